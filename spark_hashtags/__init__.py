@@ -1,0 +1,7 @@
+"""From a raw tweet archive to Delta tables of who will use which hashtag next.
+
+The jobs and their tables are the product. Only the names exported here are a Python interface.
+"""
+
+__version__ = "0.1.0"
+__all__ = ["__version__"]

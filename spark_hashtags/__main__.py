@@ -1,0 +1,3 @@
+from spark_hashtags.commands.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Flags and settings in, one stage run, a summary out."""

@@ -1,0 +1,76 @@
+"""The command line. `spark-hashtags NAME` and `spark-submit jobs/NAME.py` both arrive here."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from spark_hashtags import __version__
+from spark_hashtags.commands.job import Command
+from spark_hashtags.commands.options import Options, Parser, add_flags, build, fields, flag, read_settings_file
+from spark_hashtags.errors import UserError, suggest, user_error_within
+from spark_hashtags.runtime.console import Console, printable
+
+COMMANDS = ("ingest", "sql")
+
+
+def load(name: str) -> Command:
+    return importlib.import_module(f"spark_hashtags.commands.{name.replace('-', '_')}").COMMAND
+
+
+def main(job: str | None = None) -> NoReturn:
+    sys.exit(execute([job, *sys.argv[1:]] if job else sys.argv[1:]))
+
+
+def execute(arguments: Sequence[str]) -> int:
+    """Run a command line and return its exit status."""
+    try:
+        _dispatch(arguments)
+    except KeyboardInterrupt:
+        print("Interrupted. No table is half written; run the command again to finish.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception as error:
+        mistake = user_error_within(error)
+        if mistake is None:
+            raise
+        print(f"Error: {printable(str(mistake))}", file=sys.stderr)
+        return 2
+    return 0
+
+
+def _dispatch(arguments: Sequence[str]) -> None:
+    first = arguments[0] if arguments else "--help"
+    if first in ("-h", "--help", "help"):
+        print("usage: spark-hashtags COMMAND [FLAGS]    (COMMAND --help lists its flags)\n")
+        print("\n".join(f"  {name:13}{load(name).summary}" for name in COMMANDS))
+    elif first == "--version":
+        print(f"spark-hashtags {__version__}")
+    elif (name := first.replace("_", "-")) in COMMANDS:
+        load(name).main(parse(name, arguments[1:]), Console())
+    else:
+        raise UserError(f"There is no command `{first}`.{suggest(name, COMMANDS)} Start with {', '.join(COMMANDS)}.")
+
+
+def parse(name: str, arguments: Sequence[str]) -> Options:
+    """Check every flag and setting, before any Spark work."""
+    command = load(name)
+    parser = Parser(prog=f"spark-hashtags {name}", description=command.summary, allow_abbrev=False)
+    if command.argument:
+        parser.add_argument("argument", metavar=command.argument)
+    parser.add_argument("--config", metavar="FILE", help="TOML file of settings; flags win over it")
+    parser.add_argument("--verbose", action="store_true", help="show Spark's own log in local runs")
+    add_flags(parser, command.settings)
+    given, unknown = parser.parse_known_args(arguments)
+    if unknown:
+        valid = ["--config", "--verbose", *(flag(key) for kind in command.settings for key in fields(kind))]
+        word = unknown[0].partition("=")[0]
+        raise UserError(f"{name} does not take `{word}`.{suggest(word, valid)} See `{parser.prog} --help`.")
+    file = {}
+    if given.config:
+        file = read_settings_file(given.config, list(dict.fromkeys(k for c in COMMANDS for k in load(c).settings)))
+    settings = (build(kind, vars(given), file) for kind in command.settings)
+    return Options(*settings, verbose=given.verbose, argument=getattr(given, "argument", ""))

@@ -1,0 +1,142 @@
+"""Turn settings classes into flags, and flags and a TOML file into checked settings. Flags win."""
+
+import argparse
+import tomllib
+import types
+import typing
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NoReturn, TypeVar, cast
+
+from pydantic import ValidationError
+from pydantic.fields import FieldInfo
+
+from spark_hashtags.errors import UserError, suggest
+from spark_hashtags.settings import Settings
+
+S = TypeVar("S", bound=Settings)
+
+
+class Options:
+    """The settings of one invocation, by class."""
+
+    def __init__(self, *settings: Settings, verbose: bool = False, argument: str = "") -> None:
+        self._settings = {type(one): one for one in settings}
+        self.verbose = verbose
+        self.argument = argument
+
+    def __getitem__(self, kind: type[S]) -> S:
+        return cast(S, self._settings[kind] if kind in self._settings else kind())
+
+    def as_document(self) -> dict[str, Any]:
+        """Everything, laid out like the settings file."""
+        document: dict[str, Any] = {}
+        for one in self._settings.values():
+            table = document.setdefault(one.section, {}) if one.section else document
+            table.update(one.model_dump(mode="json", by_alias=True))
+        return document
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+def flag(key: str) -> str:
+    return "--" + key.replace("_", "-")
+
+
+def fields(kind: type[Settings]) -> dict[str, FieldInfo]:
+    return {field.alias or name: field for name, field in kind.model_fields.items()}
+
+
+def _alternatives(annotation: Any) -> Iterator[Any]:
+    """The types that an annotation allows, with unions and `Annotated` taken apart."""
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin in (typing.Union, types.UnionType, typing.Annotated):
+        for argument in arguments[:1] if origin is typing.Annotated else arguments:
+            yield from _alternatives(argument)
+    else:
+        yield annotation
+
+
+def _takes_several(field: FieldInfo) -> bool:
+    return any(typing.get_origin(one) is tuple for one in _alternatives(field.annotation))
+
+
+def add_flags(parser: Parser, kinds: Sequence[type[Settings]]) -> None:
+    for kind in kinds:
+        group = parser.add_argument_group(f"settings of [{kind.section}]") if kind.section else parser
+        for key, field in fields(kind).items():
+            default = "" if field.default in (None, ()) else f" (default: {field.default})"
+            details: dict[str, Any] = {"help": f"{field.description}{default}".replace("%", "%%")}
+            if _takes_several(field):
+                details |= {"nargs": "+", "action": "extend"}
+            if field.annotation is bool:
+                details["action"] = argparse.BooleanOptionalAction
+            if typing.get_origin(field.annotation) is typing.Literal:
+                details["metavar"] = "|".join(typing.get_args(field.annotation))
+            group.add_argument(flag(key), dest=key, default=argparse.SUPPRESS, **details)
+
+
+def read_settings_file(path: str, every_kind: Sequence[type[Settings]]) -> dict[str, dict[str, Any]]:
+    """Values by section. One file serves every job, so its keys are checked against all of their settings."""
+    try:
+        document = tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UserError(f"Cannot read the settings file {path}: {error.strerror}. Check --config.") from None
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} is not UTF-8 TOML: {error}. conf/settings.toml is an example.") from None
+
+    known: dict[str, list[str]] = {}
+    for kind in every_kind:
+        known.setdefault(kind.section, []).extend(fields(kind))
+    sections: dict[str, dict[str, Any]] = {section: {} for section in known}
+    for name, content in document.items():
+        section, table = (_plain(name), content) if isinstance(content, dict) else ("", {name: content})
+        if section not in known:
+            names = [section for section in known if section]
+            raise UserError(f"{path} has an unknown table [{name}].{suggest(section, names)} Use {', '.join(names)}.")
+        for key, value in table.items():
+            if _plain(key) not in known[section]:
+                raise UserError(_unknown_key(path, section, key, known))
+            if _plain(key) in sections[section]:
+                raise UserError(f"{path} sets `{_plain(key)}` twice. Remove one.")
+            sections[section][_plain(key)] = value
+    return sections
+
+
+def _plain(key: str) -> str:
+    return key.lower().replace("-", "_")
+
+
+def _unknown_key(path: str, section: str, key: str, known: Mapping[str, list[str]]) -> str:
+    def place(section: str) -> str:
+        return f"under [{section}]" if section else "at the top of the file"
+
+    if homes := [home for home, keys in known.items() if _plain(key) in keys]:
+        return f"{path} has `{key}` {place(section)}. Move it {' or '.join(map(place, homes))}."
+    hint = suggest(_plain(key), known[section]) or suggest(_plain(key), [k for keys in known.values() for k in keys])
+    return f"{path} has an unknown setting `{key}` {place(section)}.{hint} Valid there: {', '.join(known[section])}."
+
+
+def build(kind: type[S], flags: Mapping[str, Any], file: Mapping[str, Mapping[str, Any]]) -> S:
+    known = fields(kind)
+    stored = {key: value for key, value in file.get(kind.section, {}).items() if key in known}
+    given = {key: value for key, value in flags.items() if key in known}
+    if given.keys() & kind.alternatives:
+        stored = {key: value for key, value in stored.items() if key not in kind.alternatives}
+    values = {
+        key: [value] if _takes_several(known[key]) and not isinstance(value, list | dict) else value
+        for key, value in (stored | given).items()
+    }
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        if not problem["loc"]:
+            raise UserError(f"{reason}.") from None
+        key = str(problem["loc"][0])
+        source = flag(key) if key in given else f"The setting `{key}`"
+        raise UserError(f"{source} cannot be {problem['input']!r}: {reason[0].lower()}{reason[1:]}.") from None

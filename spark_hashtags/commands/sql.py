@@ -1,0 +1,113 @@
+"""`sql`: query the warehouse by bare table names."""
+
+import csv
+import logging
+import re
+import sys
+from typing import ClassVar, Literal
+
+from py4j.protocol import Py4JJavaError
+from pydantic import Field
+from pyspark.errors import PySparkException
+from pyspark.logger import PySparkLogger
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from spark_hashtags.commands.job import Command, connect
+from spark_hashtags.commands.options import Options
+from spark_hashtags.errors import UserError
+from spark_hashtags.runtime.console import Console
+from spark_hashtags.settings import Settings, WarehouseSettings
+from spark_hashtags.warehouse.catalog import create_views, view_names
+from spark_hashtags.warehouse.store import Warehouse
+
+TABLE_ROWS = 200
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_ISO_TIME = "yyyy-MM-dd'T'HH:mm:ss.SSSXXX"
+_COMMENTS = r"(?:\s|\(|--[^\n]*+|/\*.*?\*/)*+"
+_READS = re.compile(rf"{_COMMENTS}(select|with|from|table|values|show|desc|describe|explain)\b", re.I | re.S)
+
+
+class SqlSettings(Settings):
+    section: ClassVar[str] = "sql"
+
+    output: Literal["table", "csv", "json"] = Field("table", description="how to print the rows; json is one a line")
+
+
+def main(options: Options, console: Console) -> None:
+    query = options.argument
+    if not _READS.match(query):
+        raise UserError("`sql` only reads. Start the query with SELECT, WITH, SHOW, DESCRIBE or EXPLAIN.")
+    warehouse = connect("sql", options, console, brief=True)
+    if not options.verbose:
+        for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):  # they print each error as JSON
+            PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)
+    names = _offer_tables(warehouse, query)
+    try:
+        rows = warehouse.spark.sql(query)
+        match options[SqlSettings].output:
+            case "table":
+                _print_table(rows, console)
+            case "csv":
+                _print_csv(rows)
+            case "json":
+                _print_json(rows)
+    except (PySparkException, Py4JJavaError) as error:
+        condition = re.search(r"\[[A-Z_.0-9]+\] .*?(?= SQLSTATE|$)", str(error), re.M)
+        if not condition:
+            raise
+        message = condition[0].partition(" Verify the spelling")[0]
+        hint = f" This warehouse has {', '.join(names)}." if "TABLE_OR_VIEW_NOT_FOUND" in message else ""
+        raise UserError(f"The query failed: {message}{hint}") from error
+
+
+def _offer_tables(warehouse: Warehouse, query: str) -> list[str]:
+    """Open only the tables that the query names, since each costs about a second. Returns every valid name."""
+    tables = warehouse.tables()
+    if not tables:
+        raise UserError(f"{warehouse.uri} has no tables. Check --warehouse, or run `ingest` or `demo` first.")
+    words = set(re.findall(r"\w+", query.lower()))
+    create_views(warehouse, [t for t in tables if words & {"show", *view_names(t)}])
+    return [name for table in tables for name in view_names(table)]
+
+
+def _as_text(rows: DataFrame) -> DataFrame:
+    """Every cell as Spark prints it, so that times are UTC whatever this machine's zone."""
+
+    def text(column: Column, kind: T.DataType) -> Column:
+        nested = isinstance(kind, T.ArrayType | T.MapType | T.StructType)
+        return F.to_json(column) if nested else column.cast("string")
+
+    unique = rows.toDF(*(f"c{position}" for position in range(len(rows.columns))))
+    return unique.select(*(text(F.col(field.name), field.dataType) for field in unique.schema))
+
+
+def _print_table(rows: DataFrame, console: Console) -> None:
+    shown = _as_text(rows.limit(TABLE_ROWS + 1)).collect()
+    console.table(rows.columns, (["NULL" if cell is None else cell for cell in row] for row in shown[:TABLE_ROWS]))
+    if len(shown) > TABLE_ROWS:
+        console.say(f"Only the first {TABLE_ROWS} rows are shown; --output csv gives them all.")
+
+
+def inert(text: str | None) -> str | None:
+    """A cell that a spreadsheet will not run as a formula."""
+    risky = text and (text[0] in "\t\r" or text.lstrip().startswith(_FORMULA_STARTS))
+    return f"'{text}" if risky else text
+
+
+def _print_csv(rows: DataFrame) -> None:
+    numeric = [isinstance(field.dataType, T.NumericType) for field in rows.schema]
+    writer = csv.writer(sys.stdout)
+    writer.writerow(map(inert, rows.columns))
+    for row in _as_text(rows).toLocalIterator():
+        writer.writerow(cell if number else inert(cell) for cell, number in zip(row, numeric, strict=True))
+
+
+def _print_json(rows: DataFrame) -> None:
+    lines = rows.select(F.to_json(F.struct("*"), {"ignoreNullFields": "false", "timestampFormat": _ISO_TIME}))
+    for (line,) in lines.toLocalIterator():
+        print(line)
+
+
+COMMAND = Command("Query the tables in Spark SQL", (WarehouseSettings, SqlSettings), main, argument="QUERY")

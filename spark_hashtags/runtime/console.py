@@ -1,0 +1,91 @@
+"""What a job tells its user: progress on standard error, results on standard output."""
+
+import re
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import rich.box
+import rich.console
+import rich.table
+from pyspark import SparkContext
+from rich.text import Text
+
+_HEARTBEAT_SECONDS = 10
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelt out, so that a post or file name cannot drive the terminal."""
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+class Console:
+    """Plain lines, since under `spark-submit` the output is a pipe and often a log."""
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._detail = ""
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    def say(self, text: str = "") -> None:
+        """A line of the summary."""
+        print(printable(text), flush=True)
+
+    def warn(self, text: str) -> None:
+        self.say(f"Warning: {text}")
+
+    def progress(self, text: str) -> None:
+        minutes, seconds = divmod(int(self.elapsed), 60)
+        print(f"[{minutes:2d}:{seconds:02d}] {printable(text)}", file=sys.stderr, flush=True)
+
+    def detail(self, text: str) -> None:
+        """Say how far the current step is. It is shown at the next heartbeat, so call it as often as you like."""
+        self._detail = text
+
+    @contextmanager
+    def step(self, title: str) -> Iterator[None]:
+        """Announce a step, and show signs of life until it ends."""
+        self.progress(title)
+        self._detail = ""
+        finished = threading.Event()
+
+        def beat() -> None:
+            while not finished.wait(_HEARTBEAT_SECONDS):
+                self.progress(f"  {self._detail or _task_count()}")
+
+        thread = threading.Thread(target=beat, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            finished.set()
+            thread.join()
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        """Rows in aligned columns. Cells are never cut, and wrap only on a terminal."""
+        table = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for name in header:
+            table.add_column(Text(printable(name)), overflow="fold")
+        for row in rows:
+            table.add_row(*(Text(printable(str(cell))) for cell in row))
+        output = rich.console.Console(width=None if sys.stdout.isatty() else 100_000)
+        for line in output.render_lines(table, pad=False):
+            print("".join(segment.text for segment in line).rstrip())
+        sys.stdout.flush()
+
+
+def _task_count() -> str:
+    context = SparkContext._active_spark_context
+    if context is not None:
+        tracker = context.statusTracker()
+        stages = [stage for stage in map(tracker.getStageInfo, tracker.getActiveStageIds()) if stage]
+        if stages:
+            done, total = sum(s.numCompletedTasks for s in stages), sum(s.numTasks for s in stages)
+            return f"{done:,} of {total:,} tasks in this stage"
+    return "still working"

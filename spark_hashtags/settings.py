@@ -1,0 +1,61 @@
+"""The base of every job's settings, and the settings that jobs share."""
+
+import re
+from datetime import UTC, date, datetime
+from typing import Annotated, ClassVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+_UNIT_SECONDS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
+_UNIT_SPELLING = r"w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?"
+
+
+class Settings(BaseModel):
+    """Frozen and strict. Each field `some_name` is the flag `--some-name` and a key of the table `[section]`.
+
+    A tuple field takes several values, and a field's description is its help.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+    section: ClassVar[str] = ""  # empty: the top level of the settings file
+    alternatives: ClassVar[frozenset[str]] = frozenset()  # a flag for one of these overrides the file for all
+
+
+def parse_instant(value: object) -> datetime:
+    """An ISO date or time as a UTC instant. It is UTC unless it has an offset."""
+    text = value.isoformat() if isinstance(value, date) else str(value).strip().upper()
+    try:
+        moment = datetime.fromisoformat(text.replace("/", "-").removesuffix("UTC").strip())
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise ValueError("write the year first, as in 2022-03-28, 2022-03-28T14:00 or 2022-03-28T14:00-04:00") from None
+
+
+def duration_seconds(text: str) -> int:
+    """The seconds in a duration such as `15m`, `1h` or `2 days`."""
+    match = re.fullmatch(rf"(\d{{1,6}})\s*({_UNIT_SPELLING})", text.strip().lower())
+    if not match or int(match[1]) == 0:
+        raise ValueError("write a whole number and a unit (s, m, h, d or w), as in 15m, 1h or 1d")
+    return int(match[1]) * _UNIT_SECONDS[match[2][0]]
+
+
+Instant = Annotated[datetime, BeforeValidator(parse_instant)]
+
+
+class WarehouseSettings(Settings):
+    """Where the tables are."""
+
+    warehouse: str = Field("warehouse", min_length=1, description="folder or URI that holds the Delta tables")
+    catalog_schema: str | None = Field(
+        None, alias="schema", pattern=r"^\w+$", description="also register the tables in this schema of the catalog"
+    )
+
+
+class CutoffSettings(Settings):
+    """How much of the archive a job may see."""
+
+    until: Instant | None = Field(
+        None,
+        description="use only what happened before this time, which is UTC unless it has an offset "
+        "(default: the end of the last post's hour)",
+    )

@@ -1,0 +1,42 @@
+"""Names for the tables, so that SQL needs no paths."""
+
+from collections.abc import Iterable
+
+from spark_hashtags.errors import UserError
+from spark_hashtags.warehouse.schema import AS_OF, Table
+from spark_hashtags.warehouse.store import Warehouse
+
+
+def view_names(table: Table) -> list[str]:
+    """The table's own name, and for results that of the view of their newest cutoff."""
+    return [table.name, f"latest_{table.name}"] if AS_OF in table.columns else [table.name]
+
+
+def _latest(name: str) -> str:
+    return f"SELECT * FROM {name} WHERE as_of = (SELECT max(as_of) FROM {name})"
+
+
+def create_views(warehouse: Warehouse, tables: Iterable[Table]) -> None:
+    """Offer tables by their bare names in this session."""
+    for table in tables:
+        name, *latest = view_names(table)
+        warehouse.read(table).createOrReplaceTempView(name)
+        for view in latest:
+            warehouse.spark.sql(f"CREATE OR REPLACE TEMPORARY VIEW {view} AS {_latest(name)}")
+
+
+def register(warehouse: Warehouse, schema: str) -> None:
+    """Register the tables in the session's catalog, where they last as long as the catalog does."""
+    spark = warehouse.spark
+    spark.sql(f"CREATE SCHEMA IF NOT EXISTS `{schema}`")
+    for table in warehouse.tables():
+        name, *latest = (f"`{schema}`.{name}" for name in view_names(table))
+        if not spark.catalog.tableExists(name):
+            spark.catalog.createTable(name, path=warehouse.path(table), source="delta")
+        elif (location := spark.sql(f"DESCRIBE DETAIL {name}").head(1)[0].location) != warehouse.path(table):
+            raise UserError(
+                f"The results are stored, but not registered: {schema}.{table.name} already names {location}. "
+                "Choose another --schema."
+            )
+        for view in latest:
+            spark.sql(f"CREATE VIEW IF NOT EXISTS {view} AS {_latest(name)}")

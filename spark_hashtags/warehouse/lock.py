@@ -1,0 +1,83 @@
+"""One writer at a time.
+
+Object stores offer no portable "create unless present", so each writer first leaves a claim of its own and then
+looks for others. Of two that start together at least one sees the other, so they never both go on.
+"""
+
+import os
+import random
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import orjson
+import psutil
+from py4j.protocol import Py4JError, Py4JJavaError
+
+from spark_hashtags.errors import UserError
+from spark_hashtags.warehouse.files import Folder
+
+CLAIMS = "_writers"
+LAPSE_SECONDS = 300
+_RENEW_SECONDS = 30
+_ATTEMPTS = 3
+
+
+@contextmanager
+def sole_writer(folder: Folder, run_id: str, job: str) -> Iterator[None]:
+    """Hold the warehouse, or say who does."""
+    name = f"{CLAIMS}/{run_id}.json"
+    claim = orjson.dumps({"job": job, "host": socket.gethostname(), "pid": os.getpid()}).decode()
+    for _ in range(_ATTEMPTS):
+        folder.write(name, claim)
+        rival = _live_rival(folder, name)
+        if rival is None:
+            break
+        folder.delete(name)
+        time.sleep(random.random())  # so that one of two simultaneous writers wins the next attempt
+    else:
+        raise UserError(
+            f"{folder.uri} is being written by {rival}. Wait for it to end. "
+            f"If it has died, its hold lapses within {LAPSE_SECONDS // 60} minutes."
+        )
+
+    released = threading.Event()
+
+    def renew() -> None:
+        while not released.wait(_RENEW_SECONDS):
+            with suppress(UserError):  # a passing storage fault; nine more tries come before the hold lapses
+                folder.write(name, claim)
+
+    thread = threading.Thread(target=renew, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        released.set()
+        thread.join()
+        with suppress(Py4JError, ConnectionError):  # with the JVM gone, the claim lapses by itself
+            folder.delete(name)
+
+
+def _live_rival(folder: Folder, own: str) -> str | None:
+    now = folder.modified(own)  # the store's clock, so that hosts need not agree on the time
+    for entry in folder.names(CLAIMS):
+        name = f"{CLAIMS}/{entry}"
+        if name == own or not entry.endswith(".json"):
+            continue
+        try:
+            age, text = now - folder.modified(name), folder.read(name)
+        except Py4JJavaError:
+            if folder.exists(name):
+                raise
+            continue
+        claim = orjson.loads(text or "{}")  # empty while its owner renews it
+        died_here = claim.get("host") == socket.gethostname() and not psutil.pid_exists(claim["pid"])
+        if died_here or age > LAPSE_SECONDS:
+            folder.delete(name)
+            continue
+        owner = f" ({claim['job']}, process {claim['pid']} on {claim['host']})" if claim else ""
+        return f"run {entry.removesuffix('.json')}{owner}"
+    return None

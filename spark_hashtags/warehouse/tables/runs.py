@@ -1,0 +1,21 @@
+"""The record of what was run."""
+
+from spark_hashtags.warehouse.schema import Column, Table
+
+RUNS = Table(
+    "runs",
+    "One row for each job that changed the warehouse or failed while working on it",
+    (
+        Column("run_id", "string", "Start time and a random suffix"),
+        Column("job", "string", "The job's name"),
+        Column("status", "string", "succeeded or failed"),
+        Column("started_at", "timestamp", "When the job started"),
+        Column("finished_at", "timestamp", "When the job ended"),
+        Column("as_of", "timestamp", "The cutoff that the job used, if it has one"),
+        Column("settings", "string", "Every setting, defaults included, as JSON laid out like the settings file"),
+        Column("versions", "map<string,string>", "Versions of this package, Python, Spark, Delta and NumPy"),
+        Column("inputs", "map<string,bigint>", "Delta version of each table that the results were computed from"),
+        Column("outputs", "array<string>", "Tables that the job wrote"),
+        Column("error", "string", "Why the job failed"),
+    ),
+)
