@@ -1,0 +1,67 @@
+"""Mastodon statuses, as its API returns them.
+
+A server numbers accounts and statuses for itself, so ids are built from what is the same on every
+server: `name@home.server` and the status's URI.
+"""
+
+from __future__ import annotations
+
+import html
+import re
+
+from spark_hashtags.ingest.formats.layout import JsonFormat, JsonObject, Layout, at, link, objects
+from spark_hashtags.ingest.reading import Reading
+from spark_hashtags.ingest.records import Fields
+
+_LAYOUT = Layout(
+    created_at="created_at",
+    hashtags="tags[].name",
+    followers="account.followers_count",
+    followees="account.following_count",
+)
+_HOST = re.compile(r"https?://([^/]+)")
+_BREAK = re.compile(r"<br\s*/?>|</p>")
+_TAG = re.compile(r"<[^<>]*>")
+
+
+def _address(account: object) -> str | None:
+    name, host = at(account, "acct"), _HOST.match(str(at(account, "url")))
+    if not name or not isinstance(name, str):
+        return None
+    return name if "@" in name or not host else f"{name}@{host[1]}"
+
+
+def _user_id(address: str | None) -> str | None:
+    return address and f"mastodon:{address.casefold()}"
+
+
+def _fields(status: object) -> Fields:
+    fields = _LAYOUT.extract(status)
+    if address := _address(at(status, "account")):
+        fields |= {"user_id": _user_id(address), "user_name": address}
+    if isinstance(uri := at(status, "uri"), str):
+        fields["post_id"] = f"mastodon:{uri}"
+    if isinstance(content := at(status, "content"), str):
+        fields["text"] = html.unescape(_TAG.sub("", _BREAK.sub("\n", content)))
+    return fields
+
+
+def _read(record: JsonObject, reading: Reading) -> Fields | None:
+    if not isinstance(record.get("account"), dict) or "content" not in record:
+        return None
+    mentioned = list(objects(record.get("mentions")))
+    names = [_address(account) for account in mentioned]
+    fields = _fields(record) | {"states_replies": True, "mention_names": names}
+    fields["mention_ids"] = [_user_id(name) for name in names]
+    if answered := record.get("in_reply_to_account_id"):
+        for account in (*mentioned, record["account"]):
+            if account.get("id") == answered:
+                fields["reply_user_name"] = _address(account)
+                fields["reply_user_id"] = _user_id(_address(account))
+    if record.get("reblog"):
+        link(fields, "repost", _fields(record["reblog"]))
+    link(fields, "quote", _fields(at(record, "quote.quoted_status")))
+    return fields
+
+
+FORMAT = JsonFormat("mastodon", _read)

@@ -1,0 +1,168 @@
+"""The fast path for v1.1 tweets, which are most of every large archive.
+
+A typed decoder builds only the tenth of a tweet that a post needs. Whatever is unusual about a
+record sends it to the reference, `twitter_v1`, with which this module must agree.
+"""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import msgspec
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from spark_hashtags.ingest.ids import MISSING
+from spark_hashtags.ingest.limits import MAX_NAME_CHARS, MAX_TEXT_CHARS
+from spark_hashtags.ingest.meaning import Mention, distinct_hashtags, interactions, repost_text
+from spark_hashtags.ingest.records import Interaction, Post
+from spark_hashtags.ingest.text_rules import clean_text, find_hashtags, reposted_handle
+from spark_hashtags.ingest.times import twitter_time
+
+_Name = Annotated[str, Meta(max_length=MAX_NAME_CHARS)]
+_Text = Annotated[str, Meta(max_length=MAX_TEXT_CHARS)]
+_Count = Annotated[int, Meta(ge=0, lt=10**15)]
+
+
+class _User(Struct, gc=False):
+    id_str: _Name
+    screen_name: _Name
+    followers_count: _Count | None = None
+    friends_count: _Count | None = None
+
+
+class _Hashtag(Struct, gc=False):
+    text: _Name
+
+
+class _Entities(Struct, gc=False):
+    hashtags: list[_Hashtag]
+    user_mentions: list[_User] | None = None
+
+
+class _Extended(Struct, gc=False):
+    full_text: _Text
+    entities: _Entities
+
+
+class _Quoted(Struct, gc=False):
+    id_str: _Name
+    user: _User
+
+
+class _Original(_Quoted, gc=False):
+    text: _Text | None = None
+    full_text: _Text | None = None
+    entities: _Entities | None = None
+    extended_tweet: _Extended | None = None
+
+
+class _Tweet(_Original, gc=False):
+    created_at: str = ""
+    in_reply_to_status_id: int | UnsetType | None = UNSET
+    in_reply_to_status_id_str: _Name | UnsetType | None = UNSET
+    in_reply_to_user_id: int | None = None
+    in_reply_to_user_id_str: _Name | UnsetType | None = UNSET
+    in_reply_to_screen_name: _Name | None = None
+    quoted_status_id: int | None = None
+    quoted_status_id_str: _Name | None = None
+    retweeted_status: _Original | None = None
+    quoted_status: _Quoted | None = None
+
+
+_decode = msgspec.json.Decoder(_Tweet).decode
+
+
+def read_tweet(raw: bytes) -> Post | None:
+    """The post, if `raw` is an ordinary tweet."""
+    try:
+        return _post(_decode(raw))
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return None
+
+
+def _post(tweet: _Tweet) -> Post:
+    user = tweet.user
+    created_at = twitter_time(tweet.created_at)
+    if created_at is None:
+        raise ValueError
+    text, entities = _content(tweet)
+    if original := tweet.retweeted_status:
+        edge = _edge("repost", original)
+        whole, entities = _content(original)
+        text, edges = repost_text(reposted_handle(text) or edge[2], whole), [edge]
+    else:
+        edges = _edges(tweet, text, entities)
+    if entities is None:
+        hashtags = distinct_hashtags(find_hashtags(text))
+    elif entities.hashtags:
+        hashtags = distinct_hashtags([tag.text for tag in entities.hashtags])
+    else:
+        hashtags = []
+    return Post(
+        _id(tweet.id_str),
+        _id(user.id_str),
+        _handle(user.screen_name),
+        created_at,
+        text,
+        hashtags,
+        edges,
+        user.followers_count,
+        user.friends_count,
+    )
+
+
+def _content(tweet: _Original) -> tuple[str, _Entities | None]:
+    if extended := tweet.extended_tweet:
+        if extended.entities.user_mentions is None:
+            raise ValueError
+        text, entities = extended.full_text, extended.entities
+    else:
+        text = (tweet.text if tweet.full_text is None else tweet.full_text) or ""
+        entities = tweet.entities  # type: ignore[assignment]
+    if not text:
+        raise ValueError
+    return clean_text(text), entities
+
+
+def _edges(tweet: _Tweet, text: str, entities: _Entities | None) -> list[Interaction]:
+    stated: dict[str, Interaction | None] = {}
+    post_id = tweet.in_reply_to_status_id_str or tweet.in_reply_to_status_id
+    user_id = tweet.in_reply_to_user_id_str or tweet.in_reply_to_user_id
+    name = tweet.in_reply_to_screen_name
+    if post_id or user_id or name:
+        stated["reply"] = (
+            "reply",
+            _id(str(user_id)) if user_id else None,
+            _handle(name).lower() if name else None,
+            _id(str(post_id)) if post_id else None,
+        )
+    if tweet.quoted_status:
+        stated["quote"] = _edge("quote", tweet.quoted_status)
+    elif quoted := tweet.quoted_status_id_str or tweet.quoted_status_id:
+        stated["quote"] = ("quote", None, None, _id(str(quoted)))
+    mentions: list[Mention] | None = None
+    if entities and entities.user_mentions is not None:
+        mentions = [(_id(m.id_str), _handle(m.screen_name).lower()) for m in entities.user_mentions]
+    states_replies = (
+        tweet.in_reply_to_status_id is not UNSET
+        or tweet.in_reply_to_status_id_str is not UNSET
+        or tweet.in_reply_to_user_id_str is not UNSET
+    )
+    return interactions(text, stated, mentions, states_replies)
+
+
+def _edge(kind: str, target: _Quoted) -> Interaction:
+    user = target.user
+    return kind, _id(user.id_str), _handle(user.screen_name).lower(), _id(target.id_str)
+
+
+def _id(text: str) -> str:
+    if text.isdigit() and text != "0":
+        return text
+    raise ValueError
+
+
+def _handle(text: str) -> str:
+    if text.isascii() and ("_" + text).isidentifier() and text not in MISSING:
+        return text
+    raise ValueError

@@ -1,0 +1,67 @@
+"""Users and follows, with ids and handles from three kinds of file brought into one space of ids."""
+
+from __future__ import annotations
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+_ENDS = ("follower_id", "followee_id")
+
+
+def authors(posts: DataFrame) -> DataFrame:
+    """Each author with the latest handle, and when it was last used."""
+    # Two steps, since only the first is large, and it can aggregate by hash.
+    names = posts.groupBy("user_id", "user_name").agg(F.max("created_at").alias("named_at"))
+    latest = F.max(F.struct(F.col("user_name").isNotNull(), "named_at", "user_name"))
+    return names.groupBy("user_id").agg(latest.alias("last")).select("user_id", "last.user_name", "last.named_at")
+
+
+def users(posts: DataFrame, listed: DataFrame | None) -> DataFrame:
+    """The authors, joined with the users of the --users file."""
+    known = authors(posts)
+    if listed is None:
+        return known.withColumns(dict.fromkeys(("listed_id", "listed_name", "attributes"), F.lit(None)))
+
+    # A handle can pass to another account, so it stands in for an id only where one side lacks the id.
+    by_name = known.groupBy(F.lower("user_name").alias("listed_name")).agg(
+        F.max(F.struct("named_at", "user_id"))["user_id"].alias("last_holder"),
+        F.max(F.when(F.col("user_id") == F.lower("user_name"), F.col("user_id"))).alias("name_only"),
+    )
+    by_id = known.select(F.col("user_id").alias("listed_id"), F.col("user_id").alias("same_id"))
+    user_id = F.coalesce("same_id", "name_only", "listed_id", "last_holder", "listed_name")
+    entry = F.struct("listed_id", "listed_name", F.map_entries("attributes").alias("attributes"))
+    placed = (
+        listed.join(by_id, "listed_id", "left")
+        .join(by_name, "listed_name", "left")
+        .groupBy(user_id.alias("user_id"))
+        .agg(F.max(entry).alias("entry"))
+        .select("user_id", "entry.*")
+    )
+    return known.join(placed, "user_id", "full").withColumns(
+        {"user_name": F.coalesce("user_name", "listed_name"), "attributes": F.map_from_entries("attributes")}
+    )
+
+
+def _aliases(users: DataFrame) -> DataFrame:
+    """Every other lower-case spelling by which a follow list may name a user."""
+    spellings = F.array(*(F.lower(name) for name in ("user_id", "listed_id", "listed_name", "user_name")))
+    named = users.select("user_id", F.posexplode(spellings).alias("rank", "alias"))
+    # A number in a follow list is an id, even if it is also somebody's handle.
+    usable = named.where(F.col("alias").isNotNull() & ((F.col("rank") < 2) | ~F.col("alias").rlike(r"^\d+$")))
+    best = usable.groupBy("alias").agg(F.min(F.struct("rank", "user_id"))["user_id"].alias("user_id"))
+    return best.where(F.col("alias") != F.col("user_id"))
+
+
+def resolved_follows(follows: DataFrame, users: DataFrame) -> DataFrame:
+    """Distinct edges between different users."""
+    aliases = _aliases(users)
+    for end in _ENDS:
+        follows = follows.withColumn("alias", F.lower(end)).join(aliases, "alias", "left")
+        follows = follows.withColumn(end, F.coalesce("user_id", "alias")).select(*_ENDS)
+    return follows.where(F.col("follower_id") != F.col("followee_id")).distinct()
+
+
+def can_resolve_more(follows: DataFrame, users: DataFrame) -> bool:
+    """Whether stored follows name, by handle, somebody who has become known since."""
+    ends = follows.select(F.explode(F.array(*_ENDS)).alias("alias"))
+    return not ends.join(_aliases(users), "alias", "semi").isEmpty()

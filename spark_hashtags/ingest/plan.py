@@ -1,0 +1,143 @@
+"""Which files to read, with which options, and how to share them among tasks."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import orjson
+
+from spark_hashtags.ingest import containers, contents
+from spark_hashtags.ingest.lines import is_utf8
+from spark_hashtags.ingest.listing import SourceFile
+from spark_hashtags.ingest.reader import Split, read_split
+from spark_hashtags.ingest.reading import ReadOptions, Report
+
+Recorded = Mapping[str, Any]  # a row of source_files
+
+_MIN_TASK_BYTES, _MAX_TASK_BYTES = 4 << 20, 512 << 20
+_FILE_COST_BYTES = 16 << 10  # opening a file costs about as much as parsing this much
+_PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tgz", ".parquet")
+_PACKING_RATIO = 8
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A file that has to be read."""
+
+    file: SourceFile
+    role: str
+    options: ReadOptions
+    earlier: Recorded | None = None
+
+    @property
+    def same_content(self) -> bool:
+        earlier = self.earlier
+        return earlier is not None and (earlier["size"], earlier["modified_at"]) == (self.file.size, self.modified_at)
+
+    @property
+    def modified_at(self) -> datetime:
+        return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=self.file.modified)
+
+    @property
+    def options_json(self) -> str:
+        return orjson.dumps({name: value for name, value in asdict(self.options).items() if value}).decode()
+
+    @property
+    def reinterpreted(self) -> bool:
+        """Whether what an earlier run stored from this file is void, and not merely incomplete.
+
+        It is if the run did not finish, or if it read the same posts another way.
+        """
+        if self.earlier is None:
+            return True
+        return self.same_content or self.earlier["timezone"] not in (None, self.options.timezone or "UTC")
+
+
+def select(
+    files: Sequence[SourceFile], role: str, given: ReadOptions, recorded: Mapping[tuple[str, str], Recorded]
+) -> list[Wanted]:
+    """The files that are new, changed, or to be read another way. A flag left out keeps its recorded value."""
+    flags = {name: value for name, value in asdict(given).items() if value}
+    wanted = []
+    for file in files:
+        earlier = recorded.get((role, file.name))
+        one = Wanted(file, role, given, earlier)
+        if earlier is not None:
+            before = ReadOptions(**orjson.loads(earlier["options"]))
+            if not one.same_content:  # saving it again may have changed its encoding and its dates
+                before = ReadOptions(timezone=before.timezone, columns=before.columns)
+            one = replace(one, options=replace(before, **flags))
+            if one.same_content and not _matters(before, one.options, earlier):
+                continue
+        wanted.append(one)
+    return wanted
+
+
+def _matters(before: ReadOptions, now: ReadOptions, earlier: Recorded) -> bool:
+    def effective(options: ReadOptions) -> ReadOptions:
+        zone_counts = earlier["timezone"] is not None or earlier["rejects"]
+        return replace(
+            options,
+            timezone=(options.timezone or "UTC") if zone_counts else None,
+            encoding=None if is_utf8(options.encoding) else options.encoding,
+        )
+
+    return effective(before) != effective(now)
+
+
+def split_files(wanted: Sequence[Wanted], slots: int) -> tuple[list[Split], list[list[int]]]:
+    """The splits in file order, and for each task the numbers of its splits."""
+    total = sum(_cost(one.file, one.file.size) for one in wanted)
+    task_bytes = min(max(total // (2 * slots) + 1, _MIN_TASK_BYTES), _MAX_TASK_BYTES)
+    whole = [Split(one.file, one.options, one.role) for one in wanted]
+    large = [split for split in whole if split.file.size > task_bytes // 2]
+    with ThreadPoolExecutor(8) as pool:
+        divisible = {split.file for split, can in zip(large, pool.map(is_divisible, large), strict=True) if can}
+
+    splits: list[Split] = []
+    tasks: list[list[int]] = []
+    room = 0
+    for split in whole:
+        start, size = 0, split.file.size
+        while True:
+            if room <= 0:
+                tasks.append([])
+                room = task_bytes
+            stop = min(start + room, size) if split.file in divisible else size
+            if not split.file.is_delta:
+                tasks[-1].append(len(splits))
+            splits.append(split if stop - start == size else replace(split, span=(start, stop)))
+            room -= stop - start if split.file in divisible else _cost(split.file, size)
+            start = stop
+            if start == size:
+                break
+    return splits, [task for task in tasks if task]
+
+
+def _cost(file: SourceFile, size: int) -> int:
+    return _FILE_COST_BYTES + size * (_PACKING_RATIO if file.path.lower().endswith(_PACKED) else 1)
+
+
+def is_divisible(split: Split) -> bool:
+    """Whether the file is plain JSON lines of a known format, whose every line stands alone."""
+    if split.role != contents.POSTS or split.file.is_delta or not is_utf8(split.options.encoding):
+        return False
+    try:
+        with split.file.open() as file:
+            head = file.read(containers.BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
+    except OSError:
+        return False  # the task that reads it reports why
+    if containers.is_container(head) or not head.startswith(b"{") or not contents.is_json_lines(head, split.options):
+        return False
+    report = Report()
+    for _ in read_split(replace(split, span=(0, len(head))), report):
+        pass
+    # Day order and an archive's owner are learnt as a file is read, and bring a note.
+    return (
+        report.posts > 0 and not report.error and not any("--date-order" in n or "archive:" in n for n in report.notes)
+    )

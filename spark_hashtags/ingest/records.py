@@ -1,0 +1,83 @@
+"""What a reader yields for each record of a file, and the ways in which reading can fail."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+UNDECODABLE = "the bytes do not decode; name the file's encoding with --encoding"
+CUT_OFF = "the record is cut off"
+
+# kind, user id, case-folded handle, post id
+Interaction = tuple[str, str | None, str | None, str | None]
+
+# A record's values as the file spells them, keyed by the names in `meaning.FIELDS`.
+Fields = dict[str, Any]
+
+
+class Post(NamedTuple):
+    post_id: str
+    user_id: str
+    user_name: str | None
+    created_at: int  # microseconds since 1970, UTC
+    text: str
+    hashtags: list[str]
+    interactions: list[Interaction]
+    followers: int | None
+    followees: int | None
+
+
+class Draft(NamedTuple):
+    """A record that a format has recognised, before its values are checked."""
+
+    position: int
+    fields: Fields
+    item: int | None = None  # its number within a page of posts
+
+
+class Notice(NamedTuple):
+    """A well-formed record that is not a post."""
+
+    deleted_post_id: str | None = None
+
+
+class Reject(NamedTuple):
+    position: int
+    reason: str
+    member: str | None = None
+    recognised: bool = False  # it has the shape of a post, so its file is a tweet file
+
+
+class Follow(NamedTuple):
+    """Each side is an id or a handle; which one is settled against the users."""
+
+    follower: str
+    followee: str
+
+
+class ListedUser(NamedTuple):
+    listed_id: str | None
+    listed_name: str | None
+    attributes: list[tuple[str, str]]
+
+
+Record = Post | Notice | Reject | Follow | ListedUser
+
+
+class BadRecordError(Exception):
+    """One record cannot be used; the message is the reason stored in `rejects`."""
+
+
+class NoTweetsError(Exception):
+    """A file or archive member holds no tweets and is skipped."""
+
+
+class UnreadableError(Exception):
+    """A file cannot be read safely until the user acts, so the run stops."""
+
+
+def shown(value: object) -> str:
+    """A user's value for a message: quoted, short, and with control characters escaped."""
+    if isinstance(value, (dict, list)):
+        return "an object" if isinstance(value, dict) else "a list"
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")

@@ -1,0 +1,80 @@
+"""Hashtags, mentions and reposts in bare text, by the rules of Twitter's twitter-text suite."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from functools import lru_cache
+
+import regex
+
+# Variation selectors are marks to Unicode, but they are invisible and belong to no word.
+_LETTER = r"[\p{L}\p{M}--[\ufe0e\ufe0f]]"
+# Joiners, and punctuation that Hebrew, Japanese, Tibetan and Catalan write inside words.
+_INNER = r"_\u200c\u200d\ua67e\u05be\u05f3\u05f4\uff5e\u301c\u309b\u309c\u30a0\u30fb\u3003\u0f0b\u0f0c\xb7"
+_WORD = rf"[{_LETTER}\p{{Nd}}{_INNER}]"
+_SIGN = r"[#\uff03]"
+_HASHTAG = regex.compile(
+    rf"{_SIGN}(?<![&{_WORD}].)(?!\u20e3)(?=[\p{{Nd}}{_INNER}]*+{_LETTER})({_WORD}++)(?!{_SIGN}|://)",
+    regex.V1,
+)
+_LATIN_ACCENTS = r"\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0300-\u036f\u1e00-\u1eff"
+_HANDLE = rf"([A-Za-z0-9_]{{1,20}})(?![A-Za-z0-9_@\uff20{_LATIN_ACCENTS}]|://)"
+_MENTION = re.compile(
+    r"[@\uff20](?:(?<![A-Za-z0-9_!#$%&*@\uff20].)|(?<=[Rr][Tt].)(?<![A-Za-z0-9_+~.-]...))"
+    rf"{_HANDLE}(?!/[A-Za-z])"
+)
+_REPLY = re.compile(rf"\s*[@\uff20]{_HANDLE}")
+_REPOST = re.compile(rf"\s*[Rr][Tt]:?\s*[@\uff20]{_HANDLE}")
+_URL = re.compile(
+    r"https?://t\.co/\w+|https?://[!-~]+|(?<![\w.@#-])[\w-][\w.-]{0,250}\.[a-z]{2,12}/[!-~]*",
+    re.ASCII | re.IGNORECASE,
+)
+_SIGN_AFTER_SLASH = re.compile(r"/[!-~]{0,2000}?[#@]")
+_VARIATION_SELECTORS = dict.fromkeys((0xFE0E, 0xFE0F))
+
+
+@lru_cache(maxsize=1 << 16)
+def normalise_hashtag(tag: str) -> str:
+    """The stored form of a hashtag: without `#`, NFKC-normalised and case-folded."""
+    plain = unicodedata.normalize("NFKC", tag.translate(_VARIATION_SELECTORS))
+    return plain.strip().lstrip("#").strip("\u200c\u200d").casefold()
+
+
+def find_hashtags(text: str) -> list[str]:
+    """The hashtags of `text` as written, in order."""
+    if "#" not in text and "\uff03" not in text:
+        return []
+    return _HASHTAG.findall(_without_urls(text))
+
+
+def find_mentions(text: str) -> list[str]:
+    """The handles that `text` mentions, as written, in order."""
+    if "@" not in text and "\uff20" not in text:
+        return []
+    return _MENTION.findall(_without_urls(text))
+
+
+def replied_handle(text: str) -> str | None:
+    """The handle that `text` opens with."""
+    match = _REPLY.match(text)
+    return match[1] if match else None
+
+
+def reposted_handle(text: str) -> str | None:
+    """The handle in an opening `RT @handle`."""
+    match = _REPOST.match(text)
+    return match[1] if match else None
+
+
+def clean_text(text: str) -> str:
+    """Undo Twitter's three escapes, and whatever saving a file does to line ends and margins."""
+    if "&" in text:
+        text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    if "\r" in text:
+        text = re.sub(r"\r+\n?", "\n", text)
+    return text.strip()
+
+
+def _without_urls(text: str) -> str:
+    return _URL.sub(" ", text) if "/" in text and _SIGN_AFTER_SLASH.search(text) else text

@@ -1,0 +1,88 @@
+"""The tables that ingest writes."""
+
+from spark_hashtags.warehouse.schema import Column, Table
+
+POSTS = Table(
+    "posts",
+    "One row for each distinct post",
+    (
+        Column("post_id", "string", "The network's id, or hash: and a hash of author, time and text if it has none"),
+        Column("user_id", "string", "The author's id, or the case-folded handle if the file gives no exact id"),
+        Column("user_name", "string", "The author's handle as the post gives it"),
+        Column("created_at", "timestamp", "When it was posted or reposted"),
+        Column("text", "string", "The full text; a repost reads RT @handle: and the original's text"),
+        Column("hashtags", "array<string>", "Distinct hashtags, without #, NFKC-normalised and case-folded"),
+        Column(
+            "interactions",
+            "array<struct<kind:string,user_id:string,user_name:string,post_id:string>>",
+            "Whom it reposts, replies to, quotes or mentions: the id, case-folded handle and post, where known",
+        ),
+        Column("followers", "bigint", "The author's followers, as the post reports them"),
+        Column("followees", "bigint", "The accounts that the author follows, as the post reports them"),
+        Column("source", "string", "The file that this row was read from; see source_files"),
+    ),
+)
+
+USERS = Table(
+    "users",
+    "One row for each author, and for each user in the --users file",
+    (
+        Column("user_id", "string", "As in posts"),
+        Column("user_name", "string", "The handle on the user's latest post that has one, or else listed_name"),
+        Column("listed_id", "string", "The id in the --users file"),
+        Column("listed_name", "string", "The case-folded handle in the --users file"),
+        Column("attributes", "map<string,string>", "The other columns of the --users file; null if not listed there"),
+    ),
+)
+
+FOLLOWS = Table(
+    "follows",
+    "The edges of the latest --follows file",
+    (
+        Column("follower_id", "string", "Who follows: a user_id, or the case-folded handle of an unknown user"),
+        Column("followee_id", "string", "Who is followed, likewise"),
+    ),
+)
+
+TOMBSTONES = Table(
+    "tombstones",
+    "What every ingest leaves out, whether it arrives before or after",
+    (
+        Column("kind", "string", "post for a deleted post, user for an erased user"),
+        Column("id", "string", "Its post_id or user_id"),
+    ),
+)
+
+REJECTS = Table(
+    "rejects",
+    "One row for each record that could not be used",
+    (
+        Column("source", "string", "The file; see source_files"),
+        Column("member", "string", "The file within it, if it is a zip or tar archive"),
+        Column("position", "bigint", "The line on which the record begins, or its row in Parquet or Delta, from 1"),
+        Column("reason", "string", "What is wrong with it"),
+    ),
+)
+
+SOURCE_FILES = Table(
+    "source_files",
+    "One row for each file as last read, in which records = posts + duplicates + notices + rejects",
+    (
+        Column("source", "string", "The file's absolute path or URI"),
+        Column("role", "string", "posts, follows or users: the flag that named it"),
+        Column("status", "string", "read, truncated (its readable part was kept) or skipped (it holds no tweets)"),
+        Column("format", "string", "The formats found in it"),
+        Column("records", "bigint", "Records in the file"),
+        Column("posts", "bigint", "Records that were a post not seen before"),
+        Column("duplicates", "bigint", "Records that repeat a post of this file or another"),
+        Column("notices", "bigint", "Sound records that are not posts: stream notices, follows and users"),
+        Column("rejects", "bigint", "Records that could not be used; see rejects"),
+        Column("deleted", "bigint", "Those of its posts that a tombstone kept out when it was read"),
+        Column("timezone", "string", "The zone assumed for times that had none; null if all had one"),
+        Column("notes", "array<string>", "What was assumed, damaged or skipped"),
+        Column("size", "bigint", "Bytes"),
+        Column("modified_at", "timestamp", "Its modification time; with size, this tells whether it has changed"),
+        Column("options", "string", "The reading flags that it was given, as JSON"),
+        Column("run_id", "string", "The run that read it; see runs"),
+    ),
+)
