@@ -31,6 +31,11 @@ def parse_instant(value: object) -> datetime:
         raise ValueError("write the year first, as in 2022-03-28, 2022-03-28T14:00 or 2022-03-28T14:00-04:00") from None
 
 
+def show_time(moment: datetime) -> str:
+    """A UTC time as `--until` accepts it."""
+    return moment.replace(tzinfo=None).isoformat(timespec="seconds" if moment.second else "minutes")
+
+
 def duration_seconds(text: str) -> int:
     """The seconds in a duration such as `15m`, `1h` or `2 days`."""
     match = re.fullmatch(rf"(\d{{1,6}})\s*({_UNIT_SPELLING})", text.strip().lower())

@@ -17,7 +17,7 @@ from spark_hashtags.commands.options import Options
 from spark_hashtags.errors import UserError, user_error_within
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.runtime.session import start_session
-from spark_hashtags.settings import CutoffSettings, Settings, WarehouseSettings
+from spark_hashtags.settings import CutoffSettings, Settings, WarehouseSettings, show_time
 from spark_hashtags.warehouse import catalog
 from spark_hashtags.warehouse.lock import sole_writer
 from spark_hashtags.warehouse.schema import Table
@@ -77,11 +77,6 @@ class Run:
     def stamp(self, rows: DataFrame) -> DataFrame:
         """Rows with this run's `run_id` and `as_of`."""
         return rows.withColumns({"run_id": F.lit(self.run_id), "as_of": F.lit(self.as_of)})
-
-
-def show_time(moment: datetime) -> str:
-    """A UTC time as `--until` accepts it."""
-    return moment.replace(tzinfo=None).isoformat(timespec="seconds" if moment.second else "minutes")
 
 
 def connect(name: str, options: Options, console: Console, *, brief: bool = False) -> Warehouse:

@@ -68,7 +68,7 @@ def add_flags(parser: Parser, kinds: Sequence[type[Settings]]) -> None:
     for kind in kinds:
         group = parser.add_argument_group(f"settings of [{kind.section}]") if kind.section else parser
         for key, field in fields(kind).items():
-            default = "" if field.default in (None, ()) else f" (default: {field.default})"
+            default = "" if field.default in (None, (), "") else f" (default: {field.default})"
             details: dict[str, Any] = {"help": f"{field.description}{default}".replace("%", "%%")}
             if _takes_several(field):
                 details |= {"nargs": "+", "action": "extend"}

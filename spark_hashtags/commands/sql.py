@@ -110,4 +110,4 @@ def _print_json(rows: DataFrame) -> None:
         print(line)
 
 
-COMMAND = Command("Query the tables in Spark SQL", (WarehouseSettings, SqlSettings), main, argument="QUERY")
+COMMAND = Command("query the tables in Spark SQL", (WarehouseSettings, SqlSettings), main, argument="QUERY")

@@ -1,0 +1,6 @@
+"""spark-submit jobs/train_hcwmf.py --help"""
+
+from spark_hashtags.commands.cli import main
+
+if __name__ == "__main__":
+    main("train_hcwmf")

@@ -1,0 +1,88 @@
+"""`demo`: write a synthetic archive, and run the main job on it."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import ClassVar
+
+import orjson
+from pydantic import Field
+
+from spark_hashtags.commands import train_hcwmf
+from spark_hashtags.commands.ingest import Listing, find_files
+from spark_hashtags.commands.job import Command, writing
+from spark_hashtags.commands.options import Options
+from spark_hashtags.errors import UserError
+from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
+from spark_hashtags.forecast.settings import ForecastSettings
+from spark_hashtags.ingest.settings import IngestSettings
+from spark_hashtags.runtime.console import Console
+from spark_hashtags.settings import Settings, WarehouseSettings
+from spark_hashtags.synthetic.archive import write_archive
+from spark_hashtags.synthetic.world import World
+from spark_hashtags.warehouse.store import Warehouse
+from spark_hashtags.warehouse.tables.ingest import SOURCE_FILES
+
+_LABEL = "synthetic.json"
+_BRIEF_POSTS = 500_000
+
+
+class DemoSettings(Settings):
+    section: ClassVar[str] = "demo"
+
+    out: str = Field("demo", min_length=1, description="folder for the synthetic archive")
+    posts: int = Field(World.posts, ge=1, description="tweets to make, at about 2.9 kB each before compression")
+    users: int = Field(World.users, ge=1, le=100_000_000, description="accounts")
+    hashtags: int = Field(World.hashtags, ge=1, description="everyday hashtags; each burst adds one")
+    weeks: int = Field(World.weeks, ge=1, le=260, description="length of the archive")
+    seed: int = Field(World.seed, ge=0, lt=2**63, description="the same seed and sizes give the same files")
+    train: bool = Field(True, description="run train_hcwmf on the archive")
+
+
+class DemoWarehouseSettings(WarehouseSettings):
+    warehouse: str = Field("", description="folder or URI for the Delta tables (default: OUT/warehouse)")
+
+
+def main(options: Options, console: Console) -> None:
+    settings, place = options[DemoSettings], options[DemoWarehouseSettings]
+    folder = Path(settings.out).expanduser()
+    try:
+        _generate(World(**settings.model_dump(exclude={"out", "train"})), folder, console)
+    except OSError as error:
+        raise UserError(f"Cannot write the demo in {folder}: {error.strerror}. Choose another --out.") from error
+    if not settings.train:
+        return
+    where = WarehouseSettings(warehouse=place.warehouse or str(folder / "warehouse"), schema=place.catalog_schema)
+    files = IngestSettings.model_validate(
+        {"input": [str(folder / "tweets")], "follows": str(folder / "follows.csv"), "users": str(folder / "users.csv")}
+    )
+    job = Options(where, files, ForecastSettings(), HcwmfSettings(), settings, verbose=options.verbose)
+    listing = find_files(files, where.warehouse)
+    with writing("train_hcwmf", job, console, brief=settings.posts <= _BRIEF_POSTS) as run:
+        _refuse_to_mix(run.warehouse, listing)
+        forecasts = train_hcwmf.train(run, listing)
+    train_hcwmf.summarise(run, forecasts)
+
+
+def _generate(world: World, folder: Path, console: Console) -> None:
+    label, wanted = folder / _LABEL, orjson.dumps({"synthetic": True, **asdict(world)})
+    if not (label.is_file() and label.read_bytes() == wanted):
+        if folder.is_dir() and any(folder.iterdir()):
+            held = "a demo with other settings" if label.is_file() else "other files"
+            raise UserError(f"{folder} already holds {held}. Give --out a new or empty folder.")
+        folder.mkdir(parents=True, exist_ok=True)
+        label.write_bytes(wanted)
+    with console.step(f"Making {world.posts:,} synthetic tweets by {world.users:,} accounts"):
+        write_archive(world, folder, console.detail)
+    console.say(f"The synthetic archive is in {folder}: tweets/, follows.csv and users.csv.")
+
+
+def _refuse_to_mix(warehouse: Warehouse, listing: Listing) -> None:
+    if warehouse.exists(SOURCE_FILES):
+        own = {file.name for files in listing.values() for file in files}
+        if any(row.source not in own for row in warehouse.read(SOURCE_FILES).select("source").toLocalIterator()):
+            raise UserError(
+                f"{warehouse.uri} holds other posts, which synthetic ones would spoil. Choose another --warehouse."
+            )
+
+
+COMMAND = Command("make a synthetic archive and run the main job on it", (DemoWarehouseSettings, DemoSettings), main)

@@ -1,0 +1,1 @@
+"""When will each user post a hashtag again?"""

@@ -1,0 +1,91 @@
+"""From posts to shards: bin the uses, split large hashtags into blocks of users, and pack each partition."""
+
+import pickle
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark import RDD
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from spark_hashtags.forecast.activity import Indices, distinct_rows, ones_matrix
+from spark_hashtags.forecast.shard import Shard
+from spark_hashtags.runtime.placement import deal, partition_labels
+
+ONE_TASK_USES = 200_000  # up to here a Spark job a sweep would cost more than the sweep
+BLOCK_USES = 2_000_000  # a worker then needs well under 1 GB
+_FIXED_COST = 3_000  # fitting even a tiny hashtag takes about as long as this many uses
+_TASK_COST = 500_000
+
+
+class Members(NamedTuple):
+    """Who a shard's users are. It is kept apart, so that sweeps do not carry it."""
+
+    user_ids: pa.Array
+    row_of: Indices
+
+
+Packed = list[tuple[Shard, Members]]  # one a partition
+
+
+def binned_uses(posts: DataFrame, as_of: datetime, bin_seconds: int, span: int) -> DataFrame:
+    """(hashtag, user_id, bin) for each use in the `span` bins before `as_of`. Bin 0 is the oldest."""
+    age = F.unix_micros(F.lit(as_of)) - F.unix_micros("created_at")
+    bins_back = F.call_function("div", age - 1, F.lit(bin_seconds * 10**6))
+    recent = posts.where((F.col("created_at") < F.lit(as_of)) & (bins_back < span))
+    return recent.select(
+        F.explode("hashtags").alias("hashtag"), "user_id", (span - 1 - bins_back).cast("int").alias("bin")
+    )
+
+
+def block_count(uses: int, cores: int) -> int:
+    """One block for a small hashtag; otherwise enough to keep the cores busy and each block bounded."""
+    if uses <= ONE_TASK_USES:
+        return 1
+    busy = min(cores, -(-2 * uses // ONE_TASK_USES))
+    return max(2, busy * -(-uses // (busy * BLOCK_USES)))
+
+
+def pack(uses: DataFrame, sizes: Mapping[str, int], blocks: Mapping[str, int], span: int) -> RDD[Packed]:
+    """The shards of the hashtags in `blocks`, spread evenly."""
+    spark, hashtags = uses.sparkSession, sorted(blocks)
+    costs = [_FIXED_COST + sizes[tag] / blocks[tag] for tag in hashtags for _ in range(blocks[tag])]
+    cores, split = spark.sparkContext.defaultParallelism, max(blocks.values()) > 1
+    waves = -(-int(sum(costs)) // (cores * (BLOCK_USES if split else _TASK_COST)))
+    partitions = min(len(costs), max(cores * waves, *blocks.values()))
+    labels, placed = partition_labels(spark, partitions), iter(deal(costs, partitions))
+    homes = [[labels[next(placed)] for _ in range(blocks[tag])] for tag in hashtags]
+    layout = spark.createDataFrame(pa.table({"hashtag": hashtags, "number": range(len(hashtags)), "homes": homes}))
+    home = F.element_at("homes", F.pmod(F.hash("user_id"), F.size("homes")) + 1)
+    routed = uses.join(F.broadcast(layout), "hashtag").repartition(partitions, home)
+
+    def to_bytes(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        packed = _pack_partition(list(batches), hashtags, span)
+        yield pa.record_batch({"packed": [pickle.dumps(packed, pickle.HIGHEST_PROTOCOL)]})
+
+    packed = routed.select(F.col("number").cast("int"), "user_id", "bin").mapInArrow(to_bytes, "packed binary")
+    return packed.rdd.map(lambda row: pickle.loads(row[0]))
+
+
+def _pack_partition(batches: list[pa.RecordBatch], hashtags: list[str], span: int) -> Packed:
+    if not batches:
+        return []
+    table = pa.Table.from_batches(batches)
+    number = table["number"].to_numpy()
+    order = np.argsort(number, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(number[order])) + 1)
+    table = table.combine_chunks()
+    return [
+        make_shard(hashtags[number[rows[0]]], table.take(rows) if len(groups) > 1 else table, span) for rows in groups
+    ]
+
+
+def make_shard(hashtag: str, uses: pa.Table, span: int) -> tuple[Shard, Members]:
+    users = pc.dictionary_encode(uses["user_id"].combine_chunks())
+    ones = ones_matrix(users.indices.to_numpy(), uses["bin"].to_numpy(), (len(users.dictionary), span))
+    distinct = distinct_rows(ones)
+    return Shard(hashtag, distinct.rows, distinct.counts), Members(users.dictionary, distinct.row_of)

@@ -1,0 +1,92 @@
+"""The side of training that holds V: it takes the blocks' sums, updates V, and knows when to stop."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from spark_hashtags.errors import UserError
+from spark_hashtags.forecast.hcwmf.kernel import BinSums, UserBlock
+from spark_hashtags.forecast.hcwmf.quadratics import Quadratics
+from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings, Matrix
+
+_BIN_PASSES = 3
+_ROUNDING = 1e-9
+
+
+class Order(NamedTuple):
+    """What a block is sent for a sweep."""
+
+    V: Matrix
+    rescale: Matrix  # d: multiply U's columns by this first
+
+    def carry_out(self, block: UserBlock, U: Matrix) -> tuple[Matrix, BinSums]:
+        with np.errstate(over="ignore", invalid="ignore"):  # a wild fixed step is reported through the loss
+            return block.sweep(U * self.rescale, self.V)
+
+
+def random_start(bins: int, settings: HcwmfSettings) -> Matrix:
+    """V. The high power makes its columns unlike each other; from even ones, several factors die at once."""
+    return np.random.default_rng(settings.seed).random((bins, settings.rank)) ** 8
+
+
+def bin_quadratics(sums: BinSums, settings: HcwmfSettings) -> Quadratics:
+    return Quadratics.unpack(sums.quadratic, sums.linear, settings.bin_regulariser)
+
+
+def loss(sums: BinSums, V: Matrix, settings: HcwmfSettings) -> float:
+    user_penalty = settings.user_regulariser * float(sums.user_norms.sum())
+    return bin_quadratics(sums, settings).total(V) + sums.constant + user_penalty
+
+
+class Trainer:
+    """One factorisation. V is random at the start and U is zero, so that no user's start depends on its block."""
+
+    def __init__(self, name: str, bins: int, settings: HcwmfSettings) -> None:
+        self.name, self.settings = name, settings
+        self.V = random_start(bins, settings)
+        self.losses: list[float] = []
+        self.converged = False
+        self.order = Order(self.V, np.ones(settings.rank))
+
+    @property
+    def finished(self) -> bool:
+        return self.converged or len(self.losses) >= self.settings.max_sweeps
+
+    def update(self, sums: BinSums) -> None:
+        """Finish the sweep that `order` began."""
+        s = self.settings
+        before = self.losses[-1] if self.losses else sums.constant + s.bin_regulariser * float(np.sum(self.V**2))
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.V = bin_quadratics(sums, s).descend(self.order.V, s.step, _BIN_PASSES)
+            after = loss(sums, self.V, s)
+        if s.step is not None and not after <= before * (1 + _ROUNDING):
+            raise UserError(
+                f"Training {self.name} diverged: with --step {s.step:g}, sweep {len(self.losses) + 1} raised the loss "
+                f"from {before:.6g} to {after:.6g}. Use a smaller step, or leave it out to get safe steps."
+            )
+        self.losses.append(after)
+        self.converged = abs(before - after) < s.tolerance * before
+        rescale = self._balance(sums.user_norms) if s.step is None else np.ones(s.rank)
+        self.order = Order(self.V / rescale, rescale)
+
+    def _balance(self, user_norms: Matrix) -> Matrix:
+        """Scales that leave U V' alone and minimise the two penalties, which gradient steps do only slowly."""
+        on_users, on_bins = (
+            self.settings.user_regulariser * user_norms,
+            self.settings.bin_regulariser * (self.V**2).sum(0),
+        )
+        alive = (on_users > 1e-100) & (on_bins > 1e-100)
+        return np.divide(on_bins, on_users, out=np.ones_like(on_bins), where=alive) ** 0.25
+
+
+def fit(blocks: Sequence[UserBlock], name: str = "hCWMF") -> tuple[list[Matrix], Trainer]:
+    """Train in this process. Returns each block's U, and the trainer with V and the losses."""
+    trainer = Trainer(name, blocks[0].ones.shape[1], blocks[0].settings)
+    factors = [block.start() for block in blocks]
+    while not trainer.finished:
+        results = [trainer.order.carry_out(block, U) for block, U in zip(blocks, factors, strict=True)]
+        factors = [U for U, _ in results]
+        trainer.update(reduce(BinSums.plus, (sums for _, sums in results)))
+    return factors, trainer

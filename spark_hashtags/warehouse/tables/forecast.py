@@ -1,0 +1,60 @@
+"""What `train_hcwmf` writes. A run replaces the rows of its own hashtags, cutoff and bin width."""
+
+from spark_hashtags.warehouse.schema import AS_OF, RUN_ID, Column, Table
+
+_KEYS = (
+    Column("hashtag", "string", "Without #, NFKC-normalised and case-folded"),
+    AS_OF,
+    Column("bin_seconds", "int", "Width of a time bin"),
+)
+_USER = Column("user_id", "string", "A user who posted the hashtag within the history")
+_BIN_START = Column("bin_start", "timestamp", "Start of the bin; bins are anchored at as_of")
+
+FORECASTS = Table(
+    "forecasts",
+    "The chance that a user posts a hashtag in each coming bin",
+    (
+        Column("model", "string", "The forecaster: hcwmf"),
+        *_KEYS,
+        _USER,
+        _BIN_START,
+        Column("probability", "double", "Chance of at least one such post in the bin"),
+        RUN_ID,
+    ),
+    partition_by=("model", "as_of"),
+)
+
+HCWMF_USER_FACTORS = Table(
+    "hcwmf_user_factors",
+    "The rows of U",
+    (*_KEYS, _USER, Column("factors", "array<double>", "Non-negative; as many as the rank"), RUN_ID),
+    partition_by=("as_of",),
+)
+
+HCWMF_BIN_FACTORS = Table(
+    "hcwmf_bin_factors",
+    "The rows of V, from the first bin of the history that has a post to the end of the horizon",
+    (*_KEYS, _BIN_START, Column("factors", "array<double>", "Fitted before as_of; carried forward from it on"), RUN_ID),
+    partition_by=("as_of",),
+)
+
+HCWMF_FITS = Table(
+    "hcwmf_fits",
+    "How each hashtag's training and calibration went",
+    (
+        *_KEYS,
+        Column("users", "bigint", "Rows of X"),
+        Column("bins", "int", "Columns of X, from the first that has a post"),
+        Column("sweeps", "int", "Updates of U and V"),
+        Column("converged", "boolean", "False if training stopped at the sweep limit"),
+        Column("loss", "double", "The final loss"),
+        Column("loss_history", "array<double>", "The loss after each sweep"),
+        Column("half_life", "double", "In bins, of the weights that carried V forward"),
+        Column("calibration", "map<string,double>", "Logistic coefficients, and the floor added to habits"),
+        Column("origins", "int", "Earlier origins that calibrated the forecast; with 0 it is uncalibrated"),
+        Column("backtest_precision", "double", "Mean average precision of the uncalibrated scores at those origins"),
+        Column("baseline_precision", "double", "The same for recent posts times rhythm, with no factors"),
+        RUN_ID,
+    ),
+    partition_by=("as_of",),
+)
