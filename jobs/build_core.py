@@ -1,0 +1,5 @@
+"""Keep the k-core of users and hashtags: spark-submit jobs/build_core.py --warehouse URI"""
+
+from spark_hashtags.commands.cli import main
+
+main("build_core")

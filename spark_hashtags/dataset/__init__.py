@@ -1,0 +1,1 @@
+"""What recommenders learn from: adoptions, the time split and the k-core."""

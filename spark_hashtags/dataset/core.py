@@ -1,0 +1,69 @@
+"""The k-core of users and hashtags, by repeated peeling."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
+
+from spark_hashtags.dimensions.parts import settle
+
+ONE_TASK_PAIRS = 3_000_000
+_SIDES = ("user_id", "hashtag")
+
+
+class Kept(NamedTuple):
+    """How many of something lie in the core."""
+
+    kept: int
+    total: int
+
+
+def peel(user: np.ndarray, hashtag: np.ndarray, k: int) -> np.ndarray:
+    """The positions of the distinct (user, hashtag) pairs that are in the core. Both are codes from 0."""
+    alive = np.arange(len(user))
+    while True:
+        strong = (np.bincount(user)[user] >= k) & (np.bincount(hashtag)[hashtag] >= k)
+        if strong.all():
+            return alive
+        alive, user, hashtag = alive[strong], user[strong], hashtag[strong]
+
+
+def k_core(pairs: DataFrame, k: int, one_task_pairs: int = ONE_TASK_PAIRS) -> DataFrame:
+    """The rows of `ratings` that are in the core.
+
+    Spark peels while the pairs are many. Once they fit one task, all remaining rounds run there, at no job each.
+    """
+    pairs = settle(pairs)
+    size = pairs.count()
+    while size > one_task_pairs:
+        for side in _SIDES:
+            degree = F.count("*").over(Window.partitionBy(side))
+            pairs = pairs.withColumn("degree", degree).where(F.col("degree") >= k).drop("degree")
+        pairs = settle(pairs)
+        size, previous = pairs.count(), size
+        if size == previous:
+            return pairs
+
+    def finish(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        if held := [batch for batch in batches if batch.num_rows]:
+            rows = pa.Table.from_batches(held)
+            user, hashtag = (rows[side].combine_chunks().dictionary_encode().indices.to_numpy() for side in _SIDES)
+            yield from rows.take(peel(user, hashtag, k)).to_batches(50_000)
+
+    return settle(pairs.coalesce(1).mapInArrow(finish, pairs.schema).repartition("user_id"))
+
+
+def shares_kept(core: DataFrame, train: DataFrame, test: DataFrame) -> dict[str, Kept]:
+    """Of the adoptions' users, hashtags and uses, and of later (user, hashtag) pairs, those within the core."""
+    counts = [*(F.count_distinct(side) for side in _SIDES)]
+    kept = core.agg(*counts, F.coalesce(F.sum("uses"), F.lit(0))).collect()[0]
+    total = train.agg(*counts, F.count("*")).collect()[0]
+    later = test.select(*_SIDES).distinct()
+    for side in _SIDES:
+        later = later.join(core.select(side, F.lit(True).alias(f"has_{side}")).distinct(), side, "left")
+    inside = later.agg(F.count_if(F.col("has_user_id") & F.col("has_hashtag")), F.count("*")).collect()[0]
+    shares = dict(zip(("users", "hashtags", "uses"), map(Kept, kept, total), strict=True))
+    return shares | {"later adoptions": Kept(*inside)}

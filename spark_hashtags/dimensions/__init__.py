@@ -1,0 +1,1 @@
+"""Weekly profiles of users and hashtags, and the patterns that summarise them."""

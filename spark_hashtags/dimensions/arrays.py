@@ -1,0 +1,13 @@
+"""Small NumPy steps that several kernels share."""
+
+import numpy as np
+
+
+def ratio(top: np.ndarray, bottom: np.ndarray | float, otherwise: float = np.nan) -> np.ndarray:
+    """top / bottom, and `otherwise` where there is nothing to divide by."""
+    return np.divide(top, bottom, out=np.full(np.broadcast(top, bottom).shape, otherwise), where=bottom != 0)
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The ranges joined: starts (7, 2) and lengths (2, 3) give 7, 8, 2, 3, 4."""
+    return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())

@@ -1,0 +1,120 @@
+"""One pass over the posts before a cutoff: what each week holds, and how much of it was collected."""
+
+import hashlib
+import statistics
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from spark_hashtags.dimensions.weeks import DAY, before, first_day, week_of, week_of_day
+
+PASSED_ON = ("repost", "quote")
+_GAP_SHARE = 0.05  # a day with less of the usual day's posts than this is a gap in collection,
+_GAP_USUAL = 20  # unless the usual day has fewer posts than this, when chance alone empties days
+_CONTENT = ("post_id", "user_id", "user_name", "created_at", "text", "hashtags", "interactions")
+
+
+class Day(NamedTuple):
+    posts: int
+    uses: int = 0
+    reposts: int = 0
+    unresolved: int = 0  # posts that name an account without its id
+    fingerprint: int = 0
+
+
+class Week(NamedTuple):
+    number: int
+    posts: int
+    days: float
+    reason: str | None
+
+    @property
+    def partial(self) -> bool:
+        return self.days < 7
+
+    @property
+    def collected(self) -> bool:
+        return self.days > 0 or self.posts > 0
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """The weeks that are profiled, and the one before them."""
+
+    weeks: tuple[Week, ...]
+    previous: Week
+
+    @property
+    def first(self) -> int:
+        return self.weeks[0].number
+
+
+@dataclass(frozen=True)
+class Census:
+    as_of: datetime
+    days: dict[int, Day]  # by days since 1970; only days with posts
+
+    def total(self, field: str, since_week: int | None = None) -> int:
+        start = min(self.days, default=0) if since_week is None else first_day(since_week)
+        return sum(getattr(counts, field) for day, counts in self.days.items() if day >= start)
+
+    def weeks_with(self, field: str) -> set[int]:
+        return {week_of_day(day) for day, counts in self.days.items() if getattr(counts, field)}
+
+    def fingerprints(self, method: str) -> dict[int, int]:
+        """For each week with posts, a number that changes when they or the method do."""
+        by_week: dict[int, list[object]] = {}
+        for day, counts in sorted(self.days.items()):
+            by_week.setdefault(week_of_day(day), [method]).append((counts.posts, counts.fingerprint))
+        return {week: digest(content) for week, content in by_week.items()}
+
+    def calendar(self, weeks: int) -> Calendar:
+        """The last whole weeks and any part of a week after them, but none from before the archive starts."""
+        cutoff, start = self.as_of.timestamp() / DAY, min(self.days)
+        current = week_of(self.as_of)
+        first = max(current - weeks, week_of_day(start))
+        stop = current + (cutoff > first_day(current))
+        recent = [counts.posts for day, counts in self.days.items() if day >= first_day(first)]
+        usual = statistics.median(recent or [0])
+
+        def describe(week: int) -> Week:
+            posts, covered, reasons = 0, 0.0, []
+            for day in range(first_day(week), first_day(week + 1)):
+                found = self.days.get(day, Day(0)).posts
+                posts += found
+                share = min(max(cutoff - day, 0.0), 1.0)
+                if day < start:
+                    reasons.append("archive starts")
+                elif share * usual >= _GAP_USUAL and found < _GAP_SHARE * share * usual:
+                    reasons.append("gap")
+                else:
+                    covered += share
+                if share < 1:
+                    reasons.append("cutoff")
+            return Week(week, posts, covered, ", ".join(dict.fromkeys(reasons)) or None)
+
+        return Calendar(tuple(map(describe, range(first, stop))), describe(first - 1))
+
+
+def digest(content: object) -> int:
+    return int.from_bytes(hashlib.blake2b(repr(content).encode(), digest_size=8).digest(), signed=True)
+
+
+def take_census(posts: DataFrame, as_of: datetime) -> Census:
+    counts = [F.coalesce(name, F.lit(-1)) for name in ("followers", "followees")]  # a hash skips nulls
+    rows = (
+        before(posts, as_of)
+        .groupBy(F.floor(F.unix_seconds("created_at") / DAY))
+        .agg(
+            F.count("*"),
+            F.sum(F.coalesce(F.array_size("hashtags"), F.lit(0))),
+            F.count_if(F.arrays_overlap("interactions.kind", F.lit(list(PASSED_ON)))),
+            F.count_if(F.exists("interactions", lambda one: one["user_id"].isNull())),
+            F.bit_xor(F.xxhash64(*_CONTENT, *counts)),
+        )
+        .collect()
+    )
+    return Census(as_of, {row[0]: Day(*row[1:]) for row in rows})

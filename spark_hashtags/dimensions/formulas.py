@@ -1,0 +1,71 @@
+"""The dimensions, from their raw parts. `top` holds each part's largest value over all subjects and profiled weeks."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from spark_hashtags.dimensions.arrays import ratio
+from spark_hashtags.dimensions.census import Calendar
+
+Arrays = Mapping[str, np.ndarray]
+_COUNTED = ("activeness", "openness", "hotness", "trend_momentum")  # these shrink when a week is partial
+
+
+def _count(values: np.ndarray, top: float) -> np.ndarray:
+    return _rate(np.log1p(values), np.log1p(top))
+
+
+def _rate(values: np.ndarray, top: float) -> np.ndarray:
+    return values / (top or 1.0)
+
+
+def _mean(*parts: np.ndarray) -> np.ndarray:
+    """The mean of the parts that have a value."""
+    return ratio(np.nansum(parts, axis=0), (~np.isnan(parts)).sum(axis=0))
+
+
+def user_dimensions(raw: Arrays, top: Mapping[str, float]) -> dict[str, np.ndarray]:
+    def count(name: str) -> np.ndarray:
+        return _count(raw[name], top[name])
+
+    def rate(name: str) -> np.ndarray:
+        return _rate(raw[name], top[name])
+
+    return {
+        "activeness": count("posts"),
+        "sentiment": (raw["valence"] + 1) / 2,
+        "disturbance": _mean(rate("negative_rate"), rate("anxiety_rate"), rate("sadness_rate")),
+        "dominance": _mean(raw["affect_dominance"], rate("power_rate")),
+        "openness": _mean(raw["novelty"], count("hashtags")),
+        "influence": count("influence_score"),
+        "passivity": count("passivity_score"),
+        "textual_sociability": rate("social_rate"),
+        "popularity": count("followers"),
+        "gregariousness": count("followees"),
+        "reciprocity": raw["reciprocity"],
+    }
+
+
+def hashtag_dimensions(raw: Arrays, top: Mapping[str, float]) -> dict[str, np.ndarray]:
+    def hotness(prefix: str) -> np.ndarray:
+        # Only the week before the first can exceed the top.
+        return _mean(*(np.minimum(_count(raw[prefix + name], top[name]), 1) for name in ("posts", "users")))
+
+    return {
+        "sentiment": (raw["valence"] + 1) / 2,
+        "controversy": raw["valence_change"] / 2,
+        "content_richness": _mean(_count(raw["words_per_post"], top["words_per_post"]), raw["diversity"]),
+        "hotness": hotness(""),
+        "trend_momentum": np.abs(hotness("") - hotness("previous_")),
+    }
+
+
+def as_series(dimensions: Arrays, calendar: Calendar) -> np.ndarray:
+    """Subjects x dimensions x weeks, without the counts that partial weeks distort, unless no week is whole."""
+    partial = np.array([week.partial for week in (calendar.previous, *calendar.weeks)])
+    series = np.stack(list(dimensions.values()), axis=1)
+    for index, name in enumerate(dimensions):
+        distorted = partial[1:] | partial[:-1] if name == "trend_momentum" else partial[1:]
+        if name in _COUNTED and not distorted.all():
+            series[:, index, distorted] = np.nan
+    return series

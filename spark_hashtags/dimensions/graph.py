@@ -1,0 +1,50 @@
+"""Who follows whom at a cutoff."""
+
+from datetime import datetime
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from spark_hashtags.dimensions.weeks import before
+
+
+def graph_at(posts: DataFrame, follows: DataFrame, users: DataFrame, as_of: datetime) -> DataFrame:
+    """(follower_id, followee_id, since, listed), each edge once, from the tables of those names.
+
+    `since` is the first interaction. An edge of the follow list is `listed`; it has no date, and gets 1970-01-01.
+    """
+    earlier = before(posts, as_of)
+    return follow_graph(links(earlier, handles(earlier, users)), follows)
+
+
+def handles(posts: DataFrame, users: DataFrame) -> DataFrame:
+    """(handle, holder). The --users file decides, and then the handle's latest post."""
+    posted = posts.select(F.lower("user_name").alias("handle"), F.lit(0).alias("listed"), "created_at", "user_id")
+    listed = users.select(F.col("listed_name").alias("handle"), F.lit(1).alias("listed"), "user_id")
+    claims = posted.unionByName(listed, allowMissingColumns=True).where(F.col("handle").isNotNull())
+    return claims.groupBy("handle").agg(F.max(F.struct("listed", "created_at", "user_id"))["user_id"].alias("holder"))
+
+
+def links(posts: DataFrame, holders: DataFrame | None) -> DataFrame:
+    """(user_id, other_id, kind, post_id, created_at) for each interaction with someone else.
+
+    An account that is known only by a handle of no known holder has the handle as its id.
+    """
+    rows = posts.select("user_id", "created_at", F.explode("interactions").alias("to"))
+    other = [F.col("to.user_id"), F.col("to.user_name")]
+    if holders is not None:
+        rows = rows.join(holders, F.col("to.user_name") == F.col("handle"), "left")
+        other.insert(1, F.col("holder"))
+    rows = rows.select("user_id", F.coalesce(*other).alias("other_id"), "to.kind", "to.post_id", "created_at")
+    return rows.where(F.col("other_id") != F.col("user_id"))
+
+
+def follow_graph(interactions: DataFrame, follows: DataFrame) -> DataFrame:
+    """A user's edges in the follow list if there are any, and else those that their `links` show. Ids may be keys."""
+    listed = follows.where(F.col("follower_id") != F.col("followee_id")).select("follower_id", "followee_id")
+    shown = interactions.select(
+        F.col("user_id").alias("follower_id"), F.col("other_id").alias("followee_id"), "created_at"
+    ).join(listed.select("follower_id").distinct(), "follower_id", "left_anti")
+    dated = shown.groupBy("follower_id", "followee_id").agg(F.min("created_at").alias("since"))
+    undated = listed.distinct().withColumns({"since": F.timestamp_seconds(F.lit(0)), "listed": F.lit(True)})
+    return dated.withColumn("listed", F.lit(False)).unionByName(undated)

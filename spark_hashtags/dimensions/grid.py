@@ -1,0 +1,130 @@
+"""Sparse weekly rows to raw parts on a grid of subjects x weeks. Plain NumPy and pandas, on one bucket."""
+
+from collections.abc import Collection
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from spark_hashtags.dimensions.arrays import ratio
+from spark_hashtags.dimensions.census import Calendar
+from spark_hashtags.dimensions.consecutive import UNIT
+from spark_hashtags.dimensions.lexicon_files import CATEGORIES
+
+
+class Fact(IntEnum):
+    """What the value of a fact about a user and week is. Fractions are whole numbers of 1 / UNIT."""
+
+    FOLLOWS = 0  # the key of an account that the user follows from this week on
+    FOLLOWED = 1  # the key of an account that follows the user from this week on
+    HASHTAGS = 2  # distinct hashtags
+    EXPOSED = 3  # first uses that came after an exposure
+    NOVELTY = 4  # the sum of their novelties
+    INFLUENCE = 5
+    PASSIVITY = 6
+
+
+class Grid(NamedTuple):
+    """Each raw part is subjects x weeks: NaN where it has no value, and throughout a week that is not observed."""
+
+    ids: np.ndarray
+    raw: dict[str, np.ndarray]
+
+
+class _Cells:
+    """Places rows on the grid. Its column 0 stands for all time before the first week."""
+
+    def __init__(self, subject: np.ndarray, week: pd.Series, subjects: int, calendar: Calendar) -> None:
+        self.shape = (subjects, len(calendar.weeks) + 1)
+        self.index = subject * self.shape[1] + np.maximum(week.to_numpy() - calendar.first + 1, 0)
+
+    def sum(self, values: pd.Series | None = None) -> np.ndarray:
+        """Each cell's sum of the values, or else its number of rows."""
+        return np.bincount(self.index, values, self.shape[0] * self.shape[1]).reshape(self.shape).astype(float)
+
+    def latest(self, values: pd.Series) -> np.ndarray:
+        """Each cell's value, or else the last one before it."""
+        placed = np.full(self.shape, np.nan)
+        placed.flat[self.index] = values.to_numpy(float, na_value=np.nan)
+        known = np.maximum.accumulate(np.where(np.isnan(placed), 0, np.arange(self.shape[1])), axis=1)
+        return np.take_along_axis(placed, known, axis=1)
+
+
+def _finish(ids: np.ndarray, raw: dict[str, np.ndarray], observed: np.ndarray, calendar: Calendar) -> Grid:
+    """Keep the profiled weeks, and the subjects that have a post in them."""
+    observed = observed[:, 1:] & [week.collected for week in calendar.weeks]
+    active = raw["posts"][:, 1:].any(axis=1)
+    return Grid(ids[active], {name: np.where(observed, part[:, 1:], np.nan)[active] for name, part in raw.items()})
+
+
+def hashtag_grid(parts: pd.DataFrame, calendar: Calendar) -> Grid:
+    """From the rows of `hashtag_week_parts` for the calendar's weeks and the one before."""
+    subject, ids = pd.factorize(parts["hashtag"])
+    cells = _Cells(subject, parts["week"], len(ids), calendar)
+    total = {name: cells.sum(parts[name]) for name in parts.columns.drop(["hashtag", "week"])}
+    raw = {
+        "posts": total["posts"],
+        "users": total["users"],
+        "valence": ratio(total["valence_sum"], total["scored_posts"]),
+        "valence_change": ratio(total["change_sum"], total["pairs"]),
+        "words_per_post": ratio(total["words"], total["scored_posts"]),
+        "diversity": ratio(total["distance_sum"], total["pairs"]),
+    }
+    collected = [week.collected for week in (calendar.previous, *calendar.weeks)]
+    for name in ("posts", "users"):
+        raw[f"previous_{name}"] = np.roll(np.where(collected, raw[name], np.nan), 1, axis=1)
+    return _finish(ids.to_numpy(), raw, np.ones(cells.shape, bool), calendar)
+
+
+def user_grid(parts: pd.DataFrame, facts: pd.DataFrame, calendar: Calendar, unsupported: Collection[str]) -> Grid:
+    """From the rows of `user_week_parts`, with at most one a user before the first week, and the users' facts.
+
+    `unsupported` names what the archive cannot show: "graph", "reposts" and word categories.
+    """
+    subject, keys = pd.factorize(parts["user"])
+    ids = np.empty(len(keys), object)
+    ids[subject] = parts["user_id"].to_numpy()
+    cells = _Cells(subject, parts["week"], len(keys), calendar)
+    facts = facts.assign(subject=keys.get_indexer(facts["user"]))
+    facts = facts[facts["subject"] >= 0]
+    kinds = {fact: facts[facts["fact"] == fact] for fact in Fact}
+
+    def total(name: str) -> np.ndarray:
+        return cells.sum(parts[name].fillna(0))
+
+    def place(rows: pd.DataFrame) -> _Cells:
+        return _Cells(rows["subject"].to_numpy(), rows["week"], len(keys), calendar)
+
+    def told(fact: Fact) -> np.ndarray:
+        return place(kinds[fact]).sum(kinds[fact]["value"])
+
+    def given(need: str, values: np.ndarray) -> np.ndarray:
+        return np.full(cells.shape, np.nan) if need in unsupported else values
+
+    def degree(edges: pd.DataFrame) -> np.ndarray:
+        return given("graph", place(edges).sum().cumsum(axis=1))
+
+    def reported(name: str, otherwise: np.ndarray) -> np.ndarray:
+        count = cells.latest(parts[name])
+        return np.where(count >= 0, count, otherwise)
+
+    both_ways = kinds[Fact.FOLLOWS].merge(kinds[Fact.FOLLOWED], on=["subject", "value"], suffixes=("", "_back"))
+    mutuals = degree(both_ways.assign(week=np.maximum(both_ways["week"], both_ways["week_back"])))
+    followees, posts, words = degree(kinds[Fact.FOLLOWS]), total("posts"), total("words")
+    raw = {
+        "posts": posts,
+        "words": words,
+        "valence": ratio(total("valence_sum"), total("scored_posts")),
+        **{f"{name}_rate": given(name, ratio(total(f"{name}_words"), words)) for name in CATEGORIES},
+        "affect_dominance": ratio(total("dominance_sum"), total("dominance_words")),
+        "hashtags": told(Fact.HASHTAGS),
+        "novelty": ratio(told(Fact.NOVELTY) / UNIT, told(Fact.EXPOSED)),
+        "influence_score": given("reposts", told(Fact.INFLUENCE) / UNIT),
+        "passivity_score": given("reposts", told(Fact.PASSIVITY) / UNIT),
+        "followers": reported("followers", degree(kinds[Fact.FOLLOWED])),
+        "followees": reported("followees", followees),
+        "mutuals": mutuals,
+        "reciprocity": ratio(mutuals, followees),
+    }
+    return _finish(ids, raw, cells.sum().cumsum(axis=1) > 0, calendar)

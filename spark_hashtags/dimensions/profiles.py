@@ -1,0 +1,97 @@
+"""Raw weekly parts to the profiles at a cutoff, by grouped pandas functions over buckets of bounded size."""
+
+import math
+from typing import NamedTuple
+
+import pandas as pd
+from pyspark.sql import DataFrame, GroupedData
+from pyspark.sql import functions as F
+
+from spark_hashtags.dimensions.census import Calendar, Census
+from spark_hashtags.dimensions.formulas import hashtag_dimensions, user_dimensions
+from spark_hashtags.dimensions.grid import hashtag_grid, user_grid
+from spark_hashtags.dimensions.lexicon import Lexicon
+from spark_hashtags.dimensions.lexicon_files import CATEGORIES
+from spark_hashtags.dimensions.panel import PACKED, Panel, pack
+from spark_hashtags.dimensions.parts import Parts, key, settle
+from spark_hashtags.dimensions.social import Social, social_facts
+from spark_hashtags.dimensions.text import COUNTS
+from spark_hashtags.dimensions.weeks import before, week_number
+
+BUCKET_CELLS = 300_000  # subjects x weeks
+BUCKET_EDGES = 500_000
+_USER_SUMS = ("posts", "scored_posts", "valence_sum", "dominance_sum", *COUNTS)
+_HASHTAG_SUMS = ("posts", "users", "scored_posts", "valence_sum", "words", "pairs", "change_sum", "distance_sum")
+_COUNTS_ON_POSTS = ("followers", "followees")
+
+
+class Profiles(NamedTuple):
+    users: Panel
+    hashtags: Panel
+    user_coverage: DataFrame
+    social: Social
+    words: int
+    listed_words: int
+
+
+def profiles_at(
+    posts: DataFrame, follows: DataFrame, users: DataFrame, parts: Parts, census: Census, weeks: int, lexicon: Lexicon
+) -> Profiles:
+    """`parts` are those of all posts before the census's cutoff."""
+    calendar = census.calendar(weeks)
+    social = social_facts(before(posts, census.as_of), follows, users, parts.users, census, calendar.first)
+    user_parts = parts.users.withColumn("week", week_number(F.col("week")))
+    records = settle(_user_records(user_parts, calendar))
+    active, words, listed = records.agg(F.count("*"), F.sum("words"), F.sum("listed_words")).collect()[0]
+
+    unsupported = set(CATEGORIES) - lexicon.measured
+    unsupported |= {need for need, met in (("graph", social.edges), ("reposts", social.has_reposts)) if not met}
+    earlier = records.where("has_past").select("user_id", F.lit(calendar.first - 1).alias("week"), *_COUNTS_ON_POSTS)
+    recent = user_parts.where(F.col("week") >= calendar.first).select("user_id", "week", *_USER_SUMS, *_COUNTS_ON_POSTS)
+    rows = recent.unionByName(earlier, allowMissingColumns=True).withColumn("user", key("user_id"))
+    buckets = max(_buckets(rows, active, calendar), math.ceil(social.edges / BUCKET_EDGES))
+
+    def user_bucket(rows: pd.DataFrame, facts: pd.DataFrame) -> pd.DataFrame:
+        return pack(user_grid(rows, facts, calendar, unsupported)) if len(rows) else pd.DataFrame()
+
+    packed = _bucketed(rows, buckets).cogroup(_bucketed(social.facts, buckets)).applyInPandas(user_bucket, PACKED)
+    user_panel = Panel.of(packed, "user_id", user_dimensions, calendar)
+    return Profiles(user_panel, hashtag_panel(parts.hashtags, calendar), records, social, words or 0, listed or 0)
+
+
+def hashtag_panel(parts: DataFrame, calendar: Calendar) -> Panel:
+    rows = parts.select("hashtag", week_number(F.col("week")).alias("week"), *_HASHTAG_SUMS)
+    rows = rows.where(F.col("week") >= calendar.previous.number)
+    buckets = _buckets(rows, rows.agg(F.approx_count_distinct("hashtag")).collect()[0][0], calendar)
+
+    def hashtag_bucket(rows: pd.DataFrame) -> pd.DataFrame:
+        return pack(hashtag_grid(rows.drop(columns="bucket"), calendar))
+
+    packed = _bucketed(rows, buckets, "hashtag").applyInPandas(hashtag_bucket, PACKED)
+    return Panel.of(packed, "hashtag", hashtag_dimensions, calendar)
+
+
+def _user_records(parts: DataFrame, calendar: Calendar) -> DataFrame:
+    """For each user with a post in the calendar's weeks: their coverage, and the last counts from before them."""
+    recent = F.col("week") >= calendar.first
+    records = parts.groupBy("user_id").agg(
+        F.min("first_post_at").alias("first_post_at"),
+        F.max("last_post_at").alias("last_post_at"),
+        F.count_if(recent).alias("active_weeks"),
+        F.bool_or(~recent).alias("has_past"),
+        *(F.sum(F.when(recent, F.col(name))).alias(name) for name in ("words", "listed_words")),
+        *(F.max_by(n, F.when(~recent & F.col(n).isNotNull(), F.col("week"))).alias(n) for n in _COUNTS_ON_POSTS),
+    )
+    return records.where(F.col("active_weeks") > 0)
+
+
+def _buckets(rows: DataFrame, subjects: int, calendar: Calendar) -> int:
+    # A subject's patterns take as much room as a few weeks, however few weeks there are.
+    cells = subjects * (len(calendar.weeks) + 8)
+    return max(rows.sparkSession.sparkContext.defaultParallelism, math.ceil(cells / BUCKET_CELLS))
+
+
+def _bucketed(rows: DataFrame, buckets: int, by: str = "user") -> GroupedData:
+    """One bucket to a partition, or nearly."""
+    bucket = F.pmod(F.xxhash64(by), F.lit(buckets)).cast("int")
+    return rows.withColumn("bucket", bucket).repartition(buckets, "bucket").groupBy("bucket")

@@ -1,0 +1,22 @@
+"""The settings of `dimensions`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from spark_hashtags.settings import Settings
+
+MAX_WEEKS = 2_000
+# Absolute, because a later job in another folder may rebuild with these settings.
+_File = Annotated[str, Field(min_length=1), AfterValidator(lambda path: str(Path(path).expanduser().absolute()))]
+
+
+class DimensionSettings(Settings):
+    section = "dimensions"
+
+    weeks: int = Field(41, ge=1, le=MAX_WEEKS, description="whole weeks to profile, counted back from --until")
+    liwc: _File | None = Field(None, description="LIWC .dic file to use for the word categories, in place of Empath's")
+    norms: _File | None = Field(
+        None, description="ANEW, Warriner or NRC-VAD file to use for the valence and dominance of words"
+    )
