@@ -7,7 +7,7 @@ from spark_hashtags.settings import Settings
 
 
 class CoreSettings(Settings):
-    section = "core"
+    section = "build_core"
 
     weeks: int = Field(41, ge=1, le=MAX_WEEKS, description="whole weeks of adoptions to use, counted back from --until")
     k: int = Field(5, ge=1, le=10**9, description="the least distinct hashtags of a user, and users of a hashtag")
