@@ -14,11 +14,27 @@ FORECASTS = Table(
     "forecasts",
     "The chance that a user posts a hashtag in each coming bin",
     (
-        Column("model", "string", "The forecaster: hcwmf"),
+        Column("model", "string", "The forecaster: hazard or hcwmf"),
         *_KEYS,
         _USER,
         _BIN_START,
         Column("probability", "double", "Chance of at least one such post in the bin"),
+        RUN_ID,
+    ),
+    partition_by=("model", "as_of"),
+)
+
+FORECAST_TOTALS = Table(
+    "forecast_totals",
+    "How many people will post a hashtag in each coming bin, newcomers included",
+    (
+        Column("model", "string", "The forecaster: hazard"),
+        *_KEYS,
+        _BIN_START,
+        Column("posters", "double", "Expected distinct users who post it in the bin"),
+        Column("newcomers", "double", "Those of them who did not post it within the history"),
+        Column("low", "double", "The 10% quantile of the posters: with high, an 80% interval"),
+        Column("high", "double", "The 90% quantile of the posters"),
         RUN_ID,
     ),
     partition_by=("model", "as_of"),
