@@ -1,10 +1,13 @@
 """The base of every job's settings, and the settings that jobs share."""
 
 import re
+from collections.abc import Collection, Iterable
 from datetime import UTC, date, datetime
 from typing import Annotated, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from spark_hashtags.errors import suggest
 
 _UNIT_SECONDS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
 _UNIT_SPELLING = r"w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?"
@@ -34,6 +37,17 @@ def parse_instant(value: object) -> datetime:
 def show_time(moment: datetime) -> str:
     """A UTC time as `--until` accepts it."""
     return moment.replace(tzinfo=None).isoformat(timespec="seconds" if moment.second else "minutes")
+
+
+def names_among(given: Iterable[str], known: Collection[str], noun: str) -> tuple[str, ...]:
+    """The known names that were typed, in any case, with - or _, and apart or with commas. `all` is all of them."""
+    names = [name.lower().replace("_", "-") for word in given for name in word.replace(",", " ").split()]
+    for name in names:
+        if name != "all" and name not in known:
+            raise ValueError(f"there is no {noun} `{name}`.{suggest(name, known)} Choose among all, {', '.join(known)}")
+    if not names:
+        raise ValueError(f"name a {noun}: all, {', '.join(known)}")
+    return tuple(known if "all" in names else dict.fromkeys(names))
 
 
 def duration_seconds(text: str) -> int:

@@ -12,7 +12,18 @@ from spark_hashtags.commands.options import Options, Parser, add_flags, build, f
 from spark_hashtags.errors import UserError, suggest, user_error_within
 from spark_hashtags.runtime.console import Console, printable
 
-COMMANDS = ("demo", "ingest", "train-hcwmf", "dimensions", "build-core", "sql", "doctor")
+COMMANDS = (
+    "demo",
+    "ingest",
+    "train-hcwmf",
+    "dimensions",
+    "build-core",
+    "trends",
+    "recommend",
+    "evaluate",
+    "sql",
+    "doctor",
+)
 
 
 def load(name: str) -> Command:

@@ -39,6 +39,8 @@ class Options:
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if message.endswith("expected at least one argument"):
+            message += " (a shell drops a word that starts with # unless it is in quotes)"
         raise UserError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 
 
@@ -65,10 +67,15 @@ def _takes_several(field: FieldInfo) -> bool:
 
 
 def add_flags(parser: Parser, kinds: Sequence[type[Settings]]) -> None:
+    added = set()  # settings of one name, such as `seed`, share a flag
     for kind in kinds:
         group = parser.add_argument_group(f"settings of [{kind.section}]") if kind.section else parser
         for key, field in fields(kind).items():
-            default = "" if field.default in (None, (), "") else f" (default: {field.default})"
+            if key in added:
+                continue
+            added.add(key)
+            value = " ".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
+            default = "" if value in (None, "") else f" (default: {value})"
             details: dict[str, Any] = {"help": f"{field.description}{default}".replace("%", "%%")}
             if _takes_several(field):
                 details |= {"nargs": "+", "action": "extend"}
@@ -130,6 +137,9 @@ def build(kind: type[S], flags: Mapping[str, Any], file: Mapping[str, Mapping[st
         key: [value] if _takes_several(known[key]) and not isinstance(value, list | dict) else value
         for key, value in (stored | given).items()
     }
+    for key, value in values.items():
+        if isinstance(value, bool) and known[key].annotation is not bool:  # pydantic would read it as 0 or 1
+            raise UserError(f"The setting `{key}` cannot be {value}: it is not a switch.")
     try:
         return kind.model_validate(values)
     except ValidationError as error:

@@ -8,9 +8,9 @@ from typing import ClassVar, Literal
 
 from py4j.protocol import Py4JJavaError
 from pydantic import Field
-from pyspark.errors import PySparkException
+from pyspark.errors import ParseException, PySparkException
 from pyspark.logger import PySparkLogger
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
@@ -25,8 +25,7 @@ from spark_hashtags.warehouse.store import Warehouse
 TABLE_ROWS = 200
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _ISO_TIME = "yyyy-MM-dd'T'HH:mm:ss.SSSXXX"
-_COMMENTS = r"(?:\s|\(|--[^\n]*+|/\*.*?\*/)*+"
-_READS = re.compile(rf"{_COMMENTS}(select|with|from|table|values|show|desc|describe|explain)\b", re.I | re.S)
+_DESCRIBES = re.compile(r"\s*(show|desc|describe|explain)\b", re.I)
 
 
 class SqlSettings(Settings):
@@ -37,14 +36,13 @@ class SqlSettings(Settings):
 
 def main(options: Options, console: Console) -> None:
     query = options.argument
-    if not _READS.match(query):
-        raise UserError("`sql` only reads. Start the query with SELECT, WITH, SHOW, DESCRIBE or EXPLAIN.")
     warehouse = connect("sql", options, console, brief=True)
     if not options.verbose:
         for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):  # they print each error as JSON
             PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)
     names = _offer_tables(warehouse, query)
     try:
+        _refuse_writes(warehouse.spark, query)
         rows = warehouse.spark.sql(query)
         match options[SqlSettings].output:
             case "table":
@@ -60,6 +58,17 @@ def main(options: Options, console: Console) -> None:
         message = condition[0].partition(" Verify the spelling")[0]
         hint = f" This warehouse has {', '.join(names)}." if "TABLE_OR_VIEW_NOT_FOUND" in message else ""
         raise UserError(f"The query failed: {message}{hint}") from error
+
+
+def _refuse_writes(spark: SparkSession, query: str) -> None:
+    """A write from here would bypass the writer's hold and the record of runs."""
+    parser = spark._jsparkSession.sessionState().sqlParser()
+    parser.parsePlan(query)  # a syntax error is reported as such
+    try:
+        if not _DESCRIBES.match(query):
+            parser.parseQuery(query)
+    except ParseException:
+        raise UserError("`sql` only reads. Give it a SELECT, SHOW, DESCRIBE or EXPLAIN statement.") from None
 
 
 def _offer_tables(warehouse: Warehouse, query: str) -> list[str]:

@@ -1,0 +1,1 @@
+"""Backtests, and the experiments of both papers."""

@@ -1,0 +1,35 @@
+"""What the studies of recommenders share."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from spark_hashtags.evaluate.settings import EvaluateSettings
+from spark_hashtags.evaluate.study import Archive
+from spark_hashtags.recommend.accuracy import WINDOW
+from spark_hashtags.recommend.models import MODELS
+from spark_hashtags.recommend.models.base import Model
+from spark_hashtags.recommend.settings import ModelSettings
+from spark_hashtags.recommend.snapshot import Snapshot, Sources
+
+BASELINES = ("recent-popularity", "bll")  # measured beside whatever is asked for
+_QUIET_END = timedelta(days=1)  # an archive's last hours may simply have no posts
+
+
+def require_window(study: str, archive: Archive) -> None:
+    archive.require_future(study, WINDOW, "four weeks", _QUIET_END)
+
+
+def chosen_models(archive: Archive, usual: Sequence[str]) -> list[Model]:
+    return [MODELS[name] for name in dict.fromkeys([*(archive.options[EvaluateSettings].model or usual), *BASELINES])]
+
+
+def snapshot(archive: Archive, cutoff: datetime, models: Sequence[Model], sources: Sources | None = None) -> Snapshot:
+    """It serves a bounded sample, since each judged user's figures reach the driver."""
+    names, sample = [model.name for model in models], archive.options[EvaluateSettings].sample
+    return Snapshot(sources or archive.sources, cutoff, archive.options[ModelSettings], names, sample=sample)
+
+
+def finish(archive: Archive, past: Snapshot) -> None:
+    for note in past.notes:
+        archive.warn(note)
+    past.release()

@@ -1,0 +1,12 @@
+"""The studies, by name. A new one is a `Study` in a file of its own, and a line here."""
+
+from spark_hashtags.evaluate.studies import hit_rate, horizon, overlap, ranking
+from spark_hashtags.evaluate.study import Study
+
+_ALL: list[Study] = [
+    ranking.STUDY,
+    hit_rate.STUDY,
+    horizon.STUDY,
+    overlap.STUDY,
+]
+STUDIES = {study.name: study for study in _ALL}

@@ -1,0 +1,51 @@
+"""The interior-dimensions paper's main experiment: hit@N for N up to 20."""
+
+from functools import partial
+
+import numpy as np
+
+from spark_hashtags.evaluate.backtest import chosen_models, finish, require_window, snapshot
+from spark_hashtags.evaluate.hits import Trial, places
+from spark_hashtags.evaluate.intervals import mean_interval
+from spark_hashtags.evaluate.study import Archive, Figure, Study
+from spark_hashtags.recommend.lists import SCOPES
+from spark_hashtags.recommend.models import PUBLISHED
+from spark_hashtags.recommend.settings import ModelSettings
+from spark_hashtags.recommend.stage import require_data
+from spark_hashtags.recommend.tuning import tune
+
+DEPTHS = range(1, 21)
+
+
+def run(archive: Archive) -> list[Figure]:
+    models, settings = chosen_models(archive, PUBLISHED), archive.options[ModelSettings]
+    past = snapshot(archive, archive.as_of, models)
+    require_data(past, models, core=True)
+    choices = tune(archive.sources, archive.as_of, settings, models, archive.progress)
+    trials = [Trial(scope, archive.as_of, np.ones(past.vocabulary.core_size, bool)) for scope in SCOPES]
+    figures = []
+    for model in models:
+        archive.progress(f"testing {model.name}")
+        for scope, found in zip(SCOPES, places(past, model, choices[model.name], trials), strict=True):
+            if not len(found.keys):
+                continue
+            by_model = {model.name: found}
+            if model is models[-1]:
+                by_model["random"] = found._replace(above=0 * found.above, level=found.rivals)
+            for name, ranked in by_model.items():
+                hits = mean_interval(np.column_stack([ranked.hits(n) for n in DEPTHS]), settings.seed)
+                figures += [Figure(name, f"hit@{n}", *row, scope=scope) for n, row in zip(DEPTHS, hits, strict=True)]
+                figures.append(Figure(name, "users", len(found.keys), scope=scope))
+                figures.append(Figure(name, "rivals", found.rivals.mean(), scope=scope))
+    finish(archive, past)
+    return sorted(figures, key=lambda figure: str(figure.scope))
+
+
+STUDY = Study(
+    "hit-rate",
+    "how often a core user's most used test hashtag is in the first N, among up to 1,000 random others",
+    run,
+    partial(require_window, "hit-rate"),
+    lambda figure: figure.metric in ("hit@1", "hit@5", "hit@20"),
+    (ModelSettings,),
+)

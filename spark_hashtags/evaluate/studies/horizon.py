@@ -1,0 +1,86 @@
+"""The paper's second experiment: train on two months and test on each of the next eight, for head and tail apart.
+
+A month is four weeks, and the eighth starts at the cutoff, so that one --until serves every study.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from spark_hashtags.errors import UserError
+from spark_hashtags.evaluate.backtest import chosen_models, finish, require_window, snapshot
+from spark_hashtags.evaluate.hits import Places, Trial, places
+from spark_hashtags.evaluate.intervals import mean_interval
+from spark_hashtags.evaluate.pooling import weighted_means
+from spark_hashtags.evaluate.study import Archive, Figure, Study
+from spark_hashtags.recommend.accuracy import WINDOW
+from spark_hashtags.recommend.settings import ModelSettings
+from spark_hashtags.recommend.stage import require_data
+from spark_hashtags.recommend.tuning import tune
+from spark_hashtags.settings import show_time
+
+USUAL = ("knn-user-dwt", "knn-hashtag-dwt", "integrated", "top-popularity")
+TRAINING_WEEKS, MONTHS, HEAD_SHARE, DEPTH = 8, 8, 0.33, 20
+_TREND = f"hit@{DEPTH} change a month"
+
+
+def short_head(uses: np.ndarray) -> np.ndarray:
+    """The fewest hashtags that make up HEAD_SHARE of the adoptions."""
+    order = np.argsort(-uses, kind="stable")
+    head = np.zeros(len(uses), bool)
+    head[order[np.cumsum(uses[order]) - uses[order] < HEAD_SHARE * uses.sum()]] = True
+    return head
+
+
+def check(archive: Archive) -> None:
+    needed = (MONTHS + 1) * WINDOW
+    if archive.as_of - needed + WINDOW / 4 < archive.start:
+        earliest = (archive.start + needed).replace(hour=0, minute=0, second=0)
+        remedy = f"Use --until {show_time(earliest)} or later" if earliest + WINDOW <= archive.end else "Leave it out"
+        raise UserError(
+            f"The study horizon needs {needed.days // 7} weeks of posts before --until and 4 after, "
+            f"but the posts run from {show_time(archive.start)} to {show_time(archive.end)}. {remedy}."
+        )
+    require_window("horizon", archive)
+
+
+def _figures(model: str, part: str, by_month: list[Places], seed: int) -> Iterator[Figure]:
+    figure = partial(Figure, model, scope="any")
+    judged = {month: found for month, found in enumerate(by_month, 1) if len(found.keys)}
+    hits = [found.hits(DEPTH)[:, None] for found in judged.values()]
+    for month, values in zip(judged, hits, strict=True):
+        yield figure(f"hit@{DEPTH}", *mean_interval(values, seed)[0], setting={"part": part, "month": month})
+    if len(judged) > 1:
+        centred = np.array(list(judged)) - np.mean(list(judged))
+        slope = weighted_means([found.keys for found in judged.values()], hits, centred / (centred @ centred), seed)
+        yield figure(_TREND, *slope[0], setting={"part": part})
+
+
+def run(archive: Archive) -> list[Figure]:
+    models, settings = chosen_models(archive, USUAL), archive.options[ModelSettings]
+    cutoff, sources = archive.as_of - (MONTHS - 1) * WINDOW, archive.sources.over_weeks(TRAINING_WEEKS)
+    past = snapshot(archive, cutoff, models, sources)
+    require_data(past, models, core=True)
+    choices = tune(sources, cutoff, settings, models, archive.progress)
+    head = short_head(past.vocabulary.core_uses[: past.vocabulary.core_size])
+    trials = [Trial("any", cutoff + month * WINDOW, targets) for targets in (head, ~head) for month in range(MONTHS)]
+    figures: list[Figure] = []
+    for model in models:
+        archive.progress(f"testing {model.name}")
+        found = places(past, model, choices[model.name], trials)
+        figures += _figures(model.name, "head", found[:MONTHS], settings.seed)
+        figures += _figures(model.name, "tail", found[MONTHS:], settings.seed)
+    finish(archive, past)
+    return figures
+
+
+STUDY = Study(
+    "horizon",
+    "models trained on 8 weeks and tested in each of the 8 months after, for the short head and the long tail",
+    run,
+    check,
+    lambda figure: figure.setting.get("month", 1) in (1, 4, MONTHS),
+    (ModelSettings,),
+    across="month",
+)

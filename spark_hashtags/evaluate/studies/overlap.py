@@ -1,0 +1,139 @@
+"""The paper's third experiment: do interior and exterior kNN choose the same neighbours?
+
+A subject has one set of interior neighbours, and a set of exterior ones for each of its ratings. Its overlap is the
+largest Jaccard index between the one and any of the others. `shuffled` gives each subject another's interior
+neighbours, which shows how much overlap is chance.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from spark_hashtags.dimensions.patterns import PATTERNS
+from spark_hashtags.evaluate.backtest import finish, snapshot
+from spark_hashtags.evaluate.intervals import mean_interval
+from spark_hashtags.evaluate.study import Archive, Figure, Study
+from spark_hashtags.recommend.blocks import find
+from spark_hashtags.recommend.models.exterior import Votes, votes_of_hashtags, votes_of_users
+from spark_hashtags.recommend.models.knn import rating_circles
+from spark_hashtags.recommend.neighbours.indexes import Neighbours
+from spark_hashtags.recommend.neighbours.spaces import (
+    USAGE,
+    Circle,
+    hashtag_neighbours,
+    hashtag_vectors,
+    members,
+    user_neighbours,
+    user_vectors,
+)
+from spark_hashtags.recommend.settings import ModelSettings
+from spark_hashtags.recommend.snapshot import Snapshot
+from spark_hashtags.recommend.sparse import rank_in_run, row_of_entries, values_at
+from spark_hashtags.recommend.stage import require_data
+from spark_hashtags.recommend.users import Users
+
+TOP_PERCENTS = (5, 10, 25, 50)
+_SPACES = (*PATTERNS, "shuffled")
+
+
+class _Overlaps(NamedTuple):
+    values: np.ndarray  # subjects x _SPACES
+    means: np.ndarray  # subjects x dimensions
+    dimensions: list[str]
+
+
+def largest_jaccard(sets: np.ndarray, subject: np.ndarray, exterior: np.ndarray, interior: Neighbours) -> np.ndarray:
+    """For each row of `interior`. The others have an entry for each member of each exterior set, set by set."""
+    starts, largest = np.flatnonzero(rank_in_run(sets) == 0), np.zeros(len(interior.keys))
+    shared = ((interior.keys[subject] == exterior[:, None]) & (interior.similarity[subject] > 0)).any(axis=1)
+    common, owner = np.add.reduceat(shared.astype(int), starts), subject[starts]
+    sizes = np.diff(starts, append=len(sets)) + np.count_nonzero(interior.similarity, axis=1)[owner]
+    np.maximum.at(largest, owner, common / (sizes - common))
+    return largest
+
+
+def _for_own_ratings(votes: Votes, ratings: sp.csr_array) -> tuple[np.ndarray, Votes]:
+    rated = values_at(ratings, votes.row, votes.tag) > 0
+    return (votes.row * ratings.shape[1] + votes.tag)[rated], Votes._make(column[rated] for column in votes)
+
+
+def _with_shuffled(interior: list[Neighbours], seed: int) -> list[Neighbours]:
+    dwt = interior[PATTERNS.index("dwt")]
+    return [*interior, dwt.of(np.random.default_rng(seed).permutation(len(dwt.keys)))]
+
+
+def _of_users(past: Snapshot) -> _Overlaps:
+    judged, k = past.users.map(lambda users: users.served[users.in_core[users.served]]), past.settings.neighbours
+    keys = np.concatenate(past.users.zip(judged).map(lambda both: both[0].keys[both[1]]).collect())
+    found = (user_neighbours(past, space).zip(judged).map(lambda both: both[0].of(both[1])) for space in PATTERNS)
+    interior = past.broadcast(
+        (keys, _with_shuffled([Neighbours.stack(one.collect()) for one in found], past.settings.seed))
+    )
+
+    def of_block(block: tuple[Users, tuple[Neighbours, Circle]]) -> Iterator[np.ndarray]:
+        users, (pools, circle) = block
+        voter = members(pools)[row_of_entries(circle.rows)]
+        for rows in users.chunks(users.served[users.in_core[users.served]]):
+            sets, votes = _for_own_ratings(votes_of_users(circle, rows, k), users.ratings[rows])
+            own = find(interior.value[0], users.keys[rows])
+            yield np.column_stack(
+                [largest_jaccard(sets, votes.row, voter[votes.entry], one.of(own)) for one in interior.value[1]]
+            )
+
+    values = past.users.zip(user_neighbours(past, USAGE).zip(rating_circles(past, USAGE))).flatMap(of_block).collect()
+    means = np.vstack(user_vectors(past, "mean")[0].zip(judged).map(lambda both: both[0][both[1]]).collect())
+    return _Overlaps(
+        np.vstack([np.zeros((0, len(_SPACES))), *values]),
+        means,
+        past.sources.user_patterns(past.as_of).head(1)[0].dimensions,
+    )
+
+
+def _of_hashtags(past: Snapshot) -> _Overlaps:
+    interior = _with_shuffled([hashtag_neighbours(past, space) for space in PATTERNS], past.settings.seed)
+    shared, k = past.broadcast((hashtag_neighbours(past, USAGE), interior)), past.settings.neighbours
+
+    def of_block(users: Users) -> Iterator[np.ndarray]:
+        for rows in users.chunks(np.flatnonzero(users.in_core)):
+            ratings = users.ratings[rows]
+            sets, votes = _for_own_ratings(votes_of_hashtags(ratings, shared.value[0], k), ratings)
+            yield np.column_stack(
+                [largest_jaccard(sets, votes.tag, ratings.indices[votes.entry], one) for one in shared.value[1]]
+            )
+
+    dimensions = past.sources.hashtag_patterns(past.as_of).head(1)[0].dimensions
+    return _Overlaps(past.users.flatMap(of_block).reduce(np.maximum), hashtag_vectors(past, "mean")[0], dimensions)
+
+
+def _figures(side: str, found: _Overlaps, seed: int) -> Iterator[Figure]:
+    groups = {("all", 100): np.arange(len(found.values))}
+    for dimension, means in zip(found.dimensions, found.means.T, strict=True):
+        order = np.argsort(-means, kind="stable")
+        groups |= {(dimension, percent): order[: -(-len(order) * percent // 100)] for percent in TOP_PERCENTS}
+    for (dimension, percent), rows in groups.items() if len(found.values) else ():
+        for space, interval in zip(_SPACES, mean_interval(found.values[rows], seed), strict=True):
+            yield Figure(
+                f"knn-{side}-{space}", "jaccard", *interval, setting={"dimension": dimension, "top_percent": percent}
+            )
+
+
+def run(archive: Archive) -> list[Figure]:
+    past = snapshot(archive, archive.as_of, ())
+    require_data(past, (), core=True)
+    figures = [
+        *_figures("user", _of_users(past), past.settings.seed),
+        *_figures("hashtag", _of_hashtags(past), past.settings.seed),
+    ]
+    finish(archive, past)
+    return figures
+
+
+STUDY = Study(
+    "overlap",
+    "the largest Jaccard index between a subject's interior neighbours and any set of its exterior ones",
+    run,
+    headline=lambda figure: figure.setting["dimension"] == "all",
+    settings=(ModelSettings,),
+)

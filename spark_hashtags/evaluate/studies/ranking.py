@@ -1,0 +1,98 @@
+"""Top-N lists over all hashtags, against the next four weeks, at rolling cutoffs."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from spark_hashtags.evaluate.backtest import chosen_models, finish, require_window, snapshot
+from spark_hashtags.evaluate.pooling import mean_of_means
+from spark_hashtags.evaluate.settings import EvaluateSettings
+from spark_hashtags.evaluate.study import Archive, Figure, Study
+from spark_hashtags.recommend.accuracy import METRICS, NDCG_DEPTH, WINDOW, Accuracy
+from spark_hashtags.recommend.settings import ModelSettings
+from spark_hashtags.recommend.stage import require_data
+from spark_hashtags.recommend.tuning import accuracies, best, can_fit, every_variant, untuned
+from spark_hashtags.settings import show_time
+
+USUAL = ("integrated", "top-popularity", "tifu-knn", "als")
+REFERENCE = "bll"
+POOLED = "all"
+
+
+class _Result(NamedTuple):
+    accuracy: Accuracy
+    coverage: float
+
+
+def _backtest(archive: Archive) -> dict[tuple[str, str], dict[datetime, _Result]]:
+    """By scope and model. Each cutoff's window tunes the next cutoff, just as `recommend` is tuned."""
+    models, settings = chosen_models(archive, USUAL), archive.options[ModelSettings]
+    count, last = archive.options[EvaluateSettings].cutoffs, snapshot(archive, archive.as_of, models)
+    require_data(last, models)
+    choices = {model.name: untuned(model, settings) for model in models}
+    results: dict[tuple[str, str], dict[datetime, _Result]] = defaultdict(dict)
+    for back in range(count, -1, -1):
+        if (cutoff := archive.as_of - back * WINDOW) <= archive.start:
+            continue
+        wanted = [model for model in models if back < count or len(model.variants(settings)) > 1]
+        past = snapshot(archive, cutoff, wanted) if back else last
+        for model in (model for model in wanted if can_fit(past, model)):
+            archive.progress(f"{model.name} at {show_time(cutoff)}")
+            chosen = [(scope, choice.variant) for scope, choice in choices[model.name].items()]
+            tried = every_variant(model, settings) if back else chosen
+            found = accuracies(past, model, model.fit(past, [variant for _, variant in tried]), tried)
+            for scope, variant in chosen if back < count else ():
+                if len((accuracy := found[tried.index((scope, variant))]).keys):
+                    results[scope, model.name][cutoff] = _Result(accuracy, len(accuracy.listed) / len(past.vocabulary))
+            if back:
+                choices[model.name] = best(model, settings, found)
+        finish(archive, past)
+    return results
+
+
+def _figures(
+    model: str, scope: str, label: str, results: list[_Result], reference: list[_Result], seed: int
+) -> Iterator[Figure]:
+    figure = partial(Figure, model, scope=scope, setting={"cutoff": label})
+    keys = [result.accuracy.keys for result in results]
+    values = [
+        np.column_stack([mine.accuracy.values, mine.accuracy.values[:, 0] - theirs.accuracy.values[:, 0]])
+        for mine, theirs in zip(results, reference, strict=True)
+    ]
+    for metric, interval in zip(
+        (*METRICS, f"{METRICS[0]} minus {REFERENCE}"), mean_of_means(keys, values, seed), strict=True
+    ):
+        yield figure(metric, *interval)
+    yield figure(f"coverage@{NDCG_DEPTH}", float(np.mean([result.coverage for result in results])))
+    yield figure("users", len(np.unique(np.concatenate(keys))))
+
+
+def run(archive: Archive) -> list[Figure]:
+    results, seed = _backtest(archive), archive.options[ModelSettings].seed
+    figures: list[Figure] = []
+    for scope, model in sorted(results, key=lambda pair: pair[0]):
+        mine, theirs = results[scope, model], results[scope, REFERENCE]
+        # Models are comparable only over the cutoffs at which all of them could be fitted.
+        common = [cutoff for cutoff in mine if all(cutoff in by for (s, _), by in results.items() if s == scope)]
+        for label, cutoffs in [*((show_time(cutoff), [cutoff]) for cutoff in mine), (POOLED, common)]:
+            if cutoffs:
+                figures += _figures(model, scope, label, [mine[c] for c in cutoffs], [theirs[c] for c in cutoffs], seed)
+    return figures
+
+
+def _headline(figure: Figure) -> bool:
+    return figure.metric in (*METRICS, f"coverage@{NDCG_DEPTH}") and figure.setting["cutoff"] == POOLED
+
+
+STUDY = Study(
+    "ranking",
+    "lists over all hashtags against the next four weeks, as a mean over the cutoffs",
+    run,
+    partial(require_window, "ranking"),
+    _headline,
+    (ModelSettings,),
+)

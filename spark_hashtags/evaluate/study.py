@@ -1,0 +1,72 @@
+"""What a study is given, and what it gives back."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Protocol, TypeVar
+
+from pyspark.sql import DataFrame
+
+from spark_hashtags.errors import UserError
+from spark_hashtags.recommend.snapshot import Sources
+from spark_hashtags.settings import Settings, show_time
+
+S = TypeVar("S", bound=Settings)
+
+
+class SettingsByClass(Protocol):
+    def __getitem__(self, kind: type[S]) -> S: ...
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A row of `metrics`."""
+
+    model: str
+    metric: str
+    value: float
+    low: float | None = None
+    high: float | None = None
+    scope: str | None = None
+    hashtag: str | None = None
+    setting: Mapping[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Archive:
+    """Models may see the posts before `as_of`. Later ones are only ever the truth."""
+
+    sources: Sources
+    as_of: datetime
+    start: datetime  # of the first post
+    end: datetime  # of the last post's hour
+    options: SettingsByClass
+    progress: Callable[[str], None] = lambda _: None
+    warn: Callable[[str], None] = lambda _: None
+
+    @property
+    def posts(self) -> DataFrame:
+        return self.sources.posts
+
+    def require_future(self, study: str, span: timedelta, words: str, slack: timedelta = timedelta(0)) -> None:
+        """Refuse a test window that ends more than `slack` after the data."""
+        if self.as_of + span <= self.end + slack:
+            return
+        latest = self.end - span
+        latest = latest.replace(hour=0) if span >= timedelta(weeks=1) else latest
+        remedy = f"Use --until {show_time(latest)} or earlier." if latest > self.start else "It needs a longer archive."
+        raise UserError(
+            f"The study {study} tests on the {words} from --until {show_time(self.as_of)}, "
+            f"but the posts run from {show_time(self.start)} to {show_time(self.end)}. {remedy}"
+        )
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    title: str  # of its printed table
+    run: Callable[[Archive], list[Figure]]
+    check: Callable[[Archive], None] = lambda _: None  # raises UserError; all checks come before any study's work
+    headline: Callable[[Figure], bool] = lambda _: True  # the figures to print
+    settings: tuple[type[Settings], ...] = ()  # those that it reads; each becomes flags of `evaluate`
+    across: str | None = None  # a key of `setting` whose values are printed side by side

@@ -1,0 +1,1 @@
+"""Which hashtags will each user post next?"""

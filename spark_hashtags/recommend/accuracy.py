@@ -1,0 +1,100 @@
+"""How well lists foresaw a window. Tuning and the studies share it."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+from pyspark import RDD, Broadcast
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from spark_hashtags.dataset.adoptions import TEST_WEEKS, adoptions
+from spark_hashtags.dimensions.parts import key
+from spark_hashtags.dimensions.weeks import before
+from spark_hashtags.recommend.blocks import find, scatter
+from spark_hashtags.recommend.lists import SCOPES, Lister
+from spark_hashtags.recommend.models.base import Variant
+from spark_hashtags.recommend.snapshot import Snapshot
+from spark_hashtags.recommend.sparse import Picks, values_at
+from spark_hashtags.recommend.users import SAMPLE_BITS, Users
+
+WINDOW = timedelta(weeks=TEST_WEEKS)
+METRICS = ("ndcg@10", "recall@20", "mrr@20")
+DEPTH, NDCG_DEPTH = 20, 10
+
+
+class Truth(NamedTuple):
+    """What a block's users went on to post, in one scope."""
+
+    uses: sp.csr_array
+    hashtags: np.ndarray  # for each user, with those that nobody had used; 0 for a user who is not judged
+
+
+class Accuracy(NamedTuple):
+    keys: np.ndarray  # of the judged users
+    values: np.ndarray  # those x METRICS
+    listed: np.ndarray  # the distinct hashtags in the first NDCG_DEPTH places of their lists
+
+
+def truths(past: Snapshot, start: datetime) -> Broadcast[list[dict[str, Truth]]]:
+    """By block and scope, in the window from `start`. Only the sample's users with a history of hashtags are judged."""
+    return past.shared(("truths", start), lambda: past.broadcast(_truths(past, start).collect()))
+
+
+def _truths(past: Snapshot, start: datetime) -> RDD[dict[str, Truth]]:
+    def served(rows: DataFrame) -> DataFrame:
+        keyed = rows.withColumn("key", key("user_id"))
+        return keyed.where(F.pmod("key", F.lit(SAMPLE_BITS)) < past.share * SAMPLE_BITS)
+
+    later = before(past.sources.posts, start + WINDOW).where(F.col("created_at") >= F.lit(start))
+    pairs = served(adoptions(later)).groupBy("key", "hashtag").agg(F.count("*").alias("uses"))
+    earlier = served(adoptions(past.posts)).select("key", "hashtag")
+    marked = pairs.join(earlier.distinct().withColumn("old", F.lit(True)), ["key", "hashtag"], "left")
+    rows = past.tagged(marked, "left").select("key", "tag", "uses", "old").fillna({"tag": -1, "old": False})
+    return past.users.zip(scatter(rows, past.blocks)).map(lambda both: _by_scope(*both))
+
+
+def _by_scope(users: Users, pairs: pa.Table) -> dict[str, Truth]:
+    row, tag, uses = find(users.keys, pairs["key"].to_numpy()), pairs["tag"].to_numpy(), pairs["uses"].to_numpy()
+    judged = np.append(users.has_history, False)[row]
+
+    def truth(chosen: np.ndarray) -> Truth:
+        known = chosen & (tag >= 0)
+        counts = sp.csr_array((uses[known], (row[known], tag[known])), users.uses.shape)
+        return Truth(counts, np.bincount(row[chosen], minlength=len(users.keys)))
+
+    return dict(zip(SCOPES, (truth(judged), truth(judged & ~pairs["old"].to_numpy())), strict=True))
+
+
+def per_user(picks: Picks, truth: Truth) -> np.ndarray:
+    """Users x METRICS. A user without a list scores 0."""
+    hit, users = values_at(truth.uses, picks.row, picks.column) > 0, len(truth.hashtags)
+    row, rank = picks.row[hit], picks.rank[hit]
+    gain = np.where(np.arange(DEPTH) < NDCG_DEPTH, 1 / np.log2(np.arange(DEPTH) + 2), 0)
+    wanted, reciprocal = np.maximum(truth.hashtags, 1), np.zeros(users)
+    np.maximum.at(reciprocal, row, 1 / (rank + 1))
+    ndcg = np.bincount(row, gain[rank], users) / np.cumsum(gain)[np.minimum(wanted, DEPTH) - 1]
+    return np.column_stack([ndcg, np.bincount(row, minlength=users) / wanted, reciprocal])
+
+
+def judge(lister: Lister, truth: dict[str, Truth], wanted: Sequence[tuple[str, Variant]]) -> list[Accuracy]:
+    """One block's accuracy for each wanted (scope, variant)."""
+    values = np.zeros((len(wanted), len(lister.users.keys), len(METRICS)))
+    listed = np.zeros((len(wanted), lister.users.uses.shape[1]), bool)
+    for position, (picks, _, _) in lister.lists(wanted, DEPTH):
+        scoped = truth[wanted[position][0]]
+        values[position] += per_user(picks, scoped)
+        listed[position, picks.column[(picks.rank < NDCG_DEPTH) & (scoped.hashtags[picks.row] > 0)]] = True
+    judged = [truth[scope].hashtags > 0 for scope, _ in wanted]
+    return [
+        Accuracy(lister.users.keys[j], v[j], np.flatnonzero(tags))
+        for j, v, tags in zip(judged, values, listed, strict=True)
+    ]
+
+
+def joined(parts: Sequence[Accuracy]) -> Accuracy:
+    keys, values, listed = map(np.concatenate, zip(*parts, strict=True))
+    return Accuracy(keys, values, np.unique(listed))

@@ -1,0 +1,98 @@
+"""Top-N lists for one block: the model's picks, completed by the fallback."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+
+from spark_hashtags.recommend.models.base import Scorer, Variant
+from spark_hashtags.recommend.models.popularity import Crowd
+from spark_hashtags.recommend.models.recency import Bll, bll_scorer
+from spark_hashtags.recommend.reasons import either, phrase
+from spark_hashtags.recommend.scores import Scores
+from spark_hashtags.recommend.settings import ModelSettings
+from spark_hashtags.recommend.sparse import Picks, pattern
+
+SCOPES = ("any", "new")
+FALLBACK = Bll().variants(ModelSettings())[0]
+COLUMNS = "scope string, user_id string, rank int, hashtag string, score double, reason string, fallback boolean"
+_NOTHING = Picks(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
+
+
+class Lists(NamedTuple):
+    """Rows are the block's."""
+
+    picks: Picks
+    fallback: np.ndarray
+    reasons: pa.Array | None
+
+
+class Lister:
+    def __init__(self, scorer: Scorer, everyone: Crowd, needs_core: bool) -> None:
+        self.scorer, self.users = scorer, scorer.users
+        self._fallback = bll_scorer(scorer.users, everyone)
+        self._needs_core = needs_core
+
+    def lists(
+        self, wanted: Sequence[tuple[str, Variant]], n: int, explained: bool = False
+    ) -> Iterator[tuple[int, Lists]]:
+        """For each chunk of the served users, the lists of each wanted (scope, variant), with its position."""
+        for rows in self.users.chunks(self.users.served):
+            known, scores, scored = rows[self.scorer.knows[rows]], None, None
+            for position, (scope, variant) in enumerate(wanted):
+                if len(known) and variant != scored:
+                    scores, scored = self.scorer.score(known, variant), variant
+                yield position, self._complete(rows, known, scores, scope, n, explained)
+
+    def _barred(self, rows: np.ndarray, scope: str) -> sp.csr_array:
+        return self.users.uses[rows] if scope == "new" else sp.csr_array((len(rows), self.users.uses.shape[1]))
+
+    def _complete(
+        self, rows: np.ndarray, known: np.ndarray, scores: Scores | None, scope: str, n: int, explained: bool
+    ) -> Lists:
+        own = scores.top(n, self._barred(known, scope)) if scores else _NOTHING
+        reasons = [scores.explain(own.row, own.column)] if scores and explained else []
+        own = own._replace(row=known[own.row])
+        filled = np.bincount(own.row, minlength=rows[-1] + 1)
+        extra = _NOTHING
+        if len(short := rows[filled[rows] < n]):
+            held = own.where(filled[own.row] < n)
+            place = np.searchsorted(short, held.row)
+            barred = self._barred(short, scope)
+            spare = self._fallback.score(short, FALLBACK)
+            extra = spare.top(n, barred + pattern(held._replace(row=place).as_matrix(barred.shape)))
+            extra = extra.where(extra.rank < n - filled[short[extra.row]])
+            if explained:
+                reasons.append(
+                    phrase("fallback, ", self._why.take(short[extra.row]), ": ", spare.explain(extra.row, extra.column))
+                )
+            lowest = np.full(len(short), np.inf)  # so that scores never rise down a list
+            np.minimum.at(lowest, place, held.value)
+            extra = Picks(short[extra.row], extra.column, np.minimum(extra.value, lowest[extra.row]))
+        order = np.argsort(np.concatenate([own.row, extra.row]), kind="stable")
+        picks = Picks._make(map(np.concatenate, zip(own, extra, strict=True))).where(order)
+        return Lists(picks, order >= len(own.row), pa.concat_arrays(reasons).take(order) if explained else None)
+
+    @cached_property
+    def _why(self) -> pa.Array:
+        unknown = "as the user is outside the core" if self._needs_core else "as the user has no recent hashtags"
+        others = either(self.users.has_history, unknown, "as the user has posted no hashtags")
+        return either(self.scorer.knows, "as the model has no more", others)
+
+    def rows(self, chosen: Sequence[tuple[str, Variant]], n: int, names: pa.Array) -> Iterator[pa.RecordBatch]:
+        """As in COLUMNS."""
+        for position, (picks, fallback, reasons) in self.lists(chosen, n, explained=True):
+            yield pa.record_batch(
+                {
+                    "scope": pa.repeat(chosen[position][0], len(fallback)),
+                    "user_id": self.users.ids.take(picks.row),
+                    "rank": (picks.rank + 1).astype(np.int32),
+                    "hashtag": names.take(picks.column),
+                    "score": picks.value,
+                    "reason": reasons,
+                    "fallback": fallback,
+                }
+            )

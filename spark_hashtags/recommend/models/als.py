@@ -1,0 +1,107 @@
+"""MLlib's implicit ALS on time-decayed use."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+from pyspark import RDD, Broadcast
+from pyspark.sql import functions as F
+
+from spark_hashtags.recommend.blocks import numbered, scatter
+from spark_hashtags.recommend.models.base import Model, Scorer, Variant, grid
+from spark_hashtags.recommend.reasons import phrase
+from spark_hashtags.recommend.scores import FactorScores
+from spark_hashtags.recommend.settings import ModelSettings
+from spark_hashtags.recommend.snapshot import BLOCK_USERS, Snapshot
+from spark_hashtags.recommend.sparse import lengths, row_of_entries
+from spark_hashtags.recommend.users import Users
+from spark_hashtags.runtime.arrow import matrix, to_frame
+
+CONFIDENCE, PENALTY, ITERATIONS = 10.0, 0.1, 10
+_FADED = 0.02  # a pair whose decayed uses are below this is left out
+
+
+def strengths(users: Users, half_life: float) -> sp.csr_array:
+    decayed = users.decayed(half_life)
+    decayed.data[decayed.data < _FADED] = 0
+    decayed.eliminate_zeros()
+    return decayed.log1p()
+
+
+class _Factors(NamedTuple):
+    users: np.ndarray
+    hashtags: np.ndarray
+
+
+class ImplicitAls(Model):
+    name = "als"
+    needs_core: ClassVar[bool] = False
+
+    def variants(self, settings: ModelSettings) -> list[Variant]:
+        return grid(half_life=(30, 7))
+
+    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> RDD[Scorer]:
+        blocks: RDD[tuple[Users, dict[float, _Factors]]] = past.users.map(lambda users: (users, {}))
+        for half_life in {variant["half_life"] for variant in variants}:
+            users, hashtags = factorise(past, half_life)
+            blocks = blocks.zip(users).map(partial(_add_factors, half_life, past.broadcast(hashtags)))
+        return blocks.map(lambda block: _scorer(*block))
+
+
+def _add_factors(half_life: float, hashtags: Broadcast[np.ndarray], both: tuple) -> tuple[Users, dict[float, _Factors]]:
+    (users, fitted), factors = both
+    return users, fitted | {half_life: _Factors(factors, hashtags.value)}
+
+
+def _scorer(users: Users, fitted: dict[float, _Factors]) -> Scorer:
+    def score(rows: np.ndarray, variant: Variant) -> FactorScores:
+        own, hashtags = fitted[variant["half_life"]].users[rows], fitted[variant["half_life"]].hashtags
+
+        def explain(row: np.ndarray, tags: np.ndarray) -> pa.Array:
+            preference = np.einsum("nd,nd->n", own[row], hashtags[tags]).round(2)
+            return phrase("latent factors of the user's recent hashtags give it a preference of ", preference)
+
+        return FactorScores(own, hashtags, len(hashtags), explain)
+
+    # The same users whichever variants were fitted: those whom even the shortest memory still holds.
+    shortest = min(variant["half_life"] for variant in ImplicitAls().variants(ModelSettings()))
+    return Scorer(users, lengths(strengths(users, shortest)) > 0, score)
+
+
+def factorise(past: Snapshot, half_life: float) -> tuple[RDD[np.ndarray], np.ndarray]:
+    """Factors of each block's users, and of the hashtags; zeros where there is nothing to fit."""
+    from pyspark.ml.recommendation import ALS  # slow to load, and executors never need it
+
+    rank, hashtags = past.settings.factors, np.zeros((len(past.vocabulary), past.settings.factors))
+    sizes, pairs = zip(
+        *past.users.map(lambda users: (len(users.keys), strengths(users, half_life).nnz)).collect(), strict=True
+    )
+    if not any(pairs):
+        return past.users.map(lambda users: np.zeros((len(users.keys), rank))), hashtags
+    # MLlib takes only 32-bit ids. Blocks are ranges of keys, so a user's place among all keys is such an id.
+    starts = np.cumsum([0, *sizes])
+
+    def cells(block: tuple[int, Users]) -> pa.RecordBatch:
+        strength = strengths(block[1], half_life)
+        ids = (starts[block[0]] + row_of_entries(strength)).astype(np.int32)
+        return pa.record_batch({"user": ids, "item": strength.indices.astype(np.int32), "rating": strength.data})
+
+    def placed(block: tuple[int, pa.Table]) -> np.ndarray:
+        factors = np.zeros((sizes[block[0]], rank))
+        factors[block[1]["key"].to_numpy() - starts[block[0]]] = matrix(block[1]["features"], rank)
+        return factors
+
+    rows = to_frame(past.spark, numbered(past.users).map(cells), "user int, item int, rating double")
+    als = ALS(
+        rank=rank, maxIter=ITERATIONS, regParam=PENALTY, implicitPrefs=True, alpha=CONFIDENCE, checkpointInterval=-1
+    )
+    # Its random start depends on its own blocks, so their number must not depend on the cores.
+    model = als.setSeed(past.settings.seed).setNumBlocks(2 + past.user_count // BLOCK_USERS).fit(rows)
+    items = model.itemFactors.toArrow()
+    hashtags[items["id"].to_numpy()] = matrix(items["features"], rank)
+    users = model.userFactors.select(F.col("id").cast("long").alias("key"), "features")
+    blocks = scatter(users, past.blocks, lambda ids: np.searchsorted(starts, ids, "right") - 1)
+    return past.keep(numbered(blocks).map(placed)), hashtags

@@ -1,0 +1,70 @@
+"""The mathematics of biased SVD: r_ui = mean + b_u + b_i + p_u . q_i, fitted by gradient descent.
+
+Stochastic descent depends on the order of the ratings, and so on the partitioning. Here an epoch takes one step for
+all of a user's ratings, then one for all of a hashtag's. With curvature c, the step is (1 - exp(-RATE c)) / c: that is
+RATE for a subject with few ratings, and what a whole stochastic pass would achieve for one with many.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from spark_hashtags.recommend.sparse import lengths, pattern, row_of_entries, spans, with_values
+
+RATE, PENALTY = 0.007, 0.02
+_WORK = 500_000
+
+
+class Side(NamedTuple):
+    """The parameters of the users of a block, or of the hashtags."""
+
+    bias: np.ndarray
+    factors: np.ndarray
+    fixed: bool  # the factors are a pattern, and only the bias is learned
+
+
+class Pull(NamedTuple):
+    """Sums over each subject's ratings."""
+
+    on_bias: np.ndarray
+    on_factors: np.ndarray
+    curvature: np.ndarray
+    ratings: np.ndarray
+
+    def plus(self, other: "Pull") -> "Pull":
+        return Pull._make(mine + theirs for mine, theirs in zip(self, other, strict=True))
+
+
+def errors(ratings: sp.csr_array, mean: float, users: Side, hashtags: Side) -> sp.csr_array:
+    row, tag = row_of_entries(ratings), ratings.indices
+    error = ratings.data - mean - users.bias[row] - hashtags.bias[tag]
+    for part in spans(np.full(len(row), users.factors.shape[1]), _WORK):
+        error[part] -= np.einsum("nd,nd->n", users.factors[row[part]], hashtags.factors[tag[part]])
+    return with_values(ratings, error)
+
+
+def pull(error: sp.csr_array, own: bool, other: Side) -> Pull:
+    """On the subjects that are `error`'s rows. `own` says whether their factors are learned."""
+    count = lengths(error).astype(float)
+    if not own:
+        return Pull(error.sum(axis=1), np.zeros(0), count, count)
+    return Pull(
+        error.sum(axis=1), error @ other.factors, count + pattern(error) @ (other.factors**2).sum(axis=1), count
+    )
+
+
+def descend(side: Side, force: Pull) -> Side:
+    penalty = PENALTY * force.ratings
+    curvature = np.maximum(force.curvature + penalty, 1e-12)
+    step = -np.expm1(-RATE * curvature) / curvature
+    bias = side.bias + step * (force.on_bias - penalty * side.bias)
+    if side.fixed:
+        return side._replace(bias=bias)
+    return Side(bias, side.factors + step[:, None] * (force.on_factors - penalty[:, None] * side.factors), False)
+
+
+def epoch(ratings: sp.csr_array, mean: float, users: Side, hashtags: Side) -> tuple[Side, Pull]:
+    """One block's part: its users' step, and their pull on the hashtags."""
+    users = descend(users, pull(errors(ratings, mean, users, hashtags), not users.fixed, hashtags))
+    return users, pull(sp.csr_array(errors(ratings, mean, users, hashtags).T), not hashtags.fixed, users)

@@ -1,0 +1,179 @@
+"""kNN by user and by hashtag: b_ui + sum s (r - b) / sum s, over the neighbours that have a rating.
+
+Exterior models find neighbours by ratings, and interior ones by a pattern of the weekly dimensions.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+from pyspark import RDD, Broadcast
+
+from spark_hashtags.recommend.models.base import Model, Scorer, Variant, grid
+from spark_hashtags.recommend.models.biases import Biases
+from spark_hashtags.recommend.models.exterior import Votes, votes_of_hashtags, votes_of_users
+from spark_hashtags.recommend.neighbours.indexes import Neighbours
+from spark_hashtags.recommend.neighbours.spaces import USAGE, Circle, circles, hashtag_neighbours, user_neighbours
+from spark_hashtags.recommend.reasons import counted, either, phrase
+from spark_hashtags.recommend.scores import Explain, SparseScores
+from spark_hashtags.recommend.settings import ModelSettings
+from spark_hashtags.recommend.snapshot import Snapshot
+from spark_hashtags.recommend.sparse import pattern, rank_in_run, spans, values_at, with_values
+from spark_hashtags.recommend.users import Users
+
+_NO_VOTE = "ranked by how much the core as a whole posts it"
+_DENSE_CELLS = 16_000_000
+
+
+def knn_variants(settings: ModelSettings) -> list[Variant]:
+    return grid(
+        denominator=("drop", "keep") if settings.denominator == "tuned" else (settings.denominator,),
+        biases=("all", "used") if settings.biases == "tuned" else (settings.biases,),
+    )
+
+
+def _biases(past: Snapshot) -> Broadcast[dict[str, Biases]]:
+    return past.shared(
+        "biases", lambda: past.broadcast({kind: Biases.of(past.vocabulary, kind) for kind in ("all", "used")})
+    )
+
+
+def _predict(
+    ratings: sp.csr_array,
+    biases: Biases,
+    weigh: Callable[[np.ndarray], sp.csr_array],
+    residuals: np.ndarray,
+    variant: Variant,
+    explain: Explain,
+) -> SparseScores:
+    """`weigh` turns a value for each rating into the sum of s times that value for each (user, hashtag)."""
+    if variant["denominator"] == "drop":
+        personal = weigh(residuals)
+    else:
+        both = weigh(residuals + 1j)  # one product gives the numerator and, as its imaginary part, the denominator
+        personal = with_values(both, both.data.real / both.data.imag)
+    return SparseScores(personal, biases.hashtags, np.ones(ratings.shape[0]), biases.of_users(ratings), explain)
+
+
+class _Knn(Model):
+    side: str
+
+    def __init__(self, space: str) -> None:
+        self.space, self.neighbours = space, (self.side, space)
+        self.name = f"knn-{self.side}" if space == USAGE else f"knn-{self.side}-{space}"
+        self.patterns = None if space == USAGE else self.side
+
+    def variants(self, settings: ModelSettings) -> list[Variant]:
+        return knn_variants(settings)
+
+
+def rating_circles(past: Snapshot, space: str) -> RDD[Circle]:
+    return past.shared(
+        ("circles", space), lambda: circles(past, user_neighbours(past, space), lambda users: users.ratings)
+    )
+
+
+class UserKnn(_Knn):
+    side = "user"
+
+    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> RDD[Scorer]:
+        biases, k = _biases(past), past.settings.neighbours
+        return past.users.zip(rating_circles(past, self.space)).map(lambda both: self._scorer(*both, biases.value, k))
+
+    def _scorer(self, users: Users, circle: Circle, biases: dict[str, Biases], k: int) -> Scorer:
+        residuals = cache(lambda kind: biases[kind].residuals(circle.rows).data)
+        votes = lru_cache(1)(lambda rows: votes_of_users(circle, np.array(rows), k))
+        likeness = "hashtags" if self.space == USAGE else f"weekly profiles ({self.space})"
+
+        def score(rows: np.ndarray, variant: Variant) -> SparseScores:
+            ratings = users.ratings[rows]
+
+            def weigh(values: np.ndarray, by_similarity: bool = True) -> sp.csr_array:
+                if self.space == USAGE:
+                    cast: Votes = votes(tuple(rows))
+                    return cast.summed(values[cast.entry] * (cast.similarity if by_similarity else 1), ratings.shape)
+                weights = circle.weights(rows)
+                others = sp.csr_array((values, circle.rows.indices, circle.rows.indptr), circle.rows.shape)
+                return (weights if by_similarity else pattern(weights)) @ others
+
+            def explain(row: np.ndarray, tags: np.ndarray) -> pa.Array:
+                count = values_at(weigh(np.ones(circle.rows.nnz), by_similarity=False), row, tags)
+                return either(
+                    count > 0, phrase("posted by ", counted(count, "user"), f" with similar {likeness}"), _NO_VOTE
+                )
+
+            return _predict(ratings, biases[variant["biases"]], weigh, residuals(variant["biases"]), variant, explain)
+
+        return Scorer(users, users.in_core, score)
+
+
+class HashtagKnn(_Knn):
+    side = "hashtag"
+
+    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> RDD[Scorer]:
+        scorer = self.scorer(past)
+        return past.users.map(lambda users: Scorer(users, users.in_core, scorer(users)))
+
+    def scorer(self, past: Snapshot) -> Callable[[Users], Callable[[np.ndarray, Variant], SparseScores]]:
+        found = hashtag_neighbours(past, self.space)
+        shared = past.broadcast(_Similar(found, None if self.space == USAGE else _voters(found, len(past.vocabulary))))
+        biases, names, k = _biases(past), past.names, past.settings.neighbours
+        return lambda users: self._score(users, shared.value, biases.value, names.value, k)
+
+    def _score(
+        self, users: Users, similar: "_Similar", biases: dict[str, Biases], names: pa.Array, k: int
+    ) -> Callable[[np.ndarray, Variant], SparseScores]:
+        votes = lru_cache(1)(lambda rows: votes_of_hashtags(users.ratings[np.array(rows)], similar.neighbours, k))
+        likeness = "has the same users as #" if self.space == USAGE else f"has a weekly profile ({self.space}) like #"
+
+        def score(rows: np.ndarray, variant: Variant) -> SparseScores:
+            ratings, chosen = users.ratings[rows], biases[variant["biases"]]
+
+            def weigh(values: np.ndarray) -> sp.csr_array:
+                if similar.voters is not None:
+                    return with_values(ratings, values) @ similar.voters
+                cast: Votes = votes(tuple(rows))
+                return cast.summed(values[cast.entry] * cast.similarity, ratings.shape)
+
+            def explain(row: np.ndarray, tags: np.ndarray) -> pa.Array:
+                if similar.voters is not None:
+                    nearest = _nearest_rated(ratings, similar.neighbours, row, tags)
+                else:
+                    cast: Votes = votes(tuple(rows))
+                    first = rank_in_run(cast.row * ratings.shape[1] + cast.tag) == 0
+                    nearest = (
+                        values_at(cast.summed(first * (ratings.indices[cast.entry] + 1), ratings.shape), row, tags) - 1
+                    )
+                return either(
+                    nearest >= 0, phrase(likeness, names.take(nearest.clip(0)), ", which this user posts"), _NO_VOTE
+                )
+
+            return _predict(ratings, chosen, weigh, chosen.residuals(ratings).data, variant, explain)
+
+        return score
+
+
+class _Similar(NamedTuple):
+    neighbours: Neighbours
+    voters: sp.csr_array | None  # [j, i] = s_ij where j is a neighbour of i; interior models only
+
+
+def _voters(found: Neighbours, size: int) -> sp.csr_array:
+    tag, place = np.nonzero(found.similarity)
+    return sp.csr_array((found.similarity[tag, place], (found.keys[tag, place], tag)), (size, size))
+
+
+def _nearest_rated(ratings: sp.csr_array, found: Neighbours, row: np.ndarray, tags: np.ndarray) -> np.ndarray:
+    """For each (row, tag), sorted by row, the tag's nearest neighbour that the user has rated, or -1."""
+    nearest, core = np.full(len(row), -1), len(found.keys)
+    for rows in spans(np.full(ratings.shape[0], core), _DENSE_CELLS):
+        rated = np.zeros((len(rows), core), bool)
+        rated[ratings[rows].nonzero()] = True
+        part = slice(*np.searchsorted(row, [rows[0], rows[-1] + 1]))
+        candidates = found.keys[tags[part]]
+        hits = rated[row[part, None] - rows[0], candidates] & (found.similarity[tags[part]] > 0)
+        nearest[part] = np.where(hits.any(axis=1), candidates[np.arange(len(hits)), hits.argmax(axis=1)], -1)
+    return nearest

@@ -1,0 +1,89 @@
+"""Models that give every user the same ranking."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+from pyspark import RDD, Broadcast
+
+from spark_hashtags.dimensions.arrays import ratio
+from spark_hashtags.recommend.models.base import Model, Scorer, Variant, grid
+from spark_hashtags.recommend.reasons import counted, either, phrase
+from spark_hashtags.recommend.scores import Explain, Prior, Scores, SparseScores
+from spark_hashtags.recommend.settings import ModelSettings
+from spark_hashtags.recommend.snapshot import Snapshot
+from spark_hashtags.recommend.users import Users
+
+HALF_LIVES = (7, 2, 28)  # days
+_LATELY_DAYS = 28
+
+
+def same_for_all(rows: np.ndarray, prior: Prior, explain: Explain) -> Scores:
+    return SparseScores.of(sp.csr_array((len(rows), len(prior.values))), prior, explain)
+
+
+class TopPopularity(Model):
+    name = "top-popularity"
+
+    def values(self, past: Snapshot) -> np.ndarray:
+        return past.vocabulary.core_users.astype(float)
+
+    def reason(self, values: np.ndarray) -> pa.Array:
+        return phrase("posted by ", counted(values, "user"), " of the core")
+
+    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> RDD[Scorer]:
+        prior = past.broadcast(Prior.of(self.values(past), past.vocabulary.core_size))
+
+        def score(rows: np.ndarray, variant: Variant) -> Scores:
+            return same_for_all(rows, prior.value, lambda _, tags: self.reason(prior.value.values[tags]))
+
+        return past.users.map(lambda users: Scorer(users, users.in_core, score))
+
+
+class AverageAdoption(TopPopularity):
+    name = "average-adoption"
+
+    def values(self, past: Snapshot) -> np.ndarray:
+        return ratio(past.vocabulary.core_uses, past.vocabulary.core_users, 0)
+
+    def reason(self, values: np.ndarray) -> pa.Array:
+        return phrase("its users post it ", counted(values, "time"), " on average")
+
+
+class Crowd:
+    """How many users post each hashtag lately. A user counts for 1 - exp(-decayed uses), so for at most 1."""
+
+    def __init__(self, sums: np.ndarray) -> None:
+        self.priors = {half_life: Prior.of(row) for half_life, row in zip(HALF_LIVES, sums, strict=False)}
+        self._lately = sums[-1]
+
+    def explain(self, rows: np.ndarray, tags: np.ndarray) -> pa.Array:
+        recent = phrase("posted by ", counted(self._lately[tags], "user"), f" in the last {_LATELY_DAYS} days")
+        return either(self._lately[tags] > 0, recent, "among the most recently popular, though not posted lately")
+
+
+def crowd(past: Snapshot) -> Broadcast[Crowd]:
+    def sums(users: Users) -> np.ndarray:
+        weights = [-np.expm1(-users.decayed(half_life).data) for half_life in HALF_LIVES]
+        weights.append(users.last_use().data <= _LATELY_DAYS)
+        return np.array([np.bincount(users.uses.indices, one, users.uses.shape[1]) for one in weights], float)
+
+    return past.shared("crowd", lambda: past.broadcast(Crowd(past.total(sums))))
+
+
+class RecentPopularity(Model):
+    name = "recent-popularity"
+    needs_core: ClassVar[bool] = False
+
+    def variants(self, settings: ModelSettings) -> list[Variant]:
+        return grid(half_life=HALF_LIVES)
+
+    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> RDD[Scorer]:
+        everyone = crowd(past)
+
+        def score(rows: np.ndarray, variant: Variant) -> Scores:
+            return same_for_all(rows, everyone.value.priors[variant["half_life"]], everyone.value.explain)
+
+        return past.users.map(lambda users: Scorer(users, users.has_history, score))

@@ -1,0 +1,109 @@
+"""The strong simple peers, which go by what a user posted lately."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import ClassVar
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+from pyspark import RDD
+
+from spark_hashtags.dimensions.arrays import ratio
+from spark_hashtags.recommend.models.base import Model, Scorer, Variant, grid
+from spark_hashtags.recommend.models.popularity import HALF_LIVES, Crowd, crowd
+from spark_hashtags.recommend.neighbours.spaces import Circle, circles, cosine_neighbours
+from spark_hashtags.recommend.reasons import counted, either, phrase
+from spark_hashtags.recommend.scores import Explain, Prior, Scores, SparseScores
+from spark_hashtags.recommend.settings import ModelSettings
+from spark_hashtags.recommend.snapshot import Snapshot
+from spark_hashtags.recommend.sparse import capped, pattern, scale_rows, unit_rows, values_at
+from spark_hashtags.recommend.users import Users
+
+_AN_HOUR = 1 / 24  # added to ages, since the power law is infinite at 0
+_TIFU_HASHTAGS = 300
+
+
+def _own_use_or(users: Users, last_use: Callable[[], sp.csr_array], rows: np.ndarray, otherwise: Explain) -> Explain:
+    def explain(row: np.ndarray, tags: np.ndarray) -> pa.Array:
+        uses, age = (values_at(matrix[rows], row, tags) for matrix in (users.uses, last_use()))
+        own = phrase("posted it ", counted(uses, "time"), ", last within ", counted(np.ceil(age), "day"))
+        return either(uses > 0, own, otherwise(row, tags))
+
+    return explain
+
+
+def bll_scorer(users: Users, everyone: Crowd) -> Scorer:
+    prior, last_use = everyone.priors[HALF_LIVES[0]], cache(users.last_use)
+
+    @cache
+    def activation(decay: float) -> sp.csr_array:
+        levels = users.summed((users.ages + _AN_HOUR) ** -decay)
+        return scale_rows(levels, ratio(np.ones(levels.shape[0]), levels.sum(axis=1), 0))
+
+    def score(rows: np.ndarray, variant: Variant) -> Scores:
+        scale = np.full(len(rows), variant["crowd"] / max(prior.values.sum(), 1e-300))
+        explain = _own_use_or(users, last_use, rows, everyone.explain)
+        return SparseScores(activation(variant["decay"])[rows], prior, scale, np.zeros(len(rows)), explain)
+
+    return Scorer(users, users.has_history, score)
+
+
+class Bll(Model):
+    """Base-level learning (Kowald et al. 2017): a use fades as a power of its age. The crowd acts as followees."""
+
+    name = "bll"
+    needs_core: ClassVar[bool] = False
+
+    def variants(self, settings: ModelSettings) -> list[Variant]:
+        return grid(decay=(1.0, 0.5, 1.7), crowd=(1.0, 0.3, 3.0))
+
+    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> RDD[Scorer]:
+        everyone = crowd(past)
+        return past.users.map(lambda users: bll_scorer(users, everyone.value))
+
+
+def tifu_rows(users: Users, half_life: float) -> sp.csr_array:
+    return unit_rows(capped(users.decayed(half_life).sqrt(), _TIFU_HASHTAGS))
+
+
+class TifuKnn(Model):
+    """After Hu et al. 2020: a user's time-decayed frequencies, mixed with the mean of the nearest users'."""
+
+    name = "tifu-knn"
+    needs_core: ClassVar[bool] = False
+
+    def variants(self, settings: ModelSettings) -> list[Variant]:
+        return grid(half_life=(14, 60), k=(150, 30), own=(0.15, 0.5))
+
+    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> RDD[Scorer]:
+        blocks: RDD[tuple[Users, dict[float, Circle]]] = past.users.map(lambda users: (users, {}))
+        for half_life in {variant["half_life"] for variant in variants}:
+            rows, k = partial(tifu_rows, half_life=half_life), max(variant["k"] for variant in variants)
+            found = circles(past, cosine_neighbours(past, rows, k), rows)
+            blocks = blocks.zip(found).map(partial(_add_circle, half_life))
+        return blocks.map(lambda block: _tifu_scorer(*block))
+
+
+def _add_circle(half_life: float, both: tuple) -> tuple[Users, dict[float, Circle]]:
+    (users, found), circle = both
+    return users, found | {half_life: circle}
+
+
+def _tifu_scorer(users: Users, by_half_life: dict[float, Circle]) -> Scorer:
+    own, last_use = cache(partial(tifu_rows, users)), cache(users.last_use)
+    posted = cache(lambda half_life: pattern(by_half_life[half_life].rows))
+    no_prior = Prior.of(np.zeros(users.uses.shape[1]), 0)
+
+    def score(rows: np.ndarray, variant: Variant) -> Scores:
+        half_life, k, share = variant["half_life"], variant["k"], variant["own"]
+        nearest = pattern(by_half_life[half_life].weights(rows, k))
+
+        def others(row: np.ndarray, tags: np.ndarray) -> pa.Array:
+            count = values_at(nearest @ posted(half_life), row, tags)
+            return phrase("posted by ", counted(count, "user"), f" among the {k} with the most similar recent hashtags")
+
+        mixed = share * own(half_life)[rows] + (1 - share) / k * (nearest @ by_half_life[half_life].rows)
+        return SparseScores.of(mixed, no_prior, _own_use_or(users, last_use, rows, others))
+
+    return Scorer(users, users.has_history, score)

@@ -1,0 +1,117 @@
+"""The mathematics of MTLT: p = sigmoid(alpha ln(a + 1) + beta), with a the followees who have posted the hashtag."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import expit
+
+from spark_hashtags.dimensions.arrays import ranges
+from spark_hashtags.recommend.sparse import lengths, pattern, rank_in_run, row_of_entries, spans, values_at
+
+MOST_FOLLOWEES = 10_000  # counted as active; more count as this many
+_WORK = 2_000_000
+_POOLED_PRECISION = 0.01  # keeps the pooled fit finite when nobody, or everybody, adopts
+_LEAST_PRECISION = 1e-9
+
+
+class Followees(NamedTuple):
+    """Ages are in days before the cutoff."""
+
+    edges: sp.csr_array  # users x rows of `first_use`: the age of the edge
+    first_use: sp.csr_array  # followees x hashtags: the age of the first use
+
+
+class Counts(NamedTuple):
+    """Hashtags x a: the user-weeks that could have been an adoption, and those that were. They are sufficient."""
+
+    trials: sp.csr_array
+    adoptions: sp.csr_array
+
+    def plus(self, other: "Counts") -> "Counts":
+        return Counts(self.trials + other.trials, self.adoptions + other.adoptions)
+
+
+def count_trials(
+    followees: Followees, own_first_use: sp.csr_array, eligible: np.ndarray, core_size: int, unexposed_too: bool
+) -> Counts:
+    """A trial is an `eligible` (user, week) up to the user's first use. Only earlier weeks' uses and edges expose."""
+    weeks, width = eligible.shape[1], own_first_use.shape[1]
+    before = np.pad(np.cumsum(eligible, axis=1), ((0, 0), (1, 0)))  # eligible weeks before each week
+
+    def week(age: np.ndarray) -> np.ndarray:
+        return weeks - np.ceil(age / 7).astype(np.int64)
+
+    def tally(tag: np.ndarray, a: np.ndarray, trials: np.ndarray, adopted: np.ndarray) -> Counts:
+        some, shape = trials != 0, (width, MOST_FOLLOWEES + 1)
+        return Counts._make(sp.csr_array((one[some] * 1.0, (tag[some], a[some])), shape) for one in (trials, adopted))
+
+    total = tally(*np.zeros((4, 0), int))
+    for rows in spans(pattern(followees.edges) @ lengths(followees.first_use), _WORK):
+        edges = followees.edges[rows]
+        sizes = lengths(followees.first_use)[edges.indices]
+        entry = ranges(followees.first_use.indptr[edges.indices], sizes)
+        start = (week(np.minimum(followees.first_use.data[entry], np.repeat(edges.data, sizes))) + 1).clip(0)
+        pair = np.repeat(row_of_entries(edges), sizes) * width + followees.first_use.indices[entry]
+        # Sorted, the a-th exposure of a pair begins the weeks with a active followees, and the next one ends them.
+        pair, start = np.divmod(np.sort(pair * (weeks + 1) + start), weeks + 1)
+        end = np.where(np.diff(pair, append=-1) == 0, np.roll(start, -1), weeks)
+        lasts = np.flatnonzero(end > start)
+        a, start, end = rank_in_run(pair)[lasts] + 1, start[lasts], end[lasts]
+        row, tag = np.divmod(pair[lasts], width)
+        adoption = week(values_at(own_first_use[rows], row, tag))  # `weeks` if there was none
+        trials = before[rows[row], np.clip(adoption + 1, start, end)] - before[rows[row], start]
+        total = total.plus(tally(tag, a.clip(max=MOST_FOLLOWEES), trials, (start <= adoption) & (adoption < end)))
+    if not unexposed_too:
+        return total
+
+    row, tag, adoption = row_of_entries(own_first_use), own_first_use.indices, week(own_first_use.data)
+    spared = np.bincount(tag, before[row, -1] - before[row, (adoption + 1).clip(0)], width)
+    adopters = np.bincount(tag, (adoption >= 0) & eligible[row, adoption.clip(0)], width)
+    trials, adopted = before[:, -1].sum() - spared - total.trials.sum(axis=1), adopters - total.adoptions.sum(axis=1)
+    return total.plus(tally(np.arange(core_size), np.zeros(core_size, int), trials[:core_size], adopted[:core_size]))
+
+
+def fit_thresholds(counts: Counts, shrinkage: float) -> np.ndarray:
+    """Hashtags x (alpha, beta), by maximum likelihood with a normal prior at the pooled fit."""
+    cells = counts.trials.tocoo()
+    data = np.log1p(cells.col), cells.data, values_at(counts.adoptions, cells.row, cells.col)
+    pooled = _logistic(np.zeros(cells.nnz, int), 1, *data, np.zeros(2), _POOLED_PRECISION)[0]
+    return _logistic(cells.row, counts.trials.shape[0], *data, pooled, max(shrinkage, _LEAST_PRECISION))
+
+
+def _logistic(
+    group: np.ndarray,
+    groups: int,
+    x: np.ndarray,
+    trials: np.ndarray,
+    successes: np.ndarray,
+    centre: np.ndarray,
+    precision: float,
+) -> np.ndarray:
+    """One (slope, intercept) a group, all at once, by Newton steps that are halved until they help."""
+
+    def summed(values: np.ndarray) -> np.ndarray:
+        return np.bincount(group, values, groups)
+
+    def logit(theta: np.ndarray) -> np.ndarray:
+        return theta[group, 0] * x + theta[group, 1]
+
+    def cost(theta: np.ndarray) -> np.ndarray:
+        z = logit(theta)
+        return summed(trials * np.logaddexp(0, z) - successes * z) + precision / 2 * ((theta - centre) ** 2).sum(axis=1)
+
+    theta = np.tile(centre, (groups, 1))
+    for _ in range(100):
+        p = expit(logit(theta))
+        excess, weight = trials * p - successes, trials * p * (1 - p)
+        gradient = np.column_stack([summed(excess * x), summed(excess)]) + precision * (theta - centre)
+        hessian = np.column_stack([summed(weight * x**power) for power in (2, 1, 1, 0)]).reshape(-1, 2, 2)
+        move = np.linalg.solve(hessian * (1 + 1e-12 * np.eye(2)) + precision * np.eye(2), gradient[..., None])[..., 0]
+        allowed = cost(theta) * (1 + 1e-12) + 1e-12
+        while (worse := cost(theta - move) > allowed).any():
+            move[worse] /= 2
+        theta = theta - move
+        if np.abs(move).max() < 1e-9:
+            break
+    return theta

@@ -1,0 +1,1 @@
+"""Nearest neighbours of users and hashtags: by pattern, and by use."""

@@ -1,0 +1,196 @@
+"""Everything that models may know at one cutoff. Nothing later can reach them, since they see only this."""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from pyspark import RDD, Broadcast, StorageLevel
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from spark_hashtags.dataset.adoptions import adoptions
+from spark_hashtags.dimensions.parts import key, settle
+from spark_hashtags.dimensions.weeks import before
+from spark_hashtags.recommend.blocks import scatter
+from spark_hashtags.recommend.settings import ModelSettings
+from spark_hashtags.recommend.users import Users, Vocabulary
+
+T = TypeVar("T")
+BLOCK_USERS, BLOCK_USES = 25_000, 1_000_000
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The earlier stages' results, as functions of a cutoff. Each is called only if a model needs it."""
+
+    posts: DataFrame
+    weeks: int  # of the core
+    k: int
+    core: Callable[[datetime], DataFrame]
+    user_patterns: Callable[[datetime], DataFrame]
+    hashtag_patterns: Callable[[datetime], DataFrame]
+    graph: Callable[[datetime], DataFrame]
+    scratch: str
+    over_weeks: Callable[[int], "Sources"]  # the same, with the core and the patterns over another number of weeks
+
+
+class Snapshot:
+    def __init__(
+        self,
+        sources: Sources,
+        as_of: datetime,
+        settings: ModelSettings,
+        models: Sequence[str],
+        *,
+        sample: int | None = None,
+        blocks: int | None = None,
+    ) -> None:
+        """`models` are those that will be fitted. With `sample`, all users teach but only about so many are served."""
+        self.sources, self.as_of, self.settings, self.models = sources, as_of, settings, tuple(models)
+        self.spark = sources.posts.sparkSession
+        self.posts = before(sources.posts, as_of)
+        self._sample, self._blocks = sample, blocks
+        self._shared: dict[Hashable, Any] = {}
+        self._cached: list[RDD[Any] | DataFrame] = []
+        self.recall: dict[tuple[str, str], float] = {}  # of each approximate neighbour search
+        self.notes: list[str] = []  # warnings for the user
+
+    def shared(self, name: Hashable, make: Callable[[], T]) -> T:
+        """What several models need is made once."""
+        if name not in self._shared:
+            self._shared[name] = make()
+        return self._shared[name]
+
+    def keep(self, blocks: RDD[T]) -> RDD[T]:
+        self._cached.append(blocks.persist(StorageLevel.DISK_ONLY))
+        return blocks
+
+    def broadcast(self, value: T) -> Broadcast[T]:
+        return self.spark.sparkContext.broadcast(value)
+
+    def release(self) -> None:
+        for cached in self._cached:
+            cached.unpersist()
+
+    def age(self, time: str) -> Column:
+        """Days before the cutoff."""
+        return (F.unix_micros(F.lit(self.as_of)) - F.unix_micros(time)) / 86_400e6
+
+    def tagged(self, rows: DataFrame, how: str = "inner") -> DataFrame:
+        """Rows with `tag`, their hashtag's place in the vocabulary."""
+        return rows.join(F.broadcast(self._tags), "hashtag", how)
+
+    @cached_property
+    def edges(self) -> RDD[pa.Table]:
+        """Each block's rows (key, other, age): whom its users follow, and since when."""
+        graph = settle(self.sources.graph(self.as_of))
+        edges, undated = graph.agg(F.count("*"), F.count_if("listed")).collect()[0]
+        if undated:
+            self.notes.append(
+                "the follow list has no dates. If it was taken after --until, a backtest flatters models that use it."
+            )
+        elif not edges:
+            self.notes.append(
+                "there is no graph: no follow list, and no reposts, replies or mentions. Give `ingest` --follows."
+            )
+        rows = graph.select(
+            key("follower_id").alias("key"), key("followee_id").alias("other"), self.age("since").alias("age")
+        )
+        return scatter(rows, self.blocks)
+
+    @cached_property
+    def _core(self) -> DataFrame:
+        return self.sources.core(self.as_of)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        # Sums of whole numbers are the same in any order.
+        rating = F.sum(F.rint(F.col("rating") * 2**30).cast("long")) / 2**30
+        core = self._core.groupBy("hashtag").agg(
+            F.count("*").alias("users"), F.sum("uses").alias("uses"), rating.alias("ratings")
+        )
+        seen = (
+            adoptions(self.posts).groupBy("hashtag").agg(F.max("created_at").alias("last"), F.count("*").alias("posts"))
+        )
+        rows = seen.join(core, "hashtag", "left").fillna(0)
+        if self._sizes.uses > self.settings.max_hashtags:
+            rows = rows.orderBy(F.desc("users"), F.desc("last"), "hashtag").limit(self.settings.max_hashtags)
+        table = (
+            rows.drop("last")
+            .toArrow()
+            .sort_by([("users", "descending"), ("posts", "descending"), ("hashtag", "ascending")])
+        )
+        users, uses, ratings = (table[name].to_numpy() for name in ("users", "uses", "ratings"))
+        in_core = self._core.select("user_id").distinct().count()
+        return Vocabulary(
+            table["hashtag"].combine_chunks(), int(np.count_nonzero(users)), users, uses, ratings, in_core
+        )
+
+    @cached_property
+    def names(self) -> Broadcast[pa.Array]:
+        return self.broadcast(self.vocabulary.names)
+
+    @cached_property
+    def _tags(self) -> DataFrame:
+        names = self.vocabulary.names
+        return self.spark.createDataFrame(pa.table({"hashtag": names, "tag": np.arange(len(names), dtype=np.int32)}))
+
+    @cached_property
+    def _authors(self) -> DataFrame:
+        week = self.sources.weeks - F.ceil(self.age("created_at") / 7)
+        authors = self.posts.groupBy("user_id").agg(
+            F.collect_set(F.when(week >= 0, week.cast("int"))).alias("weeks"), F.sum(F.size("hashtags")).alias("uses")
+        )
+        self._cached.append(authors := authors.withColumn("key", key("user_id")).persist(StorageLevel.DISK_ONLY))
+        return authors
+
+    @cached_property
+    def _sizes(self) -> Any:
+        return self._authors.agg(
+            F.count("*").alias("users"), F.coalesce(F.sum("uses"), F.lit(0)).alias("uses")
+        ).collect()[0]
+
+    @property
+    def authors(self) -> DataFrame:
+        """(key, user_id)."""
+        return self._authors.select("key", "user_id")
+
+    @property
+    def user_count(self) -> int:
+        return self._sizes.users
+
+    @property
+    def share(self) -> float:
+        """Of the users, those who are served."""
+        return min(1.0, self._sample / self.user_count) if self._sample else 1.0
+
+    @property
+    def blocks(self) -> int:
+        cores, needed = (
+            self.spark.sparkContext.defaultParallelism,
+            max(self.user_count / BLOCK_USERS, self._sizes.uses / BLOCK_USES),
+        )
+        return self._blocks or min(cores * math.ceil(needed / cores), math.ceil(self.user_count / 100))
+
+    @cached_property
+    def users(self) -> RDD[Users]:
+        uses = self.tagged(adoptions(self.posts)).select(
+            key("user_id").alias("key"), "tag", self.age("created_at").alias("age")
+        )
+        core = self.tagged(self._core).select(key("user_id").alias("key"), "tag", "rating")
+        authors, uses_blocks, core_blocks = (
+            scatter(rows, self.blocks) for rows in (self._authors.drop("uses"), uses, core)
+        )
+        sizes = len(self.vocabulary), self.sources.weeks, self.share
+        return self.keep(
+            authors.zip(uses_blocks.zip(core_blocks)).map(lambda parts: Users.of(parts[0], *parts[1], *sizes))
+        )
+
+    def total(self, part: Callable[[Users], np.ndarray]) -> np.ndarray:
+        """The sum over all blocks."""
+        return self.users.map(part).reduce(np.add)

@@ -1,0 +1,118 @@
+"""Row-wise steps on sparse matrices that SciPy lacks."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from spark_hashtags.dimensions.arrays import ranges, ratio
+
+DIGITS = 12  # values are ranked at this precision, so that the order of a sum cannot break a tie
+_PADDED_CELLS = 1_000_000
+
+
+class Picks(NamedTuple):
+    """Entries sorted by row, and within a row best first."""
+
+    row: np.ndarray
+    column: np.ndarray
+    value: np.ndarray
+
+    @property
+    def rank(self) -> np.ndarray:
+        """From 0."""
+        return rank_in_run(self.row)
+
+    def where(self, chosen: np.ndarray) -> "Picks":
+        return Picks(self.row[chosen], self.column[chosen], self.value[chosen])
+
+    def as_matrix(self, shape: tuple[int, int]) -> sp.csr_array:
+        return sp.csr_array((self.value, (self.row, self.column)), shape)
+
+
+def rank_in_run(sorted_values: np.ndarray) -> np.ndarray:
+    """How many equal values come before each: 4, 4, 7, 7, 7 gives 0, 1, 0, 1, 2."""
+    position = np.arange(len(sorted_values))
+    starts = np.diff(sorted_values, prepend=sorted_values[:1] - 1) != 0
+    return position - np.maximum.accumulate(position * starts)
+
+
+def lengths(matrix: sp.csr_array) -> np.ndarray:
+    return np.diff(matrix.indptr)
+
+
+def row_of_entries(matrix: sp.csr_array) -> np.ndarray:
+    return np.repeat(np.arange(matrix.shape[0]), lengths(matrix))
+
+
+def with_values(matrix: sp.csr_array, values: np.ndarray) -> sp.csr_array:
+    """The same entries with other values. The indices are copied, since SciPy may sort them in place."""
+    return sp.csr_array((values, matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
+
+
+def pattern(matrix: sp.csr_array) -> sp.csr_array:
+    return with_values(matrix, np.ones(matrix.nnz))
+
+
+def scale_rows(matrix: sp.csr_array, factors: np.ndarray) -> sp.csr_array:
+    return with_values(matrix, matrix.data * np.repeat(factors, lengths(matrix)))
+
+
+def unit_rows(matrix: sp.csr_array) -> sp.csr_array:
+    squares = np.bincount(row_of_entries(matrix), matrix.data**2, matrix.shape[0])
+    return scale_rows(matrix, ratio(np.ones(len(squares)), np.sqrt(squares), 0))
+
+
+def take_rows(matrix: sp.csr_array, rows: np.ndarray) -> sp.csr_array:
+    """Those rows; -1 gives an empty one."""
+    sizes = np.append(lengths(matrix), 0)[rows]
+    entries = ranges(matrix.indptr[rows], sizes)
+    parts = (matrix.data[entries], matrix.indices[entries], np.concatenate([[0], np.cumsum(sizes)]))
+    return sp.csr_array(parts, (len(rows), matrix.shape[1]))
+
+
+def values_at(matrix: sp.csr_array, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return matrix[rows, columns] if len(rows) else np.zeros(0, matrix.dtype)
+
+
+def spans(costs: np.ndarray, budget: float) -> Iterator[np.ndarray]:
+    """Consecutive positions, in groups that cost about `budget` each."""
+    if len(costs):
+        yield from np.split(np.arange(len(costs)), np.flatnonzero(np.diff(np.cumsum(costs) // budget)) + 1)
+
+
+def _first(row: np.ndarray, column: np.ndarray, value: np.ndarray, k: int) -> Picks:
+    ordered = Picks(row, column, value).where(np.lexsort((column, -value, row)))
+    return ordered.where(ordered.rank < k)
+
+
+def largest(matrix: sp.csr_array, k: int) -> Picks:
+    """Each row's k largest entries, leaving out -inf. Of equal ones the lowest columns win."""
+    values, sizes = matrix.data.round(DIGITS), lengths(matrix)
+    threshold = np.full(len(sizes), -np.finfo(float).max)
+    # Selecting is linear where sorting is not. Rows of like length are padded into one array and selected together.
+    long = np.flatnonzero(sizes > k)
+    octave = np.log2(sizes[long]).astype(int)
+    for group in (long[octave == one] for one in np.unique(octave)):
+        for rows in (group[span] for span in spans(sizes[group], _PADDED_CELLS)):
+            padded = np.full((len(rows), sizes[rows].max()), threshold[rows[0]])
+            padded[np.arange(padded.shape[1]) < sizes[rows, None]] = values[ranges(matrix.indptr[rows], sizes[rows])]
+            padded.partition(-k, axis=1)
+            threshold[rows] = np.maximum(threshold[rows], padded[:, -k])
+    kept = np.flatnonzero(values >= np.repeat(threshold, sizes))
+    return _first(np.searchsorted(matrix.indptr, kept, "right") - 1, matrix.indices[kept], values[kept], k)
+
+
+def largest_dense(values: np.ndarray, k: int) -> Picks:
+    """`largest` for a dense array."""
+    threshold = np.full((len(values), 1), -np.finfo(float).max)
+    if values.shape[1] > k:
+        threshold = np.maximum(threshold, np.partition(values, -k, axis=1)[:, [-k]] - 10.0**-DIGITS)
+    row, column = np.nonzero(values >= threshold)
+    return _first(row, column, values[row, column].round(DIGITS), k)
+
+
+def capped(matrix: sp.csr_array, most: int) -> sp.csr_array:
+    """Only each row's `most` largest entries."""
+    return largest(matrix, most).as_matrix(matrix.shape) if lengths(matrix).max(initial=0) > most else matrix

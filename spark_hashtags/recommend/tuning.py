@@ -1,0 +1,79 @@
+"""Choose each model's settings, for each scope, on the window that ends at the cutoff."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from pyspark import RDD
+
+from spark_hashtags.recommend.accuracy import WINDOW, Accuracy, joined, judge, truths
+from spark_hashtags.recommend.blocks import numbered
+from spark_hashtags.recommend.lists import SCOPES, Lister
+from spark_hashtags.recommend.models.base import Model, Scorer, Variant
+from spark_hashtags.recommend.models.popularity import crowd
+from spark_hashtags.recommend.settings import ModelSettings
+from spark_hashtags.recommend.snapshot import Snapshot, Sources
+
+TUNING_USERS = 5_000
+
+
+class Choice(NamedTuple):
+    variant: Variant
+    ndcg: float | None  # on the tuning window; None if there was nothing to choose, or nothing to choose on
+
+
+Choices = dict[str, Choice]  # by scope
+
+
+def can_fit(past: Snapshot, model: Model) -> bool:
+    return bool(past.vocabulary.core_size if model.needs_core else len(past.vocabulary))
+
+
+def listers(past: Snapshot, model: Model, scorers: RDD[Scorer]) -> RDD[Lister]:
+    everyone, needs_core = crowd(past), model.needs_core
+    return scorers.map(lambda scorer: Lister(scorer, everyone.value, needs_core))
+
+
+def accuracies(
+    past: Snapshot, model: Model, scorers: RDD[Scorer], wanted: Sequence[tuple[str, Variant]]
+) -> list[Accuracy]:
+    """On the window after the snapshot. It must serve a sample, since each user's figures reach the driver."""
+    truth = truths(past, past.as_of)
+    judged = numbered(listers(past, model, scorers)).map(lambda block: judge(block[1], truth.value[block[0]], wanted))
+    return [joined(parts) for parts in zip(*judged.collect(), strict=True)]
+
+
+def every_variant(model: Model, settings: ModelSettings) -> list[tuple[str, Variant]]:
+    return [(scope, variant) for variant in model.variants(settings) for scope in SCOPES]
+
+
+def untuned(model: Model, settings: ModelSettings) -> Choices:
+    return dict.fromkeys(SCOPES, Choice(model.variants(settings)[0], None))
+
+
+def best(model: Model, settings: ModelSettings, found: Sequence[Accuracy]) -> Choices:
+    """`found` is for `every_variant`. Of equal ones the first wins."""
+    choices = untuned(model, settings)
+    for (scope, variant), accuracy in zip(every_variant(model, settings), found, strict=True):
+        if len(accuracy.keys):
+            ndcg, leader = round(float(accuracy.values[:, 0].mean()), 9), choices[scope].ndcg
+            if leader is None or ndcg > leader:
+                choices[scope] = Choice(variant, ndcg)
+    return choices
+
+
+def tune(
+    sources: Sources, as_of: datetime, settings: ModelSettings, models: Sequence[Model], report: Callable[[str], None]
+) -> dict[str, Choices]:
+    choices = {model.name: untuned(model, settings) for model in models}
+    tunable = [model for model in models if len(model.variants(settings)) > 1]
+    past = Snapshot(sources, as_of - WINDOW, settings, [model.name for model in tunable], sample=TUNING_USERS)
+    for model in tunable:
+        if can_fit(past, model):
+            report(f"tuning {model.name}")
+            scorers = model.fit(past, model.variants(settings))
+            choices[model.name] = best(
+                model, settings, accuracies(past, model, scorers, every_variant(model, settings))
+            )
+    past.release()
+    return choices

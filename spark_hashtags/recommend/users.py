@@ -1,0 +1,88 @@
+"""What one block knows of its users, and what all blocks know of the hashtags."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+
+from spark_hashtags.recommend.blocks import find
+from spark_hashtags.recommend.sparse import lengths, spans, with_values
+
+_CHUNK_PAIRS = 20_000
+_PAIRS_A_USER = 10  # what a user costs beyond the pairs
+SAMPLE_BITS = 2**24
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The hashtags that can be recommended. The core's come first, and then, within each part, the most used."""
+
+    names: pa.Array
+    core_size: int
+    core_users: np.ndarray  # of each hashtag; like the next two, 0 outside the core
+    core_uses: np.ndarray
+    core_ratings: np.ndarray  # their sum
+    users_in_core: int
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
+@dataclass(frozen=True)
+class Users:
+    """Every author before the cutoff whose key is in the block's range. Matrices are users x hashtags."""
+
+    keys: np.ndarray
+    ids: pa.Array
+    uses: sp.csr_array  # over all history
+    ages: np.ndarray  # of each use, in days, by entry of `uses` and newest first
+    ratings: sp.csr_array  # the core
+    posted: np.ndarray  # users x the core's weeks, which here end at the cutoff
+    served: np.ndarray  # the rows that get lists: all of them, or a sample
+
+    @classmethod
+    def of(cls, authors: pa.Table, uses: pa.Table, core: pa.Table, hashtags: int, weeks: int, share: float) -> "Users":
+        """From rows (key, user_id, weeks), (key, tag, age) and (key, tag, rating)."""
+        authors = authors.sort_by("key").combine_chunks()
+        keys = authors["key"].to_numpy()
+        shape = (len(keys), hashtags)
+        row, tag, age = find(keys, uses["key"].to_numpy()), uses["tag"].to_numpy(), uses["age"].to_numpy()
+        counts = sp.csr_array((np.ones(len(row)), (row, tag)), shape)
+        cells = (find(keys, core["key"].to_numpy()), core["tag"].to_numpy())
+        ratings = sp.csr_array((core["rating"].to_numpy(), cells), shape)
+        posted, active = np.zeros((len(keys), weeks), bool), authors["weeks"].combine_chunks()
+        posted[active.value_parent_indices().to_numpy(), active.flatten().to_numpy()] = True
+        served = np.flatnonzero(keys % SAMPLE_BITS < share * SAMPLE_BITS)
+        ages = age[np.lexsort((age, row * hashtags + tag))]
+        return cls(keys, authors["user_id"].combine_chunks(), counts, ages, ratings, posted, served)
+
+    @property
+    def in_core(self) -> np.ndarray:
+        return lengths(self.ratings) > 0
+
+    @property
+    def has_history(self) -> np.ndarray:
+        return lengths(self.uses) > 0
+
+    @property
+    def _ends(self) -> np.ndarray:
+        return np.cumsum(self.uses.data).astype(np.int64)
+
+    def summed(self, weights: np.ndarray) -> sp.csr_array:
+        """For each pair, the sum of a weight given to each of `ages`."""
+        return with_values(self.uses, np.add.reduceat(weights, self._ends - self.uses.data.astype(np.int64)))
+
+    def decayed(self, half_life: float) -> sp.csr_array:
+        return self.summed(0.5 ** (self.ages / half_life))
+
+    def last_use(self) -> sp.csr_array:
+        return with_values(self.uses, self.ages[self._ends - self.uses.data.astype(np.int64)])
+
+    def first_use(self) -> sp.csr_array:
+        return with_values(self.uses, self.ages[self._ends - 1])
+
+    def chunks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """The rows in groups whose scores are small enough to hold at once."""
+        return (rows[span] for span in spans(lengths(self.ratings)[rows] + _PAIRS_A_USER, _CHUNK_PAIRS))

@@ -1,0 +1,41 @@
+"""Arrow batches between RDDs and DataFrames, which is far faster than crossing row by row."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+from pyspark import RDD
+from pyspark.sql import DataFrame, SparkSession
+
+
+def encode(rows: pa.RecordBatch | pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(
+        sink, rows.schema, options=pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+    ) as stream:
+        stream.write(rows)
+    return sink.getvalue().to_pybytes()
+
+
+def decode(stream: bytes | pa.Buffer) -> pa.Table:
+    return pa.ipc.open_stream(stream).read_all()
+
+
+def to_frame(spark: SparkSession, batches: RDD[pa.RecordBatch], schema: str) -> DataFrame:
+    def unpack(streams: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in streams:
+            for stream in batch["stream"]:
+                yield from decode(stream.as_buffer()).to_batches()
+
+    streams = batches.map(lambda batch: (encode(batch),))
+    return spark.createDataFrame(streams, "stream binary", verifySchema=False).mapInArrow(unpack, schema)
+
+
+def list_array(rows: np.ndarray) -> pa.ListArray:
+    """A 2-d array as a column of lists."""
+    return pa.ListArray.from_arrays(np.arange(len(rows) + 1, dtype=np.int32) * rows.shape[1], rows.ravel())
+
+
+def matrix(lists: pa.ChunkedArray, width: int) -> np.ndarray:
+    """A column of lists of one length as a 2-d array."""
+    return lists.combine_chunks().flatten().to_numpy(zero_copy_only=False).reshape(len(lists), width)

@@ -1,0 +1,93 @@
+"""What `recommend` writes. A run replaces the rows of its own models and cutoff."""
+
+from spark_hashtags.warehouse.schema import AS_OF, RUN_ID, Column, Table
+
+_MODEL = Column("model", "string", "The recommender, such as ranker or integrated")
+_SCOPE = Column("scope", "string", "any: among all hashtags; new: among those that the user has never posted")
+_HASHTAG = Column("hashtag", "string", "Without #, NFKC-normalised and case-folded")
+_REASON = Column("reason", "string", "What drove the score, in plain words")
+
+RECOMMENDATIONS = Table(
+    "recommendations",
+    "The hashtags that each user is most likely to post in the next four weeks",
+    (
+        _MODEL,
+        AS_OF,
+        _SCOPE,
+        Column("user_id", "string", "Any user who posted before as_of"),
+        Column("rank", "int", "From 1, best first"),
+        _HASHTAG,
+        Column("score", "double", "Comparable within one list; the ranker's is the chance of posting it"),
+        _REASON,
+        Column("fallback", "boolean", "True if the model had nothing here, and recent own and general use stood in"),
+        RUN_ID,
+    ),
+    partition_by=("model", "as_of"),
+)
+
+AUDIENCES = Table(
+    "audiences",
+    "For each hashtag, the users most likely to post it for the first time in the next four weeks",
+    (
+        _MODEL,
+        AS_OF,
+        _HASHTAG,
+        Column("rank", "int", "From 1, most likely first"),
+        Column("user_id", "string", "A user who has never posted the hashtag"),
+        Column("probability", "double", "Chance that the user posts it in the four weeks from as_of"),
+        _REASON,
+        RUN_ID,
+    ),
+    partition_by=("model", "as_of"),
+)
+
+NEIGHBOURS = Table(
+    "neighbours",
+    "The nearest users of each user of the core, and the nearest hashtags of each of its hashtags",
+    (
+        _MODEL,
+        AS_OF,
+        Column("kind", "string", "user or hashtag"),
+        Column("space", "string", "What was compared: usage, or the pattern mean, dft, dwt or pca"),
+        Column("user_id", "string", "The subject, if it is a user"),
+        Column("hashtag", "string", "The subject, if it is a hashtag"),
+        Column("rank", "int", "From 1, nearest first"),
+        Column("neighbour_user_id", "string", "The neighbour, if it is a user"),
+        Column("neighbour_hashtag", "string", "The neighbour, if it is a hashtag"),
+        Column("similarity", "double", "Cosine for usage, Eros for pca, and else 1 / (1 + distance)"),
+        Column("search_recall", "double", "Measured on a sample if the search was approximate; null if it was exact"),
+        RUN_ID,
+    ),
+    partition_by=("model", "as_of"),
+)
+
+MTLT_PARAMETERS = Table(
+    "mtlt_parameters",
+    "Each core hashtag's weekly chance of adoption: sigmoid(alpha ln(a + 1) + beta), with a active followees",
+    (
+        AS_OF,
+        _HASHTAG,
+        Column("alpha", "double", "How much active followees matter"),
+        Column("beta", "double", "The log odds with none"),
+        Column(
+            "trials", "bigint", "User-weeks that could have been an adoption; with 0 the parameters are the pooled fit"
+        ),
+        Column("adoptions", "bigint", "Those that were"),
+        RUN_ID,
+    ),
+    partition_by=("as_of",),
+)
+
+RECOMMENDER_FITS = Table(
+    "recommender_fits",
+    "The settings that tuning chose for each model and scope, on the four weeks before as_of",
+    (
+        _MODEL,
+        AS_OF,
+        _SCOPE,
+        Column("setting", "map<string,string>", "The tuned settings"),
+        Column("tuning_ndcg", "double", "Their nDCG@10 in those weeks; null if nothing was tuned"),
+        RUN_ID,
+    ),
+    partition_by=("model", "as_of"),
+)
