@@ -257,9 +257,10 @@ class _NewFiles(PendingIngest):
             rejects = rejects.withColumn("position", F.col("position") + F.col("before"))
         kept = self._kept_records()
         outdated = {key[1] for key, row in self._recorded.items() if row["rejects"] and key not in kept}
-        if outdated := outdated | {account.source for account in self._accounts if account.report.rejects}:
-            others = warehouse.read(REJECTS).join(self._local(source=sorted(outdated)), "source", "anti")
-            warehouse.overwrite(REJECTS, REJECTS.conform(rejects).unionByName(others))
+        if outdated := outdated | {one.source for one in self._accounts if one.report.rejects and one.stands}:
+            sources = self._local(source=sorted(outdated))
+            others = warehouse.read(REJECTS).join(sources, "source", "anti")
+            warehouse.overwrite(REJECTS, REJECTS.conform(rejects.join(sources, "source", "semi")).unionByName(others))
         self._write(REJECTS, None)
 
     def _kept_records(self) -> dict[tuple[str, str], plan.Recorded]:

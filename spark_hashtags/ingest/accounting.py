@@ -42,7 +42,7 @@ class Account:
     def notes(self) -> list[str]:
         report = self.report
         if self.skipped:
-            return [report.skip_reason or "it has no records"]
+            return [report.notes[0] if report.truncated else report.skip_reason or "it has no records"]
         others = [f"{report.skipped_members:,} of its members hold no tweets"] if report.skipped_members else []
         return report.notes + others
 

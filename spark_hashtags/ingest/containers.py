@@ -8,6 +8,7 @@ import io
 import lzma
 import re
 import shutil
+import struct
 import sys
 import tarfile
 import tempfile
@@ -34,6 +35,7 @@ _DECOMPRESSORS: list[tuple[re.Pattern[bytes], Callable[[Any], Any]]] = [
     (re.compile(rb"\xfd7zXZ\x00"), lzma.open),
     (re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"), zstd.open),
 ]
+_ZIP_HEADER = struct.Struct("<6xHH8xI4xHH")
 _DAMAGE = (
     *(EOFError, OSError, ValueError, zlib.error, lzma.LZMAError, zstd.ZstdError),
     *(tarfile.TarError, zipfile.BadZipFile),
@@ -178,7 +180,8 @@ def _zip_members(stream: Stream) -> Iterator[Stream]:
         try:
             archive = zipfile.ZipFile(file)
         except (*_DAMAGE, NotImplementedError):
-            stream.damage = "the zip file has lost its index; `zip -FF` can rebuild it"
+            stream.damage = "it ends early"
+            yield from _unindexed_members(stream, file)
             return
         if "xl/workbook.xml" in archive.namelist():
             yield Stream.refused(stream.member, "it is an Excel workbook; save it as CSV UTF-8")
@@ -195,6 +198,41 @@ def _zip_members(stream: Stream) -> Iterator[Stream]:
                 yield Stream.refused(name, f"it cannot be unzipped ({cause}); unpack it first")
             else:
                 yield Stream(content.read1, name)
+
+
+def _unindexed_members(stream: Stream, file: IO[bytes]) -> Iterator[Stream]:
+    """A cut zip file has lost the index that `zipfile` needs, but each member also has a header."""
+    file.seek(0)
+    while len(header := file.read(_ZIP_HEADER.size)) == _ZIP_HEADER.size and _is_zip(header):
+        flags, method, size, name_length, extra_length = _ZIP_HEADER.unpack(header)
+        name = file.read(name_length).decode(errors="replace")
+        start = file.tell() + extra_length
+        sized = not flags & 8 and size < 0xFFFFFFFF  # a streaming writer does not know the size yet
+        if flags & 1 or not (method == zipfile.ZIP_DEFLATED or (method == zipfile.ZIP_STORED and sized)):
+            return
+        file.seek(start)
+        if not name.endswith("/") and not is_litter(name):
+            read = _inflating(file) if method == zipfile.ZIP_DEFLATED else _exactly(file.read, size)
+            yield Stream(read, _within(stream, name))
+        if not sized:
+            return
+        file.seek(start + size)
+
+
+def _inflating(file: IO[bytes]) -> Callable[[int], bytes]:
+    """Unlike `zipfile`, it gives up all that a cut member holds before it raises."""
+    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+
+    def read_part(most: int) -> bytes:
+        while not inflater.eof:
+            packed = inflater.unconsumed_tail or file.read(BLOCK_BYTES)
+            if piece := inflater.decompress(packed, most):
+                return piece
+            if not packed:
+                raise EOFError
+        return b""
+
+    return read_part
 
 
 def _is_tar(head: bytes) -> bool:

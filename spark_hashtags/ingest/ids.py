@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
@@ -35,8 +36,10 @@ def exact_id(value: object) -> str | None:
             raise _rounded(value)
         return str(int(value))
     text = _scalar(value, "id")
-    if text is None or text.isdigit():
-        return text
+    if text is None:
+        return None
+    if text.isdigit():
+        return text if text.isascii() else unicodedata.normalize("NFKC", text)
     if match := _PROTECTED.fullmatch(text):
         return match[1]
     if match := _GROUPED.fullmatch(text):
@@ -117,7 +120,7 @@ def _scalar(value: object, what: str) -> str | None:
         return None
     if isinstance(value, bool) or not isinstance(value, (str, int, float, Decimal)):
         raise BadRecordError(f"expected a user's or post's {what}, found {shown(value)}")
-    text = str(value).strip()
+    text = str(value).strip().rstrip("\0")
     if len(text) > MAX_NAME_CHARS:
         raise BadRecordError(f"the {what} is longer than the limit of {MAX_NAME_CHARS} characters")
     return None if text in MISSING else text

@@ -75,7 +75,7 @@ def _reason(error: Exception) -> str:
     if not isinstance(error, json.JSONDecodeError):
         return "invalid JSON: a number is too long"
     # A cut within `false` or an escape is reported at that word's start.
-    at_end = error.pos > 0 and not error.doc[error.pos + 12 : error.pos + 13]
+    at_end = error.pos > 0 and error.msg != "Extra data" and not error.doc[error.pos + 12 : error.pos + 13]
     if "Unterminated" in error.msg or (at_end and "}" not in error.doc[error.pos :]):
         return CUT_OFF
     return f"invalid JSON: {error.msg.removesuffix(' at').lower()}"
@@ -143,7 +143,7 @@ class Document:
         margin = re.search(r"(?:^|[\r\n])([ \t]*)$", before)
         starts = [rf"[\r\n]{margin[1] if margin else ''}(?=\{{)"]
         if key := _FIRST_KEY.match(self._text, self._at):
-            starts.append(rf"\}},? ?(?={re.escape(key[0])})")
+            starts.append(rf"\}}\s{{0,40}},?\s{{0,40}}(?={re.escape(key[0])})")
         pattern = re.compile("|".join(starts))
         self._advance(self._at + 1)
         while not (found := pattern.search(self._text, self._at)):

@@ -4,7 +4,7 @@ Spark's own listing skips names that begin with `_` or `.` and fails on `:`, so 
 """
 
 # pathlib is slow on folders of very many files.
-# ruff: noqa: PTH
+# ruff: noqa: PTH110, PTH111, PTH112, PTH113, PTH116, PTH118, PTH123, PTH207, PTH208
 
 from __future__ import annotations
 

@@ -25,7 +25,7 @@ FIELDS = (
 )
 
 Mention = tuple[str | None, str | None]  # user id, case-folded handle
-_COUNT = re.compile(r"(\d{1,15})(?:[.,]0{1,2})?|\d{1,3}(?:[,. \xa0]\d{3}){1,4}", re.ASCII)
+_GROUPED_COUNT = re.compile(r"\d{1,3}(?:[,.\s]\d{3}){1,4}")
 
 
 def build_post(fields: Fields, clock: Clock, report: Report) -> Post:
@@ -185,5 +185,13 @@ def _items(values: object) -> Sequence[object]:
 
 def _count(value: object) -> int | None:
     """A follower count, where it is one; a post is worth keeping without it."""
-    match = None if value is None else _COUNT.fullmatch(str(value).strip())
-    return match and int(match[1] or re.sub(r"\D", "", match[0]))
+    if value is None or isinstance(value, (dict, list)):
+        return None
+    text = str(value).strip()
+    if _GROUPED_COUNT.fullmatch(text):
+        return int(re.sub(r"\D", "", text))
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        return None
+    return int(number) if 0 <= number < 1e15 else None

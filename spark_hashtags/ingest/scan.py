@@ -104,12 +104,17 @@ class Scan:
 def _read_tasks(
     work: Broadcast[list[list[tuple[int, Split]]]], batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
-    output = _Output()
     for batch in batches:
         for task in batch.column(0).to_pylist():
-            for number, split in work.value[task]:
-                report = Report()
-                yield from output.add(number, split.file.name, read_split(split, report), report)
+            yield from read_splits(work.value[task])
+
+
+def read_splits(splits: Iterable[tuple[int, Split]]) -> Iterator[pa.RecordBatch]:
+    """One task's work: the rows of its numbered splits."""
+    output = Batcher()
+    for number, split in splits:
+        report = Report()
+        yield from output.add(number, split.file.name, read_split(split, report), report)
     yield from output.flush()
 
 
@@ -126,12 +131,12 @@ def _read_table(number: int, split: Split, batches: Iterable[pa.RecordBatch]) ->
             reading.report.error = str(error)
 
     context = TaskContext.get()
-    output = _Output(first_position=(context.partitionId() if context else 0) << 32)
+    output = Batcher(first_position=(context.partitionId() if context else 0) << 32)
     yield from output.add(number, split.file.name, records(), reading.report)
     yield from output.flush()
 
 
-class _Output:
+class Batcher:
     """Gathers records into Arrow batches of bounded size, across files however small they are."""
 
     def __init__(self, first_position: int = 0):

@@ -13,13 +13,15 @@ _USUAL = {
     "user_name": "screen_name user_screen_name author_username user_username author_screen_name "
     "from_user handle user_handle author_handle twitter_handle user_name",
     # An id or a handle, told apart by the value.
-    "user": "user author account author_name poster name",
+    "user": "user author account",
+    # Often a display name, so it stands for the author only where nothing else does.
+    "name": "author_name poster name",
     "created_at": "created_at tweet_created_at tweet_created created_at_utc created_utc created "
     "datetime timestamp timestamp_utc timestamp_ms tweet_time tweet_timestamp posted_at "
     "posted_time post_time published_at published date_created creation_date tweet_date "
     "post_date date_utc date time_utc time",
     "zone": "timezone tz",
-    "text": "full_text text tweet_text raw_content content tweet post_text body message "
+    "text": "extended_tweet_full_text full_text text tweet_text raw_content content tweet post_text body message "
     "tweet_content status_text tweets post",
     "hashtags": "hashtags",
     "followers": "followers followers_count user_followers_count user_followers follower_count "
@@ -50,4 +52,4 @@ def keys(names: str) -> list[str]:
 
 
 USUAL_NAMES = {field: keys(names) for field, names in _USUAL.items()}
-SETTABLE_FIELDS = tuple(field for field in _USUAL if field != "user")
+SETTABLE_FIELDS = tuple(field for field in _USUAL if field not in ("user", "name"))

@@ -26,9 +26,11 @@ Row = tuple[int, Sequence[Any]]  # position and cells
 
 _SAMPLE_ROWS = 200
 _ROW_NUMBER_DIGITS = 7  # tweet ids had eight by March 2007
+_PRINTED_ID = re.compile(r"""["']id["']: ["']?(\d+)""")
+_PRINTED_NAME = re.compile(r"""["'](?:username|screen_name)["']: ["'](\w+)""")
 _NEEDED = {
     "created_at": ("created_at",),
-    "user_name": ("user_id", "user_name", "user"),
+    "user_name": ("user_id", "user_name", "user", "name"),
     "text": ("text", "hashtags"),
 }
 
@@ -111,7 +113,8 @@ def find_columns(names: Sequence[str], options: ReadOptions) -> dict[str, list[i
     author = _NEEDED["user_name"]
     for field, usual in USUAL_NAMES.items():
         found = [places[name] for name in usual if name in places and places[name] not in taken]
-        if found and field not in chosen and not (field == "user" and chosen.keys() & author):
+        superfluous = field in ("user", "name") and (options.columns if field == "user" else chosen).keys() & author
+        if found and field not in chosen and not superfluous:
             chosen[field] = found
     if missing := [field for field, any_of in _NEEDED.items() if not chosen.keys() & any_of]:
         flags = " ".join(f"--column {field}=NAME" for field in missing)
@@ -146,6 +149,7 @@ class Table:
         places = {field: found[0] for field, found in candidates.items()} | extras
         places |= _time_columns(candidates["created_at"], sample)
         self._places = list(places.items())
+        self._other_texts = candidates.get("text", [])[1:2]
         self._report = reading.report
         self._states_replies = any(field.startswith("reply_") for field in places)
         # A column called just `id` is often the row's number, which another file would repeat.
@@ -158,9 +162,13 @@ class Table:
     def fields(self, cells: Sequence[Any]) -> Fields:
         fields = {field: cells[place] for field, place in self._places}
         fields["states_replies"] = self._states_replies
+        for place in self._other_texts:  # `full_text` is often filled only where `text` is cut
+            if (fields["text"] is None or str(fields["text"]) in ids.MISSING) and cells[place]:
+                fields["text"] = cells[place]
         if "user" in fields:
-            numeric = ids.looks_numeric(fields["user"])
-            fields["user_id" if numeric else "user_name"] = fields["user"]
+            fields = _user_fields(fields["user"]) | fields
+        elif "name" in fields:
+            fields["user_name"] = fields["name"]
         if self._zero_filled:
             fields |= {f: ids.without_filled_zeros(v) for f, v in fields.items() if f[-3:] == "_id"}
         if self._bare_id and len(str(fields["post_id"])) <= _ROW_NUMBER_DIGITS + 2:
@@ -187,6 +195,14 @@ class Table:
             self._report.note(
                 "short numbers in the column id were taken for row numbers; --column post_id=id keeps them as post ids"
             )
+
+
+def _user_fields(cell: object) -> Fields:
+    """A column that holds ids, handles, or whole user objects as pandas prints them."""
+    if isinstance(cell, str) and cell.startswith("{"):
+        user_id, name = _PRINTED_ID.search(cell), _PRINTED_NAME.search(cell)
+        return {"user_id": user_id and user_id[1], "user_name": name and name[1]}
+    return {"user_id" if ids.looks_numeric(cell) else "user_name": cell}
 
 
 def _time_columns(candidates: list[int], sample: Sequence[Sequence[Any]]) -> dict[str, int]:

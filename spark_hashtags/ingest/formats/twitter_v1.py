@@ -46,9 +46,9 @@ def tweet_fields(record: JsonObject) -> Fields:
 def _read(record: JsonObject, reading: Reading) -> Fields | Notice | None:
     has_author = isinstance(record.get("user"), dict) or "to_user_id" in record
     has_text = "text" in record or "full_text" in record or "extended_tweet" in record
-    if has_author and has_text and ("created_at" in record or "id_str" in record):
+    if has_author and has_text + ("created_at" in record) + ("id_str" in record) >= 2:
         return tweet_fields(record)
-    if isinstance(record.get("delete"), dict):
+    if isinstance(record.get("delete"), dict) and "tweet" not in record["delete"]:  # that one is v2's
         status = at(record, "delete.status")
         if status is None:
             return Notice()  # of a like or a message

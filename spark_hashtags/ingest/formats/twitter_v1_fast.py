@@ -157,7 +157,7 @@ def _edge(kind: str, target: _Quoted) -> Interaction:
 
 
 def _id(text: str) -> str:
-    if text.isdigit() and text != "0":
+    if text.isdigit() and text.isascii() and text != "0":
         return text
     raise ValueError
 

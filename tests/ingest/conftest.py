@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import pytest
+
 from spark_hashtags.ingest.listing import list_files
 from spark_hashtags.ingest.reader import Split, read_split
 from spark_hashtags.ingest.reading import ReadOptions, Report
@@ -29,3 +31,20 @@ def read(path, role="posts", **options):
         result.records += read_split(Split(file, ReadOptions(**options), role), report)
         result.report.extend(report)
     return result
+
+
+@pytest.fixture(scope="session")
+def read_path():
+    return read
+
+
+@pytest.fixture(scope="session")
+def read_bytes(tmp_path_factory):
+    """Read content from a file whose name gives nothing away."""
+    path = tmp_path_factory.mktemp("content") / "file"
+
+    def read_content(content, role="posts", **options):
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read(path, role, **options)
+
+    return read_content
