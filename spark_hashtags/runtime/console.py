@@ -82,7 +82,8 @@ class Console:
 
 def _task_count() -> str:
     context = SparkContext._active_spark_context
-    if context is not None:
+    if getattr(context, "_jsc", None):  # a context that is still starting has no Java side yet
+        assert context
         tracker = context.statusTracker()
         stages = [stage for stage in map(tracker.getStageInfo, tracker.getActiveStageIds()) if stage]
         if stages:
