@@ -3,5 +3,8 @@
 The jobs and their tables are the product. Only the names exported here are a Python interface.
 """
 
+from spark_hashtags.errors import UserError
+from spark_hashtags.interface import run, sql
+
 __version__ = "0.1.0"
-__all__ = ["__version__"]
+__all__ = ["UserError", "__version__", "run", "sql"]

@@ -21,6 +21,8 @@ COMMANDS = (
     "trends",
     "recommend",
     "evaluate",
+    "report",
+    "pipeline",
     "sql",
     "doctor",
 )
@@ -37,7 +39,7 @@ def main(job: str | None = None) -> NoReturn:
 def execute(arguments: Sequence[str]) -> int:
     """Run a command line and return its exit status."""
     try:
-        _dispatch(arguments)
+        dispatch(arguments)
     except KeyboardInterrupt:
         print("Interrupted. No table is half written; run the command again to finish.", file=sys.stderr)
         return 130
@@ -53,7 +55,8 @@ def execute(arguments: Sequence[str]) -> int:
     return 0
 
 
-def _dispatch(arguments: Sequence[str]) -> None:
+def dispatch(arguments: Sequence[str]) -> None:
+    """Run a command line, and let its errors rise."""
     first = arguments[0] if arguments else "--help"
     if first in ("-h", "--help", "help"):
         print("usage: spark-hashtags COMMAND [FLAGS]    (COMMAND --help lists its flags)\n")
@@ -83,5 +86,6 @@ def parse(name: str, arguments: Sequence[str]) -> Options:
     file = {}
     if given.config:
         file = read_settings_file(given.config, list(dict.fromkeys(k for c in COMMANDS for k in load(c).settings)))
-    settings = (build(kind, vars(given), file) for kind in command.settings)
+    settings = [build(kind, vars(given), file) for kind in command.settings]
+    settings += [build(kind, {}, file) for kind in command.file_settings]
     return Options(*settings, verbose=given.verbose, argument=getattr(given, "argument", ""))

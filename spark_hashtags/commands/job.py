@@ -33,6 +33,7 @@ class Command:
     settings: tuple[type[Settings], ...]
     main: Callable[[Options, Console], None]
     argument: str = ""  # the name of its one positional argument, if it has one
+    file_settings: tuple[type[Settings], ...] = ()  # those that it takes from --config, but not as flags
 
 
 @dataclass

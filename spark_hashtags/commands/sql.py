@@ -4,6 +4,8 @@ import csv
 import logging
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import ClassVar, Literal
 
 from py4j.protocol import Py4JJavaError
@@ -35,15 +37,8 @@ class SqlSettings(Settings):
 
 
 def main(options: Options, console: Console) -> None:
-    query = options.argument
     warehouse = connect("sql", options, console, brief=True)
-    if not options.verbose:
-        for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):  # they print each error as JSON
-            PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)
-    names = _offer_tables(warehouse, query)
-    try:
-        _refuse_writes(warehouse.spark, query)
-        rows = warehouse.spark.sql(query)
+    with querying(warehouse, options.argument, verbose=options.verbose) as rows:
         match options[SqlSettings].output:
             case "table":
                 _print_table(rows, console)
@@ -51,6 +46,20 @@ def main(options: Options, console: Console) -> None:
                 _print_csv(rows)
             case "json":
                 _print_json(rows)
+
+
+@contextmanager
+def querying(
+    warehouse: Warehouse, query: str, parameters: dict[str, object] | None = None, *, verbose: bool = False
+) -> Iterator[DataFrame]:
+    """A query's rows. Until the block ends, a mistake in it is raised as the user's."""
+    if not verbose:
+        for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):  # they print each error as JSON
+            PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)
+    names = _offer_tables(warehouse, query)
+    try:
+        _refuse_writes(warehouse.spark, query)
+        yield warehouse.spark.sql(query, parameters)
     except (PySparkException, Py4JJavaError) as error:
         condition = re.search(r"\[[A-Z_.0-9]+\] .*?(?= SQLSTATE|$)", str(error), re.M)
         if not condition:

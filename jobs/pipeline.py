@@ -1,0 +1,5 @@
+"""Go from an archive to the report: spark-submit jobs/pipeline.py --input PATH --warehouse URI"""
+
+from spark_hashtags.commands.cli import main
+
+main("pipeline")

@@ -1,0 +1,130 @@
+"""The job `pipeline`: from an archive to the report. A stage that the archive is too small for is left out."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from spark_hashtags.commands import build_core, dimensions, evaluate, recommend, report, train_hcwmf, trends
+from spark_hashtags.commands.ingest import Listing, find_files, prepare
+from spark_hashtags.commands.job import Command, Run, writing
+from spark_hashtags.commands.options import Options
+from spark_hashtags.dataset.settings import CoreSettings
+from spark_hashtags.dimensions.lexicon import load_lexicon
+from spark_hashtags.dimensions.settings import DimensionSettings
+from spark_hashtags.errors import user_error_within
+from spark_hashtags.evaluate.settings import EvaluateSettings
+from spark_hashtags.forecast.settings import ForecastSettings
+from spark_hashtags.ingest.settings import IngestSettings
+from spark_hashtags.insight.report.hashtags import most_used
+from spark_hashtags.insight.report.stored import Stored
+from spark_hashtags.insight.settings import ReportSettings, TrendSettings
+from spark_hashtags.recommend.accuracy import WINDOW
+from spark_hashtags.runtime.console import Console
+from spark_hashtags.settings import CutoffSettings, Settings, WarehouseSettings
+from spark_hashtags.warehouse.tables.ingest import POSTS
+
+S = TypeVar("S", bound=Settings)
+_STUDIES = ("ranking",)
+_FLAGS = (WarehouseSettings, CutoffSettings, IngestSettings, TrendSettings, ReportSettings)
+_STAGES = (train_hcwmf, dimensions, build_core, recommend, evaluate)
+_FROM_FILE = tuple(dict.fromkeys(kind for stage in _STAGES for kind in stage.COMMAND.settings if kind not in _FLAGS))
+
+
+@dataclass
+class _Progress:
+    console: Console
+    seconds: dict[str, float] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+    def must(self, name: str, work: Callable[[], object]) -> None:
+        self.console.progress(f"== {name} ==")
+        started = time.monotonic()
+        try:
+            work()
+        finally:
+            self.seconds[name] = time.monotonic() - started
+
+    def may(self, name: str, work: Callable[[], object]) -> None:
+        try:
+            self.must(name, work)
+        except Exception as error:
+            if not (refusal := user_error_within(error)):
+                raise
+            self.skipped[name] = str(refusal)
+            self.console.warn(f"{name} is left out. {refusal}")
+
+
+def _given(options: Options, kind: type[S]) -> S | None:
+    """The settings if any was given; otherwise a stage keeps those that it last recorded."""
+    return options[kind] if options[kind].model_fields_set else None
+
+
+def _with(options: Options, *settings: Settings) -> Options:
+    return Options(*(options[kind] for kind in (*_FLAGS, *_FROM_FILE)), *settings, verbose=options.verbose)
+
+
+def _with_defaults(options: Options) -> Options:
+    """One backtest of each study, and forecasts for the hashtags that get the first pages."""
+    studies, forecast = options[EvaluateSettings], options[ForecastSettings]
+    studies = EvaluateSettings(**{"study": _STUDIES, "cutoffs": 1} | studies.model_dump(exclude_unset=True))
+    if not (forecast.hashtag or forecast.top):
+        forecast = forecast.model_copy(update={"hashtag": options[ReportSettings].hashtag})
+    return _with(options, studies, forecast)
+
+
+def _forecast(run: Run) -> None:
+    options, run.options = run.options, _with(run.options, IngestSettings())  # the files have been read
+    try:
+        train_hcwmf.summarise(run, train_hcwmf.train(run, {}))
+    finally:
+        run.options = options
+
+
+def _test_cutoff(study: str, as_of: datetime, options: Options) -> datetime:
+    """As late as leaves the study its test window before the pipeline's cutoff."""
+    return as_of - WINDOW
+
+
+def _run_all(run: Run, listing: Listing, page: Path) -> _Progress:
+    progress, options = _Progress(run.console), run.options
+
+    def say(summary: list[str]) -> None:
+        run.console.say("\n".join(summary))
+
+    progress.must("ingest", lambda: prepare(run, options[IngestSettings], listing).commit())
+    as_of = run.cutoff(run.warehouse.read(POSTS))
+    # Trends come first, so that a wrong --group-by or --hashtag costs little.
+    progress.must("trends", lambda: say(trends.ensure(run, as_of, _given(options, TrendSettings))))
+    if wanted := options[ReportSettings].hashtag:
+        most_used(Stored(run.warehouse, as_of), wanted)
+    progress.may("train-hcwmf", partial(_forecast, run))
+    progress.may("dimensions", lambda: say(dimensions.ensure(run, as_of, _given(options, DimensionSettings))))
+    progress.may("build-core", partial(build_core.ensure, run, as_of, _given(options, CoreSettings)))
+    progress.may("recommend", partial(recommend.recommend, run, as_of))
+    for study in options[EvaluateSettings].study:
+        cutoff = _test_cutoff(study, as_of, options)
+        progress.may(f"evaluate --study {study}", partial(evaluate.evaluate, run, cutoff, [study]))
+    run.as_of = as_of
+    progress.must("report", partial(report.report, run, as_of, page, progress.skipped))
+    return progress
+
+
+def main(options: Options, console: Console) -> None:
+    page = report.destination(options[ReportSettings])
+    listing = find_files(options[IngestSettings], options[WarehouseSettings].warehouse)
+    load_lexicon(options[DimensionSettings].liwc, options[DimensionSettings].norms)
+    with writing("pipeline", _with_defaults(options), console) as run:
+        progress = _run_all(run, listing, page)
+    console.say()
+    console.table(
+        ("stage", "seconds", ""),
+        ((name, f"{took:.0f}", "left out" * (name in progress.skipped)) for name, took in progress.seconds.items()),
+    )
+    console.say(f"\nDone in {console.elapsed:.0f} s. Open {page}.")
+
+
+COMMAND = Command("run every job, from an archive to the report", _FLAGS, main, file_settings=_FROM_FILE)

@@ -1,0 +1,121 @@
+"""A page for each leading hashtag."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+import numpy as np
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from spark_hashtags.dimensions.parts import settle
+from spark_hashtags.errors import UserError, suggest
+from spark_hashtags.insight.report import forecasts
+from spark_hashtags.insight.report.curves import HOUR, busiest_window, cumulative
+from spark_hashtags.insight.report.stored import Record, Stored, first_few, grouped, records
+from spark_hashtags.insight.settings import MAX_PAGES
+from spark_hashtags.warehouse.tables.dimensions import HASHTAG_WEEKS
+from spark_hashtags.warehouse.tables.insight import INFLUENCE_TESTS, SPREAD, SPREAD_WEEKS
+from spark_hashtags.warehouse.tables.recommend import AUDIENCES
+
+_DIMENSIONS = ("sentiment", "controversy", "content_richness", "hotness", "trend_momentum")
+_PEOPLE = 10
+_GROUPS = 5  # and one for the rest
+_TRENDS, _TREND_WEEKS = 5, 12
+_RECENT = timedelta(weeks=52)
+_SUGGESTION_POOL = 5_000
+
+
+def section(stored: Stored, wanted: Sequence[str], trends: Record) -> list[Record]:
+    chosen = _leading(stored, wanted, trends)
+    if not chosen:
+        return []
+    among = F.col("hashtag").isin(chosen)
+    uses = stored.posts.select(F.explode("hashtags").alias("hashtag"), "user_id", "created_at").where(among)
+    uses, spread = settle(uses), settle(stored.newest(SPREAD).where(among))
+    hourly = uses.groupBy("hashtag", F.floor(F.unix_seconds("created_at") / HOUR).alias("hour")).agg(
+        F.count("*").alias("posts"), F.count_distinct("user_id").alias("users")
+    )
+    by_hour = hourly.orderBy("hour").toArrow().to_pandas().groupby("hashtag")
+    weeks = stored.newest(HASHTAG_WEEKS).where(among).select("hashtag", "week", *_DIMENSIONS)
+    _, audiences = stored.best_model(AUDIENCES)
+    audiences = audiences.where(among & (F.col("rank") <= _PEOPLE)).orderBy("rank")
+    lists = {
+        "first_adopters": _first_adopters(stored, spread),
+        "dimensions": first_few(weeks, _RECENT.days // 7, "hashtag", F.desc("week")),
+        "audience": audiences.select("hashtag", "user_id", "probability", "reason"),
+        "influence": stored.newest(INFLUENCE_TESTS).where(among).drop("as_of", "run_id"),
+    }
+    parts = {name: grouped(records(rows), "hashtag") for name, rows in lists.items()}
+    adoptions, outlook = _adoptions(spread), forecasts.section(stored, chosen, uses)
+
+    def page(hashtag: str) -> Record:
+        hours, posts, users = (by_hour.get_group(hashtag)[name].to_numpy() for name in ("hour", "posts", "users"))
+        groups = grouped(adoptions[hashtag], "place")
+        return {
+            "hashtag": hashtag,
+            "posts": int(posts.sum()),
+            "hourly": busiest_window(hours, posts, users),
+            "cumulative": cumulative(hours.tolist(), posts.tolist(), hours[0], hours[-1]),
+            "groups": [_group(place, groups[place], hours) for place in sorted(groups)],
+            "forecast": outlook.get(hashtag),
+            **{name: part.get(hashtag, []) for name, part in parts.items()},
+        }
+
+    return [page(hashtag) for hashtag in chosen]
+
+
+def users_named(pages: list[Record]) -> set[str]:
+    lists = [page[name] for page in pages for name in ("first_adopters", "audience")]
+    lists += [page["forecast"]["users"] for page in pages if page["forecast"]]
+    return {row["user_id"] for rows in lists for row in rows}
+
+
+def most_used(stored: Stored, wanted: Sequence[str]) -> list[str]:
+    """The `wanted` hashtags, which must exist, and then those with the most users in the last year."""
+    weeks = stored.newest(SPREAD_WEEKS)
+    recent = F.when(F.col("week") >= F.lit((stored.as_of - _RECENT).date()), F.col("users")).otherwise(0)
+    ranked = weeks.groupBy("hashtag").agg(F.sum(recent).alias("recent"), F.sum("posts").alias("posts"))
+    ranked = ranked.orderBy(~F.col("hashtag").isin(*wanted), F.desc("recent"), F.desc("posts"), "hashtag")
+    popular = [row.hashtag for row in ranked.limit(_SUGGESTION_POOL).collect()]
+    for hashtag in wanted:
+        if hashtag not in popular:
+            raise UserError(f"No post before the cutoff has the hashtag #{hashtag}.{suggest(hashtag, popular, '#')}")
+    return popular
+
+
+def _leading(stored: Stored, wanted: Sequence[str], trends: Record) -> list[str]:
+    """Those asked for, those forecast, the recent spikes, and then the most used."""
+    popular = most_used(stored, wanted)
+    rows = [row for week in trends["weeks"][:_TREND_WEEKS] for row in week["rows"]]
+    spikes = sorted((row for row in rows if (row["score"] or 0) >= trends["spike"]), key=lambda row: -row["score"])
+    news = list(dict.fromkeys(row["hashtag"] for row in spikes if not row["seasonal"]))[:_TRENDS]
+    known = set(popular)  # a forecast outlives the posts that it was made from, if they are deleted
+    forecast = [hashtag for hashtag in forecasts.leading(stored) if hashtag in known]
+    return list(dict.fromkeys([*wanted, *forecast, *news, *popular]))[:MAX_PAGES]
+
+
+def _first_adopters(stored: Stored, spread: DataFrame) -> DataFrame:
+    firsts = F.broadcast(spread.where(F.col("rank") <= _PEOPLE))
+    rows = stored.posts.select("post_id", "text").join(firsts, "post_id").orderBy("rank")
+    return rows.select("hashtag", "user_id", "user_group", "adopted_at", "late_record", "text")
+
+
+def _adoptions(spread: DataFrame) -> dict[str, list[Record]]:
+    """Each hashtag's first uses by hour and group. Groups have the same `place`, and so colour, on every page."""
+    sizes = spread.groupBy("user_group").count().orderBy(F.desc("count"), "user_group").limit(_GROUPS)
+    largest = F.lit([row.user_group for row in sizes.collect()]).cast("array<string>")
+    found = F.array_position(F.transform(largest, lambda name: name.eqNullSafe(F.col("user_group"))), True)
+    place = F.when(found > 0, found - 1).otherwise(_GROUPS).alias("place")
+    rows = spread.groupBy("hashtag", place, F.floor(F.unix_seconds("adopted_at") / HOUR).alias("hour")).agg(
+        F.min("user_group").alias("group"), F.count("*").alias("new"), F.count_if("late_record").alias("late")
+    )
+    return grouped(records(rows.orderBy("hour")), "hashtag")
+
+
+def _group(place: int, rows: list[Record], hours: np.ndarray) -> Record:
+    return {
+        "place": place,
+        "name": rows[0]["group"] if place < _GROUPS else "all others",
+        "late": sum(row["late"] for row in rows),
+        "adopters": cumulative([row["hour"] for row in rows], [row["new"] for row in rows], hours[0], hours[-1]),
+    }

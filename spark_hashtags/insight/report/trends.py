@@ -1,0 +1,26 @@
+"""The top of each recent week."""
+
+from pyspark.sql import functions as F
+
+from spark_hashtags.insight.influence import LEVEL
+from spark_hashtags.insight.report.stored import Record, Stored, grouped, records
+from spark_hashtags.insight.trending import SPIKE
+from spark_hashtags.warehouse.tables.insight import INFLUENCE_TESTS, TRENDING
+
+_WEEKS = 156
+_RANKS = 15
+
+
+def section(stored: Stored) -> Record:
+    rows = stored.newest(TRENDING).where(F.col("rank") <= _RANKS).orderBy(F.desc("week"), "rank")
+    rows = rows.drop("as_of", "run_id", "rank").limit(_WEEKS * _RANKS)
+    weeks = list(grouped(records(rows), "week").items())[:_WEEKS]
+    tests = stored.newest(INFLUENCE_TESTS).where(F.col("q_value").isNotNull()).drop("as_of", "run_id")
+    tested = records(tests.orderBy("p_value", F.col("shuffled_exposure") - F.col("exposure"), "hashtag"))
+    found = [test for test in tested if test["q_value"] <= LEVEL]
+    return {
+        "spike": SPIKE,
+        "level": LEVEL,
+        "weeks": [{"week": week, "rows": top} for week, top in weeks],
+        "influence": {"tested": len(tested), "found": len(found), "strongest": found[:_RANKS]},
+    }

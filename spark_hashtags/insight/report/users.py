@@ -1,0 +1,53 @@
+"""The user look-up: the most active users, and everyone whom a hashtag's page names."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+from pyspark.sql import functions as F
+
+from spark_hashtags.dimensions.parts import settle
+from spark_hashtags.insight.report.stored import Record, Stored, first_few, grouped, records
+from spark_hashtags.warehouse.tables.dimensions import USER_WEEKS
+from spark_hashtags.warehouse.tables.ingest import USERS
+from spark_hashtags.warehouse.tables.insight import SPREAD
+from spark_hashtags.warehouse.tables.recommend import RECOMMENDATIONS
+
+MAX_USERS = 1_000  # above the 600 that the hashtags' pages can name
+_RECENT = timedelta(weeks=12)
+_LISTED = 10
+_DIMENSIONS = (
+    *("activeness", "sentiment", "disturbance", "dominance", "openness", "influence", "passivity"),
+    *("textual_sociability", "popularity", "gregariousness", "reciprocity"),
+)
+
+
+def section(stored: Stored, named: Collection[str]) -> Record:
+    authors = stored.posts.groupBy("user_id").agg(
+        F.count("*").alias("posts"),
+        F.count_if(F.col("created_at") >= F.lit(stored.as_of - _RECENT)).alias("recent"),
+        F.min("created_at").alias("first"),
+        F.max("created_at").alias("last"),
+    )
+    by_activity = (F.desc("recent"), F.desc("posts"), F.col("user_id"))
+    chosen = settle(authors.orderBy(~F.col("user_id").isin(*named), *by_activity).limit(MAX_USERS))
+    ids = F.broadcast(chosen.select("user_id"))
+    groups = stored.newest(SPREAD).join(ids, "user_id").groupBy("user_id").agg(F.min("user_group").alias("group"))
+    names = stored.whole(USERS).select("user_id", F.col("user_name").alias("name"))
+    people = records(chosen.join(names, "user_id", "left").join(groups, "user_id", "left").orderBy(*by_activity))
+
+    uses = stored.posts.join(ids, "user_id").select("user_id", F.explode("hashtags").alias("hashtag"))
+    means = stored.newest(USER_WEEKS).groupBy("user_id").agg(*(F.avg(name).alias(name) for name in _DIMENSIONS))
+    means = settle(means)
+    model, lists = stored.best_model(RECOMMENDATIONS)
+    lists = lists.where(F.col("rank") <= _LISTED).join(ids, "user_id").orderBy("scope", "rank")
+    favourites = first_few(uses.groupBy("user_id", "hashtag").count(), _LISTED, "user_id", F.desc("count"), "hashtag")
+    for name, rows in {
+        "hashtags": favourites,
+        "profile": means.join(ids, "user_id").select("user_id", *_DIMENSIONS),
+        "lists": lists.select("user_id", "scope", "hashtag", "score", "reason"),
+    }.items():
+        by_user = grouped(records(rows), "user_id")
+        for person in people:  # as arrays, since field names would be half of the file
+            person[name] = [list(row.values()) for row in by_user.get(person["user_id"], [])]
+    typical = records(means.agg(*(F.avg(name).alias(name) for name in _DIMENSIONS)))[0]
+    return {"people": people, "model": model, "typical": typical}

@@ -1,0 +1,73 @@
+"""Each week's hashtags against their own history, as shares of the users who were active then."""
+
+from collections.abc import Collection
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from spark_hashtags.dimensions.parts import settle
+from spark_hashtags.dimensions.weeks import week_at, week_date
+
+HISTORY_WEEKS = 8
+SPIKE = 3.0
+_YEAR, _DRIFT = 52, 2  # in weeks; holidays and yearly events move
+_LEAST_ECHO = 0.25  # of this week's share; a smaller spike a year ago does not explain this one
+
+
+def user_weeks(posts: DataFrame) -> DataFrame:
+    """(user_id, week, posts, first_post_at), with weeks by number."""
+    by_week = posts.groupBy("user_id", week_at(F.col("created_at")).alias("week"))
+    return by_week.agg(F.count("*").alias("posts"), F.min("created_at").alias("first_post_at"))
+
+
+def weekly_uses(posts: DataFrame) -> DataFrame:
+    """(hashtag, user_id, week, posts, first), where `first` is the week's earliest (created_at, post_id)."""
+    uses = posts.select(F.explode("hashtags").alias("hashtag"), "user_id", "created_at", "post_id")
+    by_week = uses.groupBy("hashtag", "user_id", week_at(F.col("created_at")).alias("week"))
+    return by_week.agg(F.count("*").alias("posts"), F.min(F.struct("created_at", "post_id")).alias("first"))
+
+
+def surprise(count: Column, among: Column, past_count: Column, past_among: Column) -> Column:
+    """The signed root of the likelihood ratio for two Poisson rates, which is near normal even for small counts."""
+    pooled = (count + past_count) / (among + past_among)
+
+    def term(observed: Column, exposure: Column) -> Column:
+        return F.when(observed > 0, observed * F.log(observed / (pooled * exposure))).otherwise(0.0)
+
+    deviance = F.greatest(2 * (term(count, among) + term(past_count, past_among)), F.lit(0.0))
+    return F.signum(count * past_among - past_count * among) * F.sqrt(deviance)
+
+
+def trending(uses: DataFrame, activity: DataFrame, partial_weeks: Collection[int]) -> DataFrame:
+    """The rows of `trending`, from `weekly_uses` and `user_weeks`."""
+    rows = uses.groupBy("hashtag", "week").agg(F.sum("posts").alias("posts"), F.count("*").alias("users"))
+    history = Window.partitionBy("hashtag").orderBy("week").rangeBetween(-HISTORY_WEEKS, -1)
+    rows = rows.withColumn("past_users", F.coalesce(F.sum("users").over(history), F.lit(0))).where("users >= 2")
+    rows = rows.join(F.broadcast(_weeks(activity)), "week")
+    users, active, past, past_active = map(F.col, ("users", "active_users", "past_users", "past_active"))
+    scored = {
+        "expected_users": F.when(past_active > 0, active * past / past_active),
+        "score": F.when(past_active > 0, F.round(surprise(users, active, past, past_active), 6)),
+        "share": users / active,
+        "family": F.regexp_replace("hashtag", r"(?<!\d)(19|20)\d\d(?!\d)", ""),  # #iwd2022 echoes #iwd2021
+    }
+    rows = settle(rows.withColumns(scored))
+    year_ago = Window.partitionBy("family").orderBy("week").rangeBetween(-_YEAR - _DRIFT, -_YEAR + _DRIFT)
+    echo = F.max(F.when(F.col("score") >= SPIKE, F.col("share"))).over(year_ago)
+    order = Window.partitionBy("week").orderBy(F.desc_nulls_last("score"), F.desc("users"), "hashtag")
+    flags = {
+        "seasonal": F.when(echo >= _LEAST_ECHO * F.col("share"), True).when(F.col("knows_last_year"), False),
+        "partial": F.col("week").isin(*partial_weeks),
+        "rank": F.row_number().over(order),
+    }
+    return rows.withColumns(flags).withColumn("week", week_date(F.col("week")))
+
+
+def _weeks(activity: DataFrame) -> DataFrame:
+    """(week, active_users, past_active, knows_last_year). There are few weeks, so one task takes them all."""
+    in_order = Window.partitionBy(F.lit(0)).orderBy("week")
+    weeks = activity.groupBy("week").agg(F.count("*").alias("active_users"))
+    past = F.sum("active_users").over(in_order.rangeBetween(-HISTORY_WEEKS, -1))
+    weeks = weeks.withColumn("past_active", F.coalesce(past, F.lit(0)))
+    known = F.max(F.col("past_active") > 0).over(in_order.rangeBetween(-_YEAR, -_YEAR))
+    return weeks.withColumn("knows_last_year", known)

@@ -1,0 +1,38 @@
+"""The Python interface: run a job, and query its tables. Spark is imported only when one of them is called."""
+
+import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+
+def run(job: str, /, **flags: object) -> None:
+    """Run a command, as in `run("trends", warehouse="w", group_by="party")`.
+
+    Each keyword is a flag. A list gives several values, a bool sets a switch, and None leaves the flag out.
+    The job uses the active Spark session, or starts one that stays. A mistake raises UserError.
+    """
+    from spark_hashtags.commands.cli import dispatch
+    from spark_hashtags.commands.options import flag
+
+    arguments = [job]
+    for name, value in flags.items():
+        if isinstance(value, bool):
+            arguments += [flag(name)] if value else [] if name == "verbose" else [flag(f"no_{name}")]
+        elif value is not None:
+            arguments += [f"{flag(name)}={one}" for one in (value if isinstance(value, list | tuple) else [value])]
+    dispatch(arguments)
+
+
+def sql(query: str, /, warehouse: str | os.PathLike[str] = "warehouse", **parameters: object) -> "DataFrame":
+    """Query the tables by their bare names, as in `sql("SELECT * FROM spread WHERE hashtag = :tag", "w", tag="x")`.
+
+    Each keyword fills a `:name` in the query as a value, never as SQL. The tables named become temporary views.
+    """
+    from spark_hashtags.commands.sql import querying
+    from spark_hashtags.runtime.session import start_session
+    from spark_hashtags.warehouse.store import Warehouse
+
+    with querying(Warehouse(start_session("sql"), os.fspath(warehouse)), query, parameters or None) as rows:
+        return rows
