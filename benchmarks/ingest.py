@@ -103,9 +103,8 @@ def with_spark(source: Path, target: Path) -> None:
         "to_timestamp(substr(created_at, 5), 'MMM dd HH:mm:ss Z yyyy')",
         "array_distinct",
     )
-    tweets = (
-        start_session("benchmark").read.schema(spelt(PRUNED, "struct<{}>", "array<{}>")).json(str(source)).alias("t")
-    )
+    schema = ", ".join(f"{name} {spelt(kind, 'struct<{}>', 'array<{}>')}" for name, kind in PRUNED.items())
+    tweets = start_session("benchmark").read.schema(schema).json(str(source)).alias("t")
     posts = tweets.selectExpr(*columns).withColumn("source", F.input_file_name()).dropDuplicates(["post_id"])
     posts.write.format("delta").save(str(target / "posts"))
 

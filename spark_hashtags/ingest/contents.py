@@ -44,7 +44,7 @@ def read_content(stream: Stream, role: str, reading: Reading) -> Iterator[Record
         return _read_follows(text, reading)
     if role == USERS:
         shape = delimited.find_header(text, user_lists.user_columns)
-        return user_lists.read_users(shape.names, delimited.rows(text, shape))
+        return user_lists.read_users(shape.names, delimited.rows(text, shape), reading.report)
     return _read_posts(text, reading)
 
 
@@ -106,6 +106,8 @@ def _read_follows(text: Text, reading: Reading) -> Iterator[Record]:
         data = [line for line in lines if line.strip() and not line.startswith(("#", "%", "sep="))]
         separator = next((s for s in delimited.SEPARATORS if data and s in data[0]), " ")
         first, second = (delimited.split_line(line, separator) for line in [*data, "", ""][:2])
+        if len(data) > 1 and max(len(first), len(second)) < 2:
+            raise NoTweetsError("it has one column, and needs follower_id and followee_id") from None
         if not user_lists.is_bare_edge(first, second):
             raise
         reading.report.note("with no header, the first column was read as following the second")
@@ -148,7 +150,7 @@ def read_batches(batches: Iterable[pa.RecordBatch], role: str, reading: Reading)
     if role == FOLLOWS:
         yield from user_lists.read_follows(user_lists.follow_columns(names), rows)
     elif role == USERS:
-        yield from user_lists.read_users(names, rows)
+        yield from user_lists.read_users(names, rows, reading.report)
     elif _is_nested(first.schema):  # JSON that was stored with its structure
         reader = JsonReader(reading)
         for number, cells in rows:

@@ -46,6 +46,8 @@ def exact_id(value: object) -> str | None:
         return text.replace(match[1], "")
     if _FLOAT.fullmatch(text):
         number = Decimal(text.replace(",", "."))
+        if "e" not in text.lower() and int(number) % 100 and number != Decimal(float(number)):
+            return str(int(number))  # no float has these digits, so a decimal column wrote them
         # 1.23457E+11 spells six of its twelve digits.
         spelt = len(number.as_tuple().digits)
         if not number.adjusted() < min(spelt, _SPREADSHEET_DIGITS) or number != int(number):
@@ -78,7 +80,7 @@ def zero_filled(values: Iterable[object]) -> bool:
 
     One such id may be true, so the column decides. Spreadsheets keep 15 digits, JavaScript 17.
     """
-    texts = {re.sub(r"\D", "", str(value)) for value in values if looks_numeric(value)}
+    texts = {re.sub(r"[.,]00?$|\D", "", str(value)) for value in values if looks_numeric(value)}
     long = [text for text in texts if len(text) > 17]
     rounded = sum(text.endswith("00") or not text[17:].strip("0") for text in long)
     if len(long) < 3:
@@ -103,8 +105,8 @@ def handle(value: object) -> str | None:
 
 
 def derived_post_id(user_id: str, created_at: int, text: str) -> str:
-    """The id of a post that has none of its own."""
-    content = f"{user_id}\n{created_at}\n{text}".encode()
+    """The id of a post that has none of its own. Editors change the form of accents and spaces, so it ignores that."""
+    content = f"{user_id}\n{created_at}\n{unicodedata.normalize('NFKC', text)}".encode()
     return "hash:" + hashlib.blake2b(content, digest_size=12).hexdigest()
 
 

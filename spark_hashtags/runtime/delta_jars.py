@@ -51,7 +51,7 @@ def load_delta(jvm: Any, say: Callable[[str], None]) -> list[str]:
             loader.addURL(jvm.java.net.URL(jar))
     except (Py4JError, OSError, pyspark.errors.PySparkException) as error:
         cause = str(getattr(error, "java_exception", error)).partition("\n")[0]
-        raise UserError(f"Could not fetch Delta Lake's jars ({cause}). {_remedy()}") from error
+        raise UserError(f"Could not fetch Delta Lake's jars ({cause}). Try once more. {_remedy()}") from error
     if not _has_delta(loader):
         raise UserError(f"{folder} does not hold Delta Lake's jars. {_remedy()}")
     return jars
@@ -86,6 +86,6 @@ def _download(jvm: Any, folder: Path) -> None:
 
 def _remedy() -> str:
     return (
-        f"Run the job as `spark-submit --packages {coordinate()} ...`. Without a network, run `spark-hashtags doctor` "
+        f"Or run `spark-submit --packages {coordinate()} ...`. Without a network, run `spark-hashtags doctor` "
         f"on a machine that has one, copy the folder of jars that it names, and set {JARS_VARIABLE} to the copy."
     )

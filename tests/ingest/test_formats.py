@@ -138,11 +138,14 @@ def test_follow_lists(read_bytes, content):
 
 def test_a_follow_list_with_an_unknown_header_is_not_guessed_at(read_bytes):
     assert "follower_id and followee_id" in read_bytes("left,right\n1,2\n", "follows").report.skip_reason
+    assert "one column" in read_bytes("follower_id\n1\n", "follows").report.skip_reason
     assert read_bytes("@ann,bob\n", "follows").records == [Follow("ann", "bob")]
 
 
 def test_users(read_bytes):
-    assert read_bytes("User ID;Handle;Party\n1;@Ann;Green\n7.0E+17;Bob;\n", "users").records == [
+    result = read_bytes("User ID;Handle;Party\n1;@Ann;Green\n7.0E+17;Bob;\n", "users")
+    assert result.report.notes == ["users with rounded ids are known by their names"]
+    assert result.records == [
         ListedUser("1", "ann", [("Party", "Green")]),
         ListedUser(None, "bob", []),
     ]

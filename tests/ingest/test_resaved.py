@@ -23,6 +23,7 @@ TABLES = {
     "spaces": QUOTED.replace('","', '", "').replace('"\n', '" \n'),
     "joined files": table(HEADER, ROWS[0]) + "\ufeff" + table(HEADER, *ROWS[1:]),
     "protected ids": table(HEADER, *([f'="{row[0]}"', f"{row[1]}.0", f"@{row[2]}", *row[3:]] for row in ROWS)),
+    "ids from a decimal column": table(HEADER, *([f"{row[0]}.00", *row[1:]] for row in ROWS)),
     "no final line end": CSV.rstrip(),
 }
 DOCUMENTS = {
@@ -81,13 +82,19 @@ def test_the_ids_expose_a_wrong_zone(read_bytes):
     assert right.report.notes == ["times without a zone were read as America/New_York (--timezone)"]
 
 
-@pytest.mark.parametrize("rounded", ["1.37112E+18", "1,37112E+18", "1371116300000000000"])
+@pytest.mark.parametrize("rounded", ["1.37112E+18", "1,37112E+18", "1371116300000000000", "1371116263568322560.0"])
 def test_rounded_ids_merge_neither_posts_nor_authors(read_bytes, rounded):
     result = read_bytes(table(HEADER, *([rounded, rounded, *row[2:]] for row in ROWS)))
     assert len({post.post_id for post in result.posts}) == 3
     assert [post.user_id for post in result.posts] == ["ann", "bob", "cy"]
     nameless = read_bytes(table(["user", "date", "text"], [rounded, "2021-03-14", "hello"]))
     assert "has been rounded" in nameless.rejects[0].reason
+
+
+def test_a_post_without_an_id_is_the_same_post_after_an_editor_has_touched_its_accents(read_bytes):
+    rows = (["ann", "2021-03-14", text] for text in ("at #Caf\xe9", "at\xa0#Cafe\u0301"))
+    one, other = read_bytes(table(["user", "date", "text"], *rows)).posts
+    assert (one.post_id, one.hashtags) == (other.post_id, other.hashtags)
 
 
 def test_row_numbers_are_not_ids(read_bytes):

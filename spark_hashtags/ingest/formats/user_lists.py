@@ -10,6 +10,7 @@ from typing import Any
 from spark_hashtags.ingest import ids
 from spark_hashtags.ingest.formats.columns import USUAL_NAMES, key, keys
 from spark_hashtags.ingest.formats.tables import Row
+from spark_hashtags.ingest.reading import Report
 from spark_hashtags.ingest.records import (
     BadRecordError,
     Follow,
@@ -72,7 +73,7 @@ def user_columns(names: Sequence[str]) -> tuple[int | None, int | None, int | No
     return found
 
 
-def read_users(names: Sequence[str], rows: Iterable[Row | Reject]) -> Iterator[ListedUser | Reject]:
+def read_users(names: Sequence[str], rows: Iterable[Row | Reject], report: Report) -> Iterator[ListedUser | Reject]:
     columns = user_columns(names)
     labels = {name.strip(): place for place, name in enumerate(names) if place not in columns}
     labels.pop("", None)
@@ -85,7 +86,13 @@ def read_users(names: Sequence[str], rows: Iterable[Row | Reject]) -> Iterator[L
             raw_name = raw_name or either
         name = ids.handle(raw_name)
         raw_id = ids.without_filled_zeros(raw_id) if rounded else raw_id
-        user_id = ids.id_or_none(raw_id) if name else ids.exact_id(raw_id)
+        try:
+            user_id = ids.exact_id(raw_id)
+        except ids.RoundedIdError:
+            if name is None:
+                raise
+            user_id = None
+            report.note("users with rounded ids are known by their names")
         if user_id is None and name is None:
             raise BadRecordError("the user has neither id nor name")
         values = {label: cells[place] for label, place in labels.items()}
