@@ -3,12 +3,10 @@
 import shlex
 from datetime import datetime
 from functools import cache
-from typing import NamedTuple
 
-from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_hashtags.commands.job import Command, Run, show_time, writing
+from spark_hashtags.commands.job import Command, Run, writing
 from spark_hashtags.commands.options import Options
 from spark_hashtags.commands.staleness import Build, fingerprint
 from spark_hashtags.commands.weekly_parts import parts_before, scoring_method
@@ -20,7 +18,7 @@ from spark_hashtags.dimensions.summary import summarise_profiles
 from spark_hashtags.dimensions.weeks import monday, window_start
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime.console import Console
-from spark_hashtags.settings import CutoffSettings, WarehouseSettings
+from spark_hashtags.settings import CutoffSettings, WarehouseSettings, show_time
 from spark_hashtags.warehouse.tables.dimensions import (
     HASHTAG_PATTERNS,
     HASHTAG_WEEKS,
@@ -35,19 +33,16 @@ METHOD = 1  # raise it when the same parts would give other results
 _RESULTS = (USER_WEEKS, HASHTAG_WEEKS, USER_PATTERNS, HASHTAG_PATTERNS, USER_COVERAGE, WEEK_COVERAGE)
 
 
-class Patterns(NamedTuple):
-    """Rows as in `user_patterns` and `hashtag_patterns`, without `as_of` and `run_id`."""
-
-    users: DataFrame
-    hashtags: DataFrame
-
-
 def _build(run: Run, as_of: datetime) -> Build:
     return Build(run, "dimensions", as_of, (POSTS, FOLLOWS, USERS), _RESULTS)
 
 
 def recorded_settings(run: Run, as_of: datetime) -> DimensionSettings:
     return _build(run, as_of).settings(DimensionSettings)
+
+
+def recorded_summary(run: Run, as_of: datetime) -> list[str]:
+    return _build(run, as_of).summary()
 
 
 def ensure(run: Run, as_of: datetime, settings: DimensionSettings | None = None) -> list[str]:
@@ -86,12 +81,11 @@ def ensure(run: Run, as_of: datetime, settings: DimensionSettings | None = None)
     return build.refresh(chosen, f"{METHOD} {scoring_method(lexicon)}", content, write)
 
 
-def patterns_at(run: Run, as_of: datetime, settings: DimensionSettings | None = None) -> Patterns:
-    """The patterns at any cutoff, such as one for tuning. It uses the stored weekly parts, and writes nothing."""
+def profiles_in_passing(run: Run, as_of: datetime, settings: DimensionSettings | None = None) -> Profiles:
+    """The profiles at any cutoff, such as one for tuning. It uses the stored weekly parts, and writes nothing."""
     chosen = settings or recorded_settings(run, as_of)
     census = take_census(run.warehouse.read(POSTS), as_of)
-    profiles = _profiles(run, census, chosen, load_lexicon(chosen.liwc, chosen.norms), keep=False)
-    return Patterns(profiles.users.patterns(), profiles.hashtags.patterns())
+    return _profiles(run, census, chosen, load_lexicon(chosen.liwc, chosen.norms), keep=False)
 
 
 def _profiles(run: Run, census: Census, settings: DimensionSettings, lexicon: Lexicon, *, keep: bool) -> Profiles:

@@ -1,7 +1,7 @@
 """The recommenders' inputs at any cutoff: the stored tables at the run's own, and computed in passing at others."""
 
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 
 from pyspark.sql import DataFrame
 
@@ -13,12 +13,14 @@ from spark_hashtags.dataset.core import k_core
 from spark_hashtags.dimensions.census import take_census
 from spark_hashtags.dimensions.graph import graph_at
 from spark_hashtags.dimensions.lexicon import load_lexicon
+from spark_hashtags.dimensions.panel import Panel
 from spark_hashtags.dimensions.parts import settle
-from spark_hashtags.dimensions.profiles import hashtag_panel
+from spark_hashtags.dimensions.profiles import Profiles, hashtag_panel
 from spark_hashtags.recommend.snapshot import Sources
+from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.store import key_predicate
 from spark_hashtags.warehouse.tables.dataset import CORE
-from spark_hashtags.warehouse.tables.dimensions import HASHTAG_PATTERNS, USER_PATTERNS
+from spark_hashtags.warehouse.tables.dimensions import HASHTAG_PATTERNS, HASHTAG_WEEKS, USER_PATTERNS, USER_WEEKS
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
 
 
@@ -44,31 +46,35 @@ def sources(run: Run, as_of: datetime, weeks: int | None = None) -> Sources:
         return warehouse.read(CORE).where(here)
 
     @cache
-    def user_patterns(cutoff: datetime) -> DataFrame:
-        profiled()  # it stores the weekly parts, which every cutoff shares
-        if not stored(cutoff):
-            return settle(dimensions.patterns_at(run, cutoff, profile_settings).users)
-        run.uses(USER_PATTERNS)
-        return warehouse.read(USER_PATTERNS).where(here)
+    def in_passing(cutoff: datetime) -> Profiles:
+        return dimensions.profiles_in_passing(run, cutoff, profile_settings)
 
     @cache
-    def hashtag_patterns(cutoff: datetime) -> DataFrame:
-        profiled()
-        if stored(cutoff):
-            run.uses(HASHTAG_PATTERNS)
-            return warehouse.read(HASHTAG_PATTERNS).where(here)
+    def hashtags_in_passing(cutoff: datetime) -> Panel:
+        """Without the users' graph, which is most of the work."""
         census, lexicon = take_census(posts, cutoff), load_lexicon(profile_settings.liwc, profile_settings.norms)
         parts = parts_before(run, posts, census, lexicon, keep=False)
-        return settle(hashtag_panel(parts.hashtags, census.calendar(profile_settings.weeks)).patterns())
+        return hashtag_panel(parts.hashtags, census.calendar(profile_settings.weeks))
+
+    @cache
+    def profile(table: Table, cutoff: datetime) -> DataFrame:
+        profiled()  # it also stores the weekly parts, which every cutoff shares
+        if stored(cutoff):
+            run.uses(table)
+            return warehouse.read(table).where(here)
+        panel = in_passing(cutoff).users if table in (USER_WEEKS, USER_PATTERNS) else hashtags_in_passing(cutoff)
+        return panel.weeks(table) if table in (USER_WEEKS, HASHTAG_WEEKS) else settle(panel.patterns())
 
     return Sources(
-        posts,
-        core_settings.weeks,
-        core_settings.k,
-        core,
-        user_patterns,
-        hashtag_patterns,
-        lambda cutoff: graph_at(posts, follows, users, cutoff),
-        warehouse.scratch,
-        lambda length: sources(run, as_of, length),
+        posts=posts,
+        weeks=core_settings.weeks,
+        k=core_settings.k,
+        core=core,
+        user_weeks=partial(profile, USER_WEEKS),
+        hashtag_weeks=partial(profile, HASHTAG_WEEKS),
+        user_patterns=partial(profile, USER_PATTERNS),
+        hashtag_patterns=partial(profile, HASHTAG_PATTERNS),
+        graph=partial(graph_at, posts, follows, users),
+        scratch=warehouse.scratch,
+        over_weeks=partial(sources, run, as_of),
     )

@@ -52,6 +52,11 @@ class Build:
         note = self._read(self._name) or self._read(f"{BUILDS}/{self.job}.json")
         return kind.model_validate(note.settings) if note else kind()
 
+    def summary(self) -> list[str]:
+        """What the last build at this cutoff said, whether or not its tables are still current."""
+        note = self._read(self._name)
+        return note.summary if note else []
+
     def refresh(
         self, settings: Settings, method: str, content: Callable[[], object], build: Callable[[], list[str]]
     ) -> list[str]:

@@ -1,5 +1,6 @@
 """One pass over the posts before a cutoff: what each week holds, and how much of it was collected."""
 
+import bisect
 import hashlib
 import statistics
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from spark_hashtags.dimensions.weeks import DAY, before, first_day, week_of, wee
 PASSED_ON = ("repost", "quote")
 _GAP_SHARE = 0.05  # a day with less of the usual day's posts than this is a gap in collection,
 _GAP_USUAL = 20  # unless the usual day has fewer posts than this, when chance alone empties days
+_USUAL_DAYS = 287  # the usual day is the median of this many days with posts around it, as archives grow
 _CONTENT = ("post_id", "user_id", "user_name", "created_at", "text", "hashtags", "interactions")
 
 
@@ -71,16 +73,17 @@ class Census:
             by_week.setdefault(week_of_day(day), [method]).append((counts.posts, counts.fingerprint))
         return {week: digest(content) for week, content in by_week.items()}
 
-    def calendar(self, weeks: int) -> Calendar:
-        """The last whole weeks and any part of a week after them, but none from before the archive starts."""
+    def calendar(self, weeks: int | None = None) -> Calendar:
+        """The last whole weeks (by default all) and any part of a week after them, from the archive's start at most."""
         cutoff, start = self.as_of.timestamp() / DAY, min(self.days)
         current = week_of(self.as_of)
-        first = max(current - weeks, week_of_day(start))
+        first = week_of_day(start) if weeks is None else max(current - weeks, week_of_day(start))
         stop = current + (cutoff > first_day(current))
-        recent = [counts.posts for day, counts in self.days.items() if day >= first_day(first)]
-        usual = statistics.median(recent or [0])
+        days = sorted(self.days)
 
         def describe(week: int) -> Week:
+            low = max(0, min(bisect.bisect(days, first_day(week)) - _USUAL_DAYS // 2, len(days) - _USUAL_DAYS))
+            usual = statistics.median(self.days[day].posts for day in days[low : low + _USUAL_DAYS])
             posts, covered, reasons = 0, 0.0, []
             for day in range(first_day(week), first_day(week + 1)):
                 found = self.days.get(day, Day(0)).posts

@@ -102,8 +102,12 @@ def _number(cell: str) -> float | None:
     return float(plain) if re.fullmatch(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", plain) else None
 
 
-def _layout(path: str, lines: list[tuple[int, str]]) -> tuple[int, str, dict[str, int]]:
-    """Where the rows begin, their separator, and the position of each column that we read."""
+def _is_nrc_row(cells: list[str]) -> bool:
+    return len(cells) == 4 and all(value is not None and 0 <= value <= 1 for value in map(_number, cells[1:]))
+
+
+def _layout(path: str, lines: list[tuple[int, str]]) -> tuple[int, int, str, dict[str, int]]:
+    """The line that sets the width, the first row, the separator, and the position of each column that we read."""
     for index, (_, line) in enumerate(lines[:50]):
         for separator in _SEPARATORS:
             cells = _cells(line, separator)
@@ -111,13 +115,10 @@ def _layout(path: str, lines: list[tuple[int, str]]) -> tuple[int, str, dict[str
             columns = {key: names.index(name) for key, known in _HEADERS.items() for name in known if name in names}
             following = _cells(lines[index + 1][1], separator) if index + 1 < len(lines) else []
             if "word" in columns and len(columns) > 1 and any(_number(cell) is not None for cell in following):
-                return index + 1, separator, columns
-            if (
-                index == 0
-                and len(cells) == 4
-                and all(0 <= (_number(cell) or -(cell != "0")) <= 1 for cell in cells[1:])
-            ):
-                return 0, separator, {"word": 0, "valence": 1, "dominance": 3}  # NRC-VAD 1 has no header
+                return index, index + 1, separator, columns
+            # NRC-VAD 1 has no header. A line of as many cells above would be a header that we do not understand.
+            if _is_nrc_row(cells) and all(len(_cells(above, separator)) < 4 for _, above in lines[:index]):
+                return index, index, separator, {"word": 0, "valence": 1, "dominance": 3}
     raise UserError(
         f"{path} has no header that names a word column and a valence or dominance column, with ratings below it. "
         "Give --norms an ANEW, Warriner or NRC-VAD table, or name the columns word, valence and dominance."
@@ -127,12 +128,12 @@ def _layout(path: str, lines: list[tuple[int, str]]) -> tuple[int, str, dict[str
 def read_norms(path: str) -> tuple[dict[str, float], dict[str, float], Notes]:
     """Valence and dominance by word, from 0 to 1. A word that is listed twice gets its mean."""
     lines = _lines(path, "--norms")
-    start, separator, columns = _layout(path, lines)
-    header = _cells(lines[max(start - 1, 0)][1], separator)
+    first, start, separator, columns = _layout(path, lines)
+    header = _cells(lines[first][1], separator)
     ratings: dict[str, dict[str, list[float]]] = {"valence": {}, "dominance": {}}
     for number, line in lines[start:]:
         cells = _cells(line, separator)
-        if start and cells == header:
+        if first < start and cells == header:
             continue
         if len(cells) <= max(columns.values()) or any(cells[len(header) :]):
             raise UserError(f"Line {number} of {path} has {len(cells)} cells, not {len(header)}. Correct or remove it.")
@@ -154,6 +155,8 @@ def read_norms(path: str) -> tuple[dict[str, float], dict[str, float], Notes]:
         {word: (statistics.fmean(repeats) - low) / (high - low) for word, repeats in words.items() if word}
         for words in ratings.values()
     )
+    if not (valence or dominance):
+        raise UserError(f"The word column of {path} is empty. Check --norms.")
     notes = [f"{path}: {len(valence | dominance):,} words, read as rated from {low} to {high}."]
     notes += [f"{path} has no {name} ratings, so the open list is used." for name in ratings if not ratings[name]]
     return valence, dominance, (*notes, *_phrase_note(path, valence | dominance))

@@ -43,3 +43,7 @@ def test_patterns_leave_out_counts_of_partial_weeks_unless_none_is_whole():
     series = as_series(dimensions, calendar([0] + [100] * 20, 21))
     assert np.isnan(series[0]).tolist() == [[False] * 3, [True, False, False], [True, True, False]]
     assert as_series({"hotness": np.ones((1, 1))}, calendar([100] * 3, 3)) == 1
+
+
+def test_the_thin_early_years_of_a_growing_archive_are_no_gap():
+    assert not any(week.partial for week in calendar([2] * 350 + [500] * 700, 1050, weeks=None).weeks[:48])

@@ -1,0 +1,163 @@
+"""The job `dimensions` on synthetic posts.
+
+    python benchmarks/dimensions.py speed     # against the obvious job, on 2 million posts by 100,000 users
+    python benchmarks/dimensions.py growth    # a tenth of that, against all of it
+    python benchmarks/dimensions.py weekly    # text scores and raw parts for a 42nd week, against the first 41
+    python benchmarks/dimensions.py memory    # one hashtag on 90% of 3 million posts in one week
+
+Contenders share one session, read the same Delta table and write Delta tables, after a warm-up on a small input.
+Start-up and generating the posts are not timed; with --folder the posts are kept for the next run.
+"""
+
+import argparse
+import contextlib
+import io
+import shutil
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from functools import cache
+from pathlib import Path
+
+import psutil
+from dimensions_peer import obvious_job
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
+
+from spark_hashtags.commands.cli import execute
+from spark_hashtags.commands.job import Run
+from spark_hashtags.commands.options import Options
+from spark_hashtags.commands.weekly_parts import parts_before
+from spark_hashtags.dimensions.census import take_census
+from spark_hashtags.dimensions.lexicon import load_lexicon
+from spark_hashtags.runtime.console import Console
+from spark_hashtags.runtime.session import start_session
+from spark_hashtags.synthetic.frames import posts_frame
+from spark_hashtags.synthetic.world import World
+from spark_hashtags.warehouse.store import Warehouse
+from spark_hashtags.warehouse.tables.ingest import POSTS
+
+TARGET_RATIO = 10
+
+
+def world_of(posts: int, weeks: int = 41) -> World:
+    return World(users=posts // 20, hashtags=posts // 40, posts=posts, weeks=weeks)
+
+
+def timed(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+class Bench:
+    def __init__(self, spark: SparkSession, folder: Path) -> None:
+        self.spark, self.folder = spark, folder
+        self.ours = cache(self._ours)
+
+    def warehouse(self, world: World, viral: bool = False) -> Warehouse:
+        """A warehouse that holds the world's posts and nothing else."""
+        path = self.folder / f"{world.posts}-{world.weeks}{'-viral' * viral}"
+        warehouse = Warehouse(self.spark, str(path))
+        if not warehouse.exists(POSTS):
+            posts = posts_frame(self.spark, world).withColumn("source", F.lit("synthetic"))
+            if viral:
+                tagged = F.pmod(F.xxhash64("post_id"), F.lit(10)) < 9
+                posts = posts.withColumn("hashtags", F.when(tagged, F.lit(["viral"])).otherwise(F.col("hashtags")))
+            warehouse.append(POSTS, posts)
+        for entry in path.iterdir():
+            if entry.is_dir() and entry.name != POSTS.name:
+                shutil.rmtree(entry)
+        return warehouse
+
+    def _ours(self, world: World, viral: bool = False) -> float:
+        arguments = ["dimensions", "--warehouse", self.warehouse(world, viral).uri, "--until", world.end.isoformat()]
+        with contextlib.redirect_stdout(io.StringIO()) as summary:
+            seconds = timed(lambda: execute(arguments))
+        if not summary.getvalue():
+            raise SystemExit("dimensions failed")
+        print(f"dimensions: {seconds:.1f} s. {summary.getvalue().splitlines()[0]}", flush=True)
+        return seconds
+
+    def peer(self, world: World, patience: float) -> tuple[float, bool]:
+        """Its seconds, and whether it was stopped."""
+        warehouse, done = self.warehouse(world), threading.Event()
+
+        def stop() -> None:
+            done.wait(patience)
+            while not done.is_set():
+                self.spark.sparkContext.cancelAllJobs()
+                done.wait(0.5)
+
+        threading.Thread(target=stop, daemon=True).start()
+        started = time.perf_counter()
+        try:
+            obvious_job(warehouse.read(POSTS), world.end, world.weeks, f"{warehouse.uri}/obvious")
+            return time.perf_counter() - started, False
+        except Exception:
+            if time.perf_counter() - started < patience:
+                raise
+            return patience, True
+        finally:
+            done.set()
+            self.spark.catalog.clearCache()
+
+    def speed(self, posts: int) -> None:
+        self.peer(world_of(2_000), 600)
+        ours = self.ours(world_of(posts))
+        peer, stopped = self.peer(world_of(posts), TARGET_RATIO * ours)
+        print(
+            f"obvious job: {'stopped at ' * stopped}{peer:.1f} s, {'at least ' * stopped}{peer / ours:.1f} times ours"
+        )
+
+    def growth(self, posts: int) -> None:
+        small, large = self.ours(world_of(posts // 10)), self.ours(world_of(posts))
+        print(f"ten times the posts: {large / small:.1f} times as long")
+
+    def weekly(self, posts: int) -> None:
+        world = world_of(posts, weeks=42)
+        run = Run("dimensions", self.warehouse(world), Options(), Console())
+
+        def add_up(as_of: datetime) -> None:
+            table = run.warehouse.read(POSTS)
+            parts_before(run, table, take_census(table, as_of), load_lexicon(), keep=True)
+
+        first, later = timed(lambda: add_up(world.end - timedelta(weeks=1))), timed(lambda: add_up(world.end))
+        print(f"41 weeks: {first:.1f} s; one more: {later:.1f} s, {later / first:.0%} of that")
+
+    def memory(self, posts: int) -> None:
+        peaks, done = [0], threading.Event()
+
+        def watch() -> None:
+            while not done.wait(0.2):
+                for process in psutil.Process().children(recursive=True):
+                    with contextlib.suppress(psutil.Error, OSError, IndexError):
+                        if process.name() != "java":  # Linux keeps each process's peak, so none falls between looks
+                            status = Path(f"/proc/{process.pid}/status").read_text()
+                            peaks.append(int(status.split("VmHWM:")[1].split()[0]))
+
+        world = world_of(posts * 3 // 2, weeks=1)
+        self.warehouse(world, viral=True)
+        threading.Thread(target=watch, daemon=True).start()
+        self.ours(world, viral=True)
+        done.set()
+        print(f"largest Python worker: {max(peaks) / 1024:.0f} MB")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("measure", nargs="+", choices=("speed", "growth", "weekly", "memory"))
+    parser.add_argument("--posts", type=int, default=2_000_000)
+    parser.add_argument("--folder", type=Path)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        bench = Bench(start_session("benchmark"), arguments.folder or Path(temporary))
+        bench.ours(world_of(arguments.posts // 20))
+        for measure in arguments.measure:
+            getattr(bench, measure)(arguments.posts)
+
+
+if __name__ == "__main__":
+    main()
