@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import asdict
 from datetime import datetime
 from functools import partial
 
@@ -11,9 +12,13 @@ from pyspark.sql import functions as F
 from spark_hashtags.commands.job import Command, Run, writing
 from spark_hashtags.commands.options import Options
 from spark_hashtags.commands.sources import sources
+from spark_hashtags.errors import UserError
 from spark_hashtags.recommend import stage
 from spark_hashtags.recommend.models import MODELS
 from spark_hashtags.recommend.models.base import Model
+from spark_hashtags.recommend.ranker.learning import Learned
+from spark_hashtags.recommend.ranker.results import lists_and_audiences, places_of
+from spark_hashtags.recommend.ranker.training import Training
 from spark_hashtags.recommend.settings import ModelSettings, RecommendSettings
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.tuning import Choices, tune
@@ -22,7 +27,16 @@ from spark_hashtags.settings import CutoffSettings, WarehouseSettings, show_time
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.store import key_predicate
 from spark_hashtags.warehouse.tables.ingest import POSTS
-from spark_hashtags.warehouse.tables.recommend import MTLT_PARAMETERS, NEIGHBOURS, RECOMMENDATIONS, RECOMMENDER_FITS
+from spark_hashtags.warehouse.tables.recommend import (
+    AUDIENCES,
+    MTLT_PARAMETERS,
+    NEIGHBOURS,
+    RANKER_MODELS,
+    RECOMMENDATIONS,
+    RECOMMENDER_FITS,
+)
+
+RANKER = "ranker"
 
 
 def recommend(run: Run, as_of: datetime) -> None:
@@ -30,30 +44,64 @@ def recommend(run: Run, as_of: datetime) -> None:
     wanted, settings, console = run.options[RecommendSettings], run.options[ModelSettings], run.console
     models, run.as_of = [MODELS[name] for name in wanted.model], as_of
     past = Snapshot(sources(run, as_of), as_of, settings, wanted.model)
+    if RANKER not in wanted.model and (wanted.audience or not wanted.refit):
+        raise UserError("--audience and --no-refit are for the ranker. Add ranker to --model, or leave them out.")
     stage.require_data(past, models)
-    if any(model.patterns for model in models):
+    named = places_of(past, wanted.audience)
+    if RANKER in wanted.model:
+        Training.of(past, None if wanted.refit else _stored_ranker(run, as_of))
+    if any(model.patterns for model in models) or (RANKER in wanted.model and Training.of(past).plan.window):
         past.sources.hashtag_patterns(as_of)  # builds the dimensions, under their own steps
-    with console.step("Tuning on the four weeks before the cutoff"):
+    with console.step("Tuning and fitting the models"):
         choices = tune(past.sources, as_of, settings, models, console.detail)
-    with console.step("Fitting the models"):
-        results = _results(run, past, models, choices)
-    with console.step("Scoring the users and writing the lists"):
+        results = _results(run, past, models, choices, named)
+    with console.step("Writing the lists"):
         run.warehouse.together(*(partial(_store, run, as_of, table, rows) for table, rows in results.items()))
     _summarise(run, past, models, choices)
     past.release()
 
 
-def _results(run: Run, past: Snapshot, models: Sequence[Model], choices: dict[str, Choices]) -> dict[Table, DataFrame]:
+def _stored_ranker(run: Run, as_of: datetime) -> Learned:
+    earlier = run.warehouse.read(RANKER_MODELS).where(F.col("as_of") <= F.lit(as_of))
+    rows = earlier.orderBy(F.desc("as_of")).drop("as_of", "run_id").head(1)
+    if not rows:
+        raise UserError(f"No ranker is stored for {show_time(as_of)} or earlier. Leave out --no-refit to train one.")
+    run.uses(RANKER_MODELS)
+    return Learned(**rows[0].asDict())
+
+
+def _ranker_results(run: Run, past: Snapshot, named: list[int]) -> dict[Table, DataFrame]:
+    """Without a model it gives no lists, and the other two tables are emptied of this cutoff's rows."""
+    wanted, learned = run.options[RecommendSettings], Training.of(past).model()
+    results = {AUDIENCES: run.warehouse.empty(AUDIENCES)}
+    if wanted.refit:
+        rows = [asdict(learned) | {"importance": list(learned.importance.items())}] if learned else []
+        results[RANKER_MODELS] = run.warehouse.rows(RANKER_MODELS, rows)
+    run.console.detail("scoring the users")
+    if scored := lists_and_audiences(past, wanted.n, named):
+        results[RECOMMENDATIONS], results[AUDIENCES] = scored
+    return results
+
+
+def _results(
+    run: Run, past: Snapshot, models: Sequence[Model], choices: dict[str, Choices], named: list[int]
+) -> dict[Table, DataFrame]:
+    results: dict[Table, DataFrame] = {}
     lists = []
     for model in models:
         run.console.detail(f"fitting {model.name}")
-        lists.append(stage.recommendations(past, model, choices[model.name], run.options[RecommendSettings].n))
+        if model.name == RANKER:
+            results = _ranker_results(run, past, named)
+        if RECOMMENDATIONS in results:
+            lists.append(results.pop(RECOMMENDATIONS))
+        else:
+            lists.append(stage.recommendations(past, model, choices[model.name], run.options[RecommendSettings].n))
     fits = [
         {"model": name, "scope": scope, "setting": _as_text(choice.variant), "tuning_ndcg": choice.ndcg}
         for name, by_scope in choices.items()
         for scope, choice in by_scope.items()
     ]
-    results = {RECOMMENDATIONS: stage.union(lists), RECOMMENDER_FITS: run.warehouse.rows(RECOMMENDER_FITS, fits)}
+    results |= {RECOMMENDATIONS: stage.union(lists), RECOMMENDER_FITS: run.warehouse.rows(RECOMMENDER_FITS, fits)}
     if searched := [stage.neighbour_rows(past, model) for model in models if model.neighbours]:
         results[NEIGHBOURS] = stage.union(searched)
     if any(model.uses_mtlt for model in models):
@@ -83,6 +131,11 @@ def _summarise(run: Run, past: Snapshot, models: Sequence[Model], choices: dict[
         return "; ".join(f"{scope}: {', '.join(map(' '.join, _as_text(variant)))}" for scope, variant in found)
 
     console.table(("model", "users on the fallback", "tuned"), [(n, f"{fallen.get(n, 0):,}", tuned(n)) for n in names])
+    if RANKER in names and (learned := Training.of(past).model()):
+        console.say(
+            f"The ranker learned from {learned.examples:,} examples at {learned.cutoffs} earlier times. "
+            "The table audiences has each leading hashtag's likeliest adopters."
+        )
     for (kind, space), recall in past.recall.items():
         console.say(f"The {kind} neighbours by {space} are approximate, with a measured recall of {recall:.3f}.")
     for note in past.notes:

@@ -29,6 +29,12 @@ def snapshot(archive: Archive, cutoff: datetime, models: Sequence[Model], source
     return Snapshot(sources or archive.sources, cutoff, archive.options[ModelSettings], names, sample=sample)
 
 
+def rolling_cutoffs(archive: Archive) -> list[datetime]:
+    """Oldest first."""
+    cutoffs = (archive.as_of - back * WINDOW for back in reversed(range(archive.options[EvaluateSettings].cutoffs)))
+    return [cutoff for cutoff in cutoffs if cutoff > archive.start]
+
+
 def finish(archive: Archive, past: Snapshot) -> None:
     for note in past.notes:
         archive.warn(note)

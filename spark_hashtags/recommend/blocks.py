@@ -85,6 +85,6 @@ def fetch(wanted: RDD[np.ndarray], held: RDD[tuple[np.ndarray, sp.csr_array]]) -
         return ((asker, (owner, take_rows(rows, find(keys, part)))) for asker, part in requests)
 
     answers = numbered(held.zip(deliver(numbered(wanted).flatMap(ask), blocks))).flatMap(answer)
-    return deliver(answers, blocks).map(
+    return deliver(answers, wanted.getNumPartitions()).map(
         lambda mail: sp.vstack([rows for _, rows in sorted(mail, key=lambda letter: letter[0])], format="csr")
     )

@@ -1,10 +1,12 @@
 """Reasons in plain words, built a column at a time."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Words = str | np.ndarray | pa.Array
+Words: TypeAlias = str | np.ndarray | pa.Array
 
 
 def phrase(*parts: Words) -> pa.Array:

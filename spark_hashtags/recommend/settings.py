@@ -39,8 +39,14 @@ class ModelSettings(Settings):
 class RecommendSettings(Settings):
     section: ClassVar[str] = "recommend"
 
-    model: tuple[str, ...] = Field(("integrated",), min_length=1, description="models to run, or all")
-    n: int = Field(20, ge=1, le=1000, description="hashtags in each list")
+    model: tuple[str, ...] = Field(("ranker",), min_length=1, description="models to run, or all")
+    n: int = Field(20, ge=1, le=1000, description="hashtags in each list, and users in each audience")
+    audience: tuple[str, ...] = Field(
+        (), description="hashtags that must get an audience, beside the 1,000 leading ones"
+    )
+    refit: bool = Field(
+        True, description="train the ranker; --no-refit uses the latest one stored at or before --until"
+    )
 
     @field_validator("model")
     @classmethod

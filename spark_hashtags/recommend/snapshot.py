@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -32,6 +32,8 @@ class Sources:
     weeks: int  # of the core
     k: int
     core: Callable[[datetime], DataFrame]
+    user_weeks: Callable[[datetime], DataFrame]
+    hashtag_weeks: Callable[[datetime], DataFrame]
     user_patterns: Callable[[datetime], DataFrame]
     hashtag_patterns: Callable[[datetime], DataFrame]
     graph: Callable[[datetime], DataFrame]
@@ -66,8 +68,12 @@ class Snapshot:
             self._shared[name] = make()
         return self._shared[name]
 
+    def note(self, warning: str) -> None:
+        if warning not in self.notes:
+            self.notes.append(warning)
+
     def keep(self, blocks: RDD[T]) -> RDD[T]:
-        self._cached.append(blocks.persist(StorageLevel.DISK_ONLY))
+        self._cached.append(blocks if blocks.is_cached else blocks.persist(StorageLevel.DISK_ONLY))
         return blocks
 
     def broadcast(self, value: T) -> Broadcast[T]:
@@ -91,11 +97,11 @@ class Snapshot:
         graph = settle(self.sources.graph(self.as_of))
         edges, undated = graph.agg(F.count("*"), F.count_if("listed")).collect()[0]
         if undated:
-            self.notes.append(
+            self.note(
                 "the follow list has no dates. If it was taken after --until, a backtest flatters models that use it."
             )
         elif not edges:
-            self.notes.append(
+            self.note(
                 "there is no graph: no follow list, and no reposts, replies or mentions. Give `ingest` --follows."
             )
         rows = graph.select(
@@ -186,10 +192,8 @@ class Snapshot:
         authors, uses_blocks, core_blocks = (
             scatter(rows, self.blocks) for rows in (self._authors.drop("uses"), uses, core)
         )
-        sizes = len(self.vocabulary), self.sources.weeks, self.share
-        return self.keep(
-            authors.zip(uses_blocks.zip(core_blocks)).map(lambda parts: Users.of(parts[0], *parts[1], *sizes))
-        )
+        build = partial(Users.of, hashtags=len(self.vocabulary), weeks=self.sources.weeks, share=self.share)
+        return self.keep(authors.zip(uses_blocks.zip(core_blocks)).map(lambda parts: build(parts[0], *parts[1])))
 
     def total(self, part: Callable[[Users], np.ndarray]) -> np.ndarray:
         """The sum over all blocks."""

@@ -1,6 +1,6 @@
 """The studies, by name. A new one is a `Study` in a file of its own, and a line here."""
 
-from spark_hashtags.evaluate.studies import hit_rate, horizon, overlap, ranking
+from spark_hashtags.evaluate.studies import ablation, audience, hit_rate, horizon, overlap, ranking
 from spark_hashtags.evaluate.study import Study
 
 _ALL: list[Study] = [
@@ -8,5 +8,7 @@ _ALL: list[Study] = [
     hit_rate.STUDY,
     horizon.STUDY,
     overlap.STUDY,
+    ablation.STUDY,
+    audience.STUDY,
 ]
 STUDIES = {study.name: study for study in _ALL}

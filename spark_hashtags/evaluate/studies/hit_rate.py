@@ -34,7 +34,10 @@ def run(archive: Archive) -> list[Figure]:
                 by_model["random"] = found._replace(above=0 * found.above, level=found.rivals)
             for name, ranked in by_model.items():
                 hits = mean_interval(np.column_stack([ranked.hits(n) for n in DEPTHS]), settings.seed)
-                figures += [Figure(name, f"hit@{n}", *row, scope=scope) for n, row in zip(DEPTHS, hits, strict=True)]
+                figures += [
+                    Figure(name, f"hit@{n}", mean, low, high, scope)
+                    for n, (mean, low, high) in zip(DEPTHS, hits, strict=True)
+                ]
                 figures.append(Figure(name, "users", len(found.keys), scope=scope))
                 figures.append(Figure(name, "rivals", found.rivals.mean(), scope=scope))
     finish(archive, past)

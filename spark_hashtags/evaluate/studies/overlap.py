@@ -113,10 +113,9 @@ def _figures(side: str, found: _Overlaps, seed: int) -> Iterator[Figure]:
         order = np.argsort(-means, kind="stable")
         groups |= {(dimension, percent): order[: -(-len(order) * percent // 100)] for percent in TOP_PERCENTS}
     for (dimension, percent), rows in groups.items() if len(found.values) else ():
-        for space, interval in zip(_SPACES, mean_interval(found.values[rows], seed), strict=True):
-            yield Figure(
-                f"knn-{side}-{space}", "jaccard", *interval, setting={"dimension": dimension, "top_percent": percent}
-            )
+        setting = {"dimension": dimension, "top_percent": percent}
+        for space, (mean, low, high) in zip(_SPACES, mean_interval(found.values[rows], seed), strict=True):
+            yield Figure(f"knn-{side}-{space}", "jaccard", mean, low, high, setting=setting)
 
 
 def run(archive: Archive) -> list[Figure]:

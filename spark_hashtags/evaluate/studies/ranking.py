@@ -18,7 +18,7 @@ from spark_hashtags.recommend.stage import require_data
 from spark_hashtags.recommend.tuning import accuracies, best, can_fit, every_variant, untuned
 from spark_hashtags.settings import show_time
 
-USUAL = ("integrated", "top-popularity", "tifu-knn", "als")
+USUAL = ("ranker", "integrated", "top-popularity", "tifu-knn", "als")
 REFERENCE = "bll"
 POOLED = "all"
 

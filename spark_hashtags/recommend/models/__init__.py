@@ -7,6 +7,7 @@ from spark_hashtags.recommend.models.integrated import Integrated
 from spark_hashtags.recommend.models.knn import HashtagKnn, UserKnn
 from spark_hashtags.recommend.models.mtlt import Mtlt
 from spark_hashtags.recommend.models.popularity import AverageAdoption, RecentPopularity, TopPopularity
+from spark_hashtags.recommend.models.ranker import Ranker
 from spark_hashtags.recommend.models.recency import Bll, TifuKnn
 from spark_hashtags.recommend.models.svd import SVD_MODELS
 from spark_hashtags.recommend.neighbours.spaces import USAGE
@@ -19,6 +20,6 @@ _OF_THE_PAPER: list[Model] = [
     Mtlt(),
     Integrated(),
 ]
-_OTHERS: list[Model] = [RecentPopularity(), Bll(), TifuKnn(), ImplicitAls()]
+_OTHERS: list[Model] = [RecentPopularity(), Bll(), TifuKnn(), ImplicitAls(), Ranker()]
 MODELS = {model.name: model for model in (*_OF_THE_PAPER, *_OTHERS)}
 PUBLISHED = tuple(model.name for model in _OF_THE_PAPER)

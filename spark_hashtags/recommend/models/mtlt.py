@@ -27,7 +27,9 @@ class Diffusion(NamedTuple):
 
 def diffusion(past: Snapshot) -> Diffusion:
     def make() -> Diffusion:
-        followees, core, everyone = _followees(past), past.vocabulary.core_size, past.settings.mtlt_trials == "all"
+        core, everyone = past.vocabulary.core_size, past.settings.mtlt_trials == "all"
+        groups = past.users.zip(past.edges).map(lambda both: (both[0].keys, both[0].in_core, both[1]))
+        followees = followees_of(past, groups, core)
 
         def count(block: tuple[Users, Followees]) -> Counts:
             users, theirs = block
@@ -40,24 +42,22 @@ def diffusion(past: Snapshot) -> Diffusion:
     return past.shared("diffusion", make)
 
 
-def _followees(past: Snapshot) -> RDD[Followees]:
-    core = past.vocabulary.core_size
+def followees_of(past: Snapshot, groups: RDD[tuple[np.ndarray, np.ndarray, pa.Table]], hashtags: int) -> RDD[Followees]:
+    """For groups of (sorted keys, which of them are wanted, their edges), and the vocabulary's first `hashtags`."""
 
-    def link(block: tuple[Users, pa.Table]) -> tuple[np.ndarray, sp.csr_array]:
-        users, table = block
-        row = find(users.keys, table["key"].to_numpy())
-        kept = np.append(users.in_core, False)[row]
-        others, column = np.unique(table["other"].to_numpy()[kept], return_inverse=True)
-        return others, sp.csr_array(
-            (table["age"].to_numpy()[kept], (row[kept], column)), (len(users.keys), len(others))
-        )
+    def link(group: tuple[np.ndarray, np.ndarray, pa.Table]) -> tuple[np.ndarray, sp.csr_array]:
+        keys, wanted, edges = group
+        row = find(keys, edges["key"].to_numpy())
+        kept = np.append(wanted, False)[row]
+        others, column = np.unique(edges["other"].to_numpy()[kept], return_inverse=True)
+        return others, sp.csr_array((edges["age"].to_numpy()[kept], (row[kept], column)), (len(keys), len(others)))
 
     def first_uses(users: Users) -> tuple[np.ndarray, sp.csr_array]:
-        ages = users.first_use()[:, :core]
+        ages = users.first_use()[:, :hashtags]
         ages.resize(users.uses.shape)
         return users.keys, ages
 
-    links = past.keep(past.users.zip(past.edges).map(link))
+    links = past.keep(groups.map(link))
     return past.keep(links.values().zip(fetch(links.keys(), past.users.map(first_uses))).map(Followees._make))
 
 

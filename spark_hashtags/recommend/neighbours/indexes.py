@@ -133,7 +133,9 @@ class FaissIndex:
 
     def search(self, queries: Points, k: int) -> Neighbours:
         found, wide = Neighbours.none(len(queries.keys), k), self.geometry.candidates(k)
-        candidates = self.index.search(self.geometry.embed(queries.vectors), wide)[1] if len(queries.keys) else None
+        if not len(queries.keys):
+            return found
+        candidates = self.index.search(self.geometry.embed(queries.vectors), wide)[1]
         for rows in spans(np.full(len(queries.keys), wide * self.points.vectors.shape[1]), _WORK):
             keys = self.points.keys[candidates[rows]]
             similarity = self.geometry.paired(queries.vectors[rows], self.points.vectors[candidates[rows]])
@@ -159,13 +161,9 @@ def pattern_index(
         return FaissIndex(points, geometry, flat), None
 
     tuning, testing = np.array_split(np.random.default_rng(seed).permutation(size)[: 2 * _PROBE_QUERIES], 2)
-    cells = faiss.index_factory(embedded.shape[1], f"IVF{round(2 * size**0.5)},Flat")
-    cells.cp.seed, cells.cp.niter, cells.cp.max_points_per_centroid, cells.cp.min_points_per_centroid = (
-        seed % 2**31,
-        8,
-        40,
-        1,
-    )
+    cells: Any = faiss.index_factory(embedded.shape[1], f"IVF{round(2 * size**0.5)},Flat")
+    cells.cp.seed, cells.cp.niter = seed % 2**31, 8
+    cells.cp.min_points_per_centroid, cells.cp.max_points_per_centroid = 1, 40
     cells.train(embedded)
     cells.add(embedded)
     reach = flat.search(embedded[tuning], k + 1)[0][:, -1:] * (1 + 1e-3) + 1e-5

@@ -121,7 +121,8 @@ def _among_users(past: Snapshot, blocks: RDD, size: int, build: Build, k: int, s
         every.keys[rows], every.similarity[rows] = found
         return every
 
-    found, recall = nearest(*(blocks.map(partial(points, askers=flag)) for flag in (True, False)), size, build, k)
+    askers, everyone = (blocks.map(partial(points, askers=flag)) for flag in (True, False))
+    found, recall = nearest(askers, everyone, size, build, k)
     if recall is not None:
         past.recall["user", space] = recall
     return blocks.zip(past.keep(found)).map(for_every_user)

@@ -91,3 +91,23 @@ RECOMMENDER_FITS = Table(
     ),
     partition_by=("model", "as_of"),
 )
+
+RANKER_MODELS = Table(
+    "ranker_models",
+    "The trained ranker, with which `recommend --no-refit` scores a later cutoff",
+    (
+        AS_OF,
+        Column("trees", "string", "The model, in LightGBM's text format"),
+        Column("features", "array<string>", "Its inputs in order, each as family/name"),
+        Column("window_days", "int", "How far ahead it predicts: 28, or less on a short archive"),
+        Column(
+            "negative_share", "double", "Share of the unposted candidates that it saw; its odds are multiplied by this"
+        ),
+        Column("cutoffs", "int", "Earlier times that it learned from"),
+        Column("examples", "bigint", "Candidates that it learned from"),
+        Column("positives", "bigint", "Those that were then posted"),
+        Column("importance", "map<string,double>", "Each feature's share of the gain in training"),
+        RUN_ID,
+    ),
+    partition_by=("as_of",),
+)

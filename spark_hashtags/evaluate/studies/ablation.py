@@ -1,0 +1,63 @@
+"""What each family of features adds to the ranker once recency is known, and what hCWMF adds to `hazard`.
+
+Every variant ranks the same candidates, so a family's part in finding them is not counted.
+"""
+
+from collections import defaultdict
+from functools import partial
+
+import numpy as np
+
+from spark_hashtags.evaluate.backtest import finish, require_window, rolling_cutoffs, snapshot
+from spark_hashtags.evaluate.pooling import mean_of_means
+from spark_hashtags.evaluate.study import Archive, Figure, Study
+from spark_hashtags.recommend.accuracy import METRICS, Accuracy
+from spark_hashtags.recommend.lists import SCOPES
+from spark_hashtags.recommend.models import MODELS
+from spark_hashtags.recommend.ranker.training import Families, Training
+from spark_hashtags.recommend.settings import ModelSettings
+from spark_hashtags.recommend.tuning import accuracies, can_fit
+from spark_hashtags.settings import show_time
+
+_RECENCY = ("recency", "popularity")  # the user's own, and everyone's
+VARIANTS: dict[str, Families] = {
+    "recency": _RECENCY,
+    **{family: (*_RECENCY, family) for family in ("season", "neighbours", "graph", "dimensions", "words")},
+    "all": None,
+}
+
+
+def ranker_figures(archive: Archive) -> list[Figure]:
+    ranker, seed = MODELS["ranker"], archive.options[ModelSettings].seed
+    labels = [(scope, name) for name in VARIANTS for scope in SCOPES]
+    wanted = [(scope, {"families": VARIANTS[name]}) for scope, name in labels]
+    found: dict[tuple[str, str], list[Accuracy]] = defaultdict(list)
+    for cutoff in rolling_cutoffs(archive):
+        archive.progress(f"training {len(VARIANTS)} rankers at {show_time(cutoff)}")
+        past = snapshot(archive, cutoff, [ranker])
+        if can_fit(past, ranker) and Training.of(past).model():
+            scorers = ranker.fit(past, [variant for _, variant in wanted])
+            for label, accuracy in zip(labels, accuracies(past, ranker, scorers, wanted), strict=True):
+                found[label] += [accuracy] if len(accuracy.keys) else []
+        finish(archive, past)
+    figures = []
+    for scope, name in (label for label in sorted(labels, key=lambda label: label[0]) if found[label]):
+        pairs = zip(found[scope, name], found[scope, "recency"], strict=True)
+        values = [np.column_stack([mine.values[:, 0], (mine.values - base.values)[:, 0]]) for mine, base in pairs]
+        ndcg, gain = mean_of_means([accuracy.keys for accuracy in found[scope, name]], values, seed)
+        figure = partial(Figure, ranker.name, scope=scope, setting={"family": name})
+        figures += [figure(METRICS[0], *ndcg), *([figure(f"{METRICS[0]} gain", *gain)] if name != "recency" else [])]
+    return figures
+
+
+def run(archive: Archive) -> list[Figure]:
+    return ranker_figures(archive)
+
+
+STUDY = Study(
+    "ablation",
+    "the ranker with recency alone, and what each family of features gains over that",
+    run,
+    partial(require_window, "ablation"),
+    settings=(ModelSettings,),
+)

@@ -1,0 +1,127 @@
+"""Whether audiences find a hashtag's next adopters, and whether their probabilities can be believed."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import scipy.sparse as sp
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
+
+from spark_hashtags.dataset.adoptions import adoptions, time_split
+from spark_hashtags.dimensions.parts import key
+from spark_hashtags.evaluate.backtest import finish, require_window, rolling_cutoffs
+from spark_hashtags.evaluate.intervals import ratio_interval
+from spark_hashtags.evaluate.study import Archive, Figure, Study
+from spark_hashtags.recommend.ranker.results import lists_and_audiences
+from spark_hashtags.recommend.ranker.training import Training
+from spark_hashtags.recommend.settings import ModelSettings
+from spark_hashtags.recommend.snapshot import Snapshot
+from spark_hashtags.recommend.sparse import capped, largest_dense, pattern, unit_rows
+from spark_hashtags.recommend.users import Users
+from spark_hashtags.runtime.arrow import to_frame
+from spark_hashtags.settings import show_time
+
+DEPTH, HASHTAGS = 20, 100
+SIMILARITY = "similarity-to-adopters"
+_BIN_EDGES = (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 1)
+_HALF_LIFE, _CENTROID_HASHTAGS = 90, 5_000
+
+
+def _tastes(users: Users) -> sp.csr_array:
+    return unit_rows(users.decayed(_HALF_LIFE).log1p())
+
+
+def baseline_audiences(past: Snapshot, tags: np.ndarray) -> DataFrame:
+    """The users nearest to the mean of those who have posted the hashtag, and those with the most hashtags lately."""
+    sums = past.users.map(lambda users: sp.csr_array(pattern(users.uses[:, tags]).T @ _tastes(users)))
+    centroids, names = past.broadcast(capped(sums.reduce(lambda a, b: a + b), _CENTROID_HASHTAGS)), past.names
+
+    def best(users: Users) -> Iterator[pa.RecordBatch]:
+        barred = (users.uses[:, tags].toarray() > 0).T | ~users.has_history
+        scores = {
+            SIMILARITY: (centroids.value @ _tastes(users).T).toarray(),
+            "most-active": users.decayed(28).tanh().sum(axis=1),
+        }
+        for model, values in scores.items():
+            picks = largest_dense(np.where(barred, -np.inf, values), DEPTH)
+            columns = [
+                pa.repeat(model, len(picks.row)),
+                names.value.take(tags[picks.row]),
+                users.ids.take(picks.column),
+                picks.value,
+            ]
+            yield pa.record_batch(columns, ["model", "hashtag", "user_id", "score"])
+
+    rows = to_frame(past.spark, past.users.flatMap(best), "model string, hashtag string, user_id string, score double")
+    place = F.row_number().over(Window.partitionBy("model", "hashtag").orderBy(F.desc("score"), key("user_id")))
+    return rows.withColumn("rank", place).where(F.col("rank") <= DEPTH)
+
+
+def _outcomes(archive: Archive, past: Snapshot) -> pd.DataFrame | None:
+    """(model, hashtag, score, adopted, leading), for audiences of a bounded number of hashtags."""
+    if not len(past.vocabulary) or not (scored := lists_and_audiences(past, DEPTH, [])):
+        return None
+    leading = Training.of(past).context.expected(HASHTAGS)
+    columns = ("model", "hashtag", "user_id", "score")
+    rows = (
+        scored[1]
+        .withColumnRenamed("probability", "score")
+        .select(*columns)
+        .union(baseline_audiences(past, leading).select(*columns))
+    )
+    later = time_split(adoptions(archive.posts), past.as_of, 1).test.select(
+        "user_id", "hashtag", F.lit(1).alias("adopted")
+    )
+    found = rows.join(later.distinct(), ["user_id", "hashtag"], "left").fillna({"adopted": 0}).toArrow().to_pandas()
+    return found.assign(leading=found.hashtag.isin(past.vocabulary.names.take(leading).to_pylist()), cutoff=past.as_of)
+
+
+def _precision(rows: pd.DataFrame, seed: int) -> Iterator[Figure]:
+    """Hashtags are resampled, since the adopters of one rise and fall together."""
+    rows = rows[rows.leading]
+    hits = rows.pivot_table("adopted", "hashtag", "model", "sum", fill_value=0)
+    places = DEPTH * rows.groupby("hashtag").cutoff.nunique().loc[hits.index].to_numpy()[:, None]
+    for model, interval in zip(hits.columns, ratio_interval(hits.to_numpy(), places, seed), strict=True):
+        yield Figure(model, f"precision@{DEPTH}", *interval)
+    lead = (hits["ranker"] - hits[SIMILARITY]).to_numpy()[:, None]
+    yield Figure("ranker", f"precision@{DEPTH} minus {SIMILARITY}", *ratio_interval(lead, places, seed)[0])
+
+
+def _reliability(rows: pd.DataFrame, seed: int) -> Iterator[Figure]:
+    rows = rows[rows.model == "ranker"].sort_values(["cutoff", "hashtag", "user_id"])
+    bins = rows.groupby(np.searchsorted(_BIN_EDGES[1:-1], rows.score, "right"))
+    for label, part in [*((f"{_BIN_EDGES[n]} to {_BIN_EDGES[n + 1]}", part) for n, part in bins), ("all", rows)]:
+        figure, by_hashtag = partial(Figure, "ranker", setting={"probability": label}), part.groupby("hashtag").adopted
+        yield figure("predicted", part.score.mean())
+        yield figure(
+            "observed",
+            *ratio_interval(by_hashtag.sum().to_numpy()[:, None], by_hashtag.size().to_numpy()[:, None], seed)[0],
+        )
+        yield figure("pairs", len(part))
+
+
+def run(archive: Archive) -> list[Figure]:
+    settings, parts = archive.options[ModelSettings], []
+    for cutoff in rolling_cutoffs(archive):
+        archive.progress(f"audiences at {show_time(cutoff)}")
+        past = Snapshot(archive.sources, cutoff, settings, ["ranker"])
+        if (found := _outcomes(archive, past)) is not None and (found.leading & (found.model == "ranker")).any():
+            parts.append(found)
+        finish(archive, past)
+    return (
+        [figure for figures in (_precision, _reliability) for figure in figures(pd.concat(parts), settings.seed)]
+        if parts
+        else []
+    )
+
+
+STUDY = Study(
+    "audience",
+    f"the first {DEPTH} users of each audience: precision on the {HASHTAGS} leading hashtags, and reliability on all",
+    run,
+    partial(require_window, "audience"),
+    settings=(ModelSettings,),
+)

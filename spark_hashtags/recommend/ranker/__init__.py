@@ -1,0 +1,1 @@
+"""The learned ranker. Only `blocks`, `training` and `results` touch Spark."""

@@ -1,0 +1,126 @@
+"""The histories of a snapshot's blocks, and of the two bounded groups that reach the driver."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark import RDD
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from spark_hashtags.dimensions.parts import key
+from spark_hashtags.recommend.blocks import deliver, find, scatter
+from spark_hashtags.recommend.models.mtlt import followees_of
+from spark_hashtags.recommend.models.threshold import Followees
+from spark_hashtags.recommend.ranker.context import HASHTAG_DIMENSIONS, Catalogue
+from spark_hashtags.recommend.ranker.features import USER_DIMENSIONS
+from spark_hashtags.recommend.ranker.history import YEAR, History, Profiles
+from spark_hashtags.recommend.ranker.words import Reader
+from spark_hashtags.recommend.snapshot import Snapshot
+from spark_hashtags.recommend.users import SAMPLE_BITS
+
+GROUP_USERS, GROUP_POSTS = 5_000, 1_000_000
+
+
+class Records(NamedTuple):
+    """Some users' sorted keys, and their rows of three tables."""
+
+    keys: np.ndarray
+    posts: pa.Table
+    edges: pa.Table
+    weeks: pa.Table
+
+    def of_users(self, keys: np.ndarray) -> "Records":
+        tables = (table.filter(find(keys, table["key"].to_numpy()) >= 0) for table in self[1:])
+        return Records(self.keys[find(keys, self.keys) >= 0], *tables)
+
+    @classmethod
+    def joined(cls, parts: list["Records"]) -> "Records":
+        keys, *tables = zip(*parts, strict=True)
+        return cls(np.sort(np.concatenate(keys)), *map(pa.concat_tables, tables))
+
+
+def records(past: Snapshot, text_days: float) -> RDD[Records]:
+    """Older text is not read, and so an older post matters only if it has a hashtag."""
+    names, recent = past.names, past.age("created_at") <= text_days
+
+    def read(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        reader = Reader(names.value)
+        for batch in batches:
+            tags = pc.index_in(batch["hashtags"].flatten(), names.value)  # null beyond the vocabulary
+            post = batch["hashtags"].value_parent_indices().filter(tags.is_valid()).to_numpy()
+            lists = pa.ListArray.from_arrays(
+                np.searchsorted(post, np.arange(len(batch) + 1)).astype(np.int32), tags.drop_null()
+            )
+            yield pa.record_batch(
+                [batch["key"], batch["age"], lists, reader.words(batch["text"])], ["key", "age", "tags", "words"]
+            )
+
+    posts = past.posts.where(recent | (F.size("hashtags") > 0)).select(
+        key("user_id").alias("key"),
+        past.age("created_at").alias("age"),
+        "hashtags",
+        F.when(recent, F.col("text")).alias("text"),
+    )
+    posts = posts.mapInArrow(read, "key long, age double, tags array<int>, words array<int>")
+    weeks = _active_weeks(past, past.sources.user_weeks(past.as_of).withColumn("key", key("user_id")), USER_DIMENSIONS)
+    tables = scatter(posts, past.blocks).zip(past.edges.zip(scatter(weeks, past.blocks)))
+    return past.keep(
+        past.users.map(lambda users: users.keys).zip(tables).map(lambda p: Records(p[0], p[1][0], *p[1][1]))
+    )
+
+
+def _active_weeks(past: Snapshot, weeks: DataFrame, dimensions: tuple[str, ...]) -> DataFrame:
+    """A silent week has a row only if its subject posts later, which an earlier time must not know."""
+    age = past.as_of.timestamp() / 86_400 - F.unix_date("week") - 7
+    values = F.array(*(F.coalesce(F.col(name), F.lit(float("nan"))).cast("float") for name in dimensions))
+    return weeks.where((F.col("posts") > 0) & (age >= 0)).select("key", age.alias("age"), values.alias("dimensions"))
+
+
+def catalogue(past: Snapshot) -> Catalogue:
+    tagged = past.tagged(past.sources.hashtag_weeks(past.as_of)).withColumnRenamed("tag", "key")
+    weeks = _active_weeks(past, tagged, HASHTAG_DIMENSIONS).toArrow()
+    return Catalogue.of(past.vocabulary.names, Profiles.of(weeks["key"].to_numpy(), weeks, len(HASHTAG_DIMENSIONS)))
+
+
+def histories(past: Snapshot, groups: RDD[Records]) -> RDD[History]:
+    hashtags = len(past.vocabulary)
+
+    def build(both: tuple[Records, Followees]) -> History:
+        group, followees = both
+        profiles = Profiles.of(find(group.keys, group.weeks["key"].to_numpy()), group.weeks, len(USER_DIMENSIONS))
+        return History.of(group.keys, group.posts, followees, profiles, hashtags)
+
+    edges = groups.map(lambda group: (group.keys, np.ones(len(group.keys), bool), group.edges))
+    return groups.zip(followees_of(past, edges, hashtags)).map(build)
+
+
+def panel_and_pupils(past: Snapshot, blocks: RDD[Records], share: float) -> tuple[History, History]:
+    """The users with the most hashtags in the last year, and a random share of all. Both may be everyone."""
+
+    def leaders(both: tuple) -> list[np.ndarray]:
+        users, group = both
+        posts = np.bincount(find(group.keys, group.posts["key"].to_numpy()), minlength=len(group.keys))
+        activity, draw = users.summed(1 * (users.ages <= YEAR)).sum(axis=1), group.keys % SAMPLE_BITS
+        ranked = (np.column_stack([priority, group.keys, posts]) for priority in (-activity, draw))
+        return [_first(rows[users.has_history]) for rows in ranked]
+
+    found = (
+        past.users.zip(blocks)
+        .map(leaders)
+        .reduce(lambda a, b: [_first(np.vstack(both)) for both in zip(a, b, strict=True)])
+    )
+    panel, pupils = found[0], found[1][: max(1, np.searchsorted(found[1][:, 0], share * SAMPLE_BITS))]
+    groups = [
+        np.sort(rows[: max(1, np.searchsorted(np.cumsum(rows[:, 2]), GROUP_POSTS)), 1]) for rows in (panel, pupils)
+    ]
+    groups = groups[:1] if np.array_equal(groups[0], groups[1]) else groups
+    letters = blocks.flatMap(lambda block: [(number, block.of_users(keys)) for number, keys in enumerate(groups)])
+    built = histories(past, past.keep(deliver(letters, len(groups)).map(Records.joined))).collect()
+    return built[0], built[-1]
+
+
+def _first(rows: np.ndarray) -> np.ndarray:
+    return rows[np.lexsort((rows[:, 1], rows[:, 0]))[:GROUP_USERS]]

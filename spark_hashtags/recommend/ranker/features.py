@@ -1,0 +1,209 @@
+"""Candidates for a group of users at one time, and their features. A feature's name starts with its family."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from spark_hashtags.dimensions.arrays import ratio
+from spark_hashtags.dimensions.patterns import distance_similarity
+from spark_hashtags.recommend.ranker.context import Context, weighted
+from spark_hashtags.recommend.ranker.crowd import YEARS
+from spark_hashtags.recommend.ranker.history import History, Span, entries_within, last, years_ago
+from spark_hashtags.recommend.sparse import (
+    capped,
+    largest,
+    largest_dense,
+    pattern,
+    scale_rows,
+    values_at,
+)
+
+USER_DIMENSIONS = (
+    "activeness", "sentiment", "disturbance", "dominance", "openness", "influence", "passivity",
+    "textual_sociability", "popularity", "gregariousness", "reciprocity",
+)  # fmt: skip
+NEIGHBOURS, CLOSEST = 50, 10
+_CHUNK_USERS = 600
+_RISING, _SEASONAL, _OWN = 60, 40, 60
+_FROM_SOURCE = {
+    "neighbours/lately": 40,
+    "neighbours/week": 30,
+    "season/neighbours": 40,
+    "neighbours/closest": 15,
+    "graph/adopted_28d": 15,
+    "neighbours/co_use": 15,
+    "words/similar_name": 10,
+    "words/match": 15,
+}
+
+
+class Candidates(NamedTuple):
+    """Sorted by row, which counts within the chunk."""
+
+    row: np.ndarray
+    tag: np.ndarray
+
+    def where(self, chosen: np.ndarray) -> "Candidates":
+        return Candidates(self.row[chosen], self.tag[chosen])
+
+
+class View:
+    """A history as of the context's time."""
+
+    def __init__(self, history: History, context: Context) -> None:
+        self.history, self.context = history, context
+        uses, back = history.uses, context.back
+
+        def count(span: Span) -> np.ndarray:
+            return uses.count(span.earlier(back))
+
+        ever, month, (last_use, first_use) = count(Span(0)), count(last(28)), uses.extremes(back)
+        decayed = {half_life: uses.decayed(back, half_life) for half_life in (3, 14, 56, 224)}
+        seasons = [count(years_ago(years, -3, 31)) for years in YEARS]
+        months = [count(last(28).earlier(28 * earlier)) > 0 for earlier in range(12)]
+        self.pairs: dict[str, Any] = {
+            **{f"recency/decayed_{half_life}d": values for half_life, values in decayed.items()},
+            "recency/uses": ever,
+            "recency/uses_28d": month,
+            "recency/weeks_of_8": sum(count(last(7).earlier(7 * earlier)) > 0 for earlier in range(8)),
+            "recency/months_of_4": sum(months[:4]),
+            "recency/months_of_12": sum(months),
+            "recency/part_of_own": ratio(decayed[56], uses.by_user(decayed[56])[uses.row], 0),
+            "season/own_year_1": seasons[0],
+            "season/own_years": sum(one > 0 for one in seasons),
+        }
+        self.ages = {"recency/last_use": last_use, "recency/first_use": first_use}
+        self.used = uses.matrix(ever > 0)
+        self.knows = np.diff(self.used.indptr) > 0
+        self._own = uses.matrix(
+            decayed[14] + decayed[56] / 4 + decayed[224] / 50 + sum(np.minimum(one, 1) for one in seasons) / 4
+        )
+        self._lately, self._tastes = uses.matrix(-np.expm1(-decayed[14])), context.tastes(history)
+        self._names = capped(uses.matrix(-np.expm1(-decayed[56]) + np.minimum(seasons[0], 1) / 2), 40)
+
+        quarter, shares = count(last(112)) > 0, np.nan_to_num(context.hashtags["popularity/share_112d"]).astype(float)
+        self._profiles = history.profiles.means(back, len(history.keys))
+        self.users = {
+            **{f"recency/user_posts_{days}d": history.posts(last(days).earlier(back)) for days in (7, 28)},
+            "recency/user_hashtags_28d": uses.by_user(month > 0),
+            "recency/user_hashtags_112d": uses.by_user(quarter),
+            "recency/user_adoptions_112d": uses.by_user(first_use <= 112),
+            "recency/user_repeats": (uses.by_user(months[0] & months[1]) + 0.5) / (uses.by_user(months[1]) + 2),
+            "popularity/user_joins_in": ratio(uses.by_user(quarter * shares[uses.tag]), float(shares @ shares)),
+            "season/user_hashtags_year_1": uses.by_user(seasons[0] > 0),
+            **{
+                f"dimensions/user_{name}": values
+                for name, values in zip(USER_DIMENSIONS, self._profiles.T, strict=True)
+            },
+        }
+        self._wording = {
+            name: history.wording(span.earlier(back))
+            for name, span in (("7d", last(7)), ("28d", last(28)), ("year_1", years_ago(1)))
+        }
+        self._topics = context.topics(history)
+        self._edges = entries_within(history.followees.edges, Span(back))
+        first_uses = history.followees.first_use
+        self._adopted = {
+            name: entries_within(first_uses, span.earlier(back))
+            for name, span in (("7d", last(7)), ("28d", last(28)), ("ever", Span(0)))
+        }
+        self.users["graph/followees"] = np.diff(self._edges.indptr)
+
+    def chunks(self, rows: np.ndarray) -> Iterator["Chunk"]:
+        return (self._chunk(rows[start : start + _CHUNK_USERS]) for start in range(0, len(rows), _CHUNK_USERS))
+
+    def _chunk(self, rows: np.ndarray) -> "Chunk":
+        context, itself = self.context, self.history.keys[rows, None] == self.context.panel_keys
+
+        def nearest(similarity: np.ndarray, k: int) -> sp.csr_array:
+            picks = largest_dense(np.where(itself | ~(similarity > 0), -np.inf, similarity.astype(float).round(6)), k)
+            weights = picks.as_matrix(similarity.shape)
+            return scale_rows(weights, ratio(np.ones(len(rows)), weights.sum(axis=1), 0)).astype(np.float32)
+
+        by_taste = (self._tastes[rows] @ context.panel_tastes).toarray()
+        near, by_words = nearest(by_taste, NEIGHBOURS), nearest(self._topics[rows] @ context.panel_topics.T, NEIGHBOURS)
+        by_profile, use = (
+            nearest(_profile_similarity(self._profiles[rows], context.panel_profiles), NEIGHBOURS),
+            context.panel_use,
+        )
+        names = self._names[rows] @ context.spellings
+        scores = {
+            **{f"neighbours/{name}": near @ use[name] for name in ("week", "lately", "ever")},
+            "season/neighbours": near @ use["season"],
+            "neighbours/closest": nearest(by_taste, CLOSEST) @ use["lately"],
+            **{f"neighbours/users_{days}d": pattern(near) @ posted for days, posted in context.panel_posted.items()},
+            "neighbours/co_use": self._lately[rows] @ context.companions,
+            **{f"words/alike_{name}": by_words @ use[name] for name in ("lately", "season")},
+            "dimensions/alike_lately": by_profile @ use["lately"],
+            **{f"graph/adopted_{name}": self._edges[rows] @ adopted for name, adopted in self._adopted.items()},
+            "words/similar_name": capped(names, 200) @ context.live_spellings,
+            "words/match": weighted(self._wording["28d"][rows], context.rare_words) @ context.keywords,
+            "words/match_7d": weighted(self._wording["7d"][rows], context.rare_words) @ context.keywords,
+        }
+        spelt = {f"words/own_spelt_out_{name}": wording[rows] for name, wording in self._wording.items()}
+        return Chunk(self, rows, scores, spelt, self._own[rows], np.diff(near.indptr))
+
+
+def _profile_similarity(own: np.ndarray, panel: np.ndarray) -> np.ndarray:
+    """1 / (1 + distance) between standardised profiles; NaN for a user without one."""
+    known = ~np.isnan(panel)
+    count = known.sum(axis=0)
+    mean = ratio(np.nansum(panel, axis=0), count, 0)
+    scale = ratio(np.ones(1), np.sqrt(ratio(np.nansum((panel - mean) ** 2, axis=0), count, 0)).round(6), 0)
+    left, right = (np.nan_to_num((rows - mean) * scale) for rows in (own, panel))
+    return np.where(np.outer(~np.isnan(own).all(axis=1), known.any(axis=1)), distance_similarity(left, right), np.nan)
+
+
+class Chunk(NamedTuple):
+    view: View
+    rows: np.ndarray
+    scores: dict[str, sp.csr_array]  # rows x hashtags
+    spelt: dict[str, sp.csr_array]  # rows x words
+    own: sp.csr_array
+    neighbours: np.ndarray
+
+    def candidates(self, for_all: np.ndarray | None = None) -> Candidates:
+        context, width = self.view.context, self.own.shape[1]
+        used = self.view.used[self.rows]
+        picks = [largest(self.own, _OWN)]
+        for name, count in _FROM_SOURCE.items():
+            unused = self.scores[name] - self.scores[name].multiply(used)
+            picks.append(largest(sp.csr_array(unused), count))
+        common = [context.leading(context.rising, _RISING), context.leading(context.seasonal, _SEASONAL)]
+        shared = np.concatenate([*common, *([] if for_all is None else [for_all])])
+        cells = [one.row * width + one.column for one in picks] + [
+            (np.arange(len(self.rows))[:, None] * width + shared).ravel()
+        ]
+        return Candidates(*np.divmod(np.unique(np.concatenate(cells)), width))
+
+    def features(self, found: Candidates) -> dict[str, np.ndarray]:
+        view, context, user, tag = self.view, self.view.context, self.rows[found.row], found.tag
+        pair = view.history.uses.place(user, tag)
+        columns = {name: np.where(pair >= 0, values[pair], 0) for name, values in view.pairs.items()}
+        columns |= {name: np.where(pair >= 0, values[pair], np.nan) for name, values in view.ages.items()}
+        columns |= {name: values[user] for name, values in view.users.items()}
+        columns |= {name: values[tag] for name, values in context.hashtags.items()}
+        columns |= {name: _looked_up(scores, found.row, tag) for name, scores in self.scores.items()}
+        columns |= {name: _looked_up(words, found.row, context.name_words[tag]) for name, words in self.spelt.items()}
+        for name, kind in (
+            ("neighbours/lately", "lately"),
+            ("neighbours/ever", "ever"),
+            ("season/neighbours", "season"),
+            ("words/alike_lately", "lately"),
+        ):
+            columns[f"{name}_lift"] = (columns[name] + 0.005) / (context.panel_mean[kind][tag] + 0.005)
+        exposure, (alpha, beta) = columns["graph/adopted_ever"], context.thresholds[tag].T
+        columns["graph/mtlt"] = np.where(exposure > 0, alpha * np.log1p(exposure) + beta, np.nan)
+        columns["graph/share_28d"] = ratio(columns["graph/adopted_28d"], columns["graph/followees"])
+        columns["neighbours/found"] = self.neighbours[found.row]
+        return {name: values.astype(np.float32) for name, values in columns.items()}
+
+
+def _looked_up(values: sp.csr_array, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The rows of a product are long and unsorted. Masking them first is linear, where a look-up would scan a row."""
+    wanted = sp.csr_array((np.ones(len(rows), bool), (rows, columns)), values.shape)
+    masked = sp.csr_array(values.multiply(wanted))
+    masked.sort_indices()
+    return values_at(masked, rows, columns)

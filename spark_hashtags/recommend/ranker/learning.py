@@ -1,0 +1,145 @@
+"""Examples, the LightGBM model, and each group of features' contribution to its scores."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import expit
+
+from spark_hashtags.recommend.ranker.features import View
+from spark_hashtags.recommend.ranker.history import Span
+from spark_hashtags.recommend.ranker.plan import Plan
+
+FEWEST_OF_A_KIND = 50  # examples that were posted, and that were not
+_ROUNDS = 300
+_PARAMETERS = {
+    "objective": "binary",
+    "learning_rate": 0.06,
+    "num_leaves": 31,
+    "feature_fraction": 0.4,
+    "lambda_l2": 20,
+    "max_bin": 63,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbose": -1,
+}
+
+
+class Examples(NamedTuple):
+    names: list[str]
+    features: np.ndarray
+    posted: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+        return cls(
+            parts[0].names,
+            np.vstack([part.features for part in parts]),
+            np.concatenate([part.posted for part in parts]),
+        )
+
+
+def examples(view: View, plan: Plan, seed: int) -> list[Examples]:
+    """Every candidate that was then posted, and a share of the others."""
+    uses, back = view.history.uses, view.context.back
+    later, generator = (
+        np.append(uses.count(Span(back - plan.window, back)) > 0, False),
+        np.random.default_rng([seed, back]),
+    )
+    parts = []
+    for chunk in view.chunks(np.flatnonzero(view.knows)):
+        found = chunk.candidates()
+        posted = later[uses.place(chunk.rows[found.row], found.tag)]
+        kept = posted | (generator.random(len(posted)) < plan.negative_share)
+        columns = chunk.features(found.where(kept))
+        parts.append(Examples(list(columns), np.column_stack(list(columns.values())), posted[kept]))
+    return parts
+
+
+@dataclass(frozen=True)
+class Learned:
+    """As in the table `ranker_models`."""
+
+    trees: str
+    features: list[str]
+    window_days: int
+    negative_share: float
+    cutoffs: int
+    examples: int
+    positives: int
+    importance: dict[str, float]
+
+
+def family(feature: str) -> str:
+    return feature.partition("/")[0]
+
+
+def learn(found: Examples, plan: Plan, seed: int, families: Collection[str] | None = None) -> Learned | None:
+    """None if there is too little to learn from."""
+    import lightgbm  # slow to load, and only the ranker needs it
+
+    positives = int(found.posted.sum())
+    if min(positives, len(found.posted) - positives) < FEWEST_OF_A_KIND:
+        return None
+    columns = [k for k, name in enumerate(found.names) if families is None or family(name) in families]
+    names = [found.names[k] for k in columns]
+    parameters = _PARAMETERS | {"seed": seed % 2**31, "min_data_in_leaf": int(np.clip(positives // 100, 20, 200))}
+    rounds = int(np.clip(2 * positives**0.5, 50, _ROUNDS))
+    booster = lightgbm.train(parameters, lightgbm.Dataset(found.features[:, columns], found.posted), rounds)
+    gains = booster.feature_importance("gain")
+    importance = dict(zip(names, (gains / max(gains.sum(), 1e-300)).tolist(), strict=True))
+    sizes = len(plan.backs), len(found.posted), positives
+    return Learned(booster.model_to_string(), names, plan.window, plan.negative_share, *sizes, importance)
+
+
+class Predictor:
+    def __init__(self, learned: Learned, group_of: Callable[[str], int], groups: int) -> None:
+        import lightgbm
+
+        self.learned, self._booster = learned, lightgbm.Booster(model_str=learned.trees)
+        self._group, self._groups = [group_of(name) for name in learned.features], groups
+
+    def _matrix(self, columns: dict[str, np.ndarray]) -> np.ndarray:
+        return np.column_stack([columns[name] for name in self.learned.features])
+
+    def probabilities(self, columns: dict[str, np.ndarray]) -> np.ndarray:
+        """Keeping a share of the negatives raised the odds by its inverse."""
+        odds = self._booster.predict(self._matrix(columns), raw_score=True, num_threads=1)
+        return expit(odds + np.log(self.learned.negative_share))
+
+    def contributions(self, columns: dict[str, np.ndarray]) -> np.ndarray:
+        """Rows x groups, in log odds. Each split on the way to a leaf is credited with the change that it makes.
+
+        This is Saabas's attribution. It costs one look-up a tree, where exact Shapley values cost hundreds.
+        """
+        rows, table = self._matrix(columns), self._by_leaf
+        if not len(rows):
+            return np.zeros((0, self._groups))
+        leaves = np.asarray(self._booster.predict(rows, pred_leaf=True, num_threads=1)).reshape(len(rows), -1)
+        cells = (leaves + np.arange(len(table)) * table.shape[1]).ravel()
+        reached = sp.csr_array(
+            (np.ones(len(cells)), cells, np.arange(len(rows) + 1) * len(table)), (len(rows), table[..., 0].size)
+        )
+        return reached @ table.reshape(-1, self._groups)
+
+    @cached_property
+    def _by_leaf(self) -> np.ndarray:
+        trees = self._booster.dump_model()["tree_info"]
+        table = np.zeros((len(trees), max(tree["num_leaves"] for tree in trees), self._groups))
+
+        def descend(number: int, node: dict[str, Any], so_far: np.ndarray) -> None:
+            if "leaf_value" in node:
+                table[number, node.get("leaf_index", 0)] = so_far
+                return
+            for child in (node["left_child"], node["right_child"]):
+                change = child.get("leaf_value", child.get("internal_value")) - node["internal_value"]
+                descend(
+                    number, child, so_far + change * (np.arange(self._groups) == self._group[node["split_feature"]])
+                )
+
+        for number, tree in enumerate(trees):
+            descend(number, tree["tree_structure"], np.zeros(self._groups))
+        return table

@@ -1,0 +1,37 @@
+"""At which earlier times the ranker learns, and from how many users."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spark_hashtags.dataset.adoptions import TEST_WEEKS
+
+WINDOW_DAYS = 7 * TEST_WEEKS
+OLDEST_DAY = 4_000
+_MOST_TIMES, _FEWEST_TIMES = 26, 6
+_USER_WINDOWS, _NEGATIVES, _CANDIDATES = 24_000, 250_000, 220
+_STRAGGLERS = 0.01  # so few old posts do not make an archive long
+
+
+class Plan(NamedTuple):
+    """Features are taken `back` days before the cutoff, and the answer from the `window` days after that."""
+
+    window: int
+    backs: tuple[int, ...]
+    user_share: float
+    negative_share: float
+
+    @classmethod
+    def of(cls, uses_by_age: np.ndarray, users: int) -> "Plan":
+        """A short archive gets windows that overlap, and a very short one shorter windows or none."""
+        days = int(np.searchsorted(np.cumsum(uses_by_age), (1 - _STRAGGLERS) * uses_by_age.sum())) + 1
+        window = min(WINDOW_DAYS, days // 2)
+        if not window:
+            return cls(0, (), 0, 0)
+        room, times = days - window - max(1, window // 2), np.clip(_USER_WINDOWS // users, _FEWEST_TIMES, _MOST_TIMES)
+        step = next(
+            (step for step in (window, window // 2) if step and room >= step * (times // 2)), max(1, window // 4)
+        )
+        backs = tuple(range(window, window + room + 1, step)[:times])
+        share = min(1.0, _USER_WINDOWS / (users * len(backs)))
+        return cls(window, backs, share, min(1.0, _NEGATIVES / (share * users * len(backs) * _CANDIDATES)))

@@ -1,0 +1,105 @@
+"""The ranker in one block: scores for the lists and, from the same pass, the block's part of the audiences."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+
+from spark_hashtags.recommend.models.base import Scorer, Variant
+from spark_hashtags.recommend.ranker.evidence import TOPICS, Columns, reasons, topic_of
+from spark_hashtags.recommend.ranker.features import View
+from spark_hashtags.recommend.ranker.learning import Learned, Predictor
+from spark_hashtags.recommend.scores import Prior, SparseScores
+from spark_hashtags.recommend.sparse import DIGITS, rank_in_run
+from spark_hashtags.recommend.users import Users
+
+AUDIENCE = "audience"  # the scope under which its rows travel with the lists
+
+
+class Pairs(NamedTuple):
+    row: np.ndarray
+    tag: np.ndarray
+    columns: Columns
+
+    def where(self, chosen: np.ndarray) -> "Pairs":
+        return Pairs(
+            self.row[chosen], self.tag[chosen], {name: values[chosen] for name, values in self.columns.items()}
+        )
+
+    @classmethod
+    def joined(cls, parts: list["Pairs"]) -> "Pairs":
+        columns = {name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns}
+        return cls(np.concatenate([part.row for part in parts]), np.concatenate([part.tag for part in parts]), columns)
+
+
+class Audiences:
+    """For each wanted hashtag, the n likeliest first-time users among those scored so far."""
+
+    def __init__(self, wanted: np.ndarray, n: int) -> None:
+        self._wanted, self._n = wanted, n
+        self._best: list[Pairs] = []
+        self._chances = np.zeros(0)
+
+    def consider(self, pairs: Pairs, chances: np.ndarray) -> None:
+        new = np.flatnonzero(self._wanted[pairs.tag] & (pairs.columns["recency/uses"] == 0))
+        pool, chances = (
+            Pairs.joined([*self._best, pairs.where(new)]),
+            np.append(self._chances, chances[new].round(DIGITS)),
+        )
+        order = np.lexsort((pool.row, -chances, pool.tag))
+        kept = order[rank_in_run(pool.tag[order]) < self._n]
+        self._best, self._chances = [pool.where(kept)], chances[kept]
+
+    def rows(self, predictor: Predictor, ids: pa.Array, names: pa.Array) -> Iterator[pa.RecordBatch]:
+        """As in `lists.COLUMNS`."""
+        for best in self._best:
+            yield pa.record_batch(
+                {
+                    "scope": pa.repeat(AUDIENCE, len(best.row)),
+                    "user_id": ids.take(best.row),
+                    "rank": (rank_in_run(best.tag) + 1).astype(np.int32),
+                    "hashtag": names.take(best.tag),
+                    "score": self._chances,
+                    "reason": reasons(best.columns, predictor.contributions(best.columns), among_users=True),
+                    "fallback": np.zeros(len(best.row), bool),
+                }
+            )
+
+
+class BlockRanker:
+    """`models` are by the variant's `families`. `named` hashtags are candidates for every user."""
+
+    def __init__(self, users: Users, view: View, models: dict[Any, Learned], named: np.ndarray) -> None:
+        self.users, self._view, self._named = users, view, named
+        self.predictors = {families: Predictor(learned, topic_of, len(TOPICS)) for families, learned in models.items()}
+        self._no_prior = Prior.of(np.zeros(users.uses.shape[1]), 0)
+        self._held: tuple[bytes, Pairs] | None = None
+
+    def scorer(self, audiences: Audiences | None = None) -> Scorer:
+        def score(rows: np.ndarray, variant: Variant) -> SparseScores:
+            predictor, pairs = self.predictors[variant.get("families")], self._pairs(rows)
+            chances, shape = predictor.probabilities(pairs.columns), (len(rows), self.users.uses.shape[1])
+            if audiences:
+                audiences.consider(pairs, chances)
+
+            def explain(row: np.ndarray, tags: np.ndarray) -> pa.Array:
+                chosen = pairs.where(
+                    np.searchsorted(pairs.row * shape[1] + pairs.tag, rows[row] * shape[1] + tags)
+                ).columns
+                return reasons(chosen, predictor.contributions(chosen), among_users=False)
+
+            personal = sp.csr_array((chances, (np.searchsorted(rows, pairs.row), pairs.tag)), shape)
+            return SparseScores.of(personal, self._no_prior, explain)
+
+        return Scorer(self.users, self._view.knows, score)
+
+    def _pairs(self, rows: np.ndarray) -> Pairs:
+        if not self._held or self._held[0] != rows.tobytes():  # the variants of an ablation share their features
+            parts = []
+            for chunk in self._view.chunks(rows):
+                found = chunk.candidates(self._named)
+                parts.append(Pairs(chunk.rows[found.row], found.tag, chunk.features(found)))
+            self._held = rows.tobytes(), Pairs.joined(parts)
+        return self._held[1]
