@@ -2,7 +2,6 @@
 
     python benchmarks/dimensions.py speed     # against the obvious job, on 2 million posts by 100,000 users
     python benchmarks/dimensions.py growth    # a tenth of that, against all of it
-    python benchmarks/dimensions.py weekly    # text scores and raw parts for a 42nd week, against the first 41
     python benchmarks/dimensions.py memory    # one hashtag on 90% of 3 million posts in one week
 
 Contenders share one session, read the same Delta table and write Delta tables, after a warm-up on a small input.
@@ -17,7 +16,6 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
 
@@ -27,12 +25,6 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from spark_hashtags.commands.cli import execute
-from spark_hashtags.commands.job import Run
-from spark_hashtags.commands.options import Options
-from spark_hashtags.commands.weekly_parts import parts_before
-from spark_hashtags.dimensions.census import take_census
-from spark_hashtags.dimensions.lexicon import load_lexicon
-from spark_hashtags.runtime.console import Console
 from spark_hashtags.runtime.session import start_session
 from spark_hashtags.synthetic.frames import posts_frame
 from spark_hashtags.synthetic.world import World
@@ -105,7 +97,8 @@ class Bench:
             self.spark.catalog.clearCache()
 
     def speed(self, posts: int) -> None:
-        self.peer(world_of(2_000), 600)
+        warm_ups = [self.peer(world_of(2_000), 600)[0] for _ in range(2)]
+        print(f"obvious job on 2,000 posts, nearly all fixed cost: {warm_ups[-1]:.1f} s", flush=True)
         ours = self.ours(world_of(posts))
         peer, stopped = self.peer(world_of(posts), TARGET_RATIO * ours)
         print(
@@ -115,17 +108,6 @@ class Bench:
     def growth(self, posts: int) -> None:
         small, large = self.ours(world_of(posts // 10)), self.ours(world_of(posts))
         print(f"ten times the posts: {large / small:.1f} times as long")
-
-    def weekly(self, posts: int) -> None:
-        world = world_of(posts, weeks=42)
-        run = Run("dimensions", self.warehouse(world), Options(), Console())
-
-        def add_up(as_of: datetime) -> None:
-            table = run.warehouse.read(POSTS)
-            parts_before(run, table, take_census(table, as_of), load_lexicon(), keep=True)
-
-        first, later = timed(lambda: add_up(world.end - timedelta(weeks=1))), timed(lambda: add_up(world.end))
-        print(f"41 weeks: {first:.1f} s; one more: {later:.1f} s, {later / first:.0%} of that")
 
     def memory(self, posts: int) -> None:
         peaks, done = [0], threading.Event()
@@ -148,13 +130,14 @@ class Bench:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("measure", nargs="+", choices=("speed", "growth", "weekly", "memory"))
+    parser.add_argument("measure", nargs="+", choices=("speed", "growth", "memory"))
     parser.add_argument("--posts", type=int, default=2_000_000)
     parser.add_argument("--folder", type=Path)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         bench = Bench(start_session("benchmark"), arguments.folder or Path(temporary))
-        bench.ours(world_of(arguments.posts // 20))
+        if arguments.measure != ["memory"]:
+            bench.ours(world_of(arguments.posts // 20))
         for measure in arguments.measure:
             getattr(bench, measure)(arguments.posts)
 

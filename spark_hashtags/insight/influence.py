@@ -4,6 +4,7 @@ An edge made during or after a wave may be its result: people mention those with
 """
 
 import zlib
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -19,7 +20,9 @@ from spark_hashtags.dimensions.weeks import week_at
 from spark_hashtags.insight.shuffle import Outcome, shuffle_test, strata
 from spark_hashtags.insight.trending import HISTORY_WEEKS
 
+Row = dict[str, Any]
 LEVEL = 0.05
+SHUFFLES = 999
 WAVE_WEEKS = 4
 MIN_ADOPTERS = 10
 MAX_HASHTAGS = 1_000
@@ -56,7 +59,7 @@ def waves(spread: DataFrame) -> DataFrame:
     return rows.select("hashtag", "first_week", "start", "user_id", "user_group", "time")
 
 
-def influence_tests(spread: DataFrame, activity: DataFrame, edges: DataFrame) -> list[dict[str, Any]]:
+def influence_tests(spread: DataFrame, activity: DataFrame, edges: DataFrame) -> list[Row]:
     """The rows of `influence_tests`, from `first_uses`, `user_weeks` and `dated_edges`."""
     adopters = settle(waves(spread))
     lately = adopters.join(activity, "user_id").where((F.col("first_week") - F.col("week")).between(1, HISTORY_WEEKS))
@@ -71,15 +74,33 @@ def influence_tests(spread: DataFrame, activity: DataFrame, edges: DataFrame) ->
         F.col("hashtag").alias("tag"), F.col("user_id").alias("follower"), F.col("other_id").alias("followee")
     )
 
-    found = described.groupBy("hashtag").cogroup(ties.groupBy("tag")).applyInPandas(_test_wave, _RESULT)
-    rows = found.withColumn("wave_start", F.timestamp_seconds("start")).toArrow().to_pylist()
+    def test(described: DataFrame, ties: DataFrame, shuffles: int) -> dict[str, Row]:
+        def one(adopters: pd.DataFrame, ties: pd.DataFrame) -> pd.DataFrame:
+            return _test_wave(adopters, ties, shuffles)
+
+        found = described.groupBy("hashtag").cogroup(ties.groupBy("tag")).applyInPandas(one, _RESULT)
+        rows = found.withColumn("wave_start", F.timestamp_seconds("start")).toArrow().to_pylist()
+        return {row["hashtag"]: row for row in rows}
+
+    rows = test(described, ties, SHUFFLES)
+    tested = _adjust(rows.values())
+    # Among many hashtags, even beating every shuffle may not be enough. Those few get as many more as it takes.
+    if open_cases := [r["hashtag"] for r in tested if r["p_value"] <= 1 / (1 + SHUFFLES) and r["q_value"] > LEVEL]:
+        these = described.where(F.col("hashtag").isin(open_cases)), ties.where(F.col("tag").isin(open_cases))
+        rows |= test(*these, round(2 * len(tested) / LEVEL))
+        _adjust(rows.values())
+    return list(rows.values())
+
+
+def _adjust(rows: Iterable[Row]) -> list[Row]:
+    """Give each row that was tested its q_value, and return those."""
     tested = [row for row in rows if row["edges"]]
     for row, adjusted in zip(tested, false_discovery_control([row["p_value"] for row in tested]), strict=True):
         row["q_value"] = float(adjusted)
-    return rows
+    return tested
 
 
-def _test_wave(adopters: pd.DataFrame, ties: pd.DataFrame) -> pd.DataFrame:
+def _test_wave(adopters: pd.DataFrame, ties: pd.DataFrame, shuffles: int) -> pd.DataFrame:
     adopters = adopters.sort_values("user_id", ignore_index=True)  # so that partitioning cannot change the draws
     hashtag, users = adopters["hashtag"][0], pd.Index(adopters["user_id"])
     outcome: tuple[float | None, ...] = (None,) * len(Outcome._fields)
@@ -89,6 +110,7 @@ def _test_wave(adopters: pd.DataFrame, ties: pd.DataFrame) -> pd.DataFrame:
             strata(adopters["user_group"], adopters["activity"]),
             users.get_indexer(ties["follower"]),
             users.get_indexer(ties["followee"]),
+            shuffles,
             seed=zlib.crc32(hashtag.encode()),
         )
     return pd.DataFrame([(hashtag, adopters["start"][0], len(adopters), len(ties), *outcome)])

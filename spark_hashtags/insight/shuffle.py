@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-SHUFFLES = 999
 _ACTIVITY_BANDS = 4
 _CELLS = 2_000_000  # shuffles x edges at a time
 
@@ -46,18 +45,18 @@ def exposures(times: np.ndarray, follower: np.ndarray, followee: np.ndarray, lag
 
 
 def shuffle_test(
-    times: np.ndarray, stratum: np.ndarray, follower: np.ndarray, followee: np.ndarray, seed: int
+    times: np.ndarray, stratum: np.ndarray, follower: np.ndarray, followee: np.ndarray, shuffles: int, seed: int
 ) -> Outcome:
     """`times` (in seconds) and `stratum` have an entry for each adopter, and the edges are positions in them."""
     rng, lag = np.random.default_rng(seed), lag_of(times)
     members = [np.flatnonzero(stratum == code) for code in np.unique(stratum)]
     at_once = max(1, _CELLS // max(len(follower), len(times)))
     batches = []
-    for done in range(0, SHUFFLES, at_once):
-        orders = np.tile(times, (min(at_once, SHUFFLES - done), 1))
+    for done in range(0, shuffles, at_once):
+        orders = np.tile(times, (min(at_once, shuffles - done), 1))
         for alike in members:
             orders[:, alike] = rng.permuted(orders[:, alike], axis=1)
         batches.append(exposures(orders, follower, followee, lag))
     real, shuffled = exposures(times[None], follower, followee, lag)[0], np.concatenate(batches)
     as_high = np.count_nonzero(shuffled >= real - 1e-12)
-    return Outcome(lag, float(real), float(shuffled.mean()), (1 + as_high) / (1 + SHUFFLES))
+    return Outcome(lag, float(real), float(shuffled.mean()), (1 + as_high) / (1 + shuffles))

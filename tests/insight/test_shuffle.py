@@ -6,20 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spark_hashtags.insight import shuffle
 from spark_hashtags.insight.shuffle import exposures, shuffle_test, strata
 from tests.insight.cascades import HOUR, contagion, homophily, network
 
 
-@pytest.fixture
-def rejection_rate(monkeypatch):
+def rejection_rate(wave, trials):
     """The share of generated waves that the test rejects at 5%."""
-    monkeypatch.setattr(shuffle, "SHUFFLES", 99)
-
-    def rate(wave, trials):
-        return np.mean([shuffle_test(*wave(np.random.default_rng(n)), n).p_value <= 0.05 for n in range(trials)])
-
-    return rate
+    return np.mean([shuffle_test(*wave(np.random.default_rng(n)), 99, n).p_value <= 0.05 for n in range(trials)])
 
 
 @given(
@@ -36,7 +29,7 @@ def test_exposure_matches_the_plain_reference(times, edges, lag):
     assert found == pytest.approx([plain(times), plain(times[::-1])])
 
 
-def test_planted_contagion_is_found(rejection_rate):
+def test_planted_contagion_is_found():
     def wave(rng):
         group, *edges = network(rng)
         return contagion(rng, group, *edges), group, *edges
@@ -44,7 +37,7 @@ def test_planted_contagion_is_found(rejection_rate):
     assert rejection_rate(wave, 50) >= 0.95
 
 
-def test_homophily_is_rejected_no_more_often_than_the_level_unless_groups_are_ignored(rejection_rate):
+def test_homophily_is_rejected_no_more_often_than_the_level_unless_groups_are_ignored():
     def wave(rng, known=True):
         group, *edges = network(rng)
         return homophily(rng, group), group * known, *edges
@@ -53,7 +46,7 @@ def test_homophily_is_rejected_no_more_often_than_the_level_unless_groups_are_ig
     assert rejection_rate(lambda rng: wave(rng, known=False), 50) >= 0.9
 
 
-def test_busy_users_who_adopt_early_are_not_taken_for_influence(rejection_rate):
+def test_busy_users_who_adopt_early_are_not_taken_for_influence():
     def wave(rng, banded=True):
         activity = np.where(np.arange(120) < 60, 2, 40)
         ends = rng.choice(120, (600, 2), p=activity / activity.sum())
@@ -66,4 +59,4 @@ def test_busy_users_who_adopt_early_are_not_taken_for_influence(rejection_rate):
 
 
 def test_a_wave_of_one_instant_shows_nothing():
-    assert shuffle_test(np.zeros(3, int), np.zeros(3, int), np.array([0]), np.array([1]), 0).p_value == 1
+    assert shuffle_test(np.zeros(3, int), np.zeros(3, int), np.array([0]), np.array([1]), 99, 0).p_value == 1

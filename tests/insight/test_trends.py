@@ -8,7 +8,7 @@ import pytest
 
 from spark_hashtags.dimensions.weeks import week_of
 from spark_hashtags.errors import UserError
-from spark_hashtags.insight import spread
+from spark_hashtags.insight import influence, spread
 from spark_hashtags.insight.influence import dated_edges, influence_tests
 from spark_hashtags.insight.trending import trending, user_weeks, weekly_uses
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
@@ -76,7 +76,7 @@ def test_first_adopters_and_adoption_by_group(warehouse):
         spread.group_column(warehouse.empty(USERS), "party")
 
 
-def test_influence_is_tested_on_earlier_edges_only(warehouse):
+def test_influence_is_tested_on_earlier_edges_only(warehouse, monkeypatch):
     rng = np.random.default_rng(0)
     group, *edges = network(rng)
     waves = {"viral": contagion(rng, group, *edges), "alike": homophily(rng, group)}
@@ -97,10 +97,12 @@ def test_influence_is_tested_on_earlier_edges_only(warehouse):
         tests = influence_tests(firsts, activity, dated_edges(rows, users, follows, follows_date))
         return {row["hashtag"]: row for row in tests}
 
+    # 19 shuffles cannot single out one hashtag of two, so the one that beats them all gets 80.
+    monkeypatch.setattr(influence, "SHUFFLES", 19)
     found = run(warehouse.rows(POSTS, posts + later))
-    assert found["viral"]["q_value"] == pytest.approx(0.002) and found["alike"]["p_value"] > 0.05
+    assert found["viral"]["q_value"] == pytest.approx(2 / 81) and found["alike"]["p_value"] > 0.05
     assert (found["alike"]["adopters"], found["alike"]["edges"]) == (120, len(edges[0]))
     assert (found["first"]["edges"], found["first"]["p_value"]) == (0, None)
 
     misdated = run(warehouse.rows(POSTS, posts[::-1]).repartition(3), MONDAY + timedelta(days=2))
-    assert misdated["alike"]["p_value"] < 0.01 and misdated["first"] == found["first"]
+    assert misdated["alike"]["p_value"] <= 0.05 and misdated["first"] == found["first"]

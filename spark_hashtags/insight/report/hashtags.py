@@ -54,6 +54,7 @@ def section(stored: Stored, wanted: Sequence[str], trends: Record) -> list[Recor
         return {
             "hashtag": hashtag,
             "posts": int(posts.sum()),
+            "peak": [int(hours[posts.argmax()]) * HOUR, int(posts.max())],
             "hourly": busiest_window(hours, posts, users),
             "cumulative": cumulative(hours.tolist(), posts.tolist(), hours[0], hours[-1]),
             "groups": [_group(place, groups[place], hours) for place in sorted(groups)],

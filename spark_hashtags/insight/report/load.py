@@ -13,7 +13,7 @@ from spark_hashtags.warehouse.tables.insight import SPREAD
 from spark_hashtags.warehouse.tables.recommend import RECOMMENDATIONS
 
 _MOST_BINS = 1_000
-_LISTED = 12
+_LISTED = 6
 _COUNTS = ("records", "posts", "duplicates", "notices", "rejects")
 _RESULTS = {"train-hcwmf": FORECASTS, "dimensions": USER_WEEKS, "recommend": RECOMMENDATIONS, "evaluate": METRICS}
 _DEMO_FILE = r"/synthetic-\d{5}\.jsonl\.gz$"

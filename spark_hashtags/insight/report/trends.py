@@ -17,10 +17,10 @@ def section(stored: Stored) -> Record:
     weeks = list(grouped(records(rows), "week").items())[:_WEEKS]
     tests = stored.newest(INFLUENCE_TESTS).where(F.col("q_value").isNotNull()).drop("as_of", "run_id")
     tested = records(tests.orderBy("p_value", F.col("shuffled_exposure") - F.col("exposure"), "hashtag"))
-    found = [test for test in tested if test["q_value"] <= LEVEL]
+    found = tests.where(F.col("q_value") <= LEVEL).count()
     return {
         "spike": SPIKE,
         "level": LEVEL,
         "weeks": [{"week": week, "rows": top} for week, top in weeks],
-        "influence": {"tested": len(tested), "found": len(found), "strongest": found[:_RANKS]},
+        "influence": {"tested": len(tested), "found": found, "strongest": tested[:_RANKS]},
     }

@@ -17,7 +17,7 @@ const AXES = {
   },
 };
 
-// A series is {name, points, colour, dashed}, and a point [x, y] or [x, y, low, high]; a null y breaks the line.
+// A series is {name, points, colour, dashed, broad}, and a point [x, y] or [x, y, low, high]; a null y breaks the line.
 // Options: x (a key of AXES), xTitle, shade (spans of x), rule (an x), top (the least upper end), height, marks.
 function lineChart(series, options = {}) {
   const lines = series.map((line, index) => ({ colour: index % 6, dashed: index >= 6, ...line }));
@@ -38,7 +38,7 @@ function drawLines(plot, lines, width, { x: kind = "time", xTitle, shade = [], r
   const pad = xs.length > 1 ? 0 : kind === "number" ? 1 : DAY;
   const first = xs[0] - pad, last = xs.at(-1) + pad;
   const least = Math.min(0, ...values), most = Math.max(top, ...values);
-  const yTicks = numberTicks(least, most > least ? most : least + 1, 4, !top && values.every(Number.isInteger));
+  const yTicks = numberTicks(least, most > least ? most : least + 1, 5, !top && values.every(Number.isInteger));
   const box = { left: 40, right: width - 16, top: 8, bottom: height - (xTitle ? 36 : 20) };
   const x = (at) => box.left + ((at - first) / (last - first)) * (box.right - box.left);
   const y = (value) => box.bottom - ((value - yTicks[0]) / (yTicks.at(-1) - yTicks[0])) * (box.bottom - box.top);
@@ -84,7 +84,7 @@ function drawLines(plot, lines, width, { x: kind = "time", xTitle, shade = [], r
   plot.replaceChildren(fill(picture, { pointermove: follow, pointerdown: follow, pointerleave: clear }, []), readout);
 }
 
-function drawLine({ points, colour, dashed }, x, y, marks) {
+function drawLine({ points, colour, dashed, broad }, x, y, marks) {
   const place = (at, value) => `${x(at).toFixed(1)},${y(value).toFixed(1)}`;
   const known = (index) => points[index]?.[1] != null;
   const path = points.map(([at, value], index) => (value == null ? "" : (known(index - 1) ? "L" : "M") + place(at, value)));
@@ -95,7 +95,7 @@ function drawLine({ points, colour, dashed }, x, y, marks) {
     "g",
     { class: `c${colour}` },
     ranged.length > 1 && svg("polygon", { class: "band", points: outline.join(" ") }),
-    svg("path", { class: dashed ? "line dashed" : "line", d: path.join("") }),
+    svg("path", { class: `line ${dashed ? "dashed" : broad ? "broad" : ""}`, d: path.join("") }),
     dots.map(([at, value]) => svg("circle", { class: "point", cx: x(at), cy: y(value), r: 2.3 })),
   );
 }

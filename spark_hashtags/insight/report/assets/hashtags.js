@@ -6,7 +6,7 @@ function hashtagsPage(key) {
   const options = DATA.hashtags.map(({ hashtag }) => [hashtag, `#${hashtag}`]);
   const go = (hashtag) => { location.hash = address("hashtags", hashtag); };
   const adopters = page.cumulative.map(([at], index) => [at, page.groups.reduce((sum, group) => sum + group.adopters[index][1], 0)]);
-  const peak = page.hourly.reduce((best, hour) => (hour[1] > best[1] ? hour : best));
+  const { peak } = page;
   const hourly = (index) => page.hourly.map((hour) => [hour[0], hour[index]]);
   return [
     el("h1", {}, el("bdi", {}, `#${page.hashtag}`)),
@@ -21,7 +21,7 @@ function hashtagsPage(key) {
       card(
         "Hour by hour",
         note(`Its busiest stretch, from ${localDate(page.hourly[1][0])} to ${localDate(page.hourly.at(-1)[0])}.`),
-        lineChart([{ name: "posts", points: hourly(1) }, { name: "users", points: hourly(2) }]),
+        lineChart([{ name: "posts", points: hourly(1), broad: true }, { name: "users", points: hourly(2) }]),
       ),
       card(
         "Running totals",
@@ -106,7 +106,7 @@ function firstAdoptersCard({ first_adopters: rows, groups }, adopters) {
     row.user_group != null && [" · ", el("bdi", {}, row.user_group)],
     ` · ${moment(row.adopted_at)} `,
     row.late_record && badge("late record", 4),
-    aside(el("bdi", {}, row.text)),
+    rows.indexOf(row) < 4 && aside(el("bdi", {}, row.text)),
   ];
   return card(
     "Who started it",

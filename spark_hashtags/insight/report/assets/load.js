@@ -77,10 +77,10 @@ function filesCard({ read, odd_files: odd, reject_reasons: reasons }) {
 }
 
 function coverageCard({ partial }) {
-  const shown = partial.slice(-8).reverse();
+  const shown = partial.slice(-12).reverse();
   return card(
     "Partial weeks",
-    note(partial.length ? "Their counts are low because of collection. Weeks run from Monday in UTC." : "None: every week is covered."),
+    note(partial.length ? "Their counts are low. A gap is a day with almost no posts: a break in collection or, in a thin archive, a holiday." : "None: every week is covered."),
     partial.length > 0 &&
       table(shown, ["Week of", (row) => utcDate(row.week)], ["Why", (row) => row.reason], ["Days covered", (row) => fixed(row.days, 1), "number"]),
     partial.length > shown.length && note(`And ${counted(partial.length - shown.length, "earlier week")}.`),

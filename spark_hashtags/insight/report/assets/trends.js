@@ -32,7 +32,7 @@ function weekCard({ week, rows }) {
       rows,
       ["Hashtag", (row) => hashtagLink(row.hashtag)],
       ["", (row) => badge(...kindOf(row))],
-      ["Users, and | expected", bar, "wide optional"],
+      ["Users, with a tick at the expected", bar, "wide optional"],
       ["Users", (row) => number(row.users), "number"],
       ["Expected", (row) => fixed(row.expected_users, 1), "number optional"],
       ["Score", (row) => fixed(row.score, 1), "number"],
@@ -68,15 +68,15 @@ function influenceSummary({ tested, found, strongest }) {
     title,
     note(
       `${number(found)} of ${counted(tested, "tested hashtag")} spread along earlier ties more than chance explains, `,
-      `at a false discovery rate of ${100 * DATA.trends.level}%. A shared cause, such as a common time zone, can look the same.`,
+      `at a false discovery rate of ${100 * DATA.trends.level}%. A shared cause, such as a common time zone, can look the same. The strongest cases:`,
     ),
-    found > 0 &&
-      table(
-        strongest,
-        ["Hashtag", (row) => hashtagLink(row.hashtag)],
-        ["Adopters", (row) => number(row.adopters), "number optional"],
-        ["Exposure", (row) => fixed(row.exposure, 2), "number"],
-        ["Shuffled", (row) => fixed(row.shuffled_exposure, 2), "number"],
-      ),
+    table(
+      strongest,
+      ["Hashtag", (row) => hashtagLink(row.hashtag)],
+      ["Adopters", (row) => number(row.adopters), "number optional"],
+      ["Exposure", (row) => fixed(row.exposure, 2), "number optional"],
+      ["Shuffled", (row) => fixed(row.shuffled_exposure, 2), "number optional"],
+      ["Adjusted p", (row) => number(row.q_value), "number"],
+    ),
   );
 }

@@ -61,7 +61,7 @@ function profileCard({ profile: [values] }) {
     table(
       rows,
       ["Dimension", (row) => words(row.name)],
-      ["User, and | everyone", (row) => track(0, row.value != null && ["bar", 0, row.value], ["tick", row.typical]), "wide"],
+      ["The tick is everyone's", (row) => track(0, row.value != null && ["bar", 0, row.value], ["tick", row.typical]), "wide"],
       ["Mean", (row) => fixed(row.value, 2), "number"],
     ),
   );
