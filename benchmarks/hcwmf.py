@@ -59,7 +59,7 @@ def ours(uses, size, settings, folder):
     packed = pack(uses, {"burst": size}, {"burst": blocks}, BINS)
     shards = SparkShards(packed.map(lambda pairs: [shard for shard, _ in pairs]), folder)
     (result,) = train(shards, (0,), BINS, settings, lambda _: clock.append(time.perf_counter() - started)).values()
-    shards.release()
+    shards.cached.unpersist()
     return np.array(clock), np.array(result.trainer.losses)
 
 
@@ -78,9 +78,7 @@ def against_als(spark, matrix, uses, folder):
         f"hCWMF: loss {losses[-1]:,.0f} after {len(losses)} sweeps; within 1% at sweep {near + 1}, {clock[near]:.1f} s"
     )
     default = np.argmax(-np.diff(losses) < HcwmfSettings().tolerance * losses[:-1]) + 1
-    print(
-        f"hCWMF: the default tolerance stops at sweep {default + 1}, {clock[default]:.1f} s, loss {losses[default]:,.0f}"
-    )
+    print(f"hCWMF: by default stops at sweep {default + 1}, {clock[default]:.1f} s, loss {losses[default]:,.0f}")
     peer = als_seconds(uses)
     print(f"MLlib ALS, 10 iterations: {peer:.1f} s\nratio: {peer / clock[near]:.1f}")
 

@@ -13,7 +13,7 @@ from spark_hashtags.commands.job import Command, writing
 from spark_hashtags.commands.options import Options
 from spark_hashtags.errors import UserError
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
-from spark_hashtags.forecast.settings import ForecastSettings
+from spark_hashtags.forecast.settings import ForecasterSettings, ForecastSettings
 from spark_hashtags.ingest.settings import IngestSettings
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import Settings, WarehouseSettings
@@ -55,7 +55,9 @@ def main(options: Options, console: Console) -> None:
     files = IngestSettings.model_validate(
         {"input": [str(folder / "tweets")], "follows": str(folder / "follows.csv"), "users": str(folder / "users.csv")}
     )
-    job = Options(where, files, ForecastSettings(), HcwmfSettings(), settings, verbose=options.verbose)
+    job = Options(
+        where, files, ForecastSettings(), ForecasterSettings(), HcwmfSettings(), settings, verbose=options.verbose
+    )
     listing = find_files(files, where.warehouse)
     with writing("train_hcwmf", job, console, brief=settings.posts <= _BRIEF_POSTS) as run:
         _refuse_to_mix(run.warehouse, listing)

@@ -1,7 +1,8 @@
 """`train_hcwmf`, the main job: from an archive or stored posts to forecasts."""
 
 import shlex
-from functools import partial
+from datetime import timedelta
+from functools import partial, reduce
 
 from spark_hashtags.commands.ingest import Listing, find_files, prepare
 from spark_hashtags.commands.job import Command, Run, writing
@@ -9,19 +10,26 @@ from spark_hashtags.commands.options import Options
 from spark_hashtags.forecast.blocking import binned_uses
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.selection import choose_hashtags
-from spark_hashtags.forecast.settings import ForecastSettings
-from spark_hashtags.forecast.stage import MODEL, Forecasts, forecast
+from spark_hashtags.forecast.settings import HAZARD, HCWMF, ForecasterSettings, ForecastSettings
+from spark_hashtags.forecast.stage import Forecasts, forecast
 from spark_hashtags.ingest.settings import IngestSettings
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import CutoffSettings, WarehouseSettings, show_time
 from spark_hashtags.warehouse.store import KeyValue
-from spark_hashtags.warehouse.tables.forecast import FORECASTS, HCWMF_BIN_FACTORS, HCWMF_FITS, HCWMF_USER_FACTORS
+from spark_hashtags.warehouse.tables.forecast import (
+    FORECAST_TOTALS,
+    FORECASTS,
+    HCWMF_BIN_FACTORS,
+    HCWMF_FITS,
+    HCWMF_USER_FACTORS,
+)
 from spark_hashtags.warehouse.tables.ingest import POSTS
 
 _SHOWN = 10
+_PEAK = ("busiest bin", "posters then", "80% interval", "newcomers")
 _QUERY = (
     "SELECT hashtag, user_id, round(sum(probability), 2) AS expected_bins FROM forecasts WHERE run_id = '{run_id}' "
-    "GROUP BY ALL ORDER BY 3 DESC LIMIT 10"
+    "AND model = '{model}' GROUP BY ALL ORDER BY 3 DESC LIMIT 10"
 )
 
 
@@ -43,17 +51,21 @@ def train(run: Run, listing: Listing) -> Forecasts:
         pending.commit()
     with run.console.step(f"Training {len(sizes):,} hashtag{'s' * (len(sizes) > 1)}"):
         uses = binned_uses(pending.posts, as_of, settings.bin_seconds, settings.span)
-        forecasts = forecast(uses, sizes, as_of, settings, hcwmf, run.warehouse.scratch, run.console.detail)
+        hazard = HAZARD in run.options[ForecasterSettings].model
+        forecasts = forecast(
+            uses, sizes, as_of, settings, hcwmf, run.warehouse.scratch, run.console.detail, hazard=hazard
+        )
     if hcwmf.step is not None:
         pending.commit()
     run.uses(POSTS)
     with run.console.step("Writing the forecasts"):
         _store(run, forecasts)
+    forecasts.release()
     return forecasts
 
 
 def _store(run: Run, forecasts: Forecasts) -> None:
-    warehouse = run.warehouse
+    warehouse, models = run.warehouse, list(run.options[ForecasterSettings].model)
     keys: dict[str, KeyValue | list[str]] = {
         "as_of": forecasts.as_of,
         "bin_seconds": forecasts.settings.bin_seconds,
@@ -64,9 +76,25 @@ def _store(run: Run, forecasts: Forecasts) -> None:
         HCWMF_BIN_FACTORS: forecasts.bin_factors(),
         HCWMF_FITS: warehouse.rows(HCWMF_FITS, forecasts.fit_rows()),
     }
+    if forecasts.hazard:
+        details[FORECAST_TOTALS] = forecasts.totals()
+    probabilities = reduce(lambda first, second: first.union(second), map(forecasts.probabilities, models))
     warehouse.together(
-        partial(warehouse.replace, FORECASTS, run.stamp(forecasts.probabilities()), model=MODEL, **keys),
+        partial(warehouse.replace, FORECASTS, run.stamp(probabilities), model=models, **keys),
         *(partial(warehouse.replace, table, run.stamp(rows), **keys) for table, rows in details.items()),
+    )
+
+
+def _peak(forecasts: Forecasts, hashtag: str) -> tuple[str, ...]:
+    if not forecasts.hazard:
+        return ()
+    one = forecasts.hazard.hashtags[hashtag]
+    peak = int(one.posters.argmax())
+    return (
+        show_time(forecasts.as_of + timedelta(seconds=peak * forecasts.settings.bin_seconds)),
+        f"{one.posters[peak]:,.1f}",
+        f"{one.quantile(0.1)[peak]:,.0f} to {one.quantile(0.9)[peak]:,.0f}",
+        f"{one.newcomers[peak] / one.posters[peak]:.0%}",
     )
 
 
@@ -81,20 +109,25 @@ def summarise(run: Run, forecasts: Forecasts) -> None:
         f"in {console.elapsed:.0f} s.\n"
     )
     console.table(
-        ("hashtag", "users", "sweeps", "precision", "baseline"),
+        ("hashtag", "users", "sweeps", "precision", "baseline", *(_PEAK if forecasts.hazard else ())),
         (
             (
                 f"#{one.hashtag}",
                 f"{one.fit.users:,}",
                 len(one.fit.trainer.losses),
                 *map(figure, (one.precision, one.baseline_precision)),
+                *_peak(forecasts, one.hashtag),
             )
             for one in hashtags[:_SHOWN]
         ),
     )
     if len(hashtags) > _SHOWN:
         console.say(f"... and {len(hashtags) - _SHOWN:,} more, in the table hcwmf_fits.")
-    console.say("\nPrecision is the average precision at earlier origins; the baseline is recent posts times rhythm.")
+    console.say(
+        "\nPrecision is hcwmf's average precision at earlier origins; the baseline is recent posts times rhythm."
+    )
+    if forecasts.hazard:
+        console.say("The posters are the hazard model's; the table forecast_totals has every bin.")
     if count := sum(not one.fit.trainer.converged for one in hashtags):
         console.warn(f"{count:,} of {len(hashtags):,} fits stopped at --max-sweeps before converging.")
     if count := sum(one.origins == 0 for one in hashtags):
@@ -104,13 +137,12 @@ def summarise(run: Run, forecasts: Forecasts) -> None:
             f"Nobody posted these hashtags in the last {quiet:,} bins. Is --until past the end of the archive?"
         )
     location = shlex.quote(run.options[WarehouseSettings].warehouse)
-    console.say(
-        f'Who will post most? Try:\n\n  spark-hashtags sql --warehouse {location} "{_QUERY.format(run_id=run.run_id)}"'
-    )
+    query = _QUERY.format(run_id=run.run_id, model=HAZARD if forecasts.hazard else HCWMF)
+    console.say(f'Who will post most? Try:\n\n  spark-hashtags sql --warehouse {location} "{query}"')
 
 
 COMMAND = Command(
     "forecast who will post a hashtag, and when",
-    (WarehouseSettings, CutoffSettings, ForecastSettings, HcwmfSettings, IngestSettings),
+    (WarehouseSettings, CutoffSettings, ForecastSettings, ForecasterSettings, HcwmfSettings, IngestSettings),
     main,
 )

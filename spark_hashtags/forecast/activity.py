@@ -9,6 +9,15 @@ from numpy.typing import NDArray
 Indices = NDArray[np.integer]
 
 
+class Uses(NamedTuple):
+    """One entry for each post."""
+
+    user: Indices
+    bin: Indices
+    to_bin_end: NDArray[np.floating]  # the share of its bin that was still to come
+    original: NDArray[np.bool_]  # not a repost
+
+
 class DistinctRows(NamedTuple):
     rows: sp.csr_array
     counts: NDArray[np.float64]  # users who have each row

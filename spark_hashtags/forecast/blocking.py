@@ -12,7 +12,7 @@ from pyspark import RDD
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_hashtags.forecast.activity import Indices, distinct_rows, ones_matrix
+from spark_hashtags.forecast.activity import Indices, Uses, distinct_rows, ones_matrix
 from spark_hashtags.forecast.shard import Shard
 from spark_hashtags.runtime.placement import deal, partition_labels
 
@@ -27,18 +27,23 @@ class Members(NamedTuple):
 
     user_ids: pa.Array
     row_of: Indices
+    uses: Uses | None  # only the hazard model needs more than the ones
 
 
 Packed = list[tuple[Shard, Members]]  # one a partition
 
 
 def binned_uses(posts: DataFrame, as_of: datetime, bin_seconds: int, span: int) -> DataFrame:
-    """(hashtag, user_id, bin) for each use in the `span` bins before `as_of`. Bin 0 is the oldest."""
+    """(hashtag, user_id, bin, to_bin_end, original) for each use in the `span` bins before `as_of`; 0 is the oldest."""
     age = F.unix_micros(F.lit(as_of)) - F.unix_micros("created_at")
     bins_back = F.call_function("div", age - 1, F.lit(bin_seconds * 10**6))
     recent = posts.where((F.col("created_at") < F.lit(as_of)) & (bins_back < span))
     return recent.select(
-        F.explode("hashtags").alias("hashtag"), "user_id", (span - 1 - bins_back).cast("int").alias("bin")
+        F.explode("hashtags").alias("hashtag"),
+        "user_id",
+        (span - 1 - bins_back).cast("int").alias("bin"),
+        (age / (bin_seconds * 10**6) - bins_back).cast("float").alias("to_bin_end"),
+        (~F.coalesce(F.array_contains("interactions.kind", "repost"), F.lit(False))).alias("original"),
     )
 
 
@@ -50,8 +55,10 @@ def block_count(uses: int, cores: int) -> int:
     return max(2, busy * -(-uses // (busy * BLOCK_USES)))
 
 
-def pack(uses: DataFrame, sizes: Mapping[str, int], blocks: Mapping[str, int], span: int) -> RDD[Packed]:
-    """The shards of the hashtags in `blocks`, spread evenly."""
+def pack(
+    uses: DataFrame, sizes: Mapping[str, int], blocks: Mapping[str, int], span: int, detailed: bool = False
+) -> RDD[Packed]:
+    """The shards of the hashtags in `blocks`, spread evenly. If `detailed`, their members keep every use."""
     spark, hashtags = uses.sparkSession, sorted(blocks)
     costs = [_FIXED_COST + sizes[tag] / blocks[tag] for tag in hashtags for _ in range(blocks[tag])]
     cores, split = spark.sparkContext.defaultParallelism, max(blocks.values()) > 1
@@ -67,7 +74,10 @@ def pack(uses: DataFrame, sizes: Mapping[str, int], blocks: Mapping[str, int], s
         packed = _pack_partition(list(batches), hashtags, span)
         yield pa.record_batch({"packed": [pickle.dumps(packed, pickle.HIGHEST_PROTOCOL)]})
 
-    packed = routed.select(F.col("number").cast("int"), "user_id", "bin").mapInArrow(to_bytes, "packed binary")
+    details = ("to_bin_end", "original") if detailed else ()
+    packed = routed.select(F.col("number").cast("int"), "user_id", "bin", *details).mapInArrow(
+        to_bytes, "packed binary"
+    )
     return packed.rdd.map(lambda row: pickle.loads(row[0]))
 
 
@@ -88,4 +98,7 @@ def make_shard(hashtag: str, uses: pa.Table, span: int) -> tuple[Shard, Members]
     users = pc.dictionary_encode(uses["user_id"].combine_chunks())
     ones = ones_matrix(users.indices.to_numpy(), uses["bin"].to_numpy(), (len(users.dictionary), span))
     distinct = distinct_rows(ones)
-    return Shard(hashtag, distinct.rows, distinct.counts), Members(users.dictionary, distinct.row_of)
+    kept = None
+    if "original" in uses.column_names:
+        kept = Uses(users.indices.to_numpy(), *(uses[name].to_numpy() for name in Uses._fields[1:]))
+    return Shard(hashtag, distinct.rows, distinct.counts), Members(users.dictionary, distinct.row_of, kept)

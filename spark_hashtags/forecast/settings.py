@@ -4,11 +4,23 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from spark_hashtags.settings import Settings, duration_seconds
+from spark_hashtags.settings import Settings, duration_seconds, names_among
 
+HAZARD, HCWMF = MODELS = ("hazard", "hcwmf")
 DEFAULT_TOP = 10
 _LONGEST_BIN = "52w"
 _LONGEST_HORIZON_SECONDS = 100 * 365 * 86_400
+
+
+class ForecasterSettings(Settings):
+    section: ClassVar[str] = "train_hcwmf"
+
+    model: tuple[str, ...] = Field(MODELS, min_length=1, description="forecasters whose rows to write")
+
+    @field_validator("model")
+    @classmethod
+    def _known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return names_among(names, MODELS, "forecaster")
 
 
 class ForecastSettings(Settings):

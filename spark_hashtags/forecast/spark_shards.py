@@ -27,7 +27,7 @@ class SparkShards:
 
     def ask(self, question: Question) -> dict[FitKey, Matrix]:
         answers = self.shards.map(lambda shards: LocalShards(shards).ask(question))
-        return _merged(answers, np.add)
+        return merged(answers, np.add)
 
     def sweep(self, orders: Mapping[FitKey, Order], settings: HcwmfSettings) -> dict[FitKey, BinSums]:
         def advance(state: _State) -> _State:
@@ -35,13 +35,14 @@ class SparkShards:
             sums = local.sweep(orders, settings)
             return local.shards, sums
 
-        return self._states.step(advance, lambda states: _merged(states.map(lambda state: state[1]), BinSums.plus))
+        return self._states.step(advance, lambda states: merged(states.map(lambda state: state[1]), BinSums.plus))
 
-    def release(self) -> None:
-        self._states.current.unpersist()
+    @property
+    def cached(self) -> RDD[_State]:
+        return self._states.current
 
 
-def _merged(parts: RDD[dict[FitKey, T]], add: Callable[[T, T], T]) -> dict[FitKey, T]:
+def merged(parts: RDD[dict[FitKey, T]], add: Callable[[T, T], T]) -> dict[FitKey, T]:
     """Totals by key, added in the order of the partitions, so that rounding is the same in every run."""
 
     def merge(group: Iterable[dict[FitKey, T]]) -> list[dict[FitKey, T]]:

@@ -1,23 +1,28 @@
-"""The forecast stage: binned uses in, the rows of four tables out."""
+"""The forecast stage: binned uses in, the rows of its tables out."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from pyspark import RDD, StorageLevel
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from spark_hashtags.forecast.blocking import Members, Packed, block_count, pack
 from spark_hashtags.forecast.forecaster import Fit, HashtagForecast, LocalShards, extend, train
-from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings, Matrix
-from spark_hashtags.forecast.settings import ForecastSettings
+from spark_hashtags.forecast.hazard.people import Panel
+from spark_hashtags.forecast.hazard.stage import Hazards, bin_factors, hazards, make_panel
+from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
+from spark_hashtags.forecast.settings import HAZARD, ForecastSettings
 from spark_hashtags.forecast.shard import FitKey, Shard
 from spark_hashtags.forecast.spark_shards import SparkShards
+from spark_hashtags.runtime.arrow import list_array, to_frame
 
-MODEL = "hcwmf"
 _USERS = "hashtag string, user_id string, factors array<double>, user_logit double"
 _USERS_A_BATCH = 50_000
 
@@ -28,18 +33,37 @@ class Forecasts:
     users: DataFrame  # _USERS
     as_of: datetime
     settings: ForecastSettings
+    hazard: Hazards | None
+    refit_hazard: Callable[..., Hazards] | None  # takes `without`, the features to leave out
+    cached: list[RDD]
+
+    def release(self) -> None:
+        for rdd in self.cached:
+            rdd.unpersist()
 
     @property
     def quiet_bins(self) -> int:
         """Bins since any of the hashtags was last posted."""
         return min(int(np.argmax(one.fit.crowd[::-1] > 0)) for one in self.hashtags)
 
-    def probabilities(self) -> DataFrame:
+    def probabilities(self, model: str) -> DataFrame:
         """A row for each user and future bin."""
+        assert self.hazard or model != HAZARD
+        cells = self.hazard.cells if self.hazard and model == HAZARD else self._hcwmf_cells()
+        columns = ("hashtag", "user_id", "offset", self._bin_start(), "probability")
+        return self._keyed(cells.select(*columns).withColumn("model", F.lit(model)))
+
+    def totals(self) -> DataFrame:
+        """A row for each hashtag and future bin."""
+        assert self.hazard
+        bins = self._bins([np.arange(self.settings.horizon)] * len(self.hashtags), **self.hazard.totals())
+        return self._keyed(bins.withColumn("model", F.lit(HAZARD)).coalesce(1))
+
+    def _hcwmf_cells(self) -> DataFrame:
         logits = [one.calibration.bin_logit(one.rhythm) for one in self.hashtags]
         bins = self._bins([np.arange(self.settings.horizon)] * len(logits), bin_logit=pa.array(np.concatenate(logits)))
         probability = 1 / (1 + F.exp(-F.col("user_logit") - F.col("bin_logit")))
-        return self._keyed(self.users.join(F.broadcast(bins), "hashtag").withColumn("probability", probability))
+        return self.users.join(F.broadcast(bins), "hashtag").withColumn("probability", probability)
 
     def user_factors(self) -> DataFrame:
         return self._keyed(self.users)
@@ -48,7 +72,7 @@ class Forecasts:
         """V, followed by its carried rows."""
         factors = [np.vstack([one.fit.trainer.V, np.outer(one.rhythm, one.carried)]) for one in self.hashtags]
         offsets = [np.arange(-len(one.fit.crowd), self.settings.horizon) for one in self.hashtags]
-        return self._keyed(self._bins(offsets, factors=_list_array(np.vstack(factors))).coalesce(1))
+        return self._keyed(self._bins(offsets, factors=list_array(np.vstack(factors))).coalesce(1))
 
     def fit_rows(self) -> list[dict[str, object]]:
         return [
@@ -74,11 +98,21 @@ class Forecasts:
         names = pa.array([one.hashtag for one in self.hashtags])
         hashtag = names.take(np.repeat(np.arange(len(offsets)), [len(offset) for offset in offsets]))
         table = pa.table({"hashtag": hashtag, "offset": np.concatenate(offsets), **columns})
-        micros = F.unix_micros(F.lit(self.as_of)) + F.col("offset") * (self.settings.bin_seconds * 10**6)
-        return self.users.sparkSession.createDataFrame(table).withColumn("bin_start", F.timestamp_micros(micros))
+        return self.users.sparkSession.createDataFrame(table).select("*", self._bin_start())
+
+    def _bin_start(self) -> Column:
+        micros = F.unix_micros(F.lit(self.as_of)) + F.col("offset").cast("long") * (self.settings.bin_seconds * 10**6)
+        return F.timestamp_micros(micros).alias("bin_start")
 
     def _keyed(self, rows: DataFrame) -> DataFrame:
-        return rows.withColumns({"model": F.lit(MODEL), "bin_seconds": F.lit(self.settings.bin_seconds)})
+        return rows.withColumn("bin_seconds", F.lit(self.settings.bin_seconds))
+
+
+class _Trained(NamedTuple):
+    forecasts: list[HashtagForecast]
+    user_rows: RDD[pa.RecordBatch]
+    panels: RDD[Panel]  # only for the hazard model
+    cached: list[RDD]
 
 
 def forecast(
@@ -89,38 +123,44 @@ def forecast(
     hcwmf: HcwmfSettings,
     scratch: str,
     report: Callable[[str], None] = lambda text: None,
+    *,
+    hazard: bool = True,
     blocks: int | None = None,
 ) -> Forecasts:
-    """Forecast the hashtags in `sizes`. `blocks` overrides how many blocks each is split into."""
-    spark = uses.sparkSession
-    counts = {tag: blocks or block_count(size, spark.sparkContext.defaultParallelism) for tag, size in sizes.items()}
-    results = []
+    """Forecast the hashtags in `sizes`, most active first. `blocks` overrides how many blocks each is split into."""
+    spark, context = uses.sparkSession, uses.sparkSession.sparkContext
+    counts = {tag: blocks or block_count(size, context.defaultParallelism) for tag, size in sizes.items()}
+    parts = []
     if small := {tag: count for tag, count in counts.items() if count == 1}:
-        results.append(_within_tasks(pack(uses, sizes, small, settings.span), settings, hcwmf))
+        parts.append(_within_tasks(pack(uses, sizes, small, settings.span, hazard), settings, hcwmf))
     if large := {tag: count for tag, count in counts.items() if count > 1}:
-        results.append(_across_tasks(pack(uses, sizes, large, settings.span), settings, hcwmf, scratch, report))
+        parts.append(_across_tasks(pack(uses, sizes, large, settings.span, hazard), settings, hcwmf, scratch, report))
 
-    by_name = {one.hashtag: one for forecasts, _ in results for one in forecasts}
-    encoded = spark.sparkContext.union([batches for _, batches in results]).map(lambda batch: (batch,))
-    users = spark.createDataFrame(encoded, "batch binary", verifySchema=False).mapInArrow(_decode, _USERS)
-    return Forecasts([by_name[tag] for tag in sizes], users, as_of, settings)
+    by_name = {one.hashtag: one for part in parts for one in part.forecasts}
+    users = to_frame(spark, context.union([part.user_rows for part in parts]), _USERS)
+    panels = context.union([part.panels for part in parts])
+    cached = [rdd for part in parts for rdd in part.cached]
+    model = partial(hazards, panels, uses, list(sizes), settings, hcwmf.seed) if hazard else None
+    if model:
+        report("fitting the hazard model")
+    return Forecasts([by_name[tag] for tag in sizes], users, as_of, settings, model and model(), model, cached)
 
 
-def _within_tasks(
-    packed: RDD[Packed], settings: ForecastSettings, hcwmf: HcwmfSettings
-) -> tuple[list[HashtagForecast], RDD[bytes]]:
-    def whole(shard: Shard, members: Members) -> tuple[HashtagForecast, list[bytes]]:
+def _within_tasks(packed: RDD[Packed], settings: ForecastSettings, hcwmf: HcwmfSettings) -> _Trained:
+    def whole(shard: Shard, members: Members) -> tuple[HashtagForecast, list[pa.RecordBatch], Panel | None]:
         local = LocalShards([shard])
-        (one,) = extend(local, train(local, settings.origins, settings.history, hcwmf), settings)
-        return one, list(_encode(local.shards[0], members, one))
+        fits = train(local, settings.origins, settings.history, hcwmf)
+        (one,) = extend(local, fits, settings)
+        panel = members.uses and make_panel(local.shards[0], members, bin_factors(fits))
+        return one, list(_user_rows(local.shards[0], members, one)), panel
 
     done = packed.flatMap(lambda pairs: (whole(*pair) for pair in pairs)).persist(StorageLevel.MEMORY_AND_DISK)
-    return done.keys().collect(), done.flatMap(lambda result: result[1])
+    return _Trained(done.map(itemgetter(0)).collect(), done.flatMap(itemgetter(1)), done.map(itemgetter(2)), [done])
 
 
 def _across_tasks(
     packed: RDD[Packed], settings: ForecastSettings, hcwmf: HcwmfSettings, scratch: str, report: Callable[[str], None]
-) -> tuple[list[HashtagForecast], RDD[bytes]]:
+) -> _Trained:
     def on_sweep(fits: Mapping[FitKey, Fit]) -> None:
         trainers = [fit.trainer for fit in fits.values()]
         sweep, finished = max(len(trainer.losses) for trainer in trainers), sum(t.finished for t in trainers)
@@ -128,22 +168,15 @@ def _across_tasks(
 
     packed.persist(StorageLevel.DISK_ONLY)
     shards = SparkShards(packed.map(lambda pairs: [shard for shard, _ in pairs]), scratch)
-    forecasts = extend(shards, train(shards, settings.origins, settings.history, hcwmf, on_sweep), settings)
+    fits = train(shards, settings.origins, settings.history, hcwmf, on_sweep)
+    forecasts, V = extend(shards, fits, settings), bin_factors(fits)
     by_name = {one.hashtag: one for one in forecasts}
-
-    def encode(both: tuple[list[Shard], Packed]) -> Iterator[bytes]:
-        for shard, (_, members) in zip(*both, strict=True):
-            yield from _encode(shard, members, by_name[shard.hashtag])
-
-    return forecasts, shards.shards.zip(packed).flatMap(encode)
+    pairs = shards.shards.zip(packed).flatMap(lambda both: zip(both[0], map(itemgetter(1), both[1]), strict=True))
+    user_rows = pairs.flatMap(lambda pair: _user_rows(*pair, by_name[pair[0].hashtag]))
+    return _Trained(forecasts, user_rows, pairs.map(lambda pair: make_panel(*pair, V)), [packed, shards.cached])
 
 
-def _list_array(rows: Matrix) -> pa.ListArray:
-    return pa.ListArray.from_arrays(np.arange(0, rows.size + 1, rows.shape[1], dtype=np.int32), rows.ravel())
-
-
-def _encode(shard: Shard, members: Members, forecast: HashtagForecast) -> Iterator[bytes]:
-    """The users' rows as Arrow streams, which cross from an RDD to a DataFrame far faster than rows do."""
+def _user_rows(shard: Shard, members: Members, forecast: HashtagForecast) -> Iterator[pa.RecordBatch]:
     window = shard.windows[0]
     row = window.row_of[members.row_of]
     active = np.flatnonzero(row >= 0)
@@ -153,16 +186,7 @@ def _encode(shard: Shard, members: Members, forecast: HashtagForecast) -> Iterat
         columns = [
             pa.repeat(shard.hashtag, len(U)),
             members.user_ids.take(users),
-            _list_array(U),
+            list_array(U),
             forecast.user_logit(U),
         ]
-        batch, sink = pa.record_batch(columns, ["hashtag", "user_id", "factors", "user_logit"]), pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, batch.schema) as stream:
-            stream.write(batch)
-        yield sink.getvalue().to_pybytes()
-
-
-def _decode(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for batch in batches:
-        for stream in batch["batch"]:
-            yield from pa.ipc.open_stream(stream.as_buffer())
+        yield pa.record_batch(columns, ["hashtag", "user_id", "factors", "user_logit"])

@@ -1,6 +1,16 @@
 """The studies, by name. A new one is a `Study` in a file of its own, and a line here."""
 
-from spark_hashtags.evaluate.studies import ablation, audience, hit_rate, horizon, overlap, ranking
+from spark_hashtags.evaluate.studies import (
+    ablation,
+    audience,
+    consistency,
+    forecast,
+    hidden_cells,
+    hit_rate,
+    horizon,
+    overlap,
+    ranking,
+)
 from spark_hashtags.evaluate.study import Study
 
 _ALL: list[Study] = [
@@ -8,6 +18,9 @@ _ALL: list[Study] = [
     hit_rate.STUDY,
     horizon.STUDY,
     overlap.STUDY,
+    hidden_cells.STUDY,
+    consistency.STUDY,
+    forecast.STUDY,
     ablation.STUDY,
     audience.STUDY,
 ]

@@ -1,0 +1,111 @@
+"""Forecast from an origin as the job would, and set a sample of the forecasts beside what followed."""
+
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime, timedelta
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from pydantic import Field
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from spark_hashtags.errors import UserError
+from spark_hashtags.evaluate.cell_scores import Cells, groups_of, in_sample
+from spark_hashtags.evaluate.settings import EvaluateSettings
+from spark_hashtags.evaluate.study import Archive
+from spark_hashtags.forecast.activity import ones_matrix
+from spark_hashtags.forecast.blocking import binned_uses
+from spark_hashtags.forecast.hazard.model import HazardForecast
+from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
+from spark_hashtags.forecast.selection import choose_hashtags
+from spark_hashtags.forecast.settings import ForecastSettings
+from spark_hashtags.forecast.stage import Forecasts, forecast
+from spark_hashtags.settings import Settings, show_time
+
+
+class OriginSettings(Settings):
+    section: ClassVar[str] = "evaluate"
+
+    origins: int = Field(
+        3, ge=1, le=100, description="origins of the forecast study: --until, and those a --horizon apart before it"
+    )
+
+
+SETTINGS = (OriginSettings, ForecastSettings, HcwmfSettings)
+Variants = Callable[[Forecasts], Mapping[str, DataFrame]]  # by name: hashtag, user_id, offset, probability
+
+
+class Trial(NamedTuple):
+    """One hashtag at one origin."""
+
+    hashtag: str
+    origin: datetime
+    group: np.ndarray  # of each sampled user, for the bootstrap
+    past: sp.csr_array  # sampled users x history
+    truth: np.ndarray  # sampled users x horizon
+    probabilities: Mapping[str, np.ndarray]  # likewise
+    posters: np.ndarray  # everybody, in each bin of the history and the horizon
+    hazard: HazardForecast
+
+    def cells(self, scores: np.ndarray) -> Cells:
+        return Cells(np.repeat(self.group, self.truth.shape[1]), self.truth.ravel(), scores.ravel())
+
+
+def horizon(archive: Archive) -> timedelta:
+    grid = archive.options[ForecastSettings]
+    return timedelta(seconds=grid.horizon * grid.bin_seconds)
+
+
+def trials(archive: Archive, variants: Variants) -> Iterator[Trial]:
+    for earlier in range(archive.options[OriginSettings].origins):
+        if earlier > (archive.as_of - archive.start) / horizon(archive):
+            break
+        origin = archive.as_of - earlier * horizon(archive)
+        try:
+            sizes = choose_hashtags(archive.posts, origin, archive.options[ForecastSettings])
+        except UserError as error:
+            if not earlier:
+                raise
+            archive.warn(f"the origin {show_time(origin)} is left out. {error}")
+        else:
+            archive.progress(f"forecasting from {show_time(origin)}")
+            yield from _trials_at(archive, origin, sizes, variants)
+
+
+def _trials_at(archive: Archive, origin: datetime, sizes: Mapping[str, int], variants: Variants) -> Iterator[Trial]:
+    grid, settings = archive.options[ForecastSettings], archive.options[HcwmfSettings]
+    uses = binned_uses(archive.posts, origin, grid.bin_seconds, grid.span)
+    forecasts = forecast(uses, sizes, origin, grid, settings, archive.sources.scratch)
+    assert forecasts.hazard
+    wanted = archive.options[EvaluateSettings].sample * min(1, 24 / grid.horizon)  # so that the cells are bounded too
+    judged, bins = in_sample(wanted / sum(one.fit.users for one in forecasts.hashtags), 0), grid.history + grid.horizon
+    predicted = {name: _by_hashtag(rows.where(judged)) for name, rows in variants(forecasts).items()}
+    forecasts.release()
+
+    seen = binned_uses(archive.posts, origin + horizon(archive), grid.bin_seconds, bins)
+    seen = seen.where(F.col("hashtag").isin(list(sizes))).select("hashtag", "user_id", "bin").distinct()
+    crowds = _by_hashtag(seen.groupBy("hashtag", "bin").count())
+    known = seen.where(judged & (F.col("bin") < grid.history))
+    sampled = _by_hashtag(seen.join(known, ["hashtag", "user_id"], "semi"))
+    for tag in sizes:
+        own = sampled.get(tag, pd.DataFrame({"user_id": [], "bin": []}))
+        users = pd.Index(sorted(set(own.user_id)), dtype=object)
+        X = ones_matrix(users.get_indexer(own.user_id), own.bin.to_numpy(), (len(users), bins)) * 1.0
+        probabilities = {name: np.zeros((len(users), grid.horizon)) for name in predicted}
+        for name, table in probabilities.items() if len(users) else ():
+            rows = predicted[name][tag]
+            table[users.get_indexer(rows.user_id), rows.offset] = rows.probability
+        past, truth = X[:, : grid.history], X[:, grid.history :].toarray()
+        posters, hazard = np.bincount(crowds[tag].bin, crowds[tag]["count"], bins), forecasts.hazard.hashtags[tag]
+        yield Trial(tag, origin, groups_of(users.to_numpy()), past, truth, probabilities, posters, hazard)
+
+
+def _by_hashtag(rows: DataFrame) -> dict[str, pd.DataFrame]:
+    return dict(list(rows.drop("bin_start").toArrow().to_pandas().groupby("hashtag")))
+
+
+def require_future(archive: Archive) -> None:
+    grid = archive.options[ForecastSettings]
+    archive.require_future("forecast", horizon(archive), f"{grid.horizon} bins of {grid.bin}")

@@ -1,0 +1,34 @@
+"""Do hCWMF's factors help the hazard model, once it knows each user's recent posts?"""
+
+from pyspark.sql import DataFrame
+
+from spark_hashtags.errors import UserError
+from spark_hashtags.evaluate import forward
+from spark_hashtags.evaluate.cell_scores import Cells, figure, mean_of
+from spark_hashtags.evaluate.study import Archive, Figure
+from spark_hashtags.forecast.hazard.priors import FROM_FACTORS
+from spark_hashtags.forecast.settings import HAZARD
+from spark_hashtags.forecast.stage import Forecasts
+
+SETTINGS = forward.SETTINGS
+
+
+def _variants(forecasts: Forecasts) -> dict[str, DataFrame]:
+    assert forecasts.hazard and forecasts.refit_hazard
+    return {"with": forecasts.hazard.cells, "without": forecasts.refit_hazard(without=FROM_FACTORS).cells}
+
+
+def figures(archive: Archive) -> list[Figure]:
+    """Each score with the factors, without them, and the first less the second. None if there is nothing to test on."""
+    try:
+        forward.require_future(archive)
+        trials = list(forward.trials(archive, _variants))
+    except UserError as error:
+        archive.warn(f"hCWMF's share in the hazard model is left out. {error}")
+        return []
+    found = []
+    for metric, score in {"average_precision": Cells.average_precision, "log_loss": Cells.log_loss}.items():
+        full, less = (mean_of([score(t.cells(t.probabilities[name])) for t in trials]) for name in ("with", "without"))
+        for name, values in {metric: full, f"{metric} without": less, f"{metric} added": full - less}.items():
+            found.append(figure(HAZARD, name, values, setting={"family": "hcwmf"}))
+    return found

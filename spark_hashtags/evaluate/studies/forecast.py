@@ -1,0 +1,88 @@
+"""Forecasts judged forward in time, beside simple rules."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from spark_hashtags.evaluate import forward
+from spark_hashtags.evaluate.cell_scores import Cells, figure, mean_of
+from spark_hashtags.evaluate.forward import Trial
+from spark_hashtags.evaluate.intervals import mean_interval
+from spark_hashtags.evaluate.study import Archive, Figure, Study
+from spark_hashtags.forecast.carry import recency_weights, rhythm
+from spark_hashtags.forecast.settings import HAZARD, MODELS
+from spark_hashtags.settings import show_time
+
+_BANDS = (0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1)
+_FEWEST_TRIALS = 5  # to resample them
+
+
+def rules(trial: Trial) -> dict[str, np.ndarray]:
+    """Each user's share of bins with a post: over all of the hashtag's life, and of late times its rhythm."""
+    history, horizon = trial.past.shape[1], trial.truth.shape[1]
+    crowd = np.trim_zeros(trial.posters[:history], "f")
+    past = trial.past[:, history - len(crowd) :]
+    habit, pace = past @ recency_weights(len(crowd), 24), rhythm(crowd, horizon, trial.hazard.view.clock.bin_seconds)
+    return {
+        "past-count": np.outer(past.sum(1) / (len(crowd) + 1), np.ones(horizon)),
+        "habit-rhythm": -np.expm1(-np.outer(habit, pace)),
+    }
+
+
+def _of_users(model: str, trials: Sequence[Trial], cells: Sequence[Cells]) -> Iterator[Figure]:
+    for metric, score in {"average_precision": Cells.average_precision, "log_loss": Cells.log_loss}.items():
+        scores = [score(one) for one in cells]
+        yield figure(model, metric, mean_of(scores), setting={"origin": "all"})
+        for trial, found in zip(trials, scores, strict=True):
+            yield figure(model, metric, found, trial.hashtag, {"origin": show_time(trial.origin)})
+    every = Cells._make(map(np.concatenate, zip(*cells, strict=True)))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        excess = every.total(every.score) / every.total(every.truth)
+    yield figure(model, "forecast_over_seen", excess, setting={"origin": "all"})
+    band = np.digitize(every.score, _BANDS[1:-1])
+    for number, (low, high) in enumerate(pairwise(_BANDS)):
+        some, setting = every.where(band == number), {"origin": "all", "band": f"{low:g} to {high:g}"}
+        if len(some.truth):
+            yield Figure(model, "cells", len(some.truth), setting=setting)
+            yield figure(model, "forecast_rate", some.mean(some.score), setting=setting)
+            yield figure(model, "seen_rate", some.mean(some.truth), setting=setting)
+
+
+def totals(trial: Trial) -> dict[tuple[str, str], float]:
+    """By model and metric, over the bins of the horizon. Newcomers count."""
+    hazard, (past, seen) = trial.hazard, np.split(trial.posters, [trial.past.shape[1]])
+    last_cycle = np.resize(past[-round(hazard.view.clock.cycle) :], len(seen))
+    found = {(HAZARD, "interval_holds"): np.mean((hazard.quantile(0.1) <= seen) & (seen <= hazard.quantile(0.9)))}
+    for model, posters in {HAZARD: hazard.posters, "last-cycle": last_cycle}.items():
+        found[model, "posters_error"] = np.abs(posters - seen).mean()
+    return {key: float(value) for key, value in found.items()}
+
+
+def _of_totals(trials: Sequence[Trial]) -> Iterator[Figure]:
+    rows = [totals(trial) for trial in trials]
+    means = mean_interval(np.array([list(row.values()) for row in rows]))
+    for (model, metric), interval in zip(rows[0], means, strict=True):
+        yield Figure(model, metric, *interval[: 3 if len(rows) >= _FEWEST_TRIALS else 1], setting={"origin": "all"})
+    for trial, row in zip(trials, rows, strict=True):
+        for (model, metric), value in row.items():
+            yield Figure(model, metric, value, hashtag=trial.hashtag, setting={"origin": show_time(trial.origin)})
+
+
+def run(archive: Archive) -> list[Figure]:
+    trials = list(forward.trials(archive, lambda found: {model: found.probabilities(model) for model in MODELS}))
+    scores = [{**trial.probabilities, **rules(trial)} for trial in trials]
+    figures = []
+    for model in scores[0]:
+        figures += _of_users(model, trials, [t.cells(s[model]) for t, s in zip(trials, scores, strict=True)])
+    return [*figures, *_of_totals(trials)]
+
+
+STUDY = Study(
+    "forecast",
+    "who posted in which bin after each origin; and the error in posters a bin, with how often the 80% interval held",
+    run,
+    check=forward.require_future,
+    headline=lambda found: found.setting == {"origin": "all"},
+    settings=forward.SETTINGS,
+)

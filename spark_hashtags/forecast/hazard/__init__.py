@@ -1,0 +1,9 @@
+"""The hazard model: a self-exciting forecaster in discrete time, in three regressions.
+
+    how many   posters over the horizon, apart for past posters and newcomers    `crowd`
+    when       their spread over the bins                                        `crowd`
+    who        each past poster's odds in a bin, given how many post in it       `people`
+
+A surprise in the size of a crowd moves all its members at once. Keeping the three apart stops it from being blamed on
+the members' traits.
+"""

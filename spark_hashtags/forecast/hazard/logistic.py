@@ -1,0 +1,84 @@
+"""Binomial regression with a Gaussian prior. All of the hazard model's regressions take this form."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import expit
+
+from spark_hashtags.forecast.activity import Indices
+from spark_hashtags.forecast.hcwmf.settings import Matrix
+
+_FREE = 1e-6  # precision of a group's intercept: only enough to keep it finite
+
+
+class Cases(NamedTuple):
+    features: Matrix  # cases x features
+    offset: Matrix
+    successes: Matrix
+    trials: Matrix
+    group: Indices | None = None  # each group has a free intercept, so only differences within it teach
+
+    @classmethod
+    def counts(cls, features: Matrix, offset: Matrix, seen: Matrix, shape: float, grouped: bool = False) -> "Cases":
+        """Negative binomial counts with a log mean: the likelihood is that of `seen` successes and `shape` failures."""
+        return cls(features, offset - np.log(shape), seen, seen + shape, np.zeros(len(seen), int) if grouped else None)
+
+    def times(self, worth: float) -> "Cases":
+        return self._replace(successes=worth * self.successes, trials=worth * self.trials)
+
+    @classmethod
+    def stack(cls, parts: Sequence["Cases"]) -> "Cases":
+        groups, first = [], 0
+        for part in parts:
+            if part.group is not None:
+                groups.append(first + part.group)
+                first += part.group.max(initial=-1) + 1
+        features, offset, successes, trials = (np.concatenate([part[column] for part in parts]) for column in range(4))  # type: ignore[misc]
+        return cls(features, offset, successes, trials, np.concatenate(groups) if groups else None)
+
+
+def regress(parts: Sequence[Cases], mean: Matrix, spread: Matrix) -> Matrix:
+    """The most probable coefficients, by damped Newton steps. A spread of 0 fixes its coefficient at the mean."""
+    if not any(len(part.offset) for part in parts):
+        return mean
+    features, offset, successes, trials, group = Cases.stack(parts)
+    X, offset = features * spread, offset + features @ mean  # so that the prior is the standard normal
+    member = sp.csr_array((0, len(X)))
+    if group is not None:
+        member = sp.csr_array((np.ones(len(X)), (group, np.arange(len(X)))))
+
+    def cost(b: Matrix, a: Matrix) -> float:
+        z = offset + X @ b + a @ member
+        return float(trials @ np.logaddexp(0, z) - successes @ z + (b @ b + _FREE * a @ a) / 2)
+
+    b, a = np.zeros(len(mean)), np.log((member @ successes + 1e-3) / (member @ (trials * expit(offset)) + 1e-3))
+    before = cost(b, a)
+    for _ in range(100):
+        p = expit(offset + X @ b + a @ member)
+        error, curvature = trials * p - successes, trials * p * (1 - p)
+        weighted = X * curvature[:, None]
+        on_b, on_a = X.T @ error + b, member @ error + _FREE * a
+        cross, own = member @ weighted, member @ curvature + _FREE
+        # The intercepts' block of the Hessian is diagonal, so they are eliminated first.
+        reduced = X.T @ weighted + np.eye(len(b)) - cross.T @ (cross / own[:, None])
+        move_b = np.linalg.solve(reduced, on_b - cross.T @ (on_a / own))
+        move_a = (on_a - cross @ move_b) / own
+        gain, step = on_b @ move_b + on_a @ move_a, 1.0
+        while (after := cost(b - step * move_b, a - step * move_a)) > before and step * gain > 1e-6:
+            step /= 2
+        b, a, before = b - step * move_b, a - step * move_a, after
+        if gain < 1e-10:
+            break
+    return mean + spread * b
+
+
+def intercepts(scores: Matrix, users: Matrix, expected: Matrix) -> Matrix:
+    """For each column, the `a` at which sum(users * expit(scores + a)) is as expected. By bisection."""
+    low, high = np.full(len(expected), -100.0), np.full(len(expected), 100.0)
+    for _ in range(50):
+        middle = (low + high) / 2
+        over = (users * expit(scores + middle)).sum(0) > expected
+        low, high = np.where(over, low, middle), np.where(over, middle, high)
+    return (low + high) / 2

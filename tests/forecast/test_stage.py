@@ -1,0 +1,142 @@
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+from pyspark.sql import functions as F
+
+from spark_hashtags.errors import UserError
+from spark_hashtags.forecast import spark_shards
+from spark_hashtags.forecast.blocking import binned_uses
+from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
+from spark_hashtags.forecast.selection import choose_hashtags
+from spark_hashtags.forecast.settings import MODELS, ForecastSettings
+from spark_hashtags.forecast.stage import forecast
+
+AS_OF = datetime(2021, 3, 14, 12, 30, tzinfo=UTC)  # hours after New York's clocks went forward
+SETTINGS = ForecastSettings(history=48, horizon=6)
+HCWMF = HcwmfSettings(rank=4, max_sweeps=12, tolerance=0)  # past the first checkpoint
+REPOSTS = "IF(unix_seconds(created_at) % 3 = 0, array(struct('repost' AS kind)), NULL)"
+
+
+def posts_of(spark, rows):
+    table = pd.DataFrame(rows, columns=["user_id", "created_at", "hashtags"])
+    posts = spark.createDataFrame(table, "user_id string, created_at timestamp, hashtags array<string>")
+    return posts.withColumn("interactions", F.expr(REPOSTS))
+
+
+def random_rows(seed, sign):
+    rng = np.random.default_rng(seed)
+    return [
+        (
+            f"u{int(80 * rng.random() ** 2)}",
+            AS_OF + sign * timedelta(hours=70 * rng.random()),
+            [str(rng.choice(["a", "b"]))],
+        )
+        for _ in range(900)
+    ]
+
+
+def results(posts, scratch, blocks=None, settings=SETTINGS):
+    sizes = choose_hashtags(posts, AS_OF, settings)
+    uses = binned_uses(posts, AS_OF, settings.bin_seconds, settings.span)
+    found = forecast(uses, sizes, AS_OF, settings, HCWMF, str(scratch), blocks=blocks)
+    frames = {"factors": found.user_factors(), "bins": found.bin_factors(), "totals": found.totals()}
+    frames |= {model: found.probabilities(model) for model in MODELS}
+    keys = ["hashtag", "user_id", "bin_start"]
+    tables = {name: frame.toArrow().to_pandas() for name, frame in frames.items()}
+    return {name: table.set_index([k for k in keys if k in table]).sort_index() for name, table in tables.items()}
+
+
+def assert_same(found, expected, hazard=True):
+    compared = [("factors", "factors"), ("bins", "factors"), ("hcwmf", "probability")]
+    compared += [("hazard", "probability"), *(("totals", c) for c in ("posters", "newcomers", "low", "high"))] * hazard
+    for name, column in compared:
+        assert found[name].index.equals(expected[name].index)
+        np.testing.assert_allclose(np.stack(found[name][column]), np.stack(expected[name][column]), rtol=0, atol=1e-9)
+
+
+@pytest.fixture(scope="module")
+def past(spark):
+    return posts_of(spark, random_rows(0, -1))
+
+
+@pytest.fixture(scope="module")
+def one_block(past, tmp_path_factory):
+    return results(past, tmp_path_factory.mktemp("scratch"))
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_user_of_the_history_gets_every_bin(one_block, model):
+    pairs = {(tags[0], user) for user, time, tags in random_rows(0, -1) if time >= AS_OF - timedelta(hours=48)}
+    bins = [AS_OF + timedelta(hours=hour) for hour in range(6)]
+    assert sorted(one_block[model].index) == sorted((*pair, start) for pair in pairs for start in bins)
+    assert one_block[model].probability.between(0, 1, inclusive="neither").all()
+
+
+def test_the_users_and_the_newcomers_add_up_to_the_totals(one_block):
+    totals, users = one_block["totals"], one_block["hazard"].groupby(["hashtag", "bin_start"]).probability.sum()
+    np.testing.assert_allclose(users + totals.newcomers, totals.posters, rtol=0.005)
+    assert ((totals.low <= totals.posters) & (totals.posters <= totals.high)).all()
+
+
+@pytest.mark.parametrize("blocks", [2, 7])
+def test_blocks_on_executors_give_the_result_of_one_task(past, one_block, tmp_path, blocks):
+    assert_same(results(past.repartition(5), tmp_path, blocks), one_block)
+    assert len(list(tmp_path.glob("checkpoints/*/rdd-*"))) == 1
+
+
+def test_sums_of_many_partitions_are_merged_on_the_executors(spark, monkeypatch):
+    monkeypatch.setattr(spark_shards, "_COLLECT_AT_MOST", 2)
+    parts = spark.sparkContext.parallelize([{"a": 2**n, n % 2: 1} for n in range(5)], 5)
+    assert spark_shards.merged(parts, np.add) == {"a": 31, 0: 3, 1: 2}
+
+
+def test_neither_later_posts_nor_the_sessions_zone_change_anything(spark, one_block, tmp_path):
+    later = [*random_rows(1, +1), *[("new", AS_OF, ["a", "c"])] * 2000]
+    posts = posts_of(spark, random_rows(0, -1) + later)
+    spark.conf.set("spark.sql.session.timeZone", "America/New_York")
+    spark.conf.set("spark.sql.ansi.enabled", "false")
+    try:
+        assert_same(results(posts, tmp_path), one_block)
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", "UTC")
+        spark.conf.unset("spark.sql.ansi.enabled")
+
+
+def test_a_hashtag_alone_gets_the_hcwmf_forecast_that_it_gets_among_others(past, one_block, tmp_path):
+    alone = results(past, tmp_path, settings=SETTINGS.model_copy(update={"hashtag": ("#B",)}))
+    assert_same(alone, {name: table.loc[["b"]] for name, table in one_block.items()}, hazard=False)
+
+
+def test_bins_hold_their_start_and_not_their_end(spark):
+    tick, hour = timedelta(microseconds=1), timedelta(hours=1)
+    ages = {"at cutoff": 0 * tick, "just before": tick, "start": hour, "before start": hour + tick}
+    ages |= {"oldest": 3 * hour, "too old": 3 * hour + tick}
+    uses = binned_uses(posts_of(spark, [(name, AS_OF - age, ["a"]) for name, age in ages.items()]), AS_OF, 3600, 3)
+    assert {row.user_id: row.bin for row in uses.collect()} == {
+        "just before": 2,
+        "start": 2,
+        "before start": 1,
+        "oldest": 0,
+    }
+    assert {row.user_id: (round(row.to_bin_end, 6), row.original) for row in uses.where("bin = 2").collect()} == {
+        "just before": (0, True),
+        "start": (1, False),
+    }
+
+
+@pytest.mark.parametrize(
+    ("hashtag", "message"),
+    [
+        ("curent", "No post has the hashtag #curent. Did you mean #current"),
+        ("old", "last use before that is at 2021-02-12T12:30; move --until"),
+        ("future", "first use is at 2021-03-15T12:30; choose a later --until"),
+        ("#", "names no hashtag"),
+    ],
+)
+def test_a_hashtag_that_cannot_be_forecast_is_explained(spark, hashtag, message):
+    days = {"current": -1, "old": -30, "future": 1}
+    posts = posts_of(spark, [("u", AS_OF + timedelta(days=day), [tag]) for tag, day in days.items()])
+    with pytest.raises(UserError, match=message):
+        choose_hashtags(posts, AS_OF, ForecastSettings(hashtag=("current", hashtag) if hashtag != "#" else ("#",)))
