@@ -157,6 +157,10 @@ def generate(folder: Path, files: int, tweets_each: int) -> Path:
 def timed(name: str, source: Path) -> tuple[float, tuple]:
     if name != "DuckDB":
         start_session("benchmark")
+    for path in source.iterdir():  # so that the first contender does not fill the page cache for the others
+        with path.open("rb") as file:
+            while file.read(1 << 20):
+                pass
     with tempfile.TemporaryDirectory(dir=source.parent) as target:
         started = time.perf_counter()
         CONTENDERS[name](source, Path(target))

@@ -4,13 +4,14 @@ Spark's own listing skips names that begin with `_` or `.` and fails on `:`, so 
 """
 
 # pathlib is slow on folders of very many files.
-# ruff: noqa: PTH110, PTH111, PTH112, PTH113, PTH116, PTH118, PTH123, PTH207, PTH208
+# ruff: noqa: PTH110, PTH111, PTH114, PTH116, PTH118, PTH123, PTH207, PTH208
 
 from __future__ import annotations
 
 import glob
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -73,17 +74,17 @@ def list_files(locations: Iterable[str], exclude: str | None = None) -> list[Sou
         try:
             files = list(_list_remote(location) if path is None else _list_local(path))
         except (OSError, pa.ArrowException) as error:
-            raise UserError(f"Cannot list {_public(location)}: {error}") from None
+            raise UserError(f"Cannot list {without_credentials(location)}: {error}") from None
         if excluded and not (path or location).startswith(excluded):
             files = [file for file in files if not file.name.startswith(excluded)]
         if not files:
-            raise UserError(f"There is no file at {_public(location)}. Check the path.")
+            raise UserError(f"There is no file at {without_credentials(location)}. Check the path.")
         found.update((file.name, file) for file in _fold_delta_tables(files))
     return [found[name] for name in sorted(found)]
 
 
-def _public(location: str) -> str:
-    return re.sub(r"(?<=://)[^/]*@", "", location)
+def without_credentials(location: str) -> str:
+    return re.sub(r"(?<=://)[^/:]*:[^/]*@", "", location)
 
 
 def _local_path(location: str) -> str | None:
@@ -103,13 +104,18 @@ def _list_local(path: str) -> Iterator[SourceFile]:
     visited: set[str] = set()  # links may form a loop
     while pending:
         current = pending.pop()
-        if os.path.isdir(current):
+        try:
+            status = os.stat(current)
+        except OSError:
+            if os.path.islink(current):  # to nothing
+                continue
+            raise
+        if stat.S_ISDIR(status.st_mode):
             if (real := os.path.realpath(current)) not in visited:
                 visited.add(real)
                 pending += (os.path.join(real, name) for name in os.listdir(real))
-        elif os.path.isfile(current):
+        elif stat.S_ISREG(status.st_mode):
             if current == path or not is_litter(current):
-                status = os.stat(current)
                 name = current if os.sep == "/" else Path(current).as_posix()
                 yield SourceFile(name, status.st_size, status.st_mtime_ns // 1000)
         elif current == path:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -45,7 +45,7 @@ class Wanted:
 
     @property
     def options_json(self) -> str:
-        return orjson.dumps({name: value for name, value in asdict(self.options).items() if value}).decode()
+        return orjson.dumps({name: value for name, value in vars(self.options).items() if value}).decode()
 
     @property
     def reinterpreted(self) -> bool:
@@ -62,7 +62,7 @@ def select(
     files: Sequence[SourceFile], role: str, given: ReadOptions, recorded: Mapping[tuple[str, str], Recorded]
 ) -> list[Wanted]:
     """The files that are new, changed, or to be read another way. A flag left out keeps its recorded value."""
-    flags = {name: value for name, value in asdict(given).items() if value}
+    flags = {name: value for name, value in vars(given).items() if value}
     wanted = []
     for file in files:
         earlier = recorded.get((role, file.name))

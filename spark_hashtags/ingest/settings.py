@@ -4,11 +4,12 @@ import codecs
 import zoneinfo
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_serializer, field_validator
 
 from spark_hashtags.errors import suggest
 from spark_hashtags.ingest.formats import FORMAT_NAMES
 from spark_hashtags.ingest.formats.columns import SETTABLE_FIELDS
+from spark_hashtags.ingest.listing import without_credentials
 from spark_hashtags.ingest.reading import ReadOptions
 from spark_hashtags.settings import Settings
 
@@ -46,6 +47,10 @@ class IngestSettings(Settings):
     def read_options(self) -> ReadOptions:
         columns = dict(pair.split("=", 1) for pair in self.column)
         return ReadOptions(self.timezone, self.encoding, self.format, self.date_order, columns)
+
+    @field_serializer("input", "follows", "users", when_used="json-unless-none")
+    def _as_recorded(self, given: str | tuple[str, ...]) -> str | list[str]:
+        return without_credentials(given) if isinstance(given, str) else list(map(without_credentials, given))
 
     @field_validator("timezone")
     @classmethod

@@ -17,6 +17,7 @@ from spark_hashtags.ingest.containers import zstd
 from spark_hashtags.ingest.limits import MAX_CONTAINERS
 from spark_hashtags.ingest.lines import lines_within
 from spark_hashtags.ingest.listing import list_files
+from spark_hashtags.ingest.settings import IngestSettings
 from tests.ingest.samples import FILES, V1, lines
 
 TWEETS = lines(*V1).encode()
@@ -118,6 +119,7 @@ def test_odd_names_globs_and_links(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "sub/loop").symlink_to(tmp_path)
+    (tmp_path / "dangling").symlink_to(tmp_path / "gone")
     found = list_files([str(tmp_path), (tmp_path / "_a").as_uri()], exclude=f"file:{tmp_path}/warehouse")
     assert sorted(file.path for file in found) == sorted(str(tmp_path / name) for name in names)
     assert len(list_files([str(tmp_path / " e [1].json")])) == len(list_files([f"{tmp_path}/s*/*.json"])) == 1
@@ -133,3 +135,8 @@ def test_a_store_is_listed_and_read_through_pyarrow(read_path, tmp_path, monkeyp
     for key in ("", "2021/", "2021/03/a.zip", "20*", "**/*.zip"):
         assert [file.name for file in list_files([f"s3://key:secret@bucket/{key}"])] == ["s3://bucket/2021/03/a.zip"]
     assert len(read_path("s3://bucket").posts) == 3
+
+
+def test_credentials_in_a_uri_stay_out_of_the_record_of_a_run():
+    recorded = IngestSettings(input=["s3://key:secret@b/a"], users="abfs://box@account/u").model_dump(mode="json")
+    assert (recorded["input"], recorded["users"], recorded["follows"]) == (["s3://b/a"], "abfs://box@account/u", None)
