@@ -38,6 +38,8 @@ def start_session(
     conf = SparkConf().setAll(list((properties or {}).items()))
     defaults = {f"spark.executorEnv.{variable}": "1" for variable in _ONE_THREAD}
     defaults["spark.sql.catalog.spark_catalog"] = CATALOG
+    # Or every column expression walks the Python stack, and makes several more calls to the JVM.
+    defaults["spark.python.sql.dataFrameDebugging.enabled"] = "false"
     master = conf.get("spark.master") or "local[*]"
     if master.startswith("local"):
         defaults |= _local_defaults(master)
