@@ -3,59 +3,93 @@
     spark-submit --driver-memory 4g benchmarks/recommend.py     # integrated: 500,000 users, 50,000 hashtags
     spark-submit --driver-memory 4g benchmarks/recommend.py --model ranker --users 30000
 
-It times the job `recommend`, with its tuning, from stored posts to stored lists. The core and the dimensions at the
-cutoff are other jobs' work, and are built first. With --folder they are kept for the next run.
+It times everything from stored posts to stored lists: the cores, the graphs, tuning, fitting and scoring. The job
+`dimensions` has its own benchmark, so here hashtags get random patterns of the usual width, and weeks no profiles.
+With --folder the posts are kept for the next run.
 """
 
 import argparse
 import tempfile
 import time
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from spark_hashtags.commands.cli import execute
+from spark_hashtags.dataset.adoptions import adoptions, ratings, time_split
+from spark_hashtags.dataset.core import k_core
+from spark_hashtags.dimensions.graph import graph_at
+from spark_hashtags.recommend import stage
+from spark_hashtags.recommend.registry import MODELS
+from spark_hashtags.recommend.settings import ModelSettings
+from spark_hashtags.recommend.snapshot import Snapshot, Sources
+from spark_hashtags.recommend.tuning import tune
 from spark_hashtags.runtime.session import start_session
 from spark_hashtags.synthetic.frames import posts_frame
 from spark_hashtags.synthetic.world import World
 from spark_hashtags.warehouse.store import Warehouse
-from spark_hashtags.warehouse.tables.ingest import POSTS
+from spark_hashtags.warehouse.tables.dimensions import HASHTAG_WEEKS, USER_WEEKS
+from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
+from spark_hashtags.warehouse.tables.recommend import RECOMMENDATIONS
 
-POSTS_A_USER, WEEKS = 10, 12
-
-
-def job(name: str, warehouse: Warehouse, *flags: str) -> float:
-    started = time.perf_counter()
-    if execute([name, "--warehouse", warehouse.uri, *flags]):
-        raise SystemExit(f"{name} failed")
-    return time.perf_counter() - started
+POSTS_A_USER, WEEKS, K, DWT_WIDTH = 10, 12, 5, 35
 
 
-def prepared(spark: SparkSession, folder: Path, users: int) -> Warehouse:
+def prepared(spark: SparkSession, folder: Path, users: int) -> tuple[Warehouse, World]:
     warehouse = Warehouse(spark, str(folder / str(users)))
+    world = World(users=users, hashtags=users // 10, posts=POSTS_A_USER * users, weeks=WEEKS)
     if not warehouse.exists(POSTS):
-        world = World(users=users, hashtags=users // 10, posts=POSTS_A_USER * users, weeks=WEEKS)
         warehouse.append(POSTS, posts_frame(spark, world).withColumn("source", F.lit("synthetic")))
-        job("build-core", warehouse, "--weeks", str(WEEKS))
-        job("dimensions", warehouse, "--weeks", str(WEEKS))
-    return warehouse
+    return warehouse, world
+
+
+def sources(warehouse: Warehouse) -> Sources:
+    posts, unused = warehouse.read(POSTS), None
+    core = cache(lambda cutoff: k_core(ratings(time_split(adoptions(posts), cutoff, WEEKS).train), K))
+    noise = F.array(*((F.xxhash64("hashtag", F.lit(place)) / 2.0**63).cast("float") for place in range(DWT_WIDTH)))
+    inputs: dict[str, Any] = {
+        "core": core,
+        "user_weeks": lambda _: warehouse.empty(USER_WEEKS),
+        "hashtag_weeks": lambda _: warehouse.empty(HASHTAG_WEEKS),
+        "hashtag_patterns": lambda at: (
+            core(at).select("hashtag").distinct().withColumns({"dwt": noise, "eros_weights": F.lit(None)})
+        ),
+        "graph": partial(graph_at, posts, warehouse.empty(FOLLOWS), warehouse.empty(USERS)),
+    }
+    return Sources(posts, WEEKS, K, scratch=warehouse.scratch, user_patterns=unused, over_weeks=unused, **inputs)
+
+
+def seconds(name: str, warehouse: Warehouse, world: World) -> float:
+    started, model = time.perf_counter(), MODELS[name]
+    past = Snapshot(sources(warehouse), world.end, ModelSettings(), [name])
+    choices = tune(past.sources, past.as_of, past.settings, [model], lambda _: None)
+    lists = stage.recommendations(past, model, choices[name], 20)
+    warehouse.overwrite(RECOMMENDATIONS, lists.withColumns({"as_of": F.lit(world.end), "run_id": F.lit("benchmark")}))
+    elapsed, known = time.perf_counter() - started, past.vocabulary
+    print(
+        f"{name}: {elapsed:.0f} s for {warehouse.read(RECOMMENDATIONS).count():,} rows; {past.user_count:,} users "
+        f"({known.users_in_core:,} in the core) and {len(known):,} hashtags ({known.core_size:,})",
+        flush=True,
+    )
+    past.release()
+    return elapsed
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--model", default="integrated")
+    parser.add_argument("--model", choices=("integrated", "ranker"), default="integrated")
     parser.add_argument("--users", type=int, default=500_000)
     parser.add_argument("--folder", type=Path)
     parser.add_argument("--prepare-only", action="store_true")
     arguments, spark = parser.parse_args(), start_session("benchmark")
     with tempfile.TemporaryDirectory() as temporary:
-        sizes = (500, arguments.users // 10, arguments.users)  # the first warms the JVM up
-        warehouses = [prepared(spark, arguments.folder or Path(temporary), users) for users in sizes]
+        sizes = (300, arguments.users // 10, arguments.users)  # the first warms the JVM up
+        archives = [prepared(spark, arguments.folder or Path(temporary), users) for users in sizes]
         if not arguments.prepare_only:
-            _, tenth, whole = (job("recommend", one, "--model", arguments.model) for one in warehouses)
-            print(f"{arguments.model}, with {spark.conf.get('spark.driver.memory', '1g')} of Spark memory:")
-            print(f"{sizes[1]:,} users {tenth:.0f} s; {sizes[2]:,} users {whole:.0f} s; ratio {whole / tenth:.1f}")
+            _, tenth, whole = (seconds(arguments.model, *archive) for archive in archives)
+            print(f"Ten times the users take {whole / tenth:.1f} times as long.")
 
 
 if __name__ == "__main__":

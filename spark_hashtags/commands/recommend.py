@@ -14,11 +14,11 @@ from spark_hashtags.commands.options import Options
 from spark_hashtags.commands.sources import sources
 from spark_hashtags.errors import UserError
 from spark_hashtags.recommend import stage
-from spark_hashtags.recommend.models import MODELS
 from spark_hashtags.recommend.models.base import Model
 from spark_hashtags.recommend.ranker.learning import Learned
 from spark_hashtags.recommend.ranker.results import lists_and_audiences, places_of
 from spark_hashtags.recommend.ranker.training import Training
+from spark_hashtags.recommend.registry import MODELS
 from spark_hashtags.recommend.settings import ModelSettings, RecommendSettings
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.tuning import Choices, tune
@@ -46,10 +46,12 @@ def recommend(run: Run, as_of: datetime) -> None:
     past = Snapshot(sources(run, as_of), as_of, settings, wanted.model)
     if RANKER not in wanted.model and (wanted.audience or not wanted.refit):
         raise UserError("--audience and --no-refit are for the ranker. Add ranker to --model, or leave them out.")
-    stage.require_data(past, models)
-    named = places_of(past, wanted.audience)
-    if RANKER in wanted.model:
-        Training.of(past, None if wanted.refit else _stored_ranker(run, as_of))
+    stored = None if wanted.refit else _stored_ranker(run, as_of)
+    with console.step("Gathering who has posted which hashtag"):
+        stage.require_data(past, models)
+        named = places_of(past, wanted.audience)
+        if RANKER in wanted.model:
+            Training.of(past, stored)
     if any(model.patterns for model in models) or (RANKER in wanted.model and Training.of(past).plan.window):
         past.sources.hashtag_patterns(as_of)  # builds the dimensions, under their own steps
     with console.step("Tuning and fitting the models"):

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from spark_hashtags.evaluate.settings import EvaluateSettings
 from spark_hashtags.evaluate.study import Archive
 from spark_hashtags.recommend.accuracy import WINDOW
-from spark_hashtags.recommend.models import MODELS
 from spark_hashtags.recommend.models.base import Model
+from spark_hashtags.recommend.registry import MODELS
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot, Sources
 

@@ -55,6 +55,6 @@ class RecommendSettings(Settings):
 
 
 def known_models(names: tuple[str, ...]) -> tuple[str, ...]:
-    from spark_hashtags.recommend.models import MODELS  # the models import these settings
+    from spark_hashtags.recommend.registry import MODELS  # the models import these settings
 
     return names_among(names, MODELS, "model")

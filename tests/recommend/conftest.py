@@ -1,6 +1,6 @@
 import pytest
 
-from spark_hashtags.recommend.models import MODELS
+from spark_hashtags.recommend.registry import MODELS
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.warehouse.store import Warehouse

@@ -8,10 +8,10 @@ import pytest
 
 from spark_hashtags.recommend import stage
 from spark_hashtags.recommend.lists import SCOPES, Lister
-from spark_hashtags.recommend.models import MODELS
 from spark_hashtags.recommend.models.als import factorise
 from spark_hashtags.recommend.models.popularity import crowd
 from spark_hashtags.recommend.ranker.results import lists_and_audiences
+from spark_hashtags.recommend.registry import MODELS
 from spark_hashtags.recommend.snapshot import Snapshot
 from tests.recommend import archives
 from tests.recommend.reference import cosines, nearest, pattern_similarity

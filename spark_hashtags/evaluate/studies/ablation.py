@@ -8,13 +8,14 @@ from functools import partial
 
 import numpy as np
 
+from spark_hashtags.evaluate import hazard_ablation
 from spark_hashtags.evaluate.backtest import finish, require_window, rolling_cutoffs, snapshot
 from spark_hashtags.evaluate.pooling import mean_of_means
 from spark_hashtags.evaluate.study import Archive, Figure, Study
 from spark_hashtags.recommend.accuracy import METRICS, Accuracy
 from spark_hashtags.recommend.lists import SCOPES
-from spark_hashtags.recommend.models import MODELS
 from spark_hashtags.recommend.ranker.training import Families, Training
+from spark_hashtags.recommend.registry import MODELS
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.tuning import accuracies, can_fit
 from spark_hashtags.settings import show_time
@@ -51,13 +52,13 @@ def ranker_figures(archive: Archive) -> list[Figure]:
 
 
 def run(archive: Archive) -> list[Figure]:
-    return ranker_figures(archive)
+    return [*ranker_figures(archive), *hazard_ablation.figures(archive)]
 
 
 STUDY = Study(
     "ablation",
-    "the ranker with recency alone, and what each family of features gains over that",
+    "what each family of features adds to the ranker with recency alone, and what hCWMF adds to hazard",
     run,
     partial(require_window, "ablation"),
-    settings=(ModelSettings,),
+    settings=(ModelSettings, *hazard_ablation.SETTINGS),
 )

@@ -9,7 +9,7 @@ from spark_hashtags.evaluate.hits import Trial, places
 from spark_hashtags.evaluate.intervals import mean_interval
 from spark_hashtags.evaluate.study import Archive, Figure, Study
 from spark_hashtags.recommend.lists import SCOPES
-from spark_hashtags.recommend.models import PUBLISHED
+from spark_hashtags.recommend.registry import PUBLISHED
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.stage import require_data
 from spark_hashtags.recommend.tuning import tune

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from pyspark import RDD, Broadcast
 from pyspark.sql import functions as F
 
+from spark_hashtags.dimensions.parts import settle
 from spark_hashtags.recommend.blocks import numbered, scatter
 from spark_hashtags.recommend.models.base import Model, Scorer, Variant, grid
 from spark_hashtags.recommend.reasons import phrase
@@ -94,10 +95,11 @@ def factorise(past: Snapshot, half_life: float) -> tuple[RDD[np.ndarray], np.nda
         factors[block[1]["key"].to_numpy() - starts[block[0]]] = matrix(block[1]["features"], rank)
         return factors
 
-    rows = to_frame(past.spark, numbered(past.users).map(cells), "user int, item int, rating double")
-    als = ALS(
-        rank=rank, maxIter=ITERATIONS, regParam=PENALTY, implicitPrefs=True, alpha=CONFIDENCE, checkpointInterval=-1
-    )
+    rows = settle(to_frame(past.spark, numbered(past.users).map(cells), "user int, item int, rating double"))
+    # Without checkpoints its lineage overflows the JVM's stack, and without a folder it silently takes none.
+    past.spark.sparkContext.setCheckpointDir(f"{past.sources.scratch}/checkpoints")
+    als = ALS(rank=rank, maxIter=ITERATIONS, regParam=PENALTY, implicitPrefs=True, alpha=CONFIDENCE)
+    als.setCheckpointInterval(3)
     # Its random start depends on its own blocks, so their number must not depend on the cores.
     model = als.setSeed(past.settings.seed).setNumBlocks(2 + past.user_count // BLOCK_USERS).fit(rows)
     items = model.itemFactors.toArrow()
