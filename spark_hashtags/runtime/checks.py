@@ -8,6 +8,7 @@ from importlib import metadata
 
 import pyspark
 from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
 
 from spark_hashtags import __version__
 from spark_hashtags.errors import UserError
@@ -43,7 +44,7 @@ def delta_jars(spark: SparkSession) -> str:
 def delta_write(spark: SparkSession, path: str) -> str:
     token = secrets.token_hex(4)
     try:
-        spark.sql("SELECT ? AS token", [token]).write.format("delta").save(path)
+        spark.range(1).select(F.lit(token).alias("token")).write.format("delta").save(path)
         stored = spark.read.format("delta").load(path).collect()
     except Exception as error:
         raise UserError(

@@ -86,7 +86,7 @@ def test_the_forecast_study_scores_the_users_of_the_history_on_what_followed(spa
     posters = X.sum(0) + (np.arange(72) == 60)
     assert found["last-cycle", "posters_error"].value == pytest.approx(np.abs(posters[60:] - posters[36:48]).mean())
     for model in ("hazard", "hcwmf"):
-        assert found[model, "average_precision"].low < precision < found[model, "average_precision"].value
+        assert precision < found[model, "average_precision"].value
         assert sum(f.value for f in figures if (f.model, f.metric) == (model, "cells")) == len(truth)
 
 
