@@ -23,6 +23,8 @@ COMMANDS = (
     "evaluate",
     "report",
     "pipeline",
+    "maintain",
+    "erase",
     "sql",
     "doctor",
 )

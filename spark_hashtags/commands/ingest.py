@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 from spark_hashtags.commands.job import Command, Run, writing
 from spark_hashtags.commands.options import Options
 from spark_hashtags.errors import UserError
-from spark_hashtags.ingest import accounting, contents, people, plan, survivors
+from spark_hashtags.ingest import accounting, contents, erasure, people, plan, survivors
 from spark_hashtags.ingest.accounting import Account
 from spark_hashtags.ingest.listing import SourceFile, list_files
 from spark_hashtags.ingest.reading import ReadOptions
@@ -117,6 +117,7 @@ class _NewFiles(PendingIngest):
                 self._lines_before[number] = whole.lines
             whole.extend(report)
         self._fresh = self.scan.posts
+        self._erased = erasure.Erased.of(run.warehouse.read(TOMBSTONES))
         self._removed: DataFrame | None = None
         self._written = self._total("posts")
         self._deleted = 0
@@ -131,11 +132,13 @@ class _NewFiles(PendingIngest):
         if not (self._total("posts") or self._total("deletes")):
             return
         warehouse, stored = self._run.warehouse, self.posts
-        buried = warehouse.read(TOMBSTONES)
-        deleted = erased = None
+        deleted, erased = None, F.lit(False)
         if warehouse.exists(TOMBSTONES) or self._total("deletes"):
-            deleted = self.scan.deletes.union(buried.where(F.col("kind") == "post").select("id"))
-            erased = buried.where(F.col("kind") == "user").select(F.col("id").alias("user_id"))
+            buried = warehouse.read(TOMBSTONES).where(F.col("kind") == erasure.POST)
+            deleted = self.scan.deletes.union(buried.select("id"))
+        if self._erased:
+            self._fresh = self._fresh.withColumns(self._erased.redactions())
+            erased = self._erased.named_in(POSTS.column_names)
         exceptions = survivors.verdicts(self._fresh, self._with_standing(stored), deleted, erased)
         # On disk and not in the cache, which Spark would refill from the table once it has changed.
         path = f"{warehouse.scratch}/verdicts-{self._run.run_id}"
@@ -226,8 +229,8 @@ class _NewFiles(PendingIngest):
         elif any(role == contents.USERS for role, _ in self._recorded):
             listed = warehouse.read(USERS).where("attributes IS NOT NULL").drop("user_id", "user_name")
         users = people.users(self.posts, listed)
-        if listed is not None and warehouse.exists(TOMBSTONES):
-            users = users.join(self._erased("user_id"), "user_id", "anti")
+        if self._erased:
+            users = self._erased.drop(users)
         self._write(USERS, partial(warehouse.overwrite, USERS, users) if users_change else None)
 
         users = warehouse.read(USERS)
@@ -236,16 +239,13 @@ class _NewFiles(PendingIngest):
             follows = warehouse.read(FOLLOWS) if people.can_resolve_more(warehouse.read(FOLLOWS), users) else None
         if follows is not None:
             follows = people.resolved_follows(follows, users)
-            for end in FOLLOWS.column_names if warehouse.exists(TOMBSTONES) else ():
-                follows = follows.join(self._erased(end), end, "anti")
+            if self._erased:
+                follows = self._erased.drop(follows)
         self._write(FOLLOWS, None if follows is None else partial(warehouse.overwrite, FOLLOWS, follows))
-
-    def _erased(self, name: str) -> DataFrame:
-        return self._run.warehouse.read(TOMBSTONES).where(F.col("kind") == "user").select(F.col("id").alias(name))
 
     def _write_tombstones(self) -> None:
         warehouse = self._run.warehouse
-        new = self.scan.deletes.select(F.lit("post").alias("kind"), F.col("post_id").alias("id"))
+        new = self.scan.deletes.select(F.lit(erasure.POST).alias("kind"), F.col("post_id").alias("id"))
         new = new.subtract(warehouse.read(TOMBSTONES))
         self._write(TOMBSTONES, partial(warehouse.append, TOMBSTONES, new) if self._total("deletes") else None)
 

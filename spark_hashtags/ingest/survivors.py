@@ -28,19 +28,13 @@ def _entries(posts: DataFrame) -> DataFrame:
     return posts.select("post_id", "split", "position", "standing", "erased", *ranks)
 
 
-def verdicts(
-    new: DataFrame, stored: DataFrame | None, deleted: DataFrame | None, erased: DataFrame | None
-) -> DataFrame:
+def verdicts(new: DataFrame, stored: DataFrame | None, deleted: DataFrame | None, erased: Column) -> DataFrame:
     """The exceptions: a row for each new post that is a duplicate or not to be written, and each stored one to go.
 
     `new` has `split` and `position`, which identify its rows; they are null for a stored post.
-    `stored` has `standing`. `deleted` holds post ids and `erased` user ids.
+    `stored` has `standing`. `deleted` holds post ids, and `erased` tells the posts of erased users.
     """
-    new = new.withColumn("standing", F.lit(SETTLED))
-    if erased is None:
-        new = new.withColumn("erased", F.lit(False))
-    else:
-        new = new.join(erased.distinct().withColumn("erased", F.lit(True)), "user_id", "left")
+    new = new.withColumns({"standing": F.lit(SETTLED), "erased": erased})
     entries, touched = _entries(new), new.select("post_id")
     if deleted is not None:
         entries = entries.unionByName(deleted.withColumn("tombstone", F.lit(True)), allowMissingColumns=True)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import TypeVar
 
 import orjson
 import pyarrow as pa
@@ -21,6 +22,7 @@ SCRATCH = "_scratch"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 KeyValue = str | int | datetime
+R = TypeVar("R")
 
 
 class Warehouse:
@@ -98,16 +100,16 @@ class Warehouse:
         else:
             self._commit(table, self._writer(table, rows).mode("overwrite").option("replaceWhere", predicate))
 
-    def together(self, *writes: Callable[[], object]) -> None:
+    def together(self, *writes: Callable[[], R]) -> list[R]:
         """Run writes to different tables at once, since much of a commit is the driver working alone."""
         self.mark()
 
-        def in_session(write: Callable[[], object]) -> None:
+        def in_session(write: Callable[[], R]) -> R:
             self.spark._jvm.SparkSession.setActiveSession(self.spark._jsparkSession)  # type: ignore[union-attr]
-            write()
+            return write()
 
         with ThreadPoolExecutor(max_workers=4) as pool:
-            list(pool.map(in_session, writes))
+            return list(pool.map(in_session, writes))
 
     def mark(self) -> None:
         """Record the format version, before anything is stored in it."""
@@ -115,12 +117,19 @@ class Warehouse:
             self.folder.write(MARKER, f'{{"format_version": {FORMAT_VERSION}}}\n')
 
     def _writer(self, table: Table, rows: DataFrame) -> DataFrameWriter:
-        return table.conform(rows).write.format("delta").partitionBy(*table.partition_by)
+        writer = table.conform(rows).write.format("delta").partitionBy(*table.partition_by)
+        return writer if self.exists(table) else writer.options(**_statistics(table))
 
     def _commit(self, table: Table, writer: DataFrameWriter) -> None:
         self.mark()
         writer.save(self.path(table))
         self.written.add(table.name)
+
+
+def _statistics(table: Table) -> dict[str, str]:
+    """Only for times. Those of other columns would copy ids and text into the log, out of an erasure's reach."""
+    times = [c.name for c in table.columns if c.type in ("timestamp", "date") and c.name not in table.partition_by]
+    return {"delta.dataSkippingStatsColumns": ",".join(times)} if times else {"delta.dataSkippingNumIndexedCols": "0"}
 
 
 def key_predicate(keys: Mapping[str, KeyValue | Sequence[KeyValue]]) -> str:

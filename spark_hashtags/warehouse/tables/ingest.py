@@ -48,8 +48,8 @@ TOMBSTONES = Table(
     "tombstones",
     "What every ingest leaves out, whether it arrives before or after",
     (
-        Column("kind", "string", "post for a deleted post, user for an erased user"),
-        Column("id", "string", "Its post_id or user_id"),
+        Column("kind", "string", "post for a deleted post, user for an erased user, handle for one without a known id"),
+        Column("id", "string", "Its post_id, user_id or case-folded handle"),
     ),
 )
 

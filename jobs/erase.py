@@ -1,0 +1,5 @@
+"""Erase people from every table, for good: spark-submit jobs/erase.py --user ID --warehouse URI"""
+
+from spark_hashtags.commands.cli import main
+
+main("erase")
