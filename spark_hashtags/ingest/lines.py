@@ -38,14 +38,19 @@ def split_lines(blocks: Iterable[bytes], end: bytes = b"\n") -> Iterator[bytes |
     pieces: list[bytes] = []
     size = 0
     for block in blocks:
-        lines = block.split(end)
-        size += len(lines[0])
-        if size <= MAX_RECORD_BYTES:
-            pieces.append(lines[0])
-        if len(lines) > 1:
-            yield b"".join(pieces) if size <= MAX_RECORD_BYTES else None
-            yield from lines[1:-1]
-            pieces, size = [lines[-1]], len(lines[-1])
+        start = 0
+        # `find` scans many bytes at a step and `split` only one, which tells on lines of several kB.
+        while (stop := block.find(end, start)) >= 0:
+            if size:
+                yield b"".join([*pieces, block[:stop]]) if size + stop <= MAX_RECORD_BYTES else None
+                pieces, size = [], 0
+            else:
+                yield block[start:stop]
+            start = stop + 1
+        if start < len(block):
+            size += len(block) - start
+            if size <= MAX_RECORD_BYTES:
+                pieces.append(block[start:])
     yield b"".join(pieces) if size <= MAX_RECORD_BYTES else None
 
 

@@ -15,7 +15,7 @@ from spark_hashtags.errors import UserError
 from spark_hashtags.ingest import listing
 from spark_hashtags.ingest.containers import zstd
 from spark_hashtags.ingest.limits import MAX_CONTAINERS
-from spark_hashtags.ingest.lines import lines_within
+from spark_hashtags.ingest.lines import lines_within, split_lines
 from spark_hashtags.ingest.listing import list_files
 from spark_hashtags.ingest.settings import IngestSettings
 from tests.ingest.samples import FILES, V1, lines
@@ -110,6 +110,7 @@ def test_splits_share_out_the_lines(pieces, step, block):
         blocks = (content[at : at + block] for at in range(start, len(content), block))
         parts.append(b"".join(lines_within(blocks, step, start > 0)))
     assert b"".join(parts) == content
+    assert list(split_lines(content[at : at + block] for at in range(0, len(content), block))) == content.split(b"\n")
     assert all(part.endswith(b"\n") for part in list(filter(None, parts))[:-1])
 
 
