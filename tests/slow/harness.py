@@ -1,0 +1,131 @@
+"""Real processes, and tables compared as any reader sees them."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import sysconfig
+import time
+import venv
+from pathlib import Path
+
+import psutil
+import pyspark
+import pytest
+from deltalake import DeltaTable
+
+ROOT = Path(__file__).parents[2]
+SPARK_HOME = Path(pyspark.__file__).parent
+JOBS = {
+    "ingest": [],
+    "train_hcwmf": ["--top", "2", "--history", "96", "--max-sweeps", "25"],
+    "dimensions": [],
+    "build_core": [],
+}
+_PARTICULAR = ("run_id", "source")  # to a run, or to where the archive lies
+_PATIENCE_SECONDS = 3600
+
+
+def input_flags(archive):
+    paths = {"--input": "tweets", "--follows": "follows.csv", "--users": "users.csv"}
+    return [word for flag, name in paths.items() for word in (flag, f"{archive}/{name}")]
+
+
+def job_flags(job, archive, warehouse):
+    return [*JOBS[job], *(input_flags(archive) if job == "ingest" else ()), "--warehouse", str(warehouse)]
+
+
+def environment():
+    """Without what this process's own Spark session has put there."""
+    own = {name: value for name, value in os.environ.items() if not name.startswith(("PYSPARK_", "PYTHONPATH"))}
+    return own | {"SPARK_HOME": str(SPARK_HOME), "SPARK_LOCAL_IP": "127.0.0.1"}
+
+
+def submit(job, *flags, master="local[2]"):
+    """The command line that submits a job, or any script."""
+    properties = {
+        "spark.pyspark.python": sys.executable,
+        "spark.ui.enabled": "false",
+        "spark.sql.shuffle.partitions": 2,
+        "spark.databricks.delta.snapshotPartitions": 1,
+        # These JVMs do not live long enough to repay the optimising compiler.
+        **{
+            f"spark.{role}.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+            for role in ("driver", "executor")
+        },
+    }
+    options = [word for key, value in properties.items() for word in ("--conf", f"{key}={value}")]
+    script = job if isinstance(job, Path) else ROOT / "jobs" / f"{job}.py"
+    return [SPARK_HOME / "bin" / "spark-submit", "--master", master, *options, script, *flags]
+
+
+def finish(command, **options):
+    """Run a command that must succeed, and return what it printed."""
+    options.setdefault("env", environment())
+    done = subprocess.run(command, capture_output=True, text=True, timeout=_PATIENCE_SECONDS, check=False, **options)
+    assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
+    return done.stdout + done.stderr
+
+
+@contextlib.contextmanager
+def running(command, **options):
+    """A process that is killed on leaving the block, with all that it has started."""
+    options.setdefault("env", environment())
+    with subprocess.Popen(command, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+                for member in family:
+                    with contextlib.suppress(psutil.NoSuchProcess):
+                        member.kill()
+                psutil.wait_procs(family[1:], timeout=30)
+
+
+def wait_until(condition, process):
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while not condition():
+        assert process.poll() is None and time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def dependencies_only(folder):
+    """A virtual environment that borrows this one's packages, but not its link to the checkout."""
+    venv.create(folder, symlinks=True)
+    packages = Path(sysconfig.get_path("purelib", vars={"base": folder}))
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    python = folder / "bin" / "python"
+    attempt = subprocess.run([python, "-I", "-c", "import spark_hashtags"], capture_output=True, check=False)
+    assert attempt.returncode, "these tests need the package installed with `pip install -e`"
+    return python
+
+
+def table_names(warehouse):
+    names = {log.parents[1].name for log in warehouse.glob("*/_delta_log/*.json")}
+    return names - {"runs", "source_files"}
+
+
+def _split(value, numbers):
+    """A value with its floats moved to `numbers`."""
+    if isinstance(value, float):
+        numbers.append(value)
+        return None
+    if isinstance(value, dict):
+        value = [inner for name, inner in value.items() if name not in _PARTICULAR]
+    return [_split(inner, numbers) for inner in value] if isinstance(value, list | tuple) else value
+
+
+def _rows(table):
+    rows = DeltaTable(table).to_pyarrow_dataset().to_table().to_pylist()
+    return sorted((repr(_split(row, numbers := [])), numbers) for row in rows)
+
+
+def assert_same_tables(warehouse, reference, names):
+    """Equal rows, with numbers equal to 1e-9."""
+    assert names
+    for name in names:
+        found, expected = _rows(warehouse / name), _rows(reference / name)
+        assert [exact for exact, _ in found] == [exact for exact, _ in expected], name
+        numbers, wanted = ([number for _, numbers in rows for number in numbers] for rows in (found, expected))
+        assert numbers == pytest.approx(wanted, rel=1e-9, abs=1e-9, nan_ok=True), name
