@@ -141,9 +141,9 @@ def forecast(
     panels = context.union([part.panels for part in parts])
     cached = [rdd for part in parts for rdd in part.cached]
     model = partial(hazards, panels, uses, list(sizes), settings, hcwmf.seed) if hazard else None
-    if model:
-        report("fitting the hazard model")
-    return Forecasts([by_name[tag] for tag in sizes], users, as_of, settings, model and model(), model, cached)
+    report("fitting the hazard model" if model else "")
+    fitted = model() if model else None
+    return Forecasts([by_name[tag] for tag in sizes], users, as_of, settings, fitted, model, cached)
 
 
 def _within_tasks(packed: RDD[Packed], settings: ForecastSettings, hcwmf: HcwmfSettings) -> _Trained:

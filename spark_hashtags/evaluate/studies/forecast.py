@@ -62,8 +62,9 @@ def totals(trial: Trial) -> dict[tuple[str, str], float]:
 def _of_totals(trials: Sequence[Trial]) -> Iterator[Figure]:
     rows = [totals(trial) for trial in trials]
     means = mean_interval(np.array([list(row.values()) for row in rows]))
-    for (model, metric), interval in zip(rows[0], means, strict=True):
-        yield Figure(model, metric, *interval[: 3 if len(rows) >= _FEWEST_TRIALS else 1], setting={"origin": "all"})
+    for (model, metric), (mean, *ends) in zip(rows[0], means, strict=True):
+        low, high = ends if len(rows) >= _FEWEST_TRIALS else (None, None)
+        yield Figure(model, metric, mean, low, high, setting={"origin": "all"})
     for trial, row in zip(trials, rows, strict=True):
         for (model, metric), value in row.items():
             yield Figure(model, metric, value, hashtag=trial.hashtag, setting={"origin": show_time(trial.origin)})
@@ -72,7 +73,7 @@ def _of_totals(trials: Sequence[Trial]) -> Iterator[Figure]:
 def run(archive: Archive) -> list[Figure]:
     trials = list(forward.trials(archive, lambda found: {model: found.probabilities(model) for model in MODELS}))
     scores = [{**trial.probabilities, **rules(trial)} for trial in trials]
-    figures = []
+    figures: list[Figure] = []
     for model in scores[0]:
         figures += _of_users(model, trials, [t.cells(s[model]) for t, s in zip(trials, scores, strict=True)])
     return [*figures, *_of_totals(trials)]

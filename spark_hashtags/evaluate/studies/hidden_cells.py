@@ -79,7 +79,7 @@ def _predictions(
     few[asked] = arma(split.known_ones, split.hidden[asked], split.shape[1])
     yield "arma", (), few
     yield "markov", (), markov(split.known_ones, split.hidden, split.shape)
-    yield "random", (), rng.integers(2, size=len(user)) * 1.0
+    yield "random", (), rng.integers(2, size=len(user)).astype(float)
     yield "always-1", (), np.ones(len(user))
 
 

@@ -70,7 +70,7 @@ def _columns(features: Features) -> Matrix:
 def outlook(census: Census, backdrop: Backdrop, clock: Clock) -> Outlook:
     bins, horizon = len(census.posters), len(backdrop.daily)
     lead, day = np.arange(horizon), decay(bins, 24)
-    level = (day @ census.posters + 0.25) / (day @ backdrop.past)  # posters in an average bin of late
+    level = float((day @ census.posters + 0.25) / (day @ backdrop.past))  # posters in an average bin of late
 
     def beside_level(half_life: float) -> float:
         weights = decay(bins, half_life)

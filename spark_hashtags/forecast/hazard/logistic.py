@@ -35,7 +35,7 @@ class Cases(NamedTuple):
             if part.group is not None:
                 groups.append(first + part.group)
                 first += part.group.max(initial=-1) + 1
-        features, offset, successes, trials = (np.concatenate([part[column] for part in parts]) for column in range(4))  # type: ignore[misc]
+        features, offset, successes, trials = (np.concatenate([part[column] for part in parts]) for column in range(4))
         return cls(features, offset, successes, trials, np.concatenate(groups) if groups else None)
 
 

@@ -1,5 +1,6 @@
 """Learn from earlier origins, first over all hashtags and then for each, and forecast from the cutoff."""
 
+import operator
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -171,7 +172,7 @@ def forecast_hazard(
         yield FitKey(panel.hashtag, 0), panel.tally(views[panel.hashtag], coefficients[panel.hashtag]["who"])
 
     forecasts = {}
-    for (tag, _), (users, odds) in panels.ask(tally, np.add).items():
+    for (tag, _), (users, odds) in panels.ask(tally, operator.add).items():
         returners, newcomers = expected(now[tag][1], coefficients[tag])
         returners = np.minimum(returners, users.sum(0) * (1 - 0.5 / (1 + np.count_nonzero(views[tag].posters))))
         scores = np.log(np.divide(odds, users, out=np.ones_like(odds), where=users > 0))

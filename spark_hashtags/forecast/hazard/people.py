@@ -50,7 +50,7 @@ class Panel:
     span: int
     factors: Mapping[int, Factors]  # by origin
 
-    def _matrix(self, first: int, stop: int, values: Matrix | None = None) -> sp.csr_array:
+    def _matrix(self, first: int, stop: int, values: np.ndarray | None = None) -> sp.csr_array:
         """Users x these bins: the sum of `values` over the uses, or their number."""
         user, column, *_ = self.uses
         inside = (first <= column) & (column < stop)
@@ -61,7 +61,7 @@ class Panel:
         end = self.span - origin
         posts, future = self._matrix(end - history, end), self._matrix(end, end + min(origin, horizon)).sign()
         active, bins = posts.sign(), np.diff(posts.indptr)
-        arrivals = np.bincount(posts.indices[posts.indptr[:-1][bins > 0]], minlength=history) * 1.0
+        arrivals = np.bincount(posts.indices[posts.indptr[:-1][bins > 0]], minlength=history).astype(float)
         followed = np.array([bins > 0, bins == 0], float) @ future
         return Census(active.sum(0), posts.sum(0), arrivals, np.clip(bins - 1, 0, 8) / 4 @ active, followed)
 
