@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -16,6 +16,7 @@ from spark_hashtags.dataset.settings import CoreSettings
 from spark_hashtags.dimensions.lexicon import load_lexicon
 from spark_hashtags.dimensions.settings import DimensionSettings
 from spark_hashtags.errors import user_error_within
+from spark_hashtags.evaluate.forward import OriginSettings
 from spark_hashtags.evaluate.settings import EvaluateSettings
 from spark_hashtags.forecast.settings import ForecastSettings
 from spark_hashtags.ingest.settings import IngestSettings
@@ -23,12 +24,14 @@ from spark_hashtags.insight.report.hashtags import most_used
 from spark_hashtags.insight.report.stored import Stored
 from spark_hashtags.insight.settings import ReportSettings, TrendSettings
 from spark_hashtags.recommend.accuracy import WINDOW
+from spark_hashtags.recommend.settings import RecommendSettings
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import CutoffSettings, Settings, WarehouseSettings
 from spark_hashtags.warehouse.tables.ingest import POSTS
 
 S = TypeVar("S", bound=Settings)
-_STUDIES = ("ranking",)
+_STUDIES = ("ranking", "forecast", "consistency")
+_WITHOUT_TEST_WINDOW = ("hcwmf", "consistency", "overlap")
 _FLAGS = (WarehouseSettings, CutoffSettings, IngestSettings, TrendSettings, ReportSettings)
 _STAGES = (train_hcwmf, dimensions, build_core, recommend, evaluate)
 _FROM_FILE = tuple(dict.fromkeys(kind for stage in _STAGES for kind in stage.COMMAND.settings if kind not in _FLAGS))
@@ -68,12 +71,18 @@ def _with(options: Options, *settings: Settings) -> Options:
 
 
 def _with_defaults(options: Options) -> Options:
-    """One backtest of each study, and forecasts for the hashtags that get the first pages."""
-    studies, forecast = options[EvaluateSettings], options[ForecastSettings]
-    studies = EvaluateSettings(**{"study": _STUDIES, "cutoffs": 1} | studies.model_dump(exclude_unset=True))
-    if not (forecast.hashtag or forecast.top):
-        forecast = forecast.model_copy(update={"hashtag": options[ReportSettings].hashtag})
-    return _with(options, studies, forecast)
+    """One backtest of the models that the report shows, and forecasts for the hashtags that get its first pages."""
+
+    def unless_given(kind: type[S], **defaults: object) -> S:
+        return kind.model_validate(defaults | options[kind].model_dump(exclude_unset=True))
+
+    forecast = options[ForecastSettings]
+    return _with(
+        options,
+        unless_given(EvaluateSettings, study=_STUDIES, model=options[RecommendSettings].model, cutoffs=1),
+        unless_given(OriginSettings, origins=1),
+        forecast if forecast.top else unless_given(ForecastSettings, hashtag=options[ReportSettings].hashtag),
+    )
 
 
 def _forecast(run: Run) -> None:
@@ -86,7 +95,10 @@ def _forecast(run: Run) -> None:
 
 def _test_cutoff(study: str, as_of: datetime, options: Options) -> datetime:
     """As late as leaves the study its test window before the pipeline's cutoff."""
-    return as_of - WINDOW
+    if study == "forecast":
+        grid = options[ForecastSettings]
+        return as_of - timedelta(seconds=grid.horizon * grid.bin_seconds)
+    return as_of if study in _WITHOUT_TEST_WINDOW else as_of - WINDOW
 
 
 def _run_all(run: Run, listing: Listing, page: Path) -> _Progress:
