@@ -59,7 +59,7 @@ def querying(
     names = _offer_tables(warehouse, query)
     try:
         _refuse_writes(warehouse.spark, query)
-        yield warehouse.spark.sql(query, parameters)
+        yield _bound(warehouse.spark, query, parameters) if parameters else warehouse.spark.sql(query)
     except (PySparkException, Py4JJavaError) as error:
         condition = re.search(r"\[[A-Z_.0-9]+\] .*?(?= SQLSTATE|$)", str(error), re.M)
         if not condition:
@@ -67,6 +67,17 @@ def querying(
         message = condition[0].partition(" Verify the spelling")[0]
         hint = f" This warehouse has {', '.join(names)}." if "TABLE_OR_VIEW_NOT_FOUND" in message else ""
         raise UserError(f"The query failed: {message}{hint}") from error
+
+
+def _bound(spark: SparkSession, query: str, parameters: dict[str, object]) -> DataFrame:
+    """Spark 4.2 fills in parameters while parsing, which Delta's parser does not do. The older way still works."""
+    setting = "spark.sql.legacy.parameterSubstitution.constantsOnly"
+    usual = spark.conf.get(setting) or "false"
+    spark.conf.set(setting, "true")
+    try:
+        return spark.sql(query, parameters)
+    finally:
+        spark.conf.set(setting, usual)
 
 
 def _refuse_writes(spark: SparkSession, query: str) -> None:

@@ -39,6 +39,7 @@ def visit(page, tab):
 
 
 @pytest.mark.parametrize("width", [1200, 360])
+@pytest.mark.slow
 def test_every_page_is_drawn_offline(demo, open_report, width):
     page = open_report(demo["folder"] / "report.html", width)
     expect(page.locator("header")).to_contain_text("synthetic data")
@@ -54,6 +55,7 @@ def test_every_page_is_drawn_offline(demo, open_report, width):
     assert "Not run: spark-hashtags evaluate --study horizon" in visit(page, "Papers")
 
 
+@pytest.mark.slow
 def test_the_look_up_shows_what_the_tables_hold(demo, open_report):
     query = """
         SELECT hashtag, reason FROM latest_recommendations JOIN users USING (user_id)
@@ -70,6 +72,7 @@ def test_the_look_up_shows_what_the_tables_hold(demo, open_report):
     assert len(rows) == 10
 
 
+@pytest.mark.slow
 def test_markup_in_reasons_and_names_of_models_stays_text(demo, open_report, tmp_path):
     content = orjson.dumps(content_of(demo["folder"] / "report.html")).decode()
     for word in ("synth_", " day", "bll"):
@@ -84,7 +87,7 @@ def test_a_hundred_hostile_posts_and_no_other_results(cli, warehouse, open_repor
     texts = [MARKUP, FORMULA, "x" * 10_000]
     posts = [post(n, f"u{n % 4}", n / 24, texts[n % 3], [MARKUP, FORMULA][: 1 + n % 2]) for n in range(100)]
     users = [{"user_id": f"u{n}", "user_name": name, "attributes": [("side", name)]} for n, name in enumerate(names)]
-    warehouse.append(POSTS, warehouse.rows(POSTS, [*posts, post("after", "u0", 9, "after the cutoff", ["late"])]))
+    warehouse.append(POSTS, warehouse.rows(POSTS, [*posts, post("after", "u0", 9, "a later post", ["late"])]))
     warehouse.append(USERS, warehouse.rows(USERS, users))
     place, path = ("--warehouse", warehouse.uri), tmp_path / "new" / "report.html"
     until = ("--until", (MONDAY + timedelta(days=7)).isoformat())
@@ -93,7 +96,7 @@ def test_a_hundred_hostile_posts_and_no_other_results(cli, warehouse, open_repor
     assert status == 0 and "none was tested for influence" in printed
     status, printed = cli("report", *place, *until, "--out", path)
     assert status == 0 and "no results of train-hcwmf, dimensions, recommend, evaluate" in printed
-    assert "Testing for influence" not in printed and "after the cutoff" not in path.read_text(encoding="utf-8")
+    assert "Testing for influence" not in printed and "a later post" not in path.read_text(encoding="utf-8")
 
     page = open_report(path, 360)
     shown = {tab: visit(page, tab) for tab in TABS}

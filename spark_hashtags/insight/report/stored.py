@@ -67,7 +67,7 @@ def grouped(rows: Iterable[Record], key: str) -> dict[Any, list[Record]]:
 
 
 def plain(value: Any) -> Any:
-    """As the page wants it: times and dates as seconds since 1970, and numbers to four significant digits."""
+    """As the page wants it: times and dates as seconds since 1970, and numbers to six significant digits."""
     match value:
         case dict():
             return {key: plain(item) for key, item in value.items()}
@@ -80,7 +80,7 @@ def plain(value: Any) -> Any:
         case float() if not math.isfinite(value):
             return None
         case float():
-            return round(value) if abs(value) >= 1000 else float(f"{value:.4g}")
+            return round(value) if abs(value) >= 1000 else float(f"{value:.6g}")
     return value
 
 
