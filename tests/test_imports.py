@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 # An executor imports whichever module its first task names, so a cycle that the driver never meets can fail there.
 PROBE = """
 import importlib, pkgutil, sys
@@ -14,6 +16,7 @@ for name in (name for name in names if not name.startswith(("spark_hashtags.__ma
 """
 
 
+@pytest.mark.slow
 def test_any_module_can_be_the_first_to_load():
     result = subprocess.run([sys.executable, "-c", PROBE], capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr

@@ -24,6 +24,7 @@ def versions(warehouse):
     return {table.name: warehouse.version(table) for table in warehouse.tables()}
 
 
+@pytest.mark.slow
 def test_the_job_and_what_makes_its_tables_stale(cli, warehouse, run):
     posts, as_of = random_posts(3, days=28), MONDAY + timedelta(days=24)
     warehouse.append(POSTS, warehouse.rows(POSTS, posts))
