@@ -53,6 +53,7 @@ def test_the_demo_fills_the_tables_and_records_its_run(demo):
     assert json.loads(run.settings)["train_hcwmf"]["rank"] == 10
 
 
+@pytest.mark.slow
 def test_running_again_replaces_only_its_own_rows(cli, spark, demo, tmp_path):
     warehouse = Path(shutil.copytree(demo / "warehouse", tmp_path / "copy"))
     before = read(warehouse, "forecasts")

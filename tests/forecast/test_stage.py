@@ -80,7 +80,7 @@ def test_the_users_and_the_newcomers_add_up_to_the_totals(one_block):
     assert ((totals.low <= totals.posters) & (totals.posters <= totals.high)).all()
 
 
-@pytest.mark.parametrize("blocks", [2, 7])
+@pytest.mark.parametrize("blocks", [2, pytest.param(7, marks=pytest.mark.slow)])
 def test_blocks_on_executors_give_the_result_of_one_task(past, one_block, tmp_path, blocks):
     assert_same(results(past.repartition(5), tmp_path, blocks), one_block)
     assert len(list(tmp_path.glob("checkpoints/*/rdd-*"))) == 1
