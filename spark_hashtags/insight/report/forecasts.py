@@ -43,7 +43,9 @@ def section(stored: Stored, hashtags: list[str], uses: DataFrame) -> dict[str, R
         "counted": counted.groupBy("hashtag", "bin_start").agg(F.count_distinct("user_id").alias("posters")),
     }
     parts = {name: grouped(records(frame), "hashtag") for name, frame in lists.items()}
-    found = {run["hashtag"]: run | {n: p.get(run["hashtag"], []) for n, p in parts.items()} for run in records(runs)}
+    found: dict[str, Record] = {
+        run["hashtag"]: run | {n: p.get(run["hashtag"], []) for n, p in parts.items()} for run in records(runs)
+    }
     for run in found.values():
         posters, step = {row["bin_start"]: row["posters"] for row in run["counted"]}, run["bin_seconds"]
         last = min(run["last"], int(stored.as_of.timestamp()) - step)
