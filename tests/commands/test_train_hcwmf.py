@@ -139,6 +139,7 @@ def test_a_bad_query_is_explained(cli, demo, query, message, output):
     assert message in printed
 
 
+@pytest.mark.slow
 def test_spark_submit_on_separate_executors_gives_the_local_result(cli, spark, tmp_path):
     """One hashtag is large enough to be split, so both paths run, with Delta's jars and the package shipped."""
     with (tmp_path / "posts.csv").open("w") as file:
