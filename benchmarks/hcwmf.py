@@ -87,7 +87,7 @@ def largest_stable_step(matrix):
     """To a factor of 2^(1/2). The fast form takes the same steps as the dense solver, so it does the searching."""
     distinct, step = distinct_rows(matrix), 1.0
     while True:
-        settings = HcwmfSettings(step=step, max_sweeps=DENSE_STEPS, tolerance=0)
+        settings = HcwmfSettings(step=step, max_sweeps=DENSE_STEPS, tolerance=0, initial_factors="random")
         try:
             fit([UserBlock(distinct.rows, distinct.counts, settings)])
             return step
@@ -96,7 +96,7 @@ def largest_stable_step(matrix):
 
 
 def dense_solver(matrix, step):
-    """The reference's steps, with the constants hoisted and one reused buffer, so that it is no straw man."""
+    """The paper's random start and the reference's steps, with the constants hoisted and one reused buffer."""
     s, X = HcwmfSettings(), matrix.toarray().astype(float)
     problem = DenseProblem(X, np.ones_like(X), attenuation(X, s), s)
     weight, target, buffer = 1 + s.mu * problem.G**2, X + s.mu * problem.G**2, np.empty_like(X)
@@ -114,7 +114,7 @@ def dense_solver(matrix, step):
 
 
 def against_dense(spark, matrix, uses, folder):
-    clock, losses = ours(uses, matrix.nnz, HcwmfSettings(), folder)
+    clock, losses = ours(uses, matrix.nnz, HcwmfSettings(tolerance=0, max_sweeps=30), folder)
     step = largest_stable_step(matrix)
     peer, target = dense_solver(matrix, step)
     print(f"dense, {DENSE_STEPS} steps of {step:.2g}: loss {target:,.0f} in {peer:.1f} s")

@@ -94,7 +94,7 @@ def train(
     for key, census in shards.ask(lambda shard: shard.census(origins, history)).items():
         if users := int(census[-1]):
             crowd = np.trim_zeros(census[:-1], "f")  # the loss does not depend on bins before the first post
-            fits[key] = Fit(users, crowd, Trainer(f"#{key.hashtag}", len(crowd), settings))
+            fits[key] = Fit(users, crowd, Trainer(f"#{key.hashtag}", crowd, settings))
     while orders := {key: fit.trainer.order for key, fit in fits.items() if not fit.trainer.finished}:
         for key, sums in shards.sweep(orders, settings).items():
             fits[key].trainer.update(sums)

@@ -63,6 +63,10 @@ class UserBlock:
     def start(self) -> Matrix:
         return np.zeros((self.ones.shape[0], self.settings.rank))
 
+    def crowd(self) -> Matrix:
+        """The posters in each bin, without those of hidden cells."""
+        return self.counts @ (self.ones if self.hidden is None else self.ones - self.ones.multiply(self.hidden))
+
     def sweep(self, U: Matrix, V: Matrix) -> tuple[Matrix, BinSums]:
         """New factors for these users, and the sums that they imply."""
         tables, U = self._tables(V), U.copy()

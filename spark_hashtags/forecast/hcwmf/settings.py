@@ -23,6 +23,9 @@ class HcwmfSettings(Settings):
     step: Annotated[float, Field(gt=0)] | None = Field(
         None, description="a fixed step size, such as the paper's 0.001 (default: safe steps, worked out each sweep)"
     )
+    initial_factors: Literal["crowd", "random"] = Field(
+        "crowd", description="V at the start: from the busiest bins, or at random as in the paper"
+    )
     max_sweeps: int = Field(100, ge=1, description="most updates of U and V")
     tolerance: float = Field(1e-4, ge=0, description="stop when a sweep lowers the loss by less than this share")
-    seed: int = Field(0, ge=0, description="seed of the random start")
+    seed: int = Field(0, ge=0, description="seed of the start")

@@ -12,6 +12,7 @@ from spark_hashtags.forecast.hcwmf.quadratics import Quadratics
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings, Matrix
 
 _BIN_PASSES = 3
+_START_NOISE = 0.05  # keeps the columns apart, and those beyond the number of bins alive
 _ROUNDING = 1e-9
 
 
@@ -31,6 +32,18 @@ def random_start(bins: int, settings: HcwmfSettings) -> Matrix:
     return np.random.default_rng(settings.seed).random((bins, settings.rank)) ** 8
 
 
+def crowd_start(crowd: Matrix, settings: HcwmfSettings) -> Matrix:
+    """V from the posters in each bin: their curve, then a column for each of the busiest bins.
+
+    Fits end near this shape. From a random start they take tens of sweeps to find it, and often settle on lesser bins.
+    """
+    V = _START_NOISE * random_start(len(crowd), settings)
+    V[:, 0] += crowd / max(crowd.max(), 1)
+    busiest = np.argsort(-crowd, kind="stable")[: settings.rank - 1]
+    V[busiest, 1 + np.arange(len(busiest))] += 1
+    return V
+
+
 def bin_quadratics(sums: BinSums, settings: HcwmfSettings) -> Quadratics:
     return Quadratics.unpack(sums.quadratic, sums.linear, settings.bin_regulariser)
 
@@ -41,11 +54,12 @@ def loss(sums: BinSums, V: Matrix, settings: HcwmfSettings) -> float:
 
 
 class Trainer:
-    """One factorisation. V is random at the start and U is zero, so that no user's start depends on its block."""
+    """One factorisation. U starts at zero, so that no user's start depends on its block."""
 
-    def __init__(self, name: str, bins: int, settings: HcwmfSettings) -> None:
+    def __init__(self, name: str, crowd: Matrix, settings: HcwmfSettings) -> None:
         self.name, self.settings = name, settings
-        self.V = random_start(bins, settings)
+        from_crowd = settings.initial_factors == "crowd"
+        self.V = crowd_start(crowd, settings) if from_crowd else random_start(len(crowd), settings)
         self.losses: list[float] = []
         self.converged = False
         self.order = Order(self.V, np.ones(settings.rank))
@@ -83,7 +97,7 @@ class Trainer:
 
 def fit(blocks: Sequence[UserBlock], name: str = "hCWMF") -> tuple[list[Matrix], Trainer]:
     """Train in this process. Returns each block's U, and the trainer with V and the losses."""
-    trainer = Trainer(name, blocks[0].ones.shape[1], blocks[0].settings)
+    trainer = Trainer(name, np.sum([block.crowd() for block in blocks], axis=0), blocks[0].settings)
     factors = [block.start() for block in blocks]
     while not trainer.finished:
         results = [trainer.order.carry_out(block, U) for block, U in zip(blocks, factors, strict=True)]

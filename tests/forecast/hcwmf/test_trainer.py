@@ -58,13 +58,23 @@ def test_blocks_do_not_change_the_factors(settings, blocks):
 
 
 def test_the_fixed_step_retraces_the_dense_solver():
-    X, settings = activity(2), HcwmfSettings(step=0.001, max_sweeps=60, tolerance=0, mu=0.5)
+    X, settings = activity(2), HcwmfSettings(step=0.001, max_sweeps=60, tolerance=0, mu=0.5, initial_factors="random")
     U, V = np.zeros((len(X), settings.rank)), random_start(X.shape[1], settings)
     for _ in range(60):
         U, V = dense(X, settings).sweep(U, V, 0.001)
     fast_U, trainer = fit_in_blocks(X, settings, blocks=3)
     np.testing.assert_allclose(fast_U, U, atol=1e-12)
     np.testing.assert_allclose(trainer.V, V, atol=1e-12)
+
+
+def test_the_start_does_not_see_hidden_cells():
+    X, settings = activity(5), HcwmfSettings(mu=0, max_sweeps=3)
+    hidden = np.random.default_rng(0).random(X.shape) < 0.3
+    fits = [
+        fit([UserBlock(sp.csr_array(ones), np.ones(len(X)), settings, sp.csr_array(1.0 * hidden))])[1]
+        for ones in (X, X * ~hidden)
+    ]
+    np.testing.assert_allclose(fits[0].V, fits[1].V, atol=1e-9)
 
 
 def test_safe_steps_end_at_a_stationary_point():
