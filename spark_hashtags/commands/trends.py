@@ -81,7 +81,10 @@ def _describe_tests(q_values: list[float], waves: int) -> str:
     if not waves:
         return f"No hashtag gained {MIN_ADOPTERS} users in {WAVE_WEEKS} weeks, so none was tested for influence."
     if not q_values:
-        return "No hashtag was tested for influence, as no adopters had ties to each other beforehand."
+        return (
+            "No hashtag was tested for influence, as no adopters had ties to each other beforehand. "
+            "If the posts name their authors by id only, give `ingest` their handles with --users."
+        )
     return (
         f"Of {len(q_values):,} hashtags tested for influence, {sum(q <= LEVEL for q in q_values):,} spread along "
         f"earlier ties more than chance explains (false discovery rate {LEVEL:.0%})."

@@ -80,7 +80,7 @@ def hashtag_grid(parts: pd.DataFrame, calendar: Calendar) -> Grid:
 def user_grid(parts: pd.DataFrame, facts: pd.DataFrame, calendar: Calendar, unsupported: Collection[str]) -> Grid:
     """From the rows of `user_week_parts`, with at most one a user before the first week, and the users' facts.
 
-    `unsupported` names what the archive cannot show: "graph", "reposts" and word categories.
+    `unsupported` names what the archive cannot show: "graph", "followers", "reposts" and word categories.
     """
     subject, keys = pd.factorize(parts["user"])
     ids = np.empty(len(keys), object)
@@ -102,8 +102,8 @@ def user_grid(parts: pd.DataFrame, facts: pd.DataFrame, calendar: Calendar, unsu
     def given(need: str, values: np.ndarray) -> np.ndarray:
         return np.full(cells.shape, np.nan) if need in unsupported else values
 
-    def degree(edges: pd.DataFrame) -> np.ndarray:
-        return given("graph", place(edges).sum().cumsum(axis=1))
+    def degree(edges: pd.DataFrame, need: str = "followers") -> np.ndarray:
+        return given(need, place(edges).sum().cumsum(axis=1))
 
     def reported(name: str, otherwise: np.ndarray) -> np.ndarray:
         count = cells.latest(parts[name])
@@ -111,7 +111,7 @@ def user_grid(parts: pd.DataFrame, facts: pd.DataFrame, calendar: Calendar, unsu
 
     both_ways = kinds[Fact.FOLLOWS].merge(kinds[Fact.FOLLOWED], on=["subject", "value"], suffixes=("", "_back"))
     mutuals = degree(both_ways.assign(week=np.maximum(both_ways["week"], both_ways["week_back"])))
-    followees, posts, words = degree(kinds[Fact.FOLLOWS]), total("posts"), total("words")
+    followees, posts, words = degree(kinds[Fact.FOLLOWS], "graph"), total("posts"), total("words")
     raw = {
         "posts": posts,
         "words": words,

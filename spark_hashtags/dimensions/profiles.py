@@ -45,7 +45,8 @@ def profiles_at(
     active, words, listed = records.agg(F.count("*"), F.sum("words"), F.sum("listed_words")).collect()[0]
 
     unsupported = set(CATEGORIES) - lexicon.measured
-    unsupported |= {need for need, met in (("graph", social.edges), ("reposts", social.has_reposts)) if not met}
+    needs = {"graph": social.edges, "followers": social.edges and not social.leads_away, "reposts": social.has_reposts}
+    unsupported |= {need for need, met in needs.items() if not met}
     earlier = records.where("has_past").select("user_id", F.lit(calendar.first - 1).alias("week"), *_COUNTS_ON_POSTS)
     recent = user_parts.where(F.col("week") >= calendar.first).select("user_id", "week", *_USER_SUMS, *_COUNTS_ON_POSTS)
     rows = recent.unionByName(earlier, allowMissingColumns=True).withColumn("user", key("user_id"))

@@ -27,6 +27,7 @@ class Social(NamedTuple):
     listed_edges: int
     inferred_edges: int
     has_reposts: bool
+    leads_away: bool  # handles name the accounts followed, and none of them is known to be an author
 
     @property
     def edges(self) -> int:
@@ -52,7 +53,9 @@ def social_facts(
     has_reposts = census.total("reposts", first_week) >= MIN_REPOST_SHARE * census.total("posts", first_week)
     if has_reposts:
         facts = facts.unionByName(_influence_facts(interactions, user_parts, first_week))
-    return Social(facts, listed, inferred, has_reposts)
+    to_authors = graph.join(user_parts.select(key("user_id").alias("followee_id")), "followee_id", "semi")
+    leads_away = bool(census.total("unresolved") and listed + inferred) and to_authors.isEmpty()
+    return Social(facts, listed, inferred, has_reposts, leads_away)
 
 
 def _edge_facts(graph: DataFrame) -> DataFrame:

@@ -38,11 +38,17 @@ def summarise_profiles(profiles: Profiles, census: Census) -> Iterator[str]:
     else:
         null = [name for name in ("popularity", "gregariousness") if name not in profiles.users.dimensions()]
         yield f"Null: {', '.join([*null, 'reciprocity'])} and novelty, as there are no follows and no interactions."
+    if social.leads_away:
+        null = [name for name in ("popularity", "reciprocity") if name not in profiles.users.dimensions()]
+        yield (
+            f"Null: {', '.join(null)} and novelty, as no edge leads to a known author. "
+            "If the posts name their authors by id only, give `ingest` their handles with --users."
+        )
     if social.listed_edges:
         yield "The follow list has no dates: if it was taken after the cutoff, it holds later edges."
     if not social.has_reposts:
         reposts = census.total("reposts", calendar.first)
         yield (
-            f"Null: influence and passivity, as only {reposts:,} posts ({reposts / posts:.2%}) are reposts or quotes; "
+            f"Null: influence and passivity, as {reposts:,} posts ({reposts / posts:.2%}) are reposts or quotes; "
             f"they need {MIN_REPOST_SHARE:.0%}."
         )

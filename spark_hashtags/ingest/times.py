@@ -17,6 +17,8 @@ SECOND = 1_000_000
 MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86_400 * SECOND
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EARLIEST, _LATEST = 3652 * DAY, 47_482 * DAY  # 1980 and 2100
+_HOURS = {f"{hour:02}:": hour * HOUR for hour in range(24)}
+_WITHIN_HOUR = {f"{m:02}:{s:02}": m * MINUTE + s * SECOND for m in range(60) for s in range(60)}
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {n[:k]: i for i, n in enumerate(_MONTH_NAMES.split(), 1) for k in (3, 4, None)}
@@ -48,8 +50,14 @@ class UndecidedDateError(Exception):
 
 def twitter_time(text: str) -> int | None:
     """The fast path, for `Wed Apr 27 17:41:47 +0000 2022`; None for anything else."""
-    day, clock = _twitter_day(text[3:11] + text[19:]), _twitter_clock(text[11:19])
-    return None if day is None or clock is None else day + clock
+    hour, within = _twitter_hour(text[:14] + text[19:]), _WITHIN_HOUR.get(text[14:19])
+    return None if hour is None or within is None else hour + within
+
+
+@lru_cache(maxsize=1 << 17)
+def _twitter_hour(text: str) -> int | None:
+    day, hour = _twitter_day(text[3:11] + text[14:]), _HOURS.get(text[11:14])
+    return None if day is None or hour is None else day + hour
 
 
 @lru_cache(maxsize=1 << 13)
@@ -59,12 +67,6 @@ def _twitter_day(text: str) -> int | None:
     except ValueError:
         return None
     return day if _EARLIEST <= day < _LATEST else None
-
-
-@lru_cache(maxsize=86_400)
-def _twitter_clock(text: str) -> int | None:
-    match = re.fullmatch(r"([01]\d|2[0-3]):([0-5]\d):([0-5]\d)", text, re.ASCII)
-    return match and int(match[1]) * HOUR + int(match[2]) * MINUTE + int(match[3]) * SECOND
 
 
 def has_clock(text: str) -> bool:

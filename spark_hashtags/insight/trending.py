@@ -10,7 +10,7 @@ from spark_hashtags.dimensions.weeks import week_at, week_date
 
 HISTORY_WEEKS = 8
 SPIKE = 3.0
-_YEAR, _DRIFT = 52, 2  # in weeks; holidays and yearly events move
+_YEAR, _DRIFT, _FEAST_DRIFT = 52, 2, 5  # in weeks; yearly events move a little, and Easter and Passover more
 _LEAST_ECHO = 0.25  # of this week's share; a smaller spike a year ago does not explain this one
 
 
@@ -52,15 +52,21 @@ def trending(uses: DataFrame, activity: DataFrame, partial_weeks: Collection[int
         "family": F.regexp_replace("hashtag", r"(?<!\d)(19|20)\d\d(?!\d)", ""),  # #iwd2022 echoes #iwd2021
     }
     rows = settle(rows.withColumns(scored))
-    year_ago = Window.partitionBy("family").orderBy("week").rangeBetween(-_YEAR - _DRIFT, -_YEAR + _DRIFT)
-    echo = F.max(F.when(F.col("score") >= SPIKE, F.col("share"))).over(year_ago)
+    recurs = sum((_echoes(years, _FEAST_DRIFT).cast("int") for years in (1, 2, 3)), F.lit(0)) >= 2
     order = Window.partitionBy("week").orderBy(F.desc_nulls_last("score"), F.desc("users"), "hashtag")
     flags = {
-        "seasonal": F.when(echo >= _LEAST_ECHO * F.col("share"), True).when(F.col("knows_last_year"), False),
+        "seasonal": F.when(_echoes(1, _DRIFT) | recurs, True).when(F.col("knows_last_year"), False),
         "partial": F.col("week").isin(*partial_weeks),
         "rank": F.row_number().over(order),
     }
     return rows.withColumns(flags).withColumn("week", week_date(F.col("week")))
+
+
+def _echoes(years: int, drift: int) -> Column:
+    """Whether the hashtag spiked that many years earlier, give or take `drift` weeks."""
+    then = Window.partitionBy("family").orderBy("week").rangeBetween(-years * _YEAR - drift, -years * _YEAR + drift)
+    largest = F.max(F.when(F.col("score") >= SPIKE, F.col("share")).otherwise(0.0)).over(then)
+    return F.coalesce(largest, F.lit(0.0)) >= _LEAST_ECHO * F.col("share")
 
 
 def _weeks(activity: DataFrame) -> DataFrame:

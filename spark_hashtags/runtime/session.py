@@ -40,6 +40,8 @@ def start_session(
     defaults["spark.sql.catalog.spark_catalog"] = CATALOG
     # Or every column expression walks the Python stack, and makes several more calls to the JVM.
     defaults["spark.python.sql.dataFrameDebugging.enabled"] = "false"
+    # Cached rows are read once or twice, which does not repay trying each column's encodings.
+    defaults["spark.sql.inMemoryColumnarStorage.compressed"] = "false"
     master = conf.get("spark.master") or "local[*]"
     if master.startswith("local"):
         defaults |= _local_defaults(master)

@@ -131,6 +131,13 @@ def test_what_the_archive_cannot_show_is_null_and_explained(warehouse):
         assert words in found["summary"]
 
 
+def test_mentions_of_authors_without_handles_do_not_make_everyone_unpopular(warehouse):
+    posts = [post(1, "1", 0, "hi", links=[("mention", "@bob")]), post(2, "2", 1, "hi", links=[("mention", "@ann")])]
+    found = profile(*tables(warehouse, posts), 7, 41, load_lexicon())
+    check(found["users"]["1", ONE], popularity=None, reciprocity=None, followees=1)
+    assert "with --users" in found["summary"]
+
+
 def test_handles_are_resolved_from_before_the_cutoff(warehouse):
     posts = [
         post(1, "1", 0, user_name="Ann"),

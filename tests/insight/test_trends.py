@@ -51,6 +51,18 @@ def test_news_is_told_from_the_calendar_and_from_a_growing_archive(warehouse):
     ]
 
 
+def test_a_movable_feast_is_seasonal_once_it_has_recurred_twice(warehouse):
+    spikes = {"feast": (6, 55, 111), "chance": (55, 111)}
+    posts = [
+        post(f"{n}-{u}", f"u{u}", 7 * n, "", [tag for tag, weeks in spikes.items() if n in weeks])
+        for n in range(112)
+        for u in range(5)
+    ]
+    rows = warehouse.rows(POSTS, posts)
+    found = keyed(trending(weekly_uses(rows), user_weeks(rows), []), "hashtag", "week")
+    assert [found[tag, week(111)]["seasonal"] for tag in spikes] == [True, False]
+
+
 def test_first_adopters_and_adoption_by_group(warehouse):
     posts = [post(1, "ann", 0), post(2, "bob", 1), post(3, "dee", 2), post(4, "eve", 50)]
     posts += [post(n, u, day, "", ["x"]) for n, u, day in ((6, "bob", 36), (5, "bob", 36), (7, "cy", 37))]

@@ -15,7 +15,7 @@ from spark_hashtags.ingest.ids import MISSING
 from spark_hashtags.ingest.limits import MAX_NAME_CHARS, MAX_TEXT_CHARS
 from spark_hashtags.ingest.meaning import Mention, distinct_hashtags, interactions, repost_text
 from spark_hashtags.ingest.records import Interaction, Post
-from spark_hashtags.ingest.text_rules import clean_text, find_hashtags, reposted_handle
+from spark_hashtags.ingest.text_rules import clean_text, find_hashtags, normalise_hashtag, reposted_handle
 from spark_hashtags.ingest.times import twitter_time
 
 _Name = Annotated[str, Meta(max_length=MAX_NAME_CHARS)]
@@ -90,14 +90,16 @@ def _post(tweet: _Tweet) -> Post:
         edge = _edge("repost", original)
         whole, entities = _content(original)
         text, edges = repost_text(reposted_handle(text) or edge[2], whole), [edge]
+    elif _stands_alone(tweet, text, entities):
+        edges = []
     else:
         edges = _edges(tweet, text, entities)
     if entities is None:
         hashtags = distinct_hashtags(find_hashtags(text))
-    elif entities.hashtags:
-        hashtags = distinct_hashtags([tag.text for tag in entities.hashtags])
+    elif len(tags := entities.hashtags) == 1 and (only := normalise_hashtag(tags[0].text)):
+        hashtags = [only]
     else:
-        hashtags = []
+        hashtags = distinct_hashtags([tag.text for tag in tags]) if tags else []
     return Post(
         _id(tweet.id_str),
         _id(user.id_str),
@@ -122,6 +124,23 @@ def _content(tweet: _Original) -> tuple[str, _Entities | None]:
     if not text:
         raise ValueError
     return clean_text(text), entities
+
+
+def _stands_alone(tweet: _Tweet, text: str, entities: _Entities | None) -> bool:
+    """Most tweets plainly involve nobody else."""
+    return not (
+        "@" in text
+        or "\uff20" in text
+        or (entities and entities.user_mentions)
+        or tweet.in_reply_to_status_id_str
+        or tweet.in_reply_to_status_id
+        or tweet.in_reply_to_user_id_str
+        or tweet.in_reply_to_user_id
+        or tweet.in_reply_to_screen_name
+        or tweet.quoted_status
+        or tweet.quoted_status_id_str
+        or tweet.quoted_status_id
+    )
 
 
 def _edges(tweet: _Tweet, text: str, entities: _Entities | None) -> list[Interaction]:

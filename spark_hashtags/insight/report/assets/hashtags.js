@@ -94,7 +94,7 @@ function postersCard(forecast) {
       forecast.users,
       ["User", (row) => userLink(row.user_id)],
       ["", (row) => track(0, ["bar", 0, row.bins / most]), "wide"],
-      ["Bins", (row) => fixed(row.bins, 2), "number"],
+      ["Bins", (row) => number(row.bins), "number"],
     ),
   );
 }

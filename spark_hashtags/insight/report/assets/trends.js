@@ -39,7 +39,7 @@ function weekCard({ week, rows }) {
     ),
     note(
       `The score compares a hashtag's share of the active users with its share in the eight weeks before; ${DATA.trends.spike} or more is a spike. `,
-      "A spike is seasonal if the hashtag also spiked a year earlier, and news if it did not. Without that year, it is only a spike.",
+      "A spike is seasonal if the hashtag also spiked at this time of earlier years, and news if it did not. Without a year of history, it is only a spike.",
     ),
   );
 }
