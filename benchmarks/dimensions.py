@@ -50,7 +50,6 @@ class Bench:
         self.ours = cache(self._ours)
 
     def warehouse(self, world: World, viral: bool = False) -> Warehouse:
-        """A warehouse that holds the world's posts and nothing else."""
         path = self.folder / f"{world.posts}-{world.weeks}{'-viral' * viral}"
         warehouse = Warehouse(self.spark, str(path))
         if not warehouse.exists(POSTS):
@@ -59,13 +58,14 @@ class Bench:
                 tagged = F.pmod(F.xxhash64("post_id"), F.lit(10)) < 9
                 posts = posts.withColumn("hashtags", F.when(tagged, F.lit(["viral"])).otherwise(F.col("hashtags")))
             warehouse.append(POSTS, posts)
-        for entry in path.iterdir():
-            if entry.is_dir() and entry.name != POSTS.name:
-                shutil.rmtree(entry)
         return warehouse
 
     def _ours(self, world: World, viral: bool = False) -> float:
-        arguments = ["dimensions", "--warehouse", self.warehouse(world, viral).uri, "--until", world.end.isoformat()]
+        uri = self.warehouse(world, viral).uri
+        for entry in Path(uri.removeprefix("file:")).iterdir():
+            if entry.is_dir() and entry.name != POSTS.name:
+                shutil.rmtree(entry)
+        arguments = ["dimensions", "--warehouse", uri, "--until", world.end.isoformat()]
         with contextlib.redirect_stdout(io.StringIO()) as summary:
             seconds = timed(lambda: execute(arguments))
         if not summary.getvalue():
@@ -86,7 +86,8 @@ class Bench:
         threading.Thread(target=stop, daemon=True).start()
         started = time.perf_counter()
         try:
-            obvious_job(warehouse.read(POSTS), world.end, world.weeks, f"{warehouse.uri}/obvious")
+            with tempfile.TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True) as target:
+                obvious_job(warehouse.read(POSTS), world.end, world.weeks, target)
             return time.perf_counter() - started, False
         except Exception:
             if time.perf_counter() - started < patience:

@@ -60,5 +60,6 @@ STUDY = Study(
     "what each family of features adds to the ranker with recency alone, and what hCWMF adds to hazard",
     run,
     partial(require_window, "ablation"),
-    settings=(ModelSettings, *hazard_ablation.SETTINGS),
+    lambda figure: figure.model == "ranker" or figure.metric.endswith("added"),
+    (ModelSettings, *hazard_ablation.SETTINGS),
 )
