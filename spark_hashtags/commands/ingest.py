@@ -171,7 +171,8 @@ class _NewFiles(PendingIngest):
         if self._deleted:
             console.say(f"Delete notices and erasures removed {self._deleted:,} posts.")
         if self._unchanged:
-            console.say(f"{self._unchanged:,} files were as before, and were not read again.")
+            files = "1 file was" if self._unchanged == 1 else f"{self._unchanged:,} files were"
+            console.say(f"{files} as before, and not read again.")
         for line in accounting.warnings(self._accounts):
             console.warn(line)
         if self._total("rejects") or any(account.skipped for account in self._accounts):
