@@ -17,8 +17,9 @@ _SPANS = {
     "ever": Span(0),
     **{f"year_{years}": years_ago(years) for years in YEARS},
     "year_1_lead_up": years_ago(1, -28, 0),
+    "year_1_quarter": years_ago(1, -112, 0),
 }
-_COUNTS = (*_SPANS, "adopters_7d", "adopters_28d", "uses_28d", "returned", "words_7d", "words_before")
+_COUNTS = (*_SPANS, "adopters_7d", "adopters_28d", "uses_28d", "returned", "year_1_again", "words_7d", "words_before")
 _DAYS = int(6 * YEAR)  # anything older counts as this old
 
 
@@ -36,7 +37,13 @@ def tally(history: History, backs: Sequence[float], name_words: np.ndarray) -> T
     def counts(back: float) -> sp.csr_array:
         used = {name: uses.count(span.earlier(back)) > 0 for name, span in _SPANS.items()}
         first = uses.extremes(back)[1]
-        more = (first <= 7, first <= 28, uses.count(last(28).earlier(back)), used["28d"] & used["month_before"])
+        more = (
+            first <= 7,
+            first <= 28,
+            uses.count(last(28).earlier(back)),
+            used["28d"] & used["month_before"],
+            used["year_1"] & used["year_2"],
+        )
         rows = [np.append(uses.by_hashtag(one), np.count_nonzero(uses.by_user(one))) for one in (*used.values(), *more)]
         for span in (last(7), Span(7, 35)):
             words = history.words[span.earlier(back).within(history.age)]
@@ -92,6 +99,8 @@ def crowd_features(counts: sp.csr_array, daily: sp.csr_array, back: int) -> dict
         "season/share_mean": ratio(np.nansum(seasons, axis=0), known),
         "season/share_least": np.fmin.reduce(seasons),
         "season/users_year_1": users["year_1"],
+        "season/share_last_quarter": np.minimum(share["112d"], share["year_1_quarter"]),
+        "season/returned": (users["year_1_again"] + 0.5) / (users["year_2"] + 2),
         "season/lead_up": share["year_1_lead_up"],
         "season/on_last_year": np.where(known > 0, (users["28d"] + 1) / (users["year_1_lead_up"] + 1), np.nan),
         "season/part_of_year": ratio(summed(years_ago(1)), summed(last(YEAR + 28))),

@@ -24,7 +24,7 @@ USER_DIMENSIONS = (
     "activeness", "sentiment", "disturbance", "dominance", "openness", "influence", "passivity",
     "textual_sociability", "popularity", "gregariousness", "reciprocity",
 )  # fmt: skip
-NEIGHBOURS, CLOSEST = 50, 10
+MANY, NEIGHBOURS, CLOSEST = 150, 50, 10
 _CHUNK_USERS = 600
 _RISING, _SEASONAL, _OWN = 60, 40, 60
 _FROM_SOURCE = {
@@ -36,6 +36,14 @@ _FROM_SOURCE = {
     "neighbours/co_use": 15,
     "words/similar_name": 10,
     "words/match": 15,
+}
+# Trees need many splits to multiply a hashtag's pull by a user's readiness.
+_PRODUCTS = {
+    "season/share_for_user": ("season/share_year_1", "season/user_joins_in"),
+    "season/neighbours_for_user": ("season/neighbours", "season/user_joins_in"),
+    "popularity/share_for_user": ("popularity/share_7d", "popularity/user_joins_in"),
+    "neighbours/week_for_user": ("neighbours/week", "popularity/user_joins_in"),
+    "words/own_spelt_out_for_user": ("words/own_spelt_out_28d", "recency/user_tagging"),
 }
 
 
@@ -74,7 +82,8 @@ class View:
             "season/own_year_1": seasons[0],
             "season/own_years": sum(one > 0 for one in seasons),
         }
-        self.ages = {"recency/last_use": last_use, "recency/first_use": first_use}
+        gap = ratio(first_use - last_use, ever - 1)
+        self.ages = {"recency/last_use": last_use, "recency/first_use": first_use, "recency/usual_gap": gap}
         self.used = uses.matrix(ever > 0)
         self.knows = np.diff(self.used.indptr) > 0
         self._own = uses.matrix(
@@ -84,6 +93,8 @@ class View:
         self._names = capped(uses.matrix(-np.expm1(-decayed[56]) + np.minimum(seasons[0], 1) / 2), 40)
 
         quarter, shares = count(last(112)) > 0, np.nan_to_num(context.hashtags["popularity/share_112d"]).astype(float)
+        yearly = np.nan_to_num(context.hashtags["season/share_last_quarter"]).astype(float)
+        quarter_ago = count(years_ago(1, -112, 0)) > 0
         self._profiles = history.profiles.means(back, len(history.keys))
         self.users = {
             **{f"recency/user_posts_{days}d": history.posts(last(days).earlier(back)) for days in (7, 28)},
@@ -92,6 +103,10 @@ class View:
             "recency/user_adoptions_112d": uses.by_user(first_use <= 112),
             "recency/user_repeats": (uses.by_user(months[0] & months[1]) + 0.5) / (uses.by_user(months[1]) + 2),
             "popularity/user_joins_in": ratio(uses.by_user(quarter * shares[uses.tag]), float(shares @ shares)),
+            "season/user_joins_in": ratio(uses.by_user(quarter * yearly[uses.tag]), float(yearly @ yearly)),
+            "season/user_repeats": (uses.by_user(quarter & quarter_ago) + 0.5) / (uses.by_user(quarter_ago) + 2),
+            "recency/user_tagging": uses.by_user(count(last(112))) / (history.posts(last(112).earlier(back)) + 5),
+            "season/user_posts_year_1": history.posts(years_ago(1).earlier(back)),
             "season/user_hashtags_year_1": uses.by_user(seasons[0] > 0),
             **{
                 f"dimensions/user_{name}": values
@@ -100,7 +115,7 @@ class View:
         }
         self._wording = {
             name: history.wording(span.earlier(back))
-            for name, span in (("7d", last(7)), ("28d", last(28)), ("year_1", years_ago(1)))
+            for name, span in (("7d", last(7)), ("28d", last(28)), ("112d", last(112)), ("year_1", years_ago(1)))
         }
         self._topics = context.topics(history)
         self._edges = entries_within(history.followees.edges, Span(back))
@@ -132,6 +147,7 @@ class View:
         scores = {
             **{f"neighbours/{name}": near @ use[name] for name in ("week", "lately", "ever")},
             "season/neighbours": near @ use["season"],
+            "season/neighbours_many": nearest(by_taste, MANY) @ use["season"],
             "neighbours/closest": nearest(by_taste, CLOSEST) @ use["lately"],
             **{f"neighbours/users_{days}d": pattern(near) @ posted for days, posted in context.panel_posted.items()},
             "neighbours/co_use": self._lately[rows] @ context.companions,
@@ -197,6 +213,9 @@ class Chunk(NamedTuple):
         exposure, (alpha, beta) = columns["graph/adopted_ever"], context.thresholds[tag].T
         columns["graph/mtlt"] = np.where(exposure > 0, alpha * np.log1p(exposure) + beta, np.nan)
         columns["graph/share_28d"] = ratio(columns["graph/adopted_28d"], columns["graph/followees"])
+        columns |= {name: np.nan_to_num(columns[a]) * np.nan_to_num(columns[b]) for name, (a, b) in _PRODUCTS.items()}
+        columns["recency/posts_since"] = columns["recency/last_use"] * (columns["recency/user_posts_28d"] + 1)
+        columns["recency/overdue"] = columns["recency/last_use"] / (columns["recency/usual_gap"] + 1)
         columns["neighbours/found"] = self.neighbours[found.row]
         return {name: values.astype(np.float32) for name, values in columns.items()}
 

@@ -14,12 +14,12 @@ from spark_hashtags.recommend.ranker.history import Span
 from spark_hashtags.recommend.ranker.plan import Plan
 
 FEWEST_OF_A_KIND = 50  # examples that were posted, and that were not
-_ROUNDS = 300
+_ROUNDS = 450
 _PARAMETERS = {
     "objective": "binary",
-    "learning_rate": 0.06,
-    "num_leaves": 31,
-    "feature_fraction": 0.4,
+    "learning_rate": 0.045,
+    "num_leaves": 47,
+    "feature_fraction": 0.3,
     "lambda_l2": 20,
     "max_bin": 63,
     "deterministic": True,

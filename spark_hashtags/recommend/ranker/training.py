@@ -69,7 +69,7 @@ class Training:
     @cached_property
     def _examples(self) -> Examples | None:
         shared, plan, seed, context = self._shared, self.plan, self.past.settings.seed, self.past.spark.sparkContext
-        times = context.parallelize(plan.backs, min(len(plan.backs), 2 * context.defaultParallelism))
+        times = context.parallelize(plan.backs, min(len(plan.backs), 4 * context.defaultParallelism))
         parts = self.past.keep(
             times.flatMap(lambda back: examples(View(shared.value[-1], _context(shared, back)), plan, seed))
         )
