@@ -53,7 +53,7 @@ class PendingIngest:
 
     def commit(self) -> None:
         if self._unchanged:
-            self._run.console.say(f"Nothing new to read: {self._unchanged:,} files are as they were.")
+            self._run.console.say("Nothing new to read: every file is as it was.")
 
 
 def prepare(run: Run, settings: IngestSettings, listing: Listing | None = None) -> PendingIngest:

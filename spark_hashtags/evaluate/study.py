@@ -49,8 +49,8 @@ class Archive:
         return self.sources.posts
 
     def require_future(self, study: str, span: timedelta, words: str, slack: timedelta = timedelta(0)) -> None:
-        """Refuse a test window that ends more than `slack` after the data."""
-        if self.as_of + span <= self.end + slack:
+        """Refuse a test window that has no posts before it, or ends more than `slack` after the data."""
+        if self.start < self.as_of <= self.end + slack - span:
             return
         latest = self.end - span
         latest = latest.replace(hour=0) if span >= timedelta(weeks=1) else latest

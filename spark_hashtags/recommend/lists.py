@@ -78,7 +78,7 @@ class Lister:
 
     @cached_property
     def _why(self) -> pa.Array:
-        unknown = "as the user is outside the core" if self._needs_core else "as the user has no recent hashtags"
+        unknown = "as the user is outside the core" if self._needs_core else "as the model has too little to go on"
         others = either(self.users.has_history, unknown, "as the user has posted no hashtags")
         return either(self.scorer.knows, "as the model has no more", others)
 

@@ -5,6 +5,8 @@ import pytest
 from pyspark.sql import functions as F
 
 from spark_hashtags.commands.cli import execute
+from spark_hashtags.insight.report import users
+from spark_hashtags.insight.report.stored import Stored
 from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables.evaluate import METRICS
 from spark_hashtags.warehouse.tables.ingest import POSTS
@@ -113,3 +115,5 @@ def test_a_day_of_posts_gets_the_fallback(warehouse, cli):
     assert status == 0 and "too short or too small to train the ranker" in printed
     rows = lists(warehouse, "ranker")
     assert rows and all(row.fallback for row in rows)
+    people = users.section(Stored(warehouse, archives.AS_OF), [])["people"]
+    assert {score for person in people for _, _, score, _ in person["lists"]} == {None}  # not shown as chances

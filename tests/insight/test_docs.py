@@ -18,24 +18,20 @@ def test_the_table_reference_is_current():
 
 
 @pytest.mark.parametrize("question", RECIPES)
-@pytest.mark.slow
 def test_a_recipe_has_an_answer(demo, question):
     rows = sh.sql(RECIPES[question], demo["warehouse"]).collect()
     assert rows and None not in rows[0]
 
 
-@pytest.mark.slow
 def test_the_quick_start(demo):
     assert len(demo["spikes"]) == 10 and len(demo["accuracy"]) >= 6
 
 
-@pytest.mark.slow
 def test_exploring_a_hashtag(demo, run_notebook):
     names = run_notebook("2-one-hashtag")
     assert names["by_group"].iloc[-1].sum() == len(names["adopters"]) > 10
 
 
-@pytest.mark.slow
 def test_the_replication(demo, run_notebook):
     names = run_notebook("3-replication")
     assert len(names["hits"]) == 20 and names["hits"].apply(lambda curve: curve.is_monotonic_increasing).all()

@@ -39,7 +39,6 @@ def visit(page, tab):
 
 
 @pytest.mark.parametrize("width", [1200, 360])
-@pytest.mark.slow
 def test_every_page_is_drawn_offline(demo, open_report, width):
     page = open_report(demo["folder"] / "report.html", width)
     expect(page.locator("header")).to_contain_text("synthetic data")
@@ -55,7 +54,6 @@ def test_every_page_is_drawn_offline(demo, open_report, width):
     assert "Not run: spark-hashtags evaluate --study horizon" in visit(page, "Papers")
 
 
-@pytest.mark.slow
 def test_the_look_up_shows_what_the_tables_hold(demo, open_report):
     query = """
         SELECT hashtag, reason FROM latest_recommendations JOIN users USING (user_id)
@@ -72,7 +70,6 @@ def test_the_look_up_shows_what_the_tables_hold(demo, open_report):
     assert len(rows) == 10
 
 
-@pytest.mark.slow
 def test_markup_in_reasons_and_names_of_models_stays_text(demo, open_report, tmp_path):
     content = orjson.dumps(content_of(demo["folder"] / "report.html")).decode()
     for word in ("synth_", " day", "bll"):

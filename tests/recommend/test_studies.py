@@ -115,6 +115,8 @@ def test_ablation_and_audiences_measure_the_ranker(past, reference, later_uses, 
 def test_a_window_past_the_data_is_refused_with_a_cutoff_that_works(past):
     with pytest.raises(UserError, match="Use --until 2021-05-20T00:00 or earlier"):
         STUDIES["ranking"].check(archive_of(past.sources, past.settings, last_day=10))
+    with pytest.raises(UserError, match="It needs a longer archive"):
+        STUDIES["ranking"].check(archive_of(past.sources, past.settings, first_day=20))
     with pytest.raises(UserError, match="needs 36 weeks of posts before --until"):
         STUDIES["horizon"].check(archive_of(past.sources, past.settings))
 

@@ -7,10 +7,11 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.dimensions.parts import settle
 from spark_hashtags.insight.report.stored import Record, Stored, first_few, grouped, records
+from spark_hashtags.recommend.accuracy import WINDOW
 from spark_hashtags.warehouse.tables.dimensions import USER_WEEKS
 from spark_hashtags.warehouse.tables.ingest import USERS
 from spark_hashtags.warehouse.tables.insight import SPREAD
-from spark_hashtags.warehouse.tables.recommend import RECOMMENDATIONS
+from spark_hashtags.warehouse.tables.recommend import RANKER_MODELS, RECOMMENDATIONS
 
 MAX_USERS = 1_000  # above the 600 that the hashtags' pages can name
 _RECENT = timedelta(weeks=12)
@@ -40,14 +41,17 @@ def section(stored: Stored, named: Collection[str]) -> Record:
     means = settle(means)
     model, lists = stored.best_model(RECOMMENDATIONS)
     lists = lists.where(F.col("rank") <= _LISTED).join(ids, "user_id").orderBy("scope", "rank")
+    own_score = F.when(~F.col("fallback"), F.col("score")).alias("score")  # the fallback's is on another scale
     favourites = first_few(uses.groupBy("user_id", "hashtag").count(), _LISTED, "user_id", F.desc("count"), "hashtag")
     for name, rows in {
         "hashtags": favourites,
         "profile": means.join(ids, "user_id").select("user_id", *_DIMENSIONS),
-        "lists": lists.select("user_id", "scope", "hashtag", "score", "reason"),
+        "lists": lists.select("user_id", "scope", "hashtag", own_score, "reason"),
     }.items():
         by_user = grouped(records(rows), "user_id")
         for person in people:  # as arrays, since field names would be half of the file
             person[name] = [list(row.values()) for row in by_user.get(person["user_id"], [])]
     typical = records(means.agg(*(F.avg(name).alias(name) for name in _DIMENSIONS)))[0]
-    return {"people": people, "model": model, "typical": typical}
+    rankers = stored.so_far(RANKER_MODELS).agg(F.max_by("window_days", "as_of"))
+    days = (model == "ranker" and rankers.collect()[0][0]) or WINDOW.days
+    return {"people": people, "model": model, "days": days, "typical": typical}

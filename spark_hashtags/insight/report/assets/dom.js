@@ -34,7 +34,7 @@ function number(value) {
 }
 
 const fixed = (value, digits) => (value == null ? "–" : value.toFixed(digits));
-const percent = (share) => `${(100 * share).toFixed(share < 0.1 ? 1 : 0)}%`;
+const percent = (share) => (share == null ? "–" : `${(100 * share).toFixed(share < 0.1 ? 1 : 0)}%`);
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const words = (name) => name.replaceAll("_", " ");
 const distinct = (values) => [...new Set(values)];

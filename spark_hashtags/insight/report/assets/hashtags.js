@@ -121,7 +121,7 @@ function audienceCard(rows) {
   if (!rows.length) return card(title, absent("No likely adopters are stored for this hashtag."));
   return card(
     title,
-    note(`The chance of a first use in the four weeks from ${localDate(DATA.cutoffs.recommend)}.`),
+    note(`The chance of a first use in the ${DATA.users.days} days from ${localDate(DATA.cutoffs.recommend)}.`),
     table(rows, ["User", (row) => [userLink(row.user_id), aside(row.reason)], "text"], ["Chance", (row) => percent(row.probability), "number"]),
   );
 }

@@ -42,7 +42,7 @@ function listCard(person, scope, title) {
   if (!rows.length) return card(title, absent("There is nothing to recommend to this user."));
   return card(
     title,
-    note(`In the four weeks from ${localDate(DATA.cutoffs.recommend)}, by the model ${DATA.users.model}.`),
+    note(`In the ${DATA.users.days} days from ${localDate(DATA.cutoffs.recommend)}, by the model ${DATA.users.model}.`),
     table(
       rows,
       ["Hashtag, and why", ([, hashtag, , reason]) => [hashtagLink(hashtag), aside(reason)], "text"],
