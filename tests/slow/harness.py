@@ -41,7 +41,7 @@ def environment():
     return own | {"SPARK_HOME": str(SPARK_HOME), "SPARK_LOCAL_IP": "127.0.0.1"}
 
 
-def submit(job, *flags, master="local[2]"):
+def submit(job, *flags, master="local[2]", properties=None):
     """The command line that submits a job, or any script."""
     properties = {
         "spark.pyspark.python": sys.executable,
@@ -53,6 +53,7 @@ def submit(job, *flags, master="local[2]"):
             f"spark.{role}.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
             for role in ("driver", "executor")
         },
+        **(properties or {}),
     }
     options = [word for key, value in properties.items() for word in ("--conf", f"{key}={value}")]
     script = job if isinstance(job, Path) else ROOT / "jobs" / f"{job}.py"
