@@ -22,9 +22,9 @@ from spark_hashtags.commands.ingest import prepare
 from spark_hashtags.commands.job import writing
 from spark_hashtags.commands.options import Options
 from spark_hashtags.commands.weekly_parts import parts_before
-from spark_hashtags.dimensions.census import take_census
+from spark_hashtags.common.weeks import WEEK
+from spark_hashtags.dataset.census import take_census
 from spark_hashtags.dimensions.lexicon import load_lexicon
-from spark_hashtags.dimensions.weeks import WEEK
 from spark_hashtags.ingest.settings import IngestSettings
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import WarehouseSettings

@@ -23,14 +23,17 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.errors import UserError
 from spark_hashtags.forecast.activity import distinct_rows, ones_matrix
+from spark_hashtags.forecast.block_shards import BlockShards
 from spark_hashtags.forecast.blocking import block_count, pack
 from spark_hashtags.forecast.forecaster import train
 from spark_hashtags.forecast.hcwmf.kernel import UserBlock
 from spark_hashtags.forecast.hcwmf.reference import DenseProblem, attenuation
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.hcwmf.trainer import fit, random_start
-from spark_hashtags.forecast.spark_shards import SparkShards
-from spark_hashtags.runtime.session import start_session
+from spark_hashtags.runtime.classic import start_session
+from spark_hashtags.runtime.engines import parallelism
+from spark_hashtags.runtime.files import open_folder
+from spark_hashtags.runtime.scratch import Scratch, using_scratch
 
 BINS, DENSE_STEPS = 168, 300
 
@@ -52,14 +55,13 @@ def cached(spark, matrix, folder):
     return uses
 
 
-def ours(uses, size, settings, folder):
+def ours(uses, size, settings):
     """Seconds from the start, and the loss, after each sweep."""
     started, clock = time.perf_counter(), []
-    blocks = max(2, block_count(size, uses.sparkSession.sparkContext.defaultParallelism))
+    blocks = max(2, block_count(size, parallelism(uses.sparkSession)))
     packed = pack(uses, {"burst": size}, {"burst": blocks}, BINS)
-    shards = SparkShards(packed.map(lambda pairs: [shard for shard, _ in pairs]), folder)
+    shards = BlockShards(packed.map(lambda pairs: [shard for shard, _ in pairs]).checkpoint())
     (result,) = train(shards, (0,), BINS, settings, lambda _: clock.append(time.perf_counter() - started)).values()
-    shards.cached.unpersist()
     return np.array(clock), np.array(result.trainer.losses)
 
 
@@ -72,7 +74,7 @@ def als_seconds(uses, iterations=10):
 
 def against_als(spark, matrix, uses, folder):
     als_seconds(cached(spark, burst(5_000), folder), iterations=2)
-    clock, losses = ours(uses, matrix.nnz, HcwmfSettings(tolerance=1e-7, max_sweeps=200), folder)
+    clock, losses = ours(uses, matrix.nnz, HcwmfSettings(tolerance=1e-7, max_sweeps=200))
     near = np.argmax(losses <= 1.01 * losses[-1])
     print(
         f"hCWMF: loss {losses[-1]:,.0f} after {len(losses)} sweeps; within 1% at sweep {near + 1}, {clock[near]:.1f} s"
@@ -114,7 +116,7 @@ def dense_solver(matrix, step):
 
 
 def against_dense(spark, matrix, uses, folder):
-    clock, losses = ours(uses, matrix.nnz, HcwmfSettings(tolerance=0, max_sweeps=30), folder)
+    clock, losses = ours(uses, matrix.nnz, HcwmfSettings(tolerance=0, max_sweeps=30))
     step = largest_stable_step(matrix)
     peer, target = dense_solver(matrix, step)
     print(f"dense, {DENSE_STEPS} steps of {step:.2g}: loss {target:,.0f} in {peer:.1f} s")
@@ -144,9 +146,9 @@ def driver_peak(spark):
 
 def steady_sweeps(spark, matrix, uses, folder):
     with driver_peak(spark):
-        clock, _ = ours(uses, matrix.nnz, HcwmfSettings(tolerance=0, max_sweeps=200), folder)
+        clock, _ = ours(uses, matrix.nnz, HcwmfSettings(tolerance=0, max_sweeps=200))
     seconds = np.diff(clock, prepend=0)
-    print(f"sweep 10: {seconds[9]:.2f} s; sweep 200: {seconds[199]:.2f} s (both also write a checkpoint)")
+    print(f"sweep 10: {seconds[9]:.2f} s; sweep 200: {seconds[199]:.2f} s")
     print(f"mean of sweeps 6 to 15: {seconds[5:15].mean():.2f} s; of 191 to 200: {seconds[190:].mean():.2f} s")
 
 
@@ -160,9 +162,9 @@ def main():
     spark, matrix = start_session("benchmark"), burst(arguments.users or users)
     distinct = distinct_rows(matrix).rows.shape[0]
     print(f"{matrix.shape[0]:,} users x {BINS} bins, {matrix.nnz:,} ones, {distinct:,} distinct rows (synthetic)")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, using_scratch(Scratch(open_folder(spark, folder))):
         warm = burst(20_000)
-        ours(cached(spark, warm, folder), warm.nnz, HcwmfSettings(max_sweeps=3), folder)
+        ours(cached(spark, warm, folder), warm.nnz, HcwmfSettings(max_sweeps=3))
         study(spark, matrix, cached(spark, matrix, folder), folder)
 
 

@@ -33,7 +33,7 @@ from spark_hashtags.ingest.listing import list_files
 from spark_hashtags.ingest.reader import Split
 from spark_hashtags.ingest.reading import ReadOptions
 from spark_hashtags.ingest.scan import read_splits
-from spark_hashtags.runtime.session import start_session
+from spark_hashtags.runtime.classic import start_session
 from spark_hashtags.synthetic.archive import TWEET_BYTES, json_lines
 from spark_hashtags.synthetic.posts import chunk_count
 from spark_hashtags.synthetic.world import World

@@ -21,12 +21,14 @@ from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
 from spark_hashtags.commands.cli import execute
-from spark_hashtags.dimensions.parts import key
-from spark_hashtags.recommend.blocks import scatter
+from spark_hashtags.common.columns import key
 from spark_hashtags.recommend.neighbours.indexes import Geometry, Neighbours, PlainIndex, Points, pattern_index, recall
 from spark_hashtags.recommend.neighbours.search import nearest
+from spark_hashtags.recommend.routing import scatter_by_key
 from spark_hashtags.runtime.arrow import matrix
-from spark_hashtags.runtime.session import start_session
+from spark_hashtags.runtime.classic import start_session
+from spark_hashtags.runtime.files import open_folder
+from spark_hashtags.runtime.scratch import Scratch, using_scratch
 from spark_hashtags.synthetic.frames import posts_frame
 from spark_hashtags.synthetic.world import World
 from spark_hashtags.warehouse.store import Warehouse
@@ -50,11 +52,11 @@ def patterns(spark: SparkSession, location: str) -> DataFrame:
 
 def ours(rows: DataFrame, size: int, width: int) -> tuple[float, np.ndarray, Neighbours]:
     started = time.perf_counter()
-    blocks = scatter(rows, 4).map(lambda table: table.sort_by("key"))
-    points = blocks.map(lambda table: Points(table["key"].to_numpy(), matrix(table["dwt"], width))).cache()
+    blocks = scatter_by_key(rows, 4).map(lambda table: table.sort_by("key"))
+    points = blocks.map(lambda table: Points(table["key"].to_numpy(), matrix(table["dwt"], width))).checkpoint()
     found, _ = nearest(points, points, size, partial(pattern_index, geometry=Geometry(), k=K, seed=0), K)
     seconds = time.perf_counter() - started
-    return seconds, np.concatenate(points.keys().collect()), Neighbours.stack(found.collect())
+    return seconds, np.concatenate(points.map(lambda block: block.keys).collect()), Neighbours.stack(found.collect())
 
 
 def peer(rows: DataFrame, reach: float, patience: float) -> float | None:
@@ -84,8 +86,11 @@ def main() -> None:
     parser.add_argument("--warehouse")
     parser.add_argument("--patience", type=float, default=10)
     arguments, spark = parser.parse_args(), start_session("benchmark")
-    with tempfile.TemporaryDirectory() as temporary:
-        rows = patterns(spark, arguments.warehouse or temporary)
+    with tempfile.TemporaryDirectory() as temporary, using_scratch(Scratch(open_folder(spark, temporary))):
+        compare(patterns(spark, arguments.warehouse or f"{temporary}/warehouse"), arguments)
+
+
+def compare(rows: DataFrame, arguments: argparse.Namespace) -> None:
     table = rows.toArrow().sort_by("key")
     points = Points(table["key"].to_numpy(), matrix(table["dwt"], width := len(table["dwt"][0])))
     ours(warm_up := rows.limit(300).localCheckpoint(), 300, width)

@@ -20,13 +20,15 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.dataset.adoptions import adoptions, ratings, time_split
 from spark_hashtags.dataset.core import k_core
-from spark_hashtags.dimensions.graph import graph_at
+from spark_hashtags.dataset.graph import graph_at
 from spark_hashtags.recommend import stage
 from spark_hashtags.recommend.registry import MODELS
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot, Sources
 from spark_hashtags.recommend.tuning import tune
-from spark_hashtags.runtime.session import start_session
+from spark_hashtags.runtime.classic import start_session
+from spark_hashtags.runtime.files import open_folder
+from spark_hashtags.runtime.scratch import Scratch, using_scratch
 from spark_hashtags.synthetic.frames import posts_frame
 from spark_hashtags.synthetic.world import World
 from spark_hashtags.warehouse.store import Warehouse
@@ -58,7 +60,7 @@ def sources(warehouse: Warehouse) -> Sources:
         ),
         "graph": partial(graph_at, posts, warehouse.empty(FOLLOWS), warehouse.empty(USERS)),
     }
-    return Sources(posts, WEEKS, K, scratch=warehouse.scratch, user_patterns=unused, over_weeks=unused, **inputs)
+    return Sources(posts, WEEKS, K, stored=warehouse.read, user_patterns=unused, over_weeks=unused, **inputs)
 
 
 def seconds(name: str, warehouse: Warehouse, world: World) -> float:
@@ -66,14 +68,16 @@ def seconds(name: str, warehouse: Warehouse, world: World) -> float:
     past = Snapshot(sources(warehouse), world.end, ModelSettings(), [name])
     choices = tune(past.sources, past.as_of, past.settings, [model], lambda _: None)
     lists = stage.recommendations(past, model, choices[name], 20)
-    warehouse.overwrite(RECOMMENDATIONS, lists.withColumns({"as_of": F.lit(world.end), "run_id": F.lit("benchmark")}))
+    warehouse.overwrite(
+        RECOMMENDATIONS,
+        lists.withColumns({"model": F.lit(name), "as_of": F.lit(world.end), "run_id": F.lit("benchmark")}),
+    )
     elapsed, known = time.perf_counter() - started, past.vocabulary
     print(
         f"{name}: {elapsed:.0f} s for {warehouse.read(RECOMMENDATIONS).count():,} rows; {past.user_count:,} users "
         f"({known.users_in_core:,} in the core) and {len(known):,} hashtags ({known.core_size:,})",
         flush=True,
     )
-    past.release()
     return elapsed
 
 
@@ -84,7 +88,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path)
     parser.add_argument("--prepare-only", action="store_true")
     arguments, spark = parser.parse_args(), start_session("benchmark")
-    with tempfile.TemporaryDirectory() as temporary:
+    with tempfile.TemporaryDirectory() as temporary, using_scratch(Scratch(open_folder(spark, temporary))):
         sizes = (300, arguments.users // 10, arguments.users)  # the first warms the JVM up
         archives = [prepared(spark, arguments.folder or Path(temporary), users) for users in sizes]
         if not arguments.prepare_only:

@@ -1,15 +1,16 @@
 """A synthetic archive of a given size through every stage, each in its own `spark-submit` on this machine.
 
-    python benchmarks/scale.py --gigabytes 7 --folder DIR
+    python benchmarks/scale.py --gigabytes 7 --folder DIR [--against VENV]
 
 The archive, the warehouse and Spark's event logs stay in --folder. A stage that is recorded there is not run again, so
 a long run can resume. Seconds include Spark's start. Memory is the peak of all the job's processes together, with
-shared pages counted once.
+shared pages counted once. With --against, each stage also runs on the release in that virtual environment, in turn.
 """
 
 import argparse
 import contextlib
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -22,7 +23,8 @@ from spark_hashtags.synthetic.archive import TWEET_BYTES, write_archive
 from spark_hashtags.synthetic.world import World
 
 ROOT = Path(__file__).resolve().parents[1]
-SUBMIT = [Path(sys.executable).with_name("spark-submit"), "--properties-file", ROOT / "conf" / "local.conf"]
+OWN_PYTHON = Path(sys.executable)
+SUBMIT = [OWN_PYTHON.with_name("spark-submit"), "--properties-file", ROOT / "conf" / "local.conf"]
 STAGES = {
     "ingest": ["ingest"],
     "dimensions": ["dimensions"],
@@ -60,13 +62,23 @@ def shuffled_bytes(events: Path) -> int:
     return total
 
 
-def measure(events: Path, job: str, *flags: object) -> dict[str, float]:
+def environment(python: Path) -> dict[str, str]:
+    """Another release must find its own packages, and none of this one's."""
+    inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH" or python == OWN_PYTHON}
+    return inherited | {"PYSPARK_PYTHON": str(python)}
+
+
+def measure(python: Path, events: Path, job: str, *flags: object) -> dict[str, float]:
     shutil.rmtree(events, ignore_errors=True)
     events.mkdir(parents=True)
     logging = {"enabled": "true", "dir": events.resolve(), "compress": "false", "rolling.enabled": "false"}
-    command = [*SUBMIT, *(f"--conf=spark.eventLog.{name}={value}" for name, value in logging.items())]
+    command = [
+        python.with_name("spark-submit"),
+        *SUBMIT[1:],
+        *(f"--conf=spark.eventLog.{name}={value}" for name, value in logging.items()),
+    ]
     started, peak = time.perf_counter(), 0
-    with psutil.Popen([*command, ROOT / "jobs" / f"{job}.py", *map(str, flags)]) as process:
+    with psutil.Popen([*command, ROOT / "jobs" / f"{job}.py", *map(str, flags)], env=environment(python)) as process:
         while process.poll() is None:
             peak = max(peak, memory(process))
             with contextlib.suppress(subprocess.TimeoutExpired, psutil.TimeoutExpired):
@@ -81,18 +93,28 @@ def main() -> None:
     parser.add_argument("--gigabytes", type=float, required=True, help="of the archive, before compression")
     parser.add_argument("--folder", type=Path, required=True)
     parser.add_argument("--stages", nargs="*", choices=STAGES, default=list(STAGES))
+    parser.add_argument("--against", type=Path, help="virtual environment of another release")
     arguments = parser.parse_args()
     world, folder = world_of(arguments.gigabytes), arguments.folder / f"{arguments.gigabytes:g}"
     write_archive(world, folder)
     record = folder / "figures.json"
     figures = json.loads(record.read_text()) if record.exists() else {}
-    for stage in (stage for stage in arguments.stages if stage not in figures):
+    sides = {"": OWN_PYTHON} | ({"other_": arguments.against / "bin" / "python"} if arguments.against else {})
+    for stage in arguments.stages:
         flags = ["--input", folder / "tweets"] if stage == "ingest" else ["--until", world.end.isoformat()]
-        figures[stage] = measure(folder / "events" / stage, *STAGES[stage], *flags, "--warehouse", folder / "warehouse")
-        record.write_text(json.dumps(figures))
+        for side, python in sides.items():
+            if (name := side + stage) not in figures:
+                place = ["--warehouse", folder / f"{side}warehouse"]
+                figures[name] = measure(python, folder / "events" / name, *STAGES[stage], *flags, *place)
+                record.write_text(json.dumps(figures))
     print(f"\n{arguments.gigabytes:g} GB: {world.posts:,} synthetic tweets by {world.users:,} users")
-    for stage, found in figures.items():
-        print("{:12} {seconds:6.0f} s {memory:5.1f} GB of memory {shuffle:6.2f} GB shuffled".format(stage, **found))
+    for stage in (stage for stage in STAGES if stage in figures):
+        line = "{:12} {seconds:6.0f} s {memory:5.1f} GB of memory {shuffle:6.2f} GB shuffled".format(
+            stage, **figures[stage]
+        )
+        if other := figures.get(f"other_{stage}"):
+            line += f"; {figures[stage]['seconds'] / other['seconds']:.2f} of the other's {other['seconds']:.0f} s"
+        print(line)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,8 @@ import os
 from spark_hashtags.errors import UserError
 from spark_hashtags.interface import run, sql
 from spark_hashtags.runtime.garbage import spare_loaded_modules
+from spark_hashtags.version import __version__
 
-__version__ = "0.1.0"
 __all__ = ["UserError", "__version__", "run", "sql"]
 
 if "SPARK_REUSE_WORKER" in os.environ:  # Spark sets it for its Python workers only

@@ -11,10 +11,12 @@ def run(job: str, /, **flags: object) -> None:
     """Run a command, as in `run("trends", warehouse="w", group_by="party")`.
 
     Each keyword is a flag. A list gives several values, a bool sets a switch, and None leaves the flag out.
-    The job uses the active Spark session, or starts one that stays. A mistake raises UserError.
+    The job uses the active Spark session, or starts one that stays: classic Spark where there is Java, and else the
+    embedded engine. `engine=` chooses as --engine does. A mistake raises UserError.
     """
     from spark_hashtags.commands.cli import dispatch
     from spark_hashtags.commands.options import flag
+    from spark_hashtags.runtime.java import has_java
 
     arguments = [job]
     for name, value in flags.items():
@@ -22,7 +24,7 @@ def run(job: str, /, **flags: object) -> None:
             arguments += [flag(name)] if value else [] if name == "verbose" else [flag(f"no_{name}")]
         elif value is not None:
             arguments += [f"{flag(name)}={one}" for one in (value if isinstance(value, list | tuple) else [value])]
-    dispatch(arguments)
+    dispatch(arguments, default_engine="spark" if has_java() else "auto")
 
 
 def sql(query: str, /, warehouse: str | os.PathLike[str] = "warehouse", **parameters: object) -> "DataFrame":
@@ -31,7 +33,7 @@ def sql(query: str, /, warehouse: str | os.PathLike[str] = "warehouse", **parame
     Each keyword fills a `:name` in the query as a value, never as SQL. The tables named become temporary views.
     """
     from spark_hashtags.commands.sql import querying
-    from spark_hashtags.runtime.session import start_session
+    from spark_hashtags.runtime.classic import start_session
     from spark_hashtags.warehouse.store import Warehouse
 
     with querying(Warehouse(start_session("sql"), os.fspath(warehouse)), query, parameters or None) as rows:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from datetime import UTC, date, datetime
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -67,6 +67,10 @@ class WarehouseSettings(Settings):
     warehouse: str = Field("warehouse", min_length=1, description="folder or URI that holds the Delta tables")
     catalog_schema: str | None = Field(
         None, alias="schema", pattern=r"^\w+$", description="also register the tables in this schema of the catalog"
+    )
+    engine: Literal["auto", "embedded", "spark"] = Field(
+        "auto",
+        description="what runs the job; auto takes the embedded engine for a small local archive, or without Java",
     )
 
 

@@ -1,11 +1,16 @@
 import os
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from spark_hashtags.commands.cli import execute
-from spark_hashtags.runtime.session import start_session
+from spark_hashtags.runtime.classic import start_session
+from spark_hashtags.runtime.engines import EMBEDDED, running
+from spark_hashtags.runtime.files import open_folder
+from spark_hashtags.runtime.java import has_java
+from spark_hashtags.runtime.scratch import Scratch, using_scratch
 from spark_hashtags.warehouse.store import Warehouse
 
 settings.register_profile(
@@ -15,11 +20,44 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def spark():
+def spark(tmp_path_factory):
+    """The embedded engine, on which most tests run, with a scratch folder for those that run no job."""
+    folder = tmp_path_factory.mktemp("scratch")
+    with running(EMBEDDED, "tests") as session, using_scratch(Scratch(open_folder(session, str(folder)))):
+        yield session
+
+
+@pytest.fixture(scope="session")
+def on_spark(tmp_path_factory):
+    """A context in which classic Spark, in local mode, is the caller's own session."""
+    if not has_java():
+        pytest.skip("Spark needs Java, and there is none on PATH or under JAVA_HOME")
     properties = {"spark.master": "local[2]", "spark.ui.enabled": "false", "spark.sql.shuffle.partitions": "2"}
-    session = start_session("tests", brief=True, properties=properties)
-    yield session
-    session.stop()
+    folder, sessions = tmp_path_factory.mktemp("scratch"), []
+
+    @contextmanager
+    def context():
+        with pytest.MonkeyPatch.context() as patch:
+            patch.delenv("SPARK_CONNECT_MODE_ENABLED", raising=False)
+            sessions.append(start_session("tests", brief=True, properties=properties))
+            with using_scratch(Scratch(open_folder(sessions[-1], str(folder)))):
+                yield sessions[-1]
+
+    yield context
+    if sessions:
+        sessions[0].stop()
+
+
+@pytest.fixture
+def classic(spark, on_spark):
+    """Classic Spark for the whole of one test."""
+    with on_spark() as session:
+        yield session
+
+
+@pytest.fixture(params=["embedded", "spark"])
+def either_engine(request):
+    return request.getfixturevalue("spark" if request.param == "embedded" else "classic")
 
 
 @pytest.fixture

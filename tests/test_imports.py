@@ -1,22 +1,27 @@
-import subprocess
-import sys
+"""The shape of the package. `lint-imports` checks its layers."""
 
-import pytest
+import graphlib
+import re
+from pathlib import Path
 
-# An executor imports whichever module its first task names, so a cycle that the driver never meets can fail there.
-PROBE = """
-import importlib, pkgutil, sys
+import grimp
+
 import spark_hashtags
 
-names = [found.name for found in pkgutil.walk_packages(spark_hashtags.__path__, "spark_hashtags.")]
-for name in (name for name in names if not name.startswith(("spark_hashtags.__main__", "spark_hashtags.commands"))):
-    for loaded in [loaded for loaded in sys.modules if loaded.startswith("spark_hashtags.")]:
-        del sys.modules[loaded]
-    importlib.import_module(name)
-"""
+PACKAGE = Path(spark_hashtags.__file__).parent
+CLASSIC_ONLY = re.compile(
+    r"sparkContext|SparkContext|\.rdd\b|\bRDD\b|\._jvm|\._jsc|\._jdf|_jsparkSession|localCheckpoint"
+)
 
 
-@pytest.mark.slow
-def test_any_module_can_be_the_first_to_load():
-    result = subprocess.run([sys.executable, "-c", PROBE], capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stderr
+def test_no_modules_import_each_other_in_a_cycle():
+    graph = grimp.build_graph("spark_hashtags", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(imports)
+
+
+def test_only_the_runtime_touches_what_spark_connect_lacks():
+    touching = {
+        path.relative_to(PACKAGE).parts[0] for path in PACKAGE.rglob("*.py") if CLASSIC_ONLY.search(path.read_text())
+    }
+    assert touching == {"runtime"}

@@ -5,10 +5,10 @@ from datetime import datetime
 from spark_hashtags.commands.job import Command, Run, writing
 from spark_hashtags.commands.options import Options
 from spark_hashtags.commands.staleness import Build, fingerprint
+from spark_hashtags.common.weeks import window_start
 from spark_hashtags.dataset.adoptions import TEST_WEEKS, adoptions, ratings, time_split
 from spark_hashtags.dataset.core import k_core, shares_kept
 from spark_hashtags.dataset.settings import CoreSettings
-from spark_hashtags.dimensions.weeks import window_start
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import CutoffSettings, WarehouseSettings, show_time
 from spark_hashtags.warehouse.store import key_predicate

@@ -6,11 +6,11 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from spark_hashtags import __version__
 from spark_hashtags.commands.job import Command
 from spark_hashtags.commands.options import Options, Parser, add_flags, build, fields, flag, read_settings_file
 from spark_hashtags.errors import UserError, suggest, user_error_within
 from spark_hashtags.runtime.console import Console, printable
+from spark_hashtags.version import __version__
 
 COMMANDS = (
     "demo",
@@ -57,7 +57,7 @@ def execute(arguments: Sequence[str]) -> int:
     return 0
 
 
-def dispatch(arguments: Sequence[str]) -> None:
+def dispatch(arguments: Sequence[str], default_engine: str = "auto") -> None:
     """Run a command line, and let its errors rise."""
     first = arguments[0] if arguments else "--help"
     if first in ("-h", "--help", "help"):
@@ -66,7 +66,9 @@ def dispatch(arguments: Sequence[str]) -> None:
     elif first == "--version":
         print(f"spark-hashtags {__version__}")
     elif (name := first.replace("_", "-")) in COMMANDS:
-        load(name).main(parse(name, arguments[1:]), Console())
+        options = parse(name, arguments[1:])
+        options.default_engine = default_engine
+        load(name).main(options, Console())
     else:
         raise UserError(f"There is no command `{first}`.{suggest(name, COMMANDS)} Start with {', '.join(COMMANDS)}.")
 

@@ -11,6 +11,7 @@ from spark_hashtags.commands import train_hcwmf
 from spark_hashtags.commands.ingest import Listing, find_files
 from spark_hashtags.commands.job import Command, writing
 from spark_hashtags.commands.options import Options
+from spark_hashtags.commands.workload import workload_of
 from spark_hashtags.errors import UserError
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.settings import ForecasterSettings, ForecastSettings
@@ -51,15 +52,16 @@ def main(options: Options, console: Console) -> None:
         raise UserError(f"Cannot write the demo in {folder}: {error.strerror}. Choose another --out.") from error
     if not settings.train:
         return
-    where = WarehouseSettings(warehouse=place.warehouse or str(folder / "warehouse"), schema=place.catalog_schema)
+    given = place.model_dump(by_alias=True, exclude_unset=True)
+    where = WarehouseSettings.model_validate(given | {"warehouse": place.warehouse or str(folder / "warehouse")})
     files = IngestSettings.model_validate(
         {"input": [str(folder / "tweets")], "follows": str(folder / "follows.csv"), "users": str(folder / "users.csv")}
     )
-    job = Options(
-        where, files, ForecastSettings(), ForecasterSettings(), HcwmfSettings(), settings, verbose=options.verbose
-    )
+    job = options.replacing(where, files, ForecastSettings(), ForecasterSettings(), HcwmfSettings())
     listing = find_files(files, where.warehouse)
-    with writing("train_hcwmf", job, console, brief=settings.posts <= _BRIEF_POSTS) as run:
+    with writing(
+        "train_hcwmf", job, console, workload_of(where, settings.posts), brief=settings.posts <= _BRIEF_POSTS
+    ) as run:
         _refuse_to_mix(run.warehouse, listing)
         forecasts = train_hcwmf.train(run, listing)
     train_hcwmf.summarise(run, forecasts)

@@ -10,12 +10,13 @@ from spark_hashtags.commands.job import Command, Run, writing
 from spark_hashtags.commands.options import Options
 from spark_hashtags.commands.staleness import Build, fingerprint
 from spark_hashtags.commands.weekly_parts import parts_before, scoring_method
-from spark_hashtags.dimensions.census import Census, digest, take_census
+from spark_hashtags.common.digest import digest
+from spark_hashtags.common.weeks import monday, window_start
+from spark_hashtags.dataset.census import Census, take_census
 from spark_hashtags.dimensions.lexicon import Lexicon, load_lexicon
 from spark_hashtags.dimensions.profiles import Profiles, profiles_at
 from spark_hashtags.dimensions.settings import DimensionSettings
 from spark_hashtags.dimensions.summary import summarise_profiles
-from spark_hashtags.dimensions.weeks import monday, window_start
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import CutoffSettings, WarehouseSettings, show_time

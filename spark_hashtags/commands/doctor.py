@@ -3,12 +3,13 @@
 import secrets
 from collections.abc import Callable
 
-from spark_hashtags.commands.job import Command, connect
+from spark_hashtags.commands.job import Command, connected
 from spark_hashtags.commands.options import Options
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime import checks
 from spark_hashtags.runtime.console import Console
-from spark_hashtags.runtime.java import require_java
+from spark_hashtags.runtime.engines import AUTO, EMBEDDED, SPARK, is_classic
+from spark_hashtags.runtime.java import JAVA_REMEDY, has_java, require_java
 from spark_hashtags.settings import WarehouseSettings
 from spark_hashtags.warehouse.store import Warehouse
 
@@ -24,13 +25,21 @@ def main(options: Options, console: Console) -> None:
             failed.append(name)
 
     check("Packages", checks.python_packages)
-    check("Java", lambda: f"version {require_java()}")
+    place = options[WarehouseSettings]
+    wanted = place.engine if place.engine != AUTO else SPARK if has_java() else EMBEDDED
+    if wanted == SPARK:
+        check("Java", lambda: f"version {require_java()}")
+    elif not has_java():
+        console.say(f"absent  {'Java':12}Jobs run on the embedded engine. For Spark: {JAVA_REMEDY}")
     if not failed:
-        warehouse = connect("doctor", options, console, brief=True)
-        check("Spark", lambda: checks.spark_version(warehouse.spark))
-        check("Delta", lambda: checks.delta_jars(warehouse.spark))
-        check("Warehouse", lambda: _trial_write(warehouse))
-        check("Executor", lambda: checks.executor_import(warehouse.spark))
+        with connected(
+            "doctor", options.replacing(place.model_copy(update={"engine": wanted})), console, brief=True
+        ) as warehouse:
+            check("Engine", lambda: checks.engine(warehouse.spark))
+            if is_classic(warehouse.spark):
+                check("Delta", lambda: checks.delta_jars(warehouse.spark))
+            check("Warehouse", lambda: _trial_write(warehouse))
+            check("Executor", lambda: checks.executor_import(warehouse.spark))
     if failed:
         raise UserError(f"Jobs cannot run until this is put right: {', '.join(failed)}. The remedy is above.")
     console.say("Jobs can run here.")
@@ -39,7 +48,8 @@ def main(options: Options, console: Console) -> None:
 def _trial_write(warehouse: Warehouse) -> str:
     existed, name = warehouse.folder.exists(""), f"_doctor-{secrets.token_hex(4)}"
     try:
-        return f"{checks.delta_write(warehouse.spark, f'{warehouse.uri}/{name}')}, in {warehouse.uri}"
+        warehouse.folder.write(f"{name}/_trial", "")
+        return f"{checks.delta_write(warehouse.spark, warehouse.folder.address(name))}, in {warehouse.uri}"
     finally:
         warehouse.folder.delete(name)
         if not existed and not warehouse.folder.names():

@@ -119,9 +119,7 @@ def _delete(warehouse: Warehouse, tables: list[Table]) -> dict[Table, int]:
         rows = warehouse.read(table).crossJoin(as_row()).where(touched)
         changes, deleted = rows.agg(F.count("*"), F.count_if(gone)).collect()[0]
         if changes:
-            merge = upkeep.delta_table(warehouse, table).merge(as_row(), touched).whenMatchedDelete(gone)
-            (merge.whenMatchedUpdate(set=dict(erased.redactions())) if table is POSTS else merge).execute()
-            warehouse.written.add(table.name)
+            warehouse.changing(table).redact(as_row(), touched, gone, erased.redactions() if table is POSTS else {})
         return deleted
 
     deleted = upkeep.for_each(warehouse, [table for table in tables if table is not POSTS], delete)

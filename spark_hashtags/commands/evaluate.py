@@ -12,10 +12,13 @@ from pyspark.sql import functions as F
 from spark_hashtags.commands.job import Command, Run, writing
 from spark_hashtags.commands.options import Options
 from spark_hashtags.commands.sources import sources
+from spark_hashtags.commands.workload import workload_of
 from spark_hashtags.evaluate.display import tabulate
+from spark_hashtags.evaluate.job_settings import StudySettings
 from spark_hashtags.evaluate.settings import EvaluateSettings
 from spark_hashtags.evaluate.studies import STUDIES
 from spark_hashtags.evaluate.study import Archive, Figure, Study
+from spark_hashtags.recommend.registry import spark_only
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import CutoffSettings, WarehouseSettings
 from spark_hashtags.warehouse.tables.evaluate import METRICS
@@ -49,8 +52,11 @@ def _store(run: Run, as_of: datetime, study: Study, figures: list[Figure]) -> No
 
 
 def main(options: Options, console: Console) -> None:
-    names = options[EvaluateSettings].study
-    with writing("evaluate", options, console) as run:
+    names = options[StudySettings].study
+    workload = workload_of(options[WarehouseSettings], spark_models=spark_only(options[EvaluateSettings].model))
+    if "ranking" in names and not options[EvaluateSettings].model:  # its usual models include one of MLlib's
+        workload = workload._replace(prefers_spark=True)
+    with writing("evaluate", options, console, workload) as run:
         evaluate(run, run.cutoff(run.warehouse.read(POSTS)), names)
     query = f"SELECT * FROM metrics WHERE study = '{names[0]}' LIMIT 20"
     console.say("\nBrackets hold 95% intervals. The table metrics has these figures and more.")
@@ -60,6 +66,6 @@ def main(options: Options, console: Console) -> None:
 _OF_STUDIES = dict.fromkeys(kind for study in STUDIES.values() for kind in study.settings)
 COMMAND = Command(
     "test the models against later posts, and repeat the papers' experiments",
-    (WarehouseSettings, CutoffSettings, EvaluateSettings, *_OF_STUDIES),
+    (WarehouseSettings, CutoffSettings, StudySettings, EvaluateSettings, *_OF_STUDIES),
     main,
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -11,6 +12,7 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.commands.job import Command, Run, writing
 from spark_hashtags.commands.options import Options
+from spark_hashtags.commands.workload import workload_of
 from spark_hashtags.errors import UserError
 from spark_hashtags.ingest import accounting, contents, erasure, people, plan, survivors
 from spark_hashtags.ingest.accounting import Account
@@ -19,6 +21,8 @@ from spark_hashtags.ingest.reading import ReadOptions
 from spark_hashtags.ingest.scan import Scan
 from spark_hashtags.ingest.settings import IngestSettings
 from spark_hashtags.runtime.console import Console
+from spark_hashtags.runtime.engines import parallelism
+from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.settings import WarehouseSettings
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, REJECTS, SOURCE_FILES, TOMBSTONES, USERS
@@ -38,6 +42,12 @@ def find_files(settings: IngestSettings, warehouse: str) -> Listing:
     if contents.POSTS in listing:  # the lists may lie among the posts
         listing[contents.POSTS] = [file for file in listing[contents.POSTS] if file.name not in lists]
     return listing
+
+
+def estimated_posts(listing: Listing) -> int:
+    """A rough count from the files' sizes. Remote files count as very many, since the cluster is near them."""
+    files = listing.get(contents.POSTS, [])
+    return sys.maxsize if any(file.store for file in files) else sum(map(plan.estimated_posts, files))
 
 
 class PendingIngest:
@@ -76,13 +86,9 @@ def prepare(run: Run, settings: IngestSettings, listing: Listing | None = None) 
     size = sum(one.file.size for one in wanted)
     with run.console.step(f"Reading {len(wanted):,} file{'s' * (len(wanted) > 1)}, {size / 1e6:,.1f} MB"):
         pending = _NewFiles(run, len(unchanged), wanted, recorded)
-        try:
-            pending.check(settings, had_posts)
-        except UserError:
-            pending.scan.release()
-            raise
+        pending.check(settings, had_posts)
     with run.console.step("Collapsing duplicates"):
-        pending.settle()
+        pending.deduplicate()
     return pending
 
 
@@ -105,7 +111,7 @@ class _NewFiles(PendingIngest):
     ):
         super().__init__(run, unchanged)
         self._recorded = recorded
-        splits, tasks = plan.split_files(wanted, run.spark.sparkContext.defaultParallelism)
+        splits, tasks = plan.split_files(wanted, parallelism(run.spark))
         self.scan = Scan(run.spark, splits, tasks)
         accounts = {(one.role, one.file): Account(one) for one in wanted}
         self._accounts = list(accounts.values())
@@ -127,7 +133,7 @@ class _NewFiles(PendingIngest):
         if settings.input and not (had_posts or self._total("posts") or self._total("deletes")):
             raise accounting.no_posts(self._accounts)
 
-    def settle(self) -> None:
+    def deduplicate(self) -> None:
         """Work out which new posts are written and which stored ones go."""
         if not (self._total("posts") or self._total("deletes")):
             return
@@ -139,11 +145,9 @@ class _NewFiles(PendingIngest):
         if self._erased:
             self._fresh = self._fresh.withColumns(self._erased.redactions())
             erased = self._erased.named_in(POSTS.column_names)
-        exceptions = survivors.verdicts(self._fresh, self._with_standing(stored), deleted, erased)
-        # On disk and not in the cache, which Spark would refill from the table once it has changed.
-        path = f"{warehouse.scratch}/verdicts-{self._run.run_id}"
-        exceptions.write.mode("overwrite").parquet(path)
-        exceptions = self._run.spark.read.schema(exceptions.schema).parquet(path)
+        exceptions = checkpoint(
+            survivors.duplicate_resolution(self._fresh, self._with_precedence(stored), deleted, erased)
+        )
         for split, duplicates, dead, dropped in survivors.tally(exceptions).collect():
             self._deleted += dead
             if split is None:
@@ -165,7 +169,6 @@ class _NewFiles(PendingIngest):
             # Last, so that after a kill the files are read again.
             self._write_source_files()
         self.posts = warehouse.read(POSTS)
-        self.scan.release()
         for line in accounting.totals(self._accounts):
             console.say(line)
         if self._deleted:
@@ -187,15 +190,15 @@ class _NewFiles(PendingIngest):
     def _local(self, **columns: Sequence[object]) -> DataFrame:
         return F.broadcast(self._run.spark.createDataFrame(pa.table(columns)))
 
-    def _with_standing(self, stored: DataFrame) -> DataFrame | None:
+    def _with_precedence(self, stored: DataFrame) -> DataFrame | None:
         if not self._run.warehouse.exists(POSTS):
             return None
         read = [account for account in self._accounts if account.report.posts]
         if not read:
-            return stored.withColumn("standing", F.lit(survivors.SETTLED))
-        standings = [survivors.VOID if one.wanted.reinterpreted else survivors.OUTDATED for one in read]
-        files = self._local(source=[one.source for one in read], standing=standings)
-        return stored.join(files, "source", "left").fillna({"standing": survivors.SETTLED})
+            return stored.withColumn("precedence", F.lit(survivors.SETTLED))
+        precedences = [survivors.SUPERSEDED if one.wanted.reinterpreted else survivors.OUTDATED for one in read]
+        files = self._local(source=[one.source for one in read], precedence=precedences)
+        return stored.join(files, "source", "left").fillna({"precedence": survivors.SETTLED})
 
     def _write(self, table: Table, write: Callable[[], None] | None) -> None:
         """Commit only if there is something to say, or if SQL users would otherwise miss the table."""
@@ -210,16 +213,7 @@ class _NewFiles(PendingIngest):
         if self._removed is None:
             self._write(POSTS, partial(warehouse.append, POSTS, self._fresh) if self._written else None)
             return
-        gone = self._removed.join(self._fresh, "post_id", "anti")
-        changes = self._fresh.unionByName(gone, allowMissingColumns=True)
-        changes.createOrReplaceTempView("post_changes")
-        self._run.spark.sql(
-            f"MERGE INTO delta.`{warehouse.path(POSTS).replace('`', '``')}` old USING post_changes new "
-            "ON old.post_id = new.post_id WHEN MATCHED AND new.source IS NULL THEN DELETE "
-            "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
-        )
-        self._run.spark.catalog.dropTempView("post_changes")
-        warehouse.written.add(POSTS.name)
+        warehouse.changing(POSTS).upsert(self._fresh, self._removed, "post_id")
 
     def _write_people(self) -> None:
         warehouse = self._run.warehouse
@@ -283,7 +277,7 @@ def main(options: Options, console: Console) -> None:
     if not settings.has_files:
         raise UserError("There is nothing to read. Name files or folders of posts with --input.")
     listing = find_files(settings, options[WarehouseSettings].warehouse)
-    with writing("ingest", options, console) as run:
+    with writing("ingest", options, console, workload_of(options[WarehouseSettings], estimated_posts(listing))) as run:
         prepare(run, settings, listing).commit()
         console.say(f"The tables are in {run.warehouse.uri}.")
 

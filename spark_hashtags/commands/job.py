@@ -3,7 +3,7 @@
 import platform
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -12,19 +12,19 @@ import orjson
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from spark_hashtags import __version__
 from spark_hashtags.commands.options import Options
+from spark_hashtags.commands.workload import workload_of
 from spark_hashtags.errors import UserError, user_error_within
 from spark_hashtags.runtime.console import Console
-from spark_hashtags.runtime.session import start_session
+from spark_hashtags.runtime.engines import EMBEDDED, Workload, choose_engine, engine_versions, running
+from spark_hashtags.runtime.scratch import using_scratch
 from spark_hashtags.settings import CutoffSettings, Settings, WarehouseSettings, show_time
+from spark_hashtags.version import __version__
 from spark_hashtags.warehouse import catalog
 from spark_hashtags.warehouse.lock import sole_writer
 from spark_hashtags.warehouse.schema import Table
-from spark_hashtags.warehouse.store import MARKER, SCRATCH, Warehouse
+from spark_hashtags.warehouse.store import MARKER, Warehouse
 from spark_hashtags.warehouse.tables.runs import RUNS
-
-_DAEMONS = dict.fromkeys(("recommend", "evaluate", "pipeline"), "spark_hashtags.commands.daemon")
 
 
 @dataclass(frozen=True)
@@ -82,20 +82,34 @@ class Run:
         return rows.withColumns({"run_id": F.lit(self.run_id), "as_of": F.lit(self.as_of)})
 
 
-def connect(name: str, options: Options, console: Console, *, brief: bool = False) -> Warehouse:
-    spark = start_session(name, brief=brief, daemon=_DAEMONS.get(name), verbose=options.verbose, say=console.progress)
-    return Warehouse(spark, options[WarehouseSettings].warehouse)
+@contextmanager
+def connected(
+    job: str, options: Options, console: Console, workload: Workload | None = None, *, brief: bool = False
+) -> Iterator[Warehouse]:
+    """Start the engine that suits the job, and open the warehouse on it."""
+    place = options[WarehouseSettings]
+    wanted = place.engine if "engine" in place.model_fields_set else options.default_engine
+    engine = choose_engine(wanted, workload or workload_of(place))
+    with ExitStack() as stack:
+        with console.step("Starting the embedded engine" if engine == EMBEDDED else "Starting Spark"):
+            spark = stack.enter_context(
+                running(engine, job, brief=brief, verbose=options.verbose, say=console.progress)
+            )
+        yield Warehouse(spark, place.warehouse)
 
 
 @contextmanager
-def writing(job: str, options: Options, console: Console, *, brief: bool = False) -> Iterator[Run]:
-    """Start Spark, hold the warehouse, and record the run. A refusal that wrote nothing leaves no record."""
-    with console.step("Starting Spark"):
-        warehouse = connect(job, options, console, brief=brief)
-    run = Run(job, warehouse, options, console)
-    with sole_writer(warehouse.folder, run.run_id, job):
+def writing(
+    job: str, options: Options, console: Console, workload: Workload | None = None, *, brief: bool = False
+) -> Iterator[Run]:
+    """Start an engine, hold the warehouse, and record the run. A refusal that wrote nothing leaves no record."""
+    with ExitStack() as stack:
+        warehouse = stack.enter_context(connected(job, options, console, workload, brief=brief))
+        run = Run(job, warehouse, options, console)
+        stack.enter_context(sole_writer(warehouse.folder, run.run_id, job))
+        stack.enter_context(using_scratch(warehouse.scratch))
         _refuse_foreign_tables(warehouse)
-        warehouse.folder.delete(SCRATCH)
+        warehouse.scratch.clear()
         try:
             yield run
         except Exception as error:
@@ -110,7 +124,7 @@ def writing(job: str, options: Options, console: Console, *, brief: bool = False
                 catalog.register(warehouse, schema)
         finally:
             with suppress(Exception):  # the next job clears it too
-                warehouse.folder.delete(SCRATCH)
+                warehouse.scratch.clear()
 
 
 def _refuse_foreign_tables(warehouse: Warehouse) -> None:
@@ -122,8 +136,8 @@ def _refuse_foreign_tables(warehouse: Warehouse) -> None:
 
 
 def _record(run: Run, error: Exception | None) -> None:
-    versions = {"spark-hashtags": __version__, "python": platform.python_version(), "spark": run.spark.version}
-    versions |= {name: version(name) for name in ("delta-spark", "numpy")}
+    versions = {"spark-hashtags": __version__, "python": platform.python_version()}
+    versions |= engine_versions(run.spark) | {"numpy": version("numpy")}
     row = {
         "run_id": run.run_id,
         "job": run.job,

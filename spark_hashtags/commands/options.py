@@ -1,6 +1,7 @@
 """Turn settings classes into flags, and flags and a TOML file into checked settings. Flags win."""
 
 import argparse
+import copy
 import tomllib
 import types
 import typing
@@ -24,9 +25,16 @@ class Options:
         self._settings = {type(one): one for one in settings}
         self.verbose = verbose
         self.argument = argument
+        self.default_engine = "auto"  # where neither a flag nor the settings file names one
 
     def __getitem__(self, kind: type[S]) -> S:
         return cast(S, self._settings[kind] if kind in self._settings else kind())
+
+    def replacing(self, *settings: Settings) -> "Options":
+        """The same invocation, with these settings in place of those of their classes."""
+        copied = copy.copy(self)
+        copied._settings = self._settings | {type(one): one for one in settings}
+        return copied
 
     def as_document(self) -> dict[str, Any]:
         """Everything, laid out like the settings file."""

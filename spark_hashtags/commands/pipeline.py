@@ -9,15 +9,17 @@ from pathlib import Path
 from typing import TypeVar
 
 from spark_hashtags.commands import build_core, dimensions, evaluate, recommend, report, train_hcwmf, trends
-from spark_hashtags.commands.ingest import Listing, find_files, prepare
+from spark_hashtags.commands.ingest import Listing, estimated_posts, find_files, prepare
 from spark_hashtags.commands.job import Command, Run, writing
 from spark_hashtags.commands.options import Options
 from spark_hashtags.commands.resumption import Resumption
+from spark_hashtags.commands.workload import workload_of
 from spark_hashtags.dataset.settings import CoreSettings
 from spark_hashtags.dimensions.lexicon import load_lexicon
 from spark_hashtags.dimensions.settings import DimensionSettings
 from spark_hashtags.errors import user_error_within
 from spark_hashtags.evaluate.forward import OriginSettings
+from spark_hashtags.evaluate.job_settings import StudySettings
 from spark_hashtags.evaluate.settings import EvaluateSettings
 from spark_hashtags.forecast.settings import ForecastSettings
 from spark_hashtags.ingest.settings import IngestSettings
@@ -25,7 +27,8 @@ from spark_hashtags.insight.report.hashtags import most_used
 from spark_hashtags.insight.report.stored import Stored
 from spark_hashtags.insight.settings import ReportSettings, TrendSettings
 from spark_hashtags.recommend.accuracy import WINDOW
-from spark_hashtags.recommend.settings import RecommendSettings
+from spark_hashtags.recommend.job_settings import RecommendSettings
+from spark_hashtags.recommend.registry import spark_only
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import CutoffSettings, Settings, WarehouseSettings
 from spark_hashtags.warehouse.schema import Table
@@ -71,10 +74,6 @@ def _given(options: Options, kind: type[S]) -> S | None:
     return options[kind] if options[kind].model_fields_set else None
 
 
-def _with(options: Options, *settings: Settings) -> Options:
-    return Options(*(options[kind] for kind in (*_FLAGS, *_FROM_FILE)), *settings, verbose=options.verbose)
-
-
 def _with_defaults(options: Options) -> Options:
     """One backtest of the models that the report shows, and forecasts for the hashtags that get its first pages."""
 
@@ -82,16 +81,16 @@ def _with_defaults(options: Options) -> Options:
         return kind.model_validate(defaults | options[kind].model_dump(exclude_unset=True))
 
     forecast = options[ForecastSettings]
-    return _with(
-        options,
-        unless_given(EvaluateSettings, study=_STUDIES, model=options[RecommendSettings].model, cutoffs=1),
+    return options.replacing(
+        unless_given(StudySettings, study=_STUDIES),
+        unless_given(EvaluateSettings, model=options[RecommendSettings].model, cutoffs=1),
         unless_given(OriginSettings, origins=1),
         forecast if forecast.top else unless_given(ForecastSettings, hashtag=options[ReportSettings].hashtag),
     )
 
 
 def _forecast(run: Run) -> None:
-    options, run.options = run.options, _with(run.options, IngestSettings())  # the files have been read
+    options, run.options = run.options, run.options.replacing(IngestSettings())  # the files have been read
     try:
         train_hcwmf.summarise(run, train_hcwmf.train(run, {}))
     finally:
@@ -131,7 +130,7 @@ def _run_all(run: Run, listing: Listing, page: Path) -> _Progress:
     progress.may("dimensions", lambda: say(dimensions.ensure(run, as_of, _given(options, DimensionSettings))))
     progress.may("build-core", partial(build_core.ensure, run, as_of, _given(options, CoreSettings)))
     once("recommend", RECOMMENDATIONS, partial(recommend.recommend, run, as_of))
-    for study in options[EvaluateSettings].study:
+    for study in options[StudySettings].study:
         cutoff = _test_cutoff(study, as_of, options)
         once(f"evaluate --study {study}", METRICS, partial(evaluate.evaluate, run, cutoff, [study]))
     run.as_of = as_of
@@ -144,7 +143,10 @@ def main(options: Options, console: Console) -> None:
     page = report.destination(options[ReportSettings])
     listing = find_files(options[IngestSettings], options[WarehouseSettings].warehouse)
     load_lexicon(options[DimensionSettings].liwc, options[DimensionSettings].norms)
-    with writing("pipeline", _with_defaults(options), console) as run:
+    options = _with_defaults(options)
+    models = [*options[RecommendSettings].model, *options[EvaluateSettings].model]
+    workload = workload_of(options[WarehouseSettings], estimated_posts(listing), spark_only(models))
+    with writing("pipeline", options, console, workload) as run:
         progress = _run_all(run, listing, page)
     console.say()
     console.table(

@@ -6,10 +6,10 @@ from datetime import datetime
 
 import orjson
 
-from spark_hashtags import __version__
 from spark_hashtags.commands.job import Run
 from spark_hashtags.commands.staleness import BUILDS, commit_marks
-from spark_hashtags.dimensions.census import digest
+from spark_hashtags.common.digest import digest
+from spark_hashtags.version import __version__
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
 

@@ -9,14 +9,14 @@ from spark_hashtags.commands import build_core, dimensions
 from spark_hashtags.commands.job import Run
 from spark_hashtags.commands.weekly_parts import parts_before
 from spark_hashtags.dataset.adoptions import adoptions, ratings, time_split
+from spark_hashtags.dataset.census import take_census
 from spark_hashtags.dataset.core import k_core
-from spark_hashtags.dimensions.census import take_census
-from spark_hashtags.dimensions.graph import graph_at
+from spark_hashtags.dataset.graph import graph_at
 from spark_hashtags.dimensions.lexicon import load_lexicon
 from spark_hashtags.dimensions.panel import Panel
-from spark_hashtags.dimensions.parts import settle
 from spark_hashtags.dimensions.profiles import Profiles, hashtag_panel
 from spark_hashtags.recommend.snapshot import Sources
+from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.store import key_predicate
 from spark_hashtags.warehouse.tables.dataset import CORE
@@ -63,7 +63,11 @@ def sources(run: Run, as_of: datetime, weeks: int | None = None) -> Sources:
             run.uses(table)
             return warehouse.read(table).where(here)
         panel = in_passing(cutoff).users if table in (USER_WEEKS, USER_PATTERNS) else hashtags_in_passing(cutoff)
-        return panel.weeks(table) if table in (USER_WEEKS, HASHTAG_WEEKS) else settle(panel.patterns())
+        return panel.weeks(table) if table in (USER_WEEKS, HASHTAG_WEEKS) else checkpoint(panel.patterns())
+
+    def recorded(table: Table) -> DataFrame:
+        run.uses(table)
+        return warehouse.read(table)
 
     return Sources(
         posts=posts,
@@ -75,6 +79,6 @@ def sources(run: Run, as_of: datetime, weeks: int | None = None) -> Sources:
         user_patterns=partial(profile, USER_PATTERNS),
         hashtag_patterns=partial(profile, HASHTAG_PATTERNS),
         graph=partial(graph_at, posts, follows, users),
-        scratch=warehouse.scratch,
+        stored=recorded,
         over_weeks=partial(sources, run, as_of),
     )

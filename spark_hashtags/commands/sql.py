@@ -16,7 +16,7 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from spark_hashtags.commands.job import Command, connect
+from spark_hashtags.commands.job import Command, connected
 from spark_hashtags.commands.options import Options
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime.console import Console
@@ -37,8 +37,10 @@ class SqlSettings(Settings):
 
 
 def main(options: Options, console: Console) -> None:
-    warehouse = connect("sql", options, console, brief=True)
-    with querying(warehouse, options.argument, verbose=options.verbose) as rows:
+    with (
+        connected("sql", options, console, brief=True) as warehouse,
+        querying(warehouse, options.argument, verbose=options.verbose) as rows,
+    ):
         match options[SqlSettings].output:
             case "table":
                 _print_table(rows, console)

@@ -2,11 +2,13 @@
 
 import shlex
 from datetime import timedelta
-from functools import partial, reduce
+from functools import partial
 
-from spark_hashtags.commands.ingest import Listing, find_files, prepare
+from spark_hashtags.commands.ingest import Listing, estimated_posts, find_files, prepare
 from spark_hashtags.commands.job import Command, Run, writing
 from spark_hashtags.commands.options import Options
+from spark_hashtags.commands.workload import workload_of
+from spark_hashtags.common.frames import union
 from spark_hashtags.forecast.blocking import binned_uses
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.selection import choose_hashtags
@@ -29,13 +31,14 @@ _SHOWN = 10
 _PEAK = ("busiest bin", "posters then", "80% interval", "newcomers")
 _QUERY = (
     "SELECT hashtag, user_id, round(sum(probability), 2) AS expected_bins FROM forecasts WHERE run_id = '{run_id}' "
-    "AND model = '{model}' GROUP BY ALL ORDER BY 3 DESC LIMIT 10"
+    "AND model = '{model}' GROUP BY hashtag, user_id ORDER BY 3 DESC LIMIT 10"
 )
 
 
 def main(options: Options, console: Console) -> None:
     listing = find_files(options[IngestSettings], options[WarehouseSettings].warehouse)
-    with writing("train_hcwmf", options, console) as run:
+    workload = workload_of(options[WarehouseSettings], estimated_posts(listing))
+    with writing("train_hcwmf", options, console, workload) as run:
         forecasts = train(run, listing)
     summarise(run, forecasts)
 
@@ -52,15 +55,12 @@ def train(run: Run, listing: Listing) -> Forecasts:
     with run.console.step(f"Training {len(sizes):,} hashtag{'s' * (len(sizes) > 1)}"):
         uses = binned_uses(pending.posts, as_of, settings.bin_seconds, settings.span)
         hazard = HAZARD in run.options[ForecasterSettings].model
-        forecasts = forecast(
-            uses, sizes, as_of, settings, hcwmf, run.warehouse.scratch, run.console.detail, hazard=hazard
-        )
+        forecasts = forecast(uses, sizes, as_of, settings, hcwmf, run.console.detail, hazard=hazard)
     if hcwmf.step is not None:
         pending.commit()
     run.uses(POSTS)
     with run.console.step("Writing the forecasts"):
         _store(run, forecasts)
-    forecasts.release()
     return forecasts
 
 
@@ -78,7 +78,7 @@ def _store(run: Run, forecasts: Forecasts) -> None:
     }
     if forecasts.hazard:
         details[FORECAST_TOTALS] = forecasts.totals()
-    probabilities = reduce(lambda first, second: first.union(second), map(forecasts.probabilities, models))
+    probabilities = union(map(forecasts.probabilities, models))
     warehouse.together(
         partial(warehouse.replace, FORECASTS, run.stamp(probabilities), model=models, **keys),
         *(partial(warehouse.replace, table, run.stamp(rows), **keys) for table, rows in details.items()),

@@ -9,15 +9,16 @@ from pyspark.sql import functions as F
 from spark_hashtags.commands.job import Command, Run, writing
 from spark_hashtags.commands.options import Options
 from spark_hashtags.commands.staleness import Build, fingerprint
-from spark_hashtags.dimensions.census import digest, take_census
-from spark_hashtags.dimensions.graph import HANDLES_HINT
-from spark_hashtags.dimensions.parts import settle
-from spark_hashtags.dimensions.weeks import before
+from spark_hashtags.common.digest import digest
+from spark_hashtags.common.weeks import before
+from spark_hashtags.dataset.census import take_census
+from spark_hashtags.dataset.graph import HANDLES_HINT
 from spark_hashtags.insight import spread
 from spark_hashtags.insight.influence import LEVEL, MIN_ADOPTERS, WAVE_WEEKS, dated_edges, influence_tests
 from spark_hashtags.insight.settings import TrendSettings
 from spark_hashtags.insight.trending import trending, user_weeks, weekly_uses
 from spark_hashtags.runtime.console import Console
+from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.settings import CutoffSettings, WarehouseSettings
 from spark_hashtags.warehouse.store import key_predicate
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
@@ -54,9 +55,9 @@ def ensure(run: Run, as_of: datetime, settings: TrendSettings | None = None) -> 
     def write() -> list[str]:
         with run.console.step("Counting each week's hashtags and first uses"):
             partial = [week.number for week in census().calendar().weeks if week.partial]
-            uses, activity = settle(weekly_uses(posts)), settle(user_weeks(posts))
-            everyone = settle(spread.people(activity, users, column))
-            firsts = settle(spread.first_uses(uses, everyone))
+            uses, activity = checkpoint(weekly_uses(posts)), checkpoint(user_weeks(posts))
+            everyone = checkpoint(spread.people(activity, users, column))
+            firsts = checkpoint(spread.first_uses(uses, everyone))
         with run.console.step("Testing for influence"):
             tests = influence_tests(firsts, activity, dated_edges(posts, users, follows, chosen.follows_date))
         with run.console.step("Writing the trends and their spread"):

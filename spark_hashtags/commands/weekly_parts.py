@@ -11,10 +11,11 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from spark_hashtags.commands.job import Run
-from spark_hashtags.dimensions.census import Census, digest
+from spark_hashtags.common.digest import digest
+from spark_hashtags.common.weeks import before, monday, start_of, week_at, week_number, week_of
+from spark_hashtags.dataset.census import Census
 from spark_hashtags.dimensions.lexicon import Lexicon
 from spark_hashtags.dimensions.parts import Parts, weekly_parts
-from spark_hashtags.dimensions.weeks import before, monday, start_of, week_at, week_number, week_of
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables.dimensions import HASHTAG_WEEK_PARTS, POST_SCORES, USER_WEEK_PARTS
@@ -46,8 +47,11 @@ def parts_before(run: Run, posts: DataFrame, census: Census, lexicon: Lexicon, *
     fresh = weekly_parts(recent, lexicon)
 
     if keep and (ended := outdated - {current}):
-        fingerprints = F.lit([wanted.get(week, 0) for week in range(min(ended), current)])
-        stamps = {"fingerprint": fingerprints[week_number(F.col("week")) - min(ended)], "run_id": F.lit(run.run_id)}
+        fingerprints = F.array(*(F.lit(wanted.get(week, 0)).cast("long") for week in range(min(ended), current)))
+        stamps = {
+            "fingerprint": F.get(fingerprints, week_number(F.col("week")) - min(ended)),
+            "run_id": F.lit(run.run_id),
+        }
         writes = (
             partial(
                 _store, warehouse, table, rows.where(_among(ended)).withColumns(stamps), ended, stored[table].keys()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_hashtags.dimensions.weeks import before, window_start
+from spark_hashtags.common.weeks import before, window_start
 
 TEST_WEEKS = 4
 

@@ -1,6 +1,5 @@
 """The k-core of users and hashtags, by repeated peeling."""
 
-from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from spark_hashtags.dimensions.parts import settle
+from spark_hashtags.runtime.blocks import scatter
+from spark_hashtags.runtime.scratch import checkpoint
 
 ONE_TASK_PAIRS = 3_000_000
 _SIDES = ("user_id", "hashtag")
@@ -36,24 +36,23 @@ def k_core(pairs: DataFrame, k: int, one_task_pairs: int = ONE_TASK_PAIRS) -> Da
 
     Spark peels while the pairs are many. Once they fit one task, all remaining rounds run there, at no job each.
     """
-    pairs = settle(pairs)
+    pairs = checkpoint(pairs)
     size = pairs.count()
     while size > one_task_pairs:
         for side in _SIDES:
             degree = F.count("*").over(Window.partitionBy(side))
             pairs = pairs.withColumn("degree", degree).where(F.col("degree") >= k).drop("degree")
-        pairs = settle(pairs)
+        pairs = checkpoint(pairs)
         size, previous = pairs.count(), size
         if size == previous:
             return pairs
 
-    def finish(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        if held := [batch for batch in batches if batch.num_rows]:
-            rows = pa.Table.from_batches(held)
-            user, hashtag = (rows[side].combine_chunks().dictionary_encode().indices.to_numpy() for side in _SIDES)
-            yield from rows.take(peel(user, hashtag, k)).to_batches(50_000)
+    def finish(rows: pa.Table) -> list[pa.RecordBatch]:
+        user, hashtag = (rows[side].combine_chunks().dictionary_encode().indices.to_numpy() for side in _SIDES)
+        return rows.take(peel(user, hashtag, k)).to_batches(50_000)
 
-    return settle(pairs.coalesce(1).mapInArrow(finish, pairs.schema).repartition("user_id"))
+    in_one_task = scatter(pairs, 1, lambda rows: np.zeros(len(rows), int))
+    return checkpoint(in_one_task.to_frame(finish, pairs.schema.toNullable().simpleString()).repartition("user_id"))
 
 
 def shares_kept(core: DataFrame, train: DataFrame, test: DataFrame) -> dict[str, Kept]:

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from spark_hashtags.dimensions.settings import MAX_WEEKS
+from spark_hashtags.common.weeks import MAX_WEEKS
 from spark_hashtags.settings import Settings
 
 

@@ -9,13 +9,17 @@ import pyarrow.compute as pc
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cpdist
 
-UNIT = 10**8  # fractions are summed as whole numbers of 1 / UNIT, so that batching cannot change a sum
+from spark_hashtags.common.columns import UNIT
+
 COMPARED_CHARACTERS = 1_000  # the distance costs the product of the lengths
 SUMS = ("posts", "users", "scored_posts", "valence_sum", "words", "pairs", "change_sum", "distance_sum")
 
 
 def hashtag_sums(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Rows of (hashtag, week, user, valence, words, text), sorted by hashtag, week and time, to partial SUMS."""
+    """Partial SUMS of rows (hashtag, week, user, valence, words, text, position).
+
+    The rows of a hashtag and week must come together and in the order of time, which `position` counts from 1.
+    """
     last, seen = None, np.empty(0, np.int64)  # the row before this batch, and the users of its hashtag and week
     for batch in batches:
         if not batch.num_rows:
@@ -24,6 +28,9 @@ def hashtag_sums(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         week, valence = rows["week"].to_numpy(), rows["valence"].to_numpy(zero_copy_only=False)
         continues = pc.equal(rows["hashtag"][1:], rows["hashtag"][:-1]).to_numpy(False) & (week[1:] == week[:-1])
         continues[0] &= last is not None
+        position = rows["position"].to_numpy()
+        if (position[1:] != np.where(continues, position[:-1] + 1, 1)).any():
+            raise RuntimeError("The engine did not keep a hashtag's posts in order.")
         change = np.abs(np.diff(valence))
         paired = continues & ~np.isnan(change)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from spark_hashtags.dimensions.arrays import ranges
+from spark_hashtags.common.arrays import ranges
 
 _LOOKUPS = 1_000_000  # at a time, which bounds memory however many accounts a user follows
 _SPAN = 2**36  # more seconds than lie between any two times, so that (user, time) sorts as one number

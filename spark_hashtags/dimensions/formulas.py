@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from spark_hashtags.dimensions.arrays import ratio
-from spark_hashtags.dimensions.census import Calendar
+from spark_hashtags.common.arrays import ratio
+from spark_hashtags.dataset.census import Calendar
 
 Arrays = Mapping[str, np.ndarray]
 _COUNTED = ("activeness", "openness", "hotness", "trend_momentum")  # these shrink when a week is partial

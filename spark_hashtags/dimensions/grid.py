@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from spark_hashtags.dimensions.arrays import ratio
-from spark_hashtags.dimensions.census import Calendar
-from spark_hashtags.dimensions.consecutive import UNIT
+from spark_hashtags.common.arrays import ratio
+from spark_hashtags.common.columns import UNIT
+from spark_hashtags.dataset.census import Calendar
 from spark_hashtags.dimensions.lexicon_files import CATEGORIES
 
 
@@ -91,7 +91,7 @@ def user_grid(parts: pd.DataFrame, facts: pd.DataFrame, calendar: Calendar, unsu
     kinds = {fact: facts[facts["fact"] == fact] for fact in Fact}
 
     def total(name: str) -> np.ndarray:
-        return cells.sum(parts[name].fillna(0))
+        return cells.sum(parts[name])
 
     def place(rows: pd.DataFrame) -> _Cells:
         return _Cells(rows["subject"].to_numpy(), rows["week"], len(keys), calendar)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from spark_hashtags.dimensions.arrays import ratio
+from spark_hashtags.common.arrays import ratio
 
 MAX_ROUNDS = 100
 _TOLERANCE = 1e-10

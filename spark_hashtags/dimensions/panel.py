@@ -13,12 +13,13 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_hashtags.dimensions.census import Calendar
+from spark_hashtags.common.columns import exact_sum
+from spark_hashtags.common.weeks import monday
+from spark_hashtags.dataset.census import Calendar
 from spark_hashtags.dimensions.formulas import Arrays, as_series
 from spark_hashtags.dimensions.grid import Grid
-from spark_hashtags.dimensions.parts import exact_sum, settle
 from spark_hashtags.dimensions.patterns import PATTERNS, eros_weights, summarise
-from spark_hashtags.dimensions.weeks import monday
+from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.warehouse.schema import Table
 
 PACKED = "grid binary, subjects bigint, part array<string>, top array<double>"
@@ -61,7 +62,7 @@ class Panel:
 
     @classmethod
     def of(cls, packed: DataFrame, id_column: str, formulas: Formulas, calendar: Calendar) -> "Panel":
-        packed = settle(packed)
+        packed = checkpoint(packed)
         buckets = packed.drop("grid").collect()
         tops = np.fmax.reduce(np.array([bucket.top for bucket in buckets], float), axis=0) if buckets else ()
         top = dict(zip(buckets[0].part, tops, strict=True)) if buckets else {}
@@ -106,7 +107,7 @@ class Panel:
                 yield pa.record_batch([ids, *(_lists(found[name].astype(np.float32)) for name in names[1:])], names)
 
         schema = ", ".join([f"{self.id_column} string", *(f"{name} array<float>" for name in names[1:])])
-        return _completed(settle(self.grids.mapInArrow(rows, schema)), kept)
+        return _completed(checkpoint(self.grids.mapInArrow(rows, schema)), kept)
 
 
 def _completed(patterns: DataFrame, dimensions: list[str]) -> DataFrame:
@@ -114,10 +115,10 @@ def _completed(patterns: DataFrame, dimensions: list[str]) -> DataFrame:
     positions = range(len(dimensions))
     means = [F.nanvl(F.col("mean")[k].cast("double"), F.lit(None)) for k in positions]
     totals = patterns.agg(
-        F.array(*(F.coalesce(F.try_divide(exact_sum(mean), F.count(mean)), F.lit(0.0)) for mean in means)),
+        F.array(*(exact_sum(mean) / F.greatest(F.count(mean), F.lit(1)) for mean in means)),
         F.array(*(exact_sum(F.col("eigenvalues")[k].cast("double")) for k in positions)),
     )
-    typical, sums = totals.collect()[0]
+    typical, sums = totals.collect()[0] if dimensions else ([], [])
     filled = F.array(*(F.coalesce(mean, F.lit(value)) for mean, value in zip(means, typical, strict=True)))
     return patterns.withColumns(
         {

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import StorageLevel
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from spark_hashtags.dimensions.consecutive import SUMS, UNIT, hashtag_sums
+from spark_hashtags.common.columns import UNIT, exact_sum, key
+from spark_hashtags.common.weeks import week_at, week_date, week_number
+from spark_hashtags.dimensions.consecutive import SUMS, hashtag_sums
 from spark_hashtags.dimensions.lexicon import Lexicon
 from spark_hashtags.dimensions.text import COUNTS, Scorer
-from spark_hashtags.dimensions.weeks import week_at, week_date, week_number
+from spark_hashtags.runtime.scratch import checkpoint
 
 
 class Parts(NamedTuple):
@@ -23,19 +24,9 @@ class Parts(NamedTuple):
     hashtags: DataFrame
 
 
-def settle(rows: DataFrame) -> DataFrame:
-    """Compute rows that are read more than once, and keep them on the executors' disks until unreferenced."""
-    return rows.localCheckpoint(storageLevel=StorageLevel.DISK_ONLY)
-
-
-def key(name: str) -> Column:
-    """A 64-bit stand-in for an id, which shuffles and sorts far faster than the string."""
-    return F.xxhash64(name)
-
-
 def weekly_parts(posts: DataFrame, lexicon: Lexicon) -> Parts:
-    scores = settle(score_posts(posts, lexicon))
-    return Parts(scores, settle(_user_parts(scores)), settle(_hashtag_parts(scores)))
+    scores = checkpoint(score_posts(posts, lexicon))
+    return Parts(scores, checkpoint(_user_parts(scores)), checkpoint(_hashtag_parts(scores)))
 
 
 def score_posts(posts: DataFrame, lexicon: Lexicon) -> DataFrame:
@@ -58,11 +49,6 @@ def score_posts(posts: DataFrame, lexicon: Lexicon) -> DataFrame:
     return rows.mapInArrow(score, ", ".join(kept + added))
 
 
-def exact_sum(values: Column) -> Column:
-    """A sum of small fractions that is the same in any order."""
-    return F.coalesce(F.sum(F.rint(values * UNIT).cast("bigint")), F.lit(0)) / UNIT
-
-
 def _user_parts(scores: DataFrame) -> DataFrame:
     return scores.groupBy("week", "user_id").agg(
         F.count("*").alias("posts"),
@@ -83,11 +69,12 @@ def _hashtag_parts(scores: DataFrame) -> DataFrame:
         key("user_id").alias("user"),
         *("valence", "words", "text", "created_at", "post_id"),
     )
-    # Spark's sort spills to disk, and Python sees one batch at a time. The hash leads only to make comparisons cheap.
-    stream = uses.repartition("hashtag", "week").sortWithinPartitions(
-        F.xxhash64("hashtag", "week"), "hashtag", "week", "created_at", "post_id"
+    # The window's sort spills to disk, and Python sees one batch at a time. The hash only makes comparisons cheap.
+    in_order = Window.partitionBy("group", "hashtag", "week").orderBy("created_at", "post_id")
+    stream = uses.withColumn("group", F.xxhash64("hashtag", "week")).withColumn(
+        "position", F.row_number().over(in_order)
     )
     schema = ", ".join(["hashtag string", "week int", *(f"{name} bigint" for name in SUMS)])
-    partial = stream.drop("created_at", "post_id").mapInArrow(hashtag_sums, schema)
+    partial = stream.drop("group", "created_at", "post_id").mapInArrow(hashtag_sums, schema)
     totals = [(F.sum(name) / UNIT if name.endswith("_sum") else F.sum(name)).alias(name) for name in SUMS]
     return partial.groupBy(week_date(F.col("week")).alias("week"), "hashtag").agg(*totals)

@@ -7,16 +7,19 @@ import pandas as pd
 from pyspark.sql import DataFrame, GroupedData
 from pyspark.sql import functions as F
 
-from spark_hashtags.dimensions.census import Calendar, Census
+from spark_hashtags.common.columns import key
+from spark_hashtags.common.weeks import before, week_number
+from spark_hashtags.dataset.census import Calendar, Census
 from spark_hashtags.dimensions.formulas import hashtag_dimensions, user_dimensions
 from spark_hashtags.dimensions.grid import hashtag_grid, user_grid
 from spark_hashtags.dimensions.lexicon import Lexicon
 from spark_hashtags.dimensions.lexicon_files import CATEGORIES
 from spark_hashtags.dimensions.panel import PACKED, Panel, pack
-from spark_hashtags.dimensions.parts import Parts, key, settle
+from spark_hashtags.dimensions.parts import Parts
 from spark_hashtags.dimensions.social import Social, social_facts
 from spark_hashtags.dimensions.text import COUNTS
-from spark_hashtags.dimensions.weeks import before, week_number
+from spark_hashtags.runtime.engines import parallelism
+from spark_hashtags.runtime.scratch import checkpoint
 
 BUCKET_CELLS = 300_000  # subjects x weeks
 BUCKET_EDGES = 500_000
@@ -41,7 +44,7 @@ def profiles_at(
     calendar = census.calendar(weeks)
     social = social_facts(before(posts, census.as_of), follows, users, parts.users, census, calendar.first)
     user_parts = parts.users.withColumn("week", week_number(F.col("week")))
-    records = settle(_user_records(user_parts, calendar))
+    records = checkpoint(_user_records(user_parts, calendar))
     active, words, listed = records.agg(F.count("*"), F.sum("words"), F.sum("listed_words")).collect()[0]
 
     unsupported = set(CATEGORIES) - lexicon.measured
@@ -50,6 +53,9 @@ def profiles_at(
     earlier = records.where("has_past").select("user_id", F.lit(calendar.first - 1).alias("week"), *_COUNTS_ON_POSTS)
     recent = user_parts.where(F.col("week") >= calendar.first).select("user_id", "week", *_USER_SUMS, *_COUNTS_ON_POSTS)
     rows = recent.unionByName(earlier, allowMissingColumns=True).withColumn("user", key("user_id"))
+    # Sail's cogroup takes no nulls.
+    unknown = {name: F.coalesce(F.col(name).cast("double"), F.lit(math.nan)) for name in _COUNTS_ON_POSTS}
+    rows = rows.withColumns(unknown | {name: F.coalesce(name, F.lit(0)) for name in _USER_SUMS})
     buckets = max(_buckets(rows, active, calendar), math.ceil(social.edges / BUCKET_EDGES))
 
     def user_bucket(rows: pd.DataFrame, facts: pd.DataFrame) -> pd.DataFrame:
@@ -89,7 +95,7 @@ def _user_records(parts: DataFrame, calendar: Calendar) -> DataFrame:
 def _buckets(rows: DataFrame, subjects: int, calendar: Calendar) -> int:
     # A subject's patterns take as much room as a few weeks, however few weeks there are.
     cells = subjects * (len(calendar.weeks) + 8)
-    return max(rows.sparkSession.sparkContext.defaultParallelism, math.ceil(cells / BUCKET_CELLS))
+    return max(parallelism(rows.sparkSession), math.ceil(cells / BUCKET_CELLS))
 
 
 def _bucketed(rows: DataFrame, buckets: int, by: str = "user") -> GroupedData:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from spark_hashtags.common.weeks import MAX_WEEKS
 from spark_hashtags.settings import Settings
 
-MAX_WEEKS = 2_000
 # Absolute, because a later job in another folder may rebuild with these settings.
 _File = Annotated[str, Field(min_length=1), AfterValidator(lambda path: str(Path(path).expanduser().absolute()))]
 

@@ -8,14 +8,15 @@ import pandas as pd
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from spark_hashtags.dimensions.census import PASSED_ON, Census
-from spark_hashtags.dimensions.consecutive import UNIT
+from spark_hashtags.common.columns import UNIT, key
+from spark_hashtags.common.weeks import DAY, week_at, week_number
+from spark_hashtags.dataset.census import PASSED_ON, Census
+from spark_hashtags.dataset.graph import follow_graph, handles, links
 from spark_hashtags.dimensions.exposure import NEVER, first_exposure
-from spark_hashtags.dimensions.graph import follow_graph, handles, links
 from spark_hashtags.dimensions.grid import Fact
 from spark_hashtags.dimensions.influence import UNKNOWN_POST, week_scores
-from spark_hashtags.dimensions.parts import key, settle
-from spark_hashtags.dimensions.weeks import DAY, week_at, week_number
+from spark_hashtags.runtime.engines import parallelism
+from spark_hashtags.runtime.scratch import checkpoint
 
 MIN_REPOST_SHARE = 0.01  # below it, influence would describe a handful of accidents
 BLOCK_ROWS = 2_000_000
@@ -41,12 +42,12 @@ def social_facts(
     interactions = links(posts, handles(posts, users) if census.total("unresolved") else None).select(
         *(key(name).alias(name) for name in ("user_id", "other_id")),
         F.col("kind").isin(*PASSED_ON).alias("passed_on"),
-        F.when(F.col("post_id").isNull(), UNKNOWN_POST).otherwise(key("post_id")).alias("post"),
+        F.when(F.col("post_id").isNull(), F.lit(UNKNOWN_POST).cast("long")).otherwise(key("post_id")).alias("post"),
         "created_at",
     )
-    interactions = settle(interactions)
+    interactions = checkpoint(interactions)
     graph = follow_graph(interactions, follows.select(*(key(n).alias(n) for n in ("follower_id", "followee_id"))))
-    graph = settle(graph)
+    graph = checkpoint(graph)
     listed, inferred = graph.agg(F.count_if("listed"), F.count_if(~F.col("listed"))).collect()[0]
 
     facts = _edge_facts(graph).unionByName(_adoption_facts(posts, graph, listed + inferred, census, first_week))
@@ -86,7 +87,7 @@ def _adoption_facts(posts: DataFrame, graph: DataFrame, edges: int, census: Cens
 
     Joining edges to their followees' hashtags instead would shuffle the product of the two.
     """
-    cores = posts.sparkSession.sparkContext.defaultParallelism
+    cores = parallelism(posts.sparkSession)
     followers = max(1, math.ceil(edges / BLOCK_ROWS))
     hashtags = max(math.ceil(cores / followers), math.ceil(census.total("uses") / BLOCK_ROWS))
 

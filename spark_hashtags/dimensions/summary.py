@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from spark_hashtags.dimensions.census import Census
-from spark_hashtags.dimensions.graph import HANDLES_HINT
+from spark_hashtags.common.weeks import monday
+from spark_hashtags.dataset.census import Census
+from spark_hashtags.dataset.graph import HANDLES_HINT
 from spark_hashtags.dimensions.profiles import Profiles
 from spark_hashtags.dimensions.social import MIN_REPOST_SHARE
-from spark_hashtags.dimensions.weeks import monday
 
 LOW_COVERAGE = 0.06  # the open lists hold 12 to 20% of the words of English posts
 _WEEKS_NAMED = 5

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from vaderSentiment.vaderSentiment import BOOSTER_DICT, C_INCR, N_SCALAR, NEGATE
 
-from spark_hashtags.dimensions.arrays import ranges
+from spark_hashtags.common.arrays import ranges
 from spark_hashtags.dimensions.lexicon import Lexicon
 from spark_hashtags.dimensions.lexicon_files import CATEGORIES
 

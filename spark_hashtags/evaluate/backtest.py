@@ -7,9 +7,10 @@ from spark_hashtags.evaluate.settings import EvaluateSettings
 from spark_hashtags.evaluate.study import Archive
 from spark_hashtags.recommend.accuracy import WINDOW
 from spark_hashtags.recommend.models.base import Model
-from spark_hashtags.recommend.registry import MODELS
+from spark_hashtags.recommend.registry import MODELS, spark_only
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot, Sources
+from spark_hashtags.runtime.engines import is_classic
 
 BASELINES = ("recent-popularity", "bll")  # measured beside whatever is asked for
 _QUIET_END = timedelta(days=1)  # an archive's last hours may simply have no posts
@@ -20,7 +21,14 @@ def require_window(study: str, archive: Archive) -> None:
 
 
 def chosen_models(archive: Archive, usual: Sequence[str]) -> list[Model]:
-    return [MODELS[name] for name in dict.fromkeys([*(archive.options[EvaluateSettings].model or usual), *BASELINES])]
+    """The models that were asked for, or else the study's usual ones that this engine can fit; and the baselines."""
+    names = archive.options[EvaluateSettings].model
+    if not names:
+        left_out = [] if is_classic(archive.posts.sparkSession) else spark_only(usual)
+        for name in left_out:
+            archive.warn(f"the model {name} is left out, since it is MLlib's. Give --engine spark to measure it.")
+        names = tuple(name for name in usual if name not in left_out)
+    return [MODELS[name] for name in dict.fromkeys([*names, *BASELINES])]
 
 
 def snapshot(archive: Archive, cutoff: datetime, models: Sequence[Model], sources: Sources | None = None) -> Snapshot:
@@ -38,4 +46,3 @@ def rolling_cutoffs(archive: Archive) -> list[datetime]:
 def finish(archive: Archive, past: Snapshot) -> None:
     for note in past.notes:
         archive.warn(note)
-    past.release()

@@ -77,12 +77,11 @@ def trials(archive: Archive, variants: Variants) -> Iterator[Trial]:
 def _trials_at(archive: Archive, origin: datetime, sizes: Mapping[str, int], variants: Variants) -> Iterator[Trial]:
     grid, settings = archive.options[ForecastSettings], archive.options[HcwmfSettings]
     uses = binned_uses(archive.posts, origin, grid.bin_seconds, grid.span)
-    forecasts = forecast(uses, sizes, origin, grid, settings, archive.sources.scratch)
+    forecasts = forecast(uses, sizes, origin, grid, settings)
     assert forecasts.hazard
     wanted = archive.options[EvaluateSettings].sample * min(1, 24 / grid.horizon)  # so that the cells are bounded too
     judged, bins = in_sample(wanted / sum(one.fit.users for one in forecasts.hashtags), 0), grid.history + grid.horizon
     predicted = {name: _by_hashtag(rows.where(judged)) for name, rows in variants(forecasts).items()}
-    forecasts.release()
 
     seen = binned_uses(archive.posts, origin + horizon(archive), grid.bin_seconds, bins)
     seen = seen.where(F.col("hashtag").isin(list(sizes))).select("hashtag", "user_id", "bin").distinct()

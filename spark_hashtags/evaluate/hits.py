@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_hashtags.recommend.accuracy import Truth, truths
-from spark_hashtags.recommend.blocks import numbered
 from spark_hashtags.recommend.models.base import Model, Scorer
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.sparse import DIGITS, spans
@@ -74,10 +73,10 @@ def block_places(
 def places(past: Snapshot, model: Model, choices: Choices, trials: Sequence[Trial]) -> list[Places]:
     windows, seed = [truths(past, trial.start) for trial in trials], past.settings.seed
 
-    def of_block(block: tuple[int, Scorer]) -> list[Places]:
-        truth = [window.value[block[0]][trial.scope] for window, trial in zip(windows, trials, strict=True)]
-        return block_places(block[1], choices, trials, truth, seed)
+    def of_block(scorer: Scorer, *by_scope: dict[str, Truth]) -> list[Places]:
+        truth = [window[trial.scope] for window, trial in zip(by_scope, trials, strict=True)]
+        return block_places(scorer, choices, trials, truth, seed)
 
-    scorers = model.fit(past, [choice.variant for choice in choices.values()])
-    by_trial = zip(*numbered(scorers).map(of_block).collect(), strict=True)
+    scorers = model.scorers(past, [choice.variant for choice in choices.values()])
+    by_trial = zip(*scorers.map(of_block, *windows).collect(), strict=True)
     return [Places._make(map(np.concatenate, zip(*parts, strict=True))) for parts in by_trial]

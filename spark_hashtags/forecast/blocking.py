@@ -1,20 +1,20 @@
-"""From posts to shards: bin the uses, split large hashtags into blocks of users, and pack each partition."""
+"""From posts to shards: bin the uses, split large hashtags into blocks of users, and pack them into tasks."""
 
-import pickle
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import RDD
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_hashtags.forecast.activity import Indices, Uses, distinct_rows, ones_matrix
 from spark_hashtags.forecast.shard import Shard
-from spark_hashtags.runtime.placement import deal, partition_labels
+from spark_hashtags.runtime.blocks import Blocks, scatter
+from spark_hashtags.runtime.engines import parallelism
+from spark_hashtags.runtime.placement import balance
 
 ONE_TASK_USES = 200_000  # up to here a Spark job a sweep would cost more than the sweep
 BLOCK_USES = 2_000_000  # a worker then needs well under 1 GB
@@ -30,7 +30,7 @@ class Members(NamedTuple):
     uses: Uses | None  # only the hazard model needs more than the ones
 
 
-Packed = list[tuple[Shard, Members]]  # one a partition
+Packed = list[tuple[Shard, Members]]  # the shards that one task handles
 
 
 def binned_uses(posts: DataFrame, as_of: datetime, bin_seconds: int, span: int) -> DataFrame:
@@ -43,7 +43,7 @@ def binned_uses(posts: DataFrame, as_of: datetime, bin_seconds: int, span: int) 
         "user_id",
         (span - 1 - bins_back).cast("int").alias("bin"),
         (age / (bin_seconds * 10**6) - bins_back).cast("float").alias("to_bin_end"),
-        (~F.coalesce(F.array_contains("interactions.kind", "repost"), F.lit(False))).alias("original"),
+        (~F.coalesce(F.exists("interactions", lambda one: one["kind"] == "repost"), F.lit(False))).alias("original"),
     )
 
 
@@ -57,34 +57,31 @@ def block_count(uses: int, cores: int) -> int:
 
 def pack(
     uses: DataFrame, sizes: Mapping[str, int], blocks: Mapping[str, int], span: int, detailed: bool = False
-) -> RDD[Packed]:
-    """The shards of the hashtags in `blocks`, spread evenly. If `detailed`, their members keep every use."""
+) -> Blocks[Packed]:
+    """The shards of the hashtags in `blocks`, spread evenly over tasks. If `detailed`, their members keep every use."""
     spark, hashtags = uses.sparkSession, sorted(blocks)
     costs = [_FIXED_COST + sizes[tag] / blocks[tag] for tag in hashtags for _ in range(blocks[tag])]
-    cores, split = spark.sparkContext.defaultParallelism, max(blocks.values()) > 1
+    cores, split = parallelism(spark), max(blocks.values()) > 1
     waves = -(-int(sum(costs)) // (cores * (BLOCK_USES if split else _TASK_COST)))
-    partitions = min(len(costs), max(cores * waves, *blocks.values()))
-    labels, placed = partition_labels(spark, partitions), iter(deal(costs, partitions))
-    homes = [[labels[next(placed)] for _ in range(blocks[tag])] for tag in hashtags]
-    layout = spark.createDataFrame(pa.table({"hashtag": hashtags, "number": range(len(hashtags)), "homes": homes}))
-    home = F.element_at("homes", F.pmod(F.hash("user_id"), F.size("homes")) + 1)
-    routed = uses.join(F.broadcast(layout), "hashtag").repartition(partitions, home)
+    tasks = min(len(costs), max(cores * waves, *blocks.values()))
+    task_of_shard, counts = np.array(balance(costs, tasks)), np.array([blocks[tag] for tag in hashtags])
+    first_shard = np.cumsum(counts) - counts
 
-    def to_bytes(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        packed = _pack_partition(list(batches), hashtags, span)
-        yield pa.record_batch({"packed": [pickle.dumps(packed, pickle.HIGHEST_PROTOCOL)]})
+    def route(rows: pa.Table) -> np.ndarray:
+        number = rows["number"].to_numpy()
+        return task_of_shard[first_shard[number] + rows["draw"].to_numpy() % counts[number]]
 
+    numbers = spark.createDataFrame(pa.table({"hashtag": hashtags, "number": np.arange(len(hashtags), dtype=np.int32)}))
     details = ("to_bin_end", "original") if detailed else ()
-    packed = routed.select(F.col("number").cast("int"), "user_id", "bin", *details).mapInArrow(
-        to_bytes, "packed binary"
+    rows = uses.join(F.broadcast(numbers), "hashtag").select(
+        "number", F.hash("user_id").alias("draw"), "user_id", "bin", *details
     )
-    return packed.rdd.map(lambda row: pickle.loads(row[0]))
+    return scatter(rows, tasks, route).map(lambda table: _shards_of(table, hashtags, span))
 
 
-def _pack_partition(batches: list[pa.RecordBatch], hashtags: list[str], span: int) -> Packed:
-    if not batches:
+def _shards_of(table: pa.Table, hashtags: list[str], span: int) -> Packed:
+    if not len(table):
         return []
-    table = pa.Table.from_batches(batches)
     number = table["number"].to_numpy()
     order = np.argsort(number, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(number[order])) + 1)

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from spark_hashtags.common.text_rules import normalise_hashtag
 from spark_hashtags.errors import UserError, suggest
 from spark_hashtags.forecast.blocking import binned_uses
 from spark_hashtags.forecast.settings import DEFAULT_TOP, ForecastSettings
-from spark_hashtags.ingest.text_rules import normalise_hashtag
 from spark_hashtags.settings import show_time
 
 _SUGGESTION_POOL = 5_000

@@ -4,15 +4,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyspark import RDD, StorageLevel
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from spark_hashtags.common.frames import union
+from spark_hashtags.forecast.block_shards import BlockShards
 from spark_hashtags.forecast.blocking import Members, Packed, block_count, pack
 from spark_hashtags.forecast.forecaster import Fit, HashtagForecast, LocalShards, extend, train
 from spark_hashtags.forecast.hazard.people import Panel
@@ -20,8 +22,9 @@ from spark_hashtags.forecast.hazard.stage import Hazards, bin_factors, hazards, 
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.settings import HAZARD, ForecastSettings
 from spark_hashtags.forecast.shard import FitKey, Shard
-from spark_hashtags.forecast.spark_shards import SparkShards
-from spark_hashtags.runtime.arrow import list_array, to_frame
+from spark_hashtags.runtime.arrow import list_array
+from spark_hashtags.runtime.blocks import Blocks
+from spark_hashtags.runtime.engines import parallelism
 
 _USERS = "hashtag string, user_id string, factors array<double>, user_logit double"
 _USERS_A_BATCH = 50_000
@@ -35,11 +38,6 @@ class Forecasts:
     settings: ForecastSettings
     hazard: Hazards | None
     refit_hazard: Callable[..., Hazards] | None  # takes `without`, the features to leave out
-    cached: list[RDD]
-
-    def release(self) -> None:
-        for rdd in self.cached:
-            rdd.unpersist()
 
     @property
     def quiet_bins(self) -> int:
@@ -110,9 +108,8 @@ class Forecasts:
 
 class _Trained(NamedTuple):
     forecasts: list[HashtagForecast]
-    user_rows: RDD[pa.RecordBatch]
-    panels: RDD[Panel]  # only for the hazard model
-    cached: list[RDD]
+    users: DataFrame  # _USERS
+    panels: Blocks[list[Panel]]  # computed only if the hazard model asks for them
 
 
 def forecast(
@@ -121,59 +118,70 @@ def forecast(
     as_of: datetime,
     settings: ForecastSettings,
     hcwmf: HcwmfSettings,
-    scratch: str,
     report: Callable[[str], None] = lambda text: None,
     *,
     hazard: bool = True,
     blocks: int | None = None,
 ) -> Forecasts:
     """Forecast the hashtags in `sizes`, most active first. `blocks` overrides how many blocks each is split into."""
-    spark, context = uses.sparkSession, uses.sparkSession.sparkContext
-    counts = {tag: blocks or block_count(size, context.defaultParallelism) for tag, size in sizes.items()}
+    cores = parallelism(uses.sparkSession)
+    counts = {tag: blocks or block_count(size, cores) for tag, size in sizes.items()}
     parts = []
     if small := {tag: count for tag, count in counts.items() if count == 1}:
         parts.append(_within_tasks(pack(uses, sizes, small, settings.span, hazard), settings, hcwmf))
     if large := {tag: count for tag, count in counts.items() if count > 1}:
-        parts.append(_across_tasks(pack(uses, sizes, large, settings.span, hazard), settings, hcwmf, scratch, report))
+        parts.append(_across_tasks(pack(uses, sizes, large, settings.span, hazard), settings, hcwmf, report))
 
     by_name = {one.hashtag: one for part in parts for one in part.forecasts}
-    users = to_frame(spark, context.union([part.user_rows for part in parts]), _USERS)
-    panels = context.union([part.panels for part in parts])
-    cached = [rdd for part in parts for rdd in part.cached]
+    users, panels = union(part.users for part in parts), [part.panels for part in parts]
     model = partial(hazards, panels, uses, list(sizes), settings, hcwmf.seed) if hazard else None
     report("fitting the hazard model" if model else "")
     fitted = model() if model else None
-    return Forecasts([by_name[tag] for tag in sizes], users, as_of, settings, fitted, model, cached)
+    return Forecasts([by_name[tag] for tag in sizes], users, as_of, settings, fitted, model)
 
 
-def _within_tasks(packed: RDD[Packed], settings: ForecastSettings, hcwmf: HcwmfSettings) -> _Trained:
-    def whole(shard: Shard, members: Members) -> tuple[HashtagForecast, list[pa.RecordBatch], Panel | None]:
-        local = LocalShards([shard])
-        fits = train(local, settings.origins, settings.history, hcwmf)
-        (one,) = extend(local, fits, settings)
-        panel = members.uses and make_panel(local.shards[0], members, bin_factors(fits))
-        return one, list(_user_rows(local.shards[0], members, one)), panel
+def _within_tasks(packed: Blocks[Packed], settings: ForecastSettings, hcwmf: HcwmfSettings) -> _Trained:
+    """Hashtags of one shard each, so that a task trains its own from start to end."""
 
-    done = packed.flatMap(lambda pairs: (whole(*pair) for pair in pairs)).persist(StorageLevel.MEMORY_AND_DISK)
-    return _Trained(done.map(itemgetter(0)).collect(), done.flatMap(itemgetter(1)), done.map(itemgetter(2)), [done])
+    def fit(block: Packed) -> tuple[tuple[list[pa.RecordBatch], list[Panel]], list[HashtagForecast]]:
+        user_rows: list[pa.RecordBatch] = []
+        panels, forecasts = [], []
+        for shard, members in block:
+            local = LocalShards([shard])
+            fits = train(local, settings.origins, settings.history, hcwmf)
+            forecasts += extend(local, fits, settings)
+            user_rows += _user_rows(local.shards[0], members, forecasts[-1])
+            if members.uses:
+                panels.append(make_panel(local.shards[0], members, bin_factors(fits)))
+        return (user_rows, panels), forecasts
+
+    done, forecasts = packed.advance(fit)
+    return _Trained(list(chain(*forecasts)), done.to_frame(itemgetter(0), _USERS), done.map(itemgetter(1)))
 
 
 def _across_tasks(
-    packed: RDD[Packed], settings: ForecastSettings, hcwmf: HcwmfSettings, scratch: str, report: Callable[[str], None]
+    packed: Blocks[Packed], settings: ForecastSettings, hcwmf: HcwmfSettings, report: Callable[[str], None]
 ) -> _Trained:
+    """Hashtags of several shards each. The driver holds V, and runs a Spark job for each sweep."""
+
     def on_sweep(fits: Mapping[FitKey, Fit]) -> None:
         trainers = [fit.trainer for fit in fits.values()]
         sweep, finished = max(len(trainer.losses) for trainer in trainers), sum(t.finished for t in trainers)
         report(f"sweep {sweep}: {finished} of {len(trainers)} large fits have finished")
 
-    packed.persist(StorageLevel.DISK_ONLY)
-    shards = SparkShards(packed.map(lambda pairs: [shard for shard, _ in pairs]), scratch)
+    packed = packed.checkpoint()
+    shards = BlockShards(packed.map(lambda block: [shard for shard, _ in block]))
     fits = train(shards, settings.origins, settings.history, hcwmf, on_sweep)
     forecasts, V = extend(shards, fits, settings), bin_factors(fits)
     by_name = {one.hashtag: one for one in forecasts}
-    pairs = shards.shards.zip(packed).flatMap(lambda both: zip(both[0], map(itemgetter(1), both[1]), strict=True))
-    user_rows = pairs.flatMap(lambda pair: _user_rows(*pair, by_name[pair[0].hashtag]))
-    return _Trained(forecasts, user_rows, pairs.map(lambda pair: make_panel(*pair, V)), [packed, shards.cached])
+    trained = shards.shards.map(lambda new, old: list(zip(new, map(itemgetter(1), old), strict=True)), packed)
+
+    def user_rows(block: Packed) -> Iterator[pa.RecordBatch]:
+        for shard, members in block:
+            yield from _user_rows(shard, members, by_name[shard.hashtag])
+
+    panels = trained.map(lambda block: [make_panel(shard, members, V) for shard, members in block])
+    return _Trained(forecasts, trained.to_frame(user_rows, _USERS), panels)
 
 
 def _user_rows(shard: Shard, members: Members, forecast: HashtagForecast) -> Iterator[pa.RecordBatch]:

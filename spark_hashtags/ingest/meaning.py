@@ -7,7 +7,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
-from spark_hashtags.ingest import ids, text_rules
+from spark_hashtags.common import text_rules
+from spark_hashtags.ingest import ids
 from spark_hashtags.ingest.limits import MAX_NAME_CHARS, MAX_TEXT_CHARS
 from spark_hashtags.ingest.reading import Report
 from spark_hashtags.ingest.records import BadRecordError, Fields, Interaction, Post, shown

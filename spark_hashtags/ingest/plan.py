@@ -23,6 +23,8 @@ _MIN_TASK_BYTES, _MAX_TASK_BYTES = 4 << 20, 512 << 20
 _FILE_COST_BYTES = 16 << 10  # opening a file costs about as much as parsing this much
 _PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tgz", ".parquet")
 _PACKING_RATIO = 8
+_TABLES = (".csv", ".tsv", ".txt", ".parquet")
+_TABLE_POST_BYTES, _JSON_POST_BYTES = 600, 3_000
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,12 @@ def split_files(wanted: Sequence[Wanted], slots: int) -> tuple[list[Split], list
             if start == size:
                 break
     return splits, [task for task in tasks if task]
+
+
+def estimated_posts(file: SourceFile) -> int:
+    """A guess from the size and the name. Tweets as JSON carry far more than tables do."""
+    is_table = any(ending in file.path.rpartition("/")[2].lower() for ending in _TABLES)
+    return _cost(file, file.size) // (_TABLE_POST_BYTES if is_table else _JSON_POST_BYTES)
 
 
 def _cost(file: SourceFile, size: int) -> int:

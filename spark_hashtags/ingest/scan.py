@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial, reduce
+from itertools import chain
 
 import numpy as np
 import orjson
 import pyarrow as pa
-from pyspark import Broadcast, StorageLevel, TaskContext
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -29,6 +29,9 @@ from spark_hashtags.ingest.records import (
     Reject,
     UnreadableError,
 )
+from spark_hashtags.runtime.engines import numbered_tasks
+from spark_hashtags.runtime.files import readable
+from spark_hashtags.runtime.scratch import Shared, checkpoint
 
 POST, DELETE, REJECT, FOLLOW, USER, REPORT = range(6)
 
@@ -46,25 +49,27 @@ _POST = pa.struct(_POST_FIELDS)
 # `split` and `position` identify a row. The other kinds borrow a post's columns; see `Scan`.
 _PLACE_FIELDS = [("kind", pa.int8()), ("source", _TEXT), ("split", pa.int32()), ("position", pa.int64())]
 _SCHEMA = pa.schema(_POST_FIELDS + _PLACE_FIELDS)
+_PARTITION = "_partition"
 _BATCH_ROWS = 4096
 _BATCH_CHARS = 16 << 20
 
 
 class Scan:
-    """The records of the splits, kept on the executors' disks until `release`."""
+    """The records of the splits, read once and checkpointed."""
 
     def __init__(self, spark: SparkSession, splits: Sequence[Split], tasks: Sequence[Sequence[int]]):
-        work = spark.sparkContext.broadcast([[(number, splits[number]) for number in task] for task in tasks])
+        work = Shared([[(number, splits[number]) for number in task] for task in tasks])
         schema = from_arrow_schema(_SCHEMA)
-        frames = [spark.range(0, len(tasks), 1, len(tasks) or 1).mapInArrow(partial(_read_tasks, work), schema)]
+        frames = [numbered_tasks(spark, len(tasks)).mapInArrow(partial(_read_tasks, work), schema)]
         for number, split in enumerate(splits):
             if split.file.is_delta:
-                table = spark.read.format("delta").load(split.file.name)
+                table = spark.read.format("delta").load(readable(spark, split.file.name))
+                table = table.withColumn(_PARTITION, F.spark_partition_id())
                 frames.append(table.mapInArrow(partial(_read_table, number, split), schema))
-        self._rows = reduce(DataFrame.union, frames).persist(StorageLevel.DISK_ONLY)
+        self._rows = checkpoint(reduce(lambda a, b: a.union(b), frames))
 
     def reports(self) -> list[tuple[int, Report]]:
-        """Each split's number and report, in order. This is the call that reads the files."""
+        """Each split's number and report, in order."""
         rows = self._of(REPORT).select("split", "position", "text").toArrow()
         ordered = rows.sort_by([("split", "ascending"), ("position", "ascending")]).to_pydict()
         return [(n, Report(**orjson.loads(text))) for n, text in zip(ordered["split"], ordered["text"], strict=True)]
@@ -94,15 +99,12 @@ class Scan:
             F.from_json("text", "map<string,string>").alias("attributes"),
         )
 
-    def release(self) -> None:
-        self._rows.unpersist()
-
     def _of(self, kind: int) -> DataFrame:
         return self._rows.where(F.col("kind") == kind)
 
 
 def _read_tasks(
-    work: Broadcast[list[list[tuple[int, Split]]]], batches: Iterable[pa.RecordBatch]
+    work: Shared[list[list[tuple[int, Split]]]], batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     for batch in batches:
         for task in batch.column(0).to_pylist():
@@ -119,8 +121,12 @@ def read_splits(splits: Iterable[tuple[int, Split]]) -> Iterator[pa.RecordBatch]
 
 
 def _read_table(number: int, split: Split, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """One partition of a Delta table, which only Spark can read with its log applied."""
-    reading = Reading(split.options)
+    """One partition of a Delta table, which only the engine can read with its log applied."""
+    reading, batches = Reading(split.options), (batch for batch in batches if batch.num_rows)
+    if not (first := next(batches, None)):
+        return
+    output = Batcher(first_position=first[_PARTITION][0].as_py() << 32)
+    batches = (batch.drop_columns(_PARTITION) for batch in chain([first], batches))
 
     def records() -> Iterator[Record]:
         try:
@@ -130,8 +136,6 @@ def _read_table(number: int, split: Split, batches: Iterable[pa.RecordBatch]) ->
         except UnreadableError as error:
             reading.report.error = str(error)
 
-    context = TaskContext.get()
-    output = Batcher(first_position=(context.partitionId() if context else 0) << 32)
     yield from output.add(number, split.file.name, records(), reading.report)
     yield from output.flush()
 

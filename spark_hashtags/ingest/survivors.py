@@ -10,7 +10,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 # Of a stored post: the file that it came from is not being read, has changed, or is read anew.
-SETTLED, OUTDATED, VOID = 0, 1, 2
+SETTLED, OUTDATED, SUPERSEDED = 0, 1, 2
 
 _CONTENT = ("user_id", "user_name", "created_at", "text", "hashtags", "interactions", "followers", "followees")
 
@@ -25,16 +25,18 @@ def _completeness() -> Column:
 
 def _entries(posts: DataFrame) -> DataFrame:
     ranks = (_completeness().alias("completeness"), F.xxhash64(*_CONTENT).alias("fingerprint"))
-    return posts.select("post_id", "split", "position", "standing", "erased", *ranks)
+    return posts.select("post_id", "split", "position", "precedence", "erased", *ranks)
 
 
-def verdicts(new: DataFrame, stored: DataFrame | None, deleted: DataFrame | None, erased: Column) -> DataFrame:
+def duplicate_resolution(
+    new: DataFrame, stored: DataFrame | None, deleted: DataFrame | None, erased: Column
+) -> DataFrame:
     """The exceptions: a row for each new post that is a duplicate or not to be written, and each stored one to go.
 
     `new` has `split` and `position`, which identify its rows; they are null for a stored post.
-    `stored` has `standing`. `deleted` holds post ids, and `erased` tells the posts of erased users.
+    `stored` has `precedence`. `deleted` holds post ids, and `erased` tells the posts of erased users.
     """
-    new = new.withColumns({"standing": F.lit(SETTLED), "erased": erased})
+    new = new.withColumns({"precedence": F.lit(SETTLED), "erased": erased})
     entries, touched = _entries(new), new.select("post_id")
     if deleted is not None:
         entries = entries.unionByName(deleted.withColumn("tombstone", F.lit(True)), allowMissingColumns=True)
@@ -45,20 +47,20 @@ def verdicts(new: DataFrame, stored: DataFrame | None, deleted: DataFrame | None
         blanks = {"split": F.lit(None).cast("int"), "position": F.lit(None).cast("long"), "erased": F.lit(False)}
         # Ids grow with time, so for a new week Parquet's statistics rule out every stored file.
         near = F.col("post_id").between(*touched.agg(F.min("post_id"), F.max("post_id")).collect()[0])
-        rivals = stored.where(near & (F.col("standing") != VOID))
+        rivals = stored.where(near & (F.col("precedence") != SUPERSEDED))
         met = _entries(rivals.withColumns(blanks)).join(touched, "post_id", "semi")
         entries = entries.unionByName(met, allowMissingColumns=True)
 
     # Content decides. Between equals the stored row stays, and then the first file by name has it.
     order = Window.partitionBy("post_id").orderBy(
-        F.asc_nulls_last("standing"), F.desc("completeness"), "fingerprint", F.asc_nulls_first("split"), "position"
+        F.asc_nulls_last("precedence"), F.desc("completeness"), "fingerprint", F.asc_nulls_first("split"), "position"
     )
     group = order.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
     is_stored = F.col("split").isNull() & F.col("tombstone").isNull()
     judged = entries.withColumns(
         {
             "wins": F.row_number().over(order) == 1,
-            "known": F.max(is_stored & (F.col("standing") == SETTLED)).over(group),
+            "known": F.max(is_stored & (F.col("precedence") == SETTLED)).over(group),
             "dead": F.max(F.coalesce("tombstone", "erased", F.lit(False))).over(group),
         }
     ).where(F.col("tombstone").isNull() & (~F.col("wins") | F.col("dead") | (F.col("known") & ~is_stored)))
@@ -73,7 +75,7 @@ def verdicts(new: DataFrame, stored: DataFrame | None, deleted: DataFrame | None
     )
     if stored is None:
         return exceptions
-    void = stored.where(F.col("standing") == VOID).select("post_id", F.lit(True).alias("dropped"))
+    void = stored.where(F.col("precedence") == SUPERSEDED).select("post_id", F.lit(True).alias("dropped"))
     return exceptions.unionByName(void, allowMissingColumns=True)
 
 

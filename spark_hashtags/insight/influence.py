@@ -14,11 +14,11 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 from scipy.stats import false_discovery_control
 
-from spark_hashtags.dimensions.graph import handles, links
-from spark_hashtags.dimensions.parts import settle
-from spark_hashtags.dimensions.weeks import week_at
+from spark_hashtags.common.weeks import week_at
+from spark_hashtags.dataset.graph import handles, links
 from spark_hashtags.insight.shuffle import Outcome, shuffle_test, strata
 from spark_hashtags.insight.trending import HISTORY_WEEKS
+from spark_hashtags.runtime.scratch import checkpoint
 
 Row = dict[str, Any]
 LEVEL = 0.05
@@ -28,6 +28,7 @@ MIN_ADOPTERS = 10
 MAX_HASHTAGS = 1_000
 _MAX_ADOPTERS = 5_000
 _MAX_FOLLOWEES = 100  # of one adopter within one wave
+_NO_GROUP = ""  # stands for null, which Sail's cogroup does not take
 _RESULT = (
     "hashtag string, start bigint, adopters bigint, edges bigint, "
     "lag_seconds bigint, exposure double, shuffled_exposure double, p_value double"
@@ -61,10 +62,11 @@ def waves(spread: DataFrame) -> DataFrame:
 
 def influence_tests(spread: DataFrame, activity: DataFrame, edges: DataFrame) -> list[Row]:
     """The rows of `influence_tests`, from `first_uses`, `user_weeks` and `dated_edges`."""
-    adopters = settle(waves(spread))
+    adopters = checkpoint(waves(spread))
     lately = adopters.join(activity, "user_id").where((F.col("first_week") - F.col("week")).between(1, HISTORY_WEEKS))
     lately = lately.groupBy("hashtag", "user_id").agg(F.sum("posts").alias("activity"))
-    described = adopters.join(lately, ["hashtag", "user_id"], "left").fillna({"activity": 0})
+    described = adopters.join(lately, ["hashtag", "user_id"], "left")
+    described = described.fillna({"activity": 0, "user_group": _NO_GROUP})
 
     ties = adopters.join(edges, "user_id").where(F.col("since") < F.col("start"))
     ties = ties.join(adopters.select("hashtag", F.col("user_id").alias("other_id")), ["hashtag", "other_id"], "semi")
@@ -107,7 +109,7 @@ def _test_wave(adopters: pd.DataFrame, ties: pd.DataFrame, shuffles: int) -> pd.
     if len(ties):
         outcome = shuffle_test(
             adopters["time"].to_numpy(np.int64),
-            strata(adopters["user_group"], adopters["activity"]),
+            strata(adopters["user_group"].where(adopters["user_group"] != _NO_GROUP), adopters["activity"]),
             users.get_indexer(ties["follower"]),
             users.get_indexer(ties["followee"]),
             shuffles,

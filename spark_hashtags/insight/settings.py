@@ -4,7 +4,7 @@ import re
 
 from pydantic import Field, field_validator
 
-from spark_hashtags.ingest.text_rules import normalise_hashtag
+from spark_hashtags.common.text_rules import normalise_hashtag
 from spark_hashtags.settings import Instant, Settings
 
 MAX_PAGES = 20

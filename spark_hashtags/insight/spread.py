@@ -3,7 +3,7 @@
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from spark_hashtags.dimensions.weeks import WEEK, week_at, week_date
+from spark_hashtags.common.weeks import WEEK, week_at, week_date
 from spark_hashtags.errors import UserError, suggest
 
 QUIET_WEEKS = 4  # a record must start this long before a hashtag does, to show that its user had not used it

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from spark_hashtags.dimensions.parts import settle
-from spark_hashtags.dimensions.weeks import week_at, week_date
+from spark_hashtags.common.weeks import week_at, week_date
+from spark_hashtags.runtime.scratch import checkpoint
 
 HISTORY_WEEKS = 8
 SPIKE = 3.0
@@ -49,9 +49,9 @@ def trending(uses: DataFrame, activity: DataFrame, partial_weeks: Collection[int
         "expected_users": F.when(past_active > 0, active * past / past_active),
         "score": F.when(past_active > 0, F.round(surprise(users, active, past, past_active), 6)),
         "share": users / active,
-        "family": F.regexp_replace("hashtag", r"(?<!\d)(19|20)\d\d(?!\d)", ""),  # #iwd2022 echoes #iwd2021
+        "family": _without_years(F.col("hashtag")),  # #iwd2022 echoes #iwd2021
     }
-    rows = settle(rows.withColumns(scored))
+    rows = checkpoint(rows.withColumns(scored))
     recurs = sum((_echoes(years, _FEAST_DRIFT).cast("int") for years in (1, 2, 3)), F.lit(0)) >= 2
     order = Window.partitionBy("week").orderBy(F.desc_nulls_last("score"), F.desc("users"), "hashtag")
     flags = {
@@ -60,6 +60,13 @@ def trending(uses: DataFrame, activity: DataFrame, partial_weeks: Collection[int
         "rank": F.row_number().over(order),
     }
     return rows.withColumns(flags).withColumn("week", week_date(F.col("week")))
+
+
+def _without_years(hashtag: Column) -> Column:
+    # Twice, since two years may share the character between them. Look-around is not portable.
+    for _ in range(2):
+        hashtag = F.regexp_replace(hashtag, "(^|[^0-9])(?:19|20)[0-9]{2}($|[^0-9])", "$1$2")
+    return hashtag
 
 
 def _echoes(years: int, drift: int) -> Column:

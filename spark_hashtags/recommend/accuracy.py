@@ -7,19 +7,20 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
-from pyspark import RDD, Broadcast
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from spark_hashtags.common.arrays import find
+from spark_hashtags.common.columns import key
+from spark_hashtags.common.weeks import before
 from spark_hashtags.dataset.adoptions import TEST_WEEKS, adoptions
-from spark_hashtags.dimensions.parts import key
-from spark_hashtags.dimensions.weeks import before
-from spark_hashtags.recommend.blocks import find, scatter
 from spark_hashtags.recommend.lists import SCOPES, Lister
 from spark_hashtags.recommend.models.base import Variant
+from spark_hashtags.recommend.routing import scatter_by_key
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.sparse import Picks, values_at
 from spark_hashtags.recommend.users import SAMPLE_BITS, Users
+from spark_hashtags.runtime.blocks import Blocks
 
 WINDOW = timedelta(weeks=TEST_WEEKS)
 METRICS = ("ndcg@10", "recall@20", "mrr@20")
@@ -39,12 +40,12 @@ class Accuracy(NamedTuple):
     listed: np.ndarray  # the distinct hashtags in the first NDCG_DEPTH places of their lists
 
 
-def truths(past: Snapshot, start: datetime) -> Broadcast[list[dict[str, Truth]]]:
+def truths(past: Snapshot, start: datetime) -> Blocks[dict[str, Truth]]:
     """By block and scope, in the window from `start`. Only the sample's users with a history of hashtags are judged."""
-    return past.shared(("truths", start), lambda: past.broadcast(_truths(past, start).collect()))
+    return past.cached(("truths", start), lambda: _truths(past, start).checkpoint())
 
 
-def _truths(past: Snapshot, start: datetime) -> RDD[dict[str, Truth]]:
+def _truths(past: Snapshot, start: datetime) -> Blocks[dict[str, Truth]]:
     def served(rows: DataFrame) -> DataFrame:
         keyed = rows.withColumn("key", key("user_id"))
         return keyed.where(F.pmod("key", F.lit(SAMPLE_BITS)) < past.share * SAMPLE_BITS)
@@ -54,7 +55,7 @@ def _truths(past: Snapshot, start: datetime) -> RDD[dict[str, Truth]]:
     earlier = served(adoptions(past.posts)).select("key", "hashtag")
     marked = pairs.join(earlier.distinct().withColumn("old", F.lit(True)), ["key", "hashtag"], "left")
     rows = past.tagged(marked, "left").select("key", "tag", "uses", "old").fillna({"tag": -1, "old": False})
-    return past.users.zip(scatter(rows, past.blocks)).map(lambda both: _by_scope(*both))
+    return past.users.map(_by_scope, scatter_by_key(rows, past.blocks))
 
 
 def _by_scope(users: Users, pairs: pa.Table) -> dict[str, Truth]:

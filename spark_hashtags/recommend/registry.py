@@ -1,5 +1,7 @@
 """The recommenders, by name. A new one is a `Model` in a file of `models`, and a line here."""
 
+from collections.abc import Iterable
+
 from spark_hashtags.dimensions.patterns import PATTERNS
 from spark_hashtags.recommend.models.als import ImplicitAls
 from spark_hashtags.recommend.models.base import Model
@@ -23,3 +25,8 @@ _OF_THE_PAPER: list[Model] = [
 _OTHERS: list[Model] = [RecentPopularity(), Bll(), TifuKnn(), ImplicitAls(), Ranker()]
 MODELS = {model.name: model for model in (*_OF_THE_PAPER, *_OTHERS)}
 PUBLISHED = tuple(model.name for model in _OF_THE_PAPER)
+
+
+def spark_only(names: Iterable[str]) -> list[str]:
+    """Those of the named models that only classic Spark can fit."""
+    return [name for name in names if MODELS[name].needs_spark]

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from spark_hashtags.dimensions.arrays import ranges, ratio
+from spark_hashtags.common.arrays import ranges, ratio
 from spark_hashtags.recommend.sparse import (
     DIGITS,
     Picks,

@@ -2,9 +2,9 @@
 
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from spark_hashtags.settings import Settings, names_among
+from spark_hashtags.settings import Settings
 
 
 class ModelSettings(Settings):
@@ -34,27 +34,3 @@ class ModelSettings(Settings):
         200_000, ge=1, description="most hashtags to rank: the core's, then the most recently posted"
     )
     seed: int = Field(0, ge=0, description="seed of every random choice")
-
-
-class RecommendSettings(Settings):
-    section: ClassVar[str] = "recommend"
-
-    model: tuple[str, ...] = Field(("ranker",), min_length=1, description="models to run, or all")
-    n: int = Field(20, ge=1, le=1000, description="hashtags in each list, and users in each audience")
-    audience: tuple[str, ...] = Field(
-        (), description="hashtags that must get an audience, beside the 1,000 leading ones"
-    )
-    refit: bool = Field(
-        True, description="train the ranker; --no-refit uses the latest one stored at or before --until"
-    )
-
-    @field_validator("model")
-    @classmethod
-    def _known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        return known_models(names)
-
-
-def known_models(names: tuple[str, ...]) -> tuple[str, ...]:
-    from spark_hashtags.recommend.registry import MODELS  # the models import these settings
-
-    return names_among(names, MODELS, "model")

@@ -9,16 +9,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
-from pyspark import RDD, Broadcast, StorageLevel
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from spark_hashtags.common.columns import key
+from spark_hashtags.common.weeks import before
 from spark_hashtags.dataset.adoptions import adoptions
-from spark_hashtags.dimensions.parts import key, settle
-from spark_hashtags.dimensions.weeks import before
-from spark_hashtags.recommend.blocks import scatter
+from spark_hashtags.recommend.routing import scatter_by_key
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.users import Users, Vocabulary
+from spark_hashtags.runtime.blocks import Blocks, replicate
+from spark_hashtags.runtime.engines import parallelism
+from spark_hashtags.runtime.scratch import Shared, checkpoint
+from spark_hashtags.warehouse.schema import Table
 
 T = TypeVar("T")
 BLOCK_USERS, BLOCK_USES = 25_000, 1_000_000
@@ -37,7 +40,7 @@ class Sources:
     user_patterns: Callable[[datetime], DataFrame]
     hashtag_patterns: Callable[[datetime], DataFrame]
     graph: Callable[[datetime], DataFrame]
-    scratch: str
+    stored: Callable[[Table], DataFrame]  # any table of the warehouse, whole
     over_weeks: Callable[[int], "Sources"]  # the same, with the core and the patterns over another number of weeks
 
 
@@ -57,31 +60,22 @@ class Snapshot:
         self.spark = sources.posts.sparkSession
         self.posts = before(sources.posts, as_of)
         self._sample, self._blocks = sample, blocks
-        self._shared: dict[Hashable, Any] = {}
-        self._cached: list[RDD[Any] | DataFrame] = []
+        self._cache: dict[Hashable, Any] = {}
         self.recall: dict[tuple[str, str], float] = {}  # of each approximate neighbour search
         self.notes: list[str] = []  # warnings for the user
 
-    def shared(self, name: Hashable, make: Callable[[], T]) -> T:
-        """What several models need is made once."""
-        if name not in self._shared:
-            self._shared[name] = make()
-        return self._shared[name]
+    def cached(self, name: Hashable, make: Callable[[], T]) -> T:
+        """The value of this name, which is made on first use. Several models may need the same one."""
+        if name not in self._cache:
+            self._cache[name] = make()
+        return self._cache[name]
 
     def note(self, warning: str) -> None:
         if warning not in self.notes:
             self.notes.append(warning)
 
-    def keep(self, blocks: RDD[T]) -> RDD[T]:
-        self._cached.append(blocks if blocks.is_cached else blocks.persist(StorageLevel.DISK_ONLY))
-        return blocks
-
-    def broadcast(self, value: T) -> Broadcast[T]:
-        return self.spark.sparkContext.broadcast(value)
-
-    def release(self) -> None:
-        for cached in self._cached:
-            cached.unpersist()
+    def in_every_block(self, value: T) -> Blocks[T]:
+        return replicate(self.spark, value, self.blocks)
 
     def age(self, time: str) -> Column:
         """Days before the cutoff."""
@@ -92,9 +86,9 @@ class Snapshot:
         return rows.join(F.broadcast(self._tags), "hashtag", how)
 
     @cached_property
-    def edges(self) -> RDD[pa.Table]:
+    def edges(self) -> Blocks[pa.Table]:
         """Each block's rows (key, other, age): whom its users follow, and since when."""
-        graph = settle(self.sources.graph(self.as_of))
+        graph = checkpoint(self.sources.graph(self.as_of))
         edges, undated = graph.agg(F.count("*"), F.count_if("listed")).collect()[0]
         if undated:
             self.note(
@@ -107,7 +101,7 @@ class Snapshot:
         rows = graph.select(
             key("follower_id").alias("key"), key("followee_id").alias("other"), self.age("since").alias("age")
         )
-        return scatter(rows, self.blocks)
+        return scatter_by_key(rows, self.blocks)
 
     @cached_property
     def _core(self) -> DataFrame:
@@ -138,8 +132,8 @@ class Snapshot:
         )
 
     @cached_property
-    def names(self) -> Broadcast[pa.Array]:
-        return self.broadcast(self.vocabulary.names)
+    def names(self) -> Shared[pa.Array]:
+        return Shared(self.vocabulary.names)
 
     @cached_property
     def _tags(self) -> DataFrame:
@@ -150,16 +144,18 @@ class Snapshot:
     def _authors(self) -> DataFrame:
         # Weeks are bits of whole numbers, which Spark aggregates by hash; for sets it would sort the posts.
         week = (self.sources.weeks - F.ceil(self.age("created_at") / 7)).cast("int")
-        bit = F.call_function("shiftleft", F.lit(1).cast("long"), week % 64)
+        bit = F.call_function("shiftleft", F.lit(1).cast("long"), F.pmod(week, F.lit(64)))
         words = range(math.ceil(self.sources.weeks / 64))
         authors = self.posts.groupBy("user_id").agg(
-            F.array(*(F.bit_or(F.when(F.shiftright(week, 6) == word, bit).otherwise(0)) for word in words)).alias(
-                "weeks"
-            ),
+            F.array(
+                *(
+                    F.bit_or(F.when(F.shiftright(week, 6) == word, bit).otherwise(F.lit(0).cast("long")))
+                    for word in words
+                )
+            ).alias("weeks"),
             F.sum(F.size("hashtags")).alias("uses"),
         )
-        self._cached.append(authors := authors.withColumn("key", key("user_id")).persist(StorageLevel.DISK_ONLY))
-        return authors
+        return checkpoint(authors.withColumn("key", key("user_id")))
 
     @cached_property
     def _sizes(self) -> Any:
@@ -184,22 +180,22 @@ class Snapshot:
     @property
     def blocks(self) -> int:
         cores, needed = (
-            self.spark.sparkContext.defaultParallelism,
+            parallelism(self.spark),
             max(self.user_count / BLOCK_USERS, self._sizes.uses / BLOCK_USES),
         )
         return self._blocks or min(cores * math.ceil(needed / cores), math.ceil(self.user_count / 100))
 
     @cached_property
-    def users(self) -> RDD[Users]:
+    def users(self) -> Blocks[Users]:
         uses = self.tagged(adoptions(self.posts)).select(
             key("user_id").alias("key"), "tag", self.age("created_at").alias("age")
         )
         core = self.tagged(self._core).select(key("user_id").alias("key"), "tag", "rating")
         authors, uses_blocks, core_blocks = (
-            scatter(rows, self.blocks) for rows in (self._authors.drop("uses"), uses, core)
+            scatter_by_key(rows, self.blocks) for rows in (self._authors.drop("uses"), uses, core)
         )
         build = partial(Users.of, hashtags=len(self.vocabulary), weeks=self.sources.weeks, share=self.share)
-        return self.keep(authors.zip(uses_blocks.zip(core_blocks)).map(lambda parts: build(parts[0], *parts[1])))
+        return authors.map(build, uses_blocks, core_blocks).checkpoint()
 
     def total(self, part: Callable[[Users], np.ndarray]) -> np.ndarray:
         """The sum over all blocks."""

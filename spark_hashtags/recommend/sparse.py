@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from spark_hashtags.dimensions.arrays import ranges, ratio
+from spark_hashtags.common.arrays import ranges, ratio
 
 DIGITS = 12  # values are ranked at this precision, so that the order of a sum cannot break a tie
 _PADDED_CELLS = 1_000_000

@@ -1,24 +1,20 @@
 """Fitted models to the rows of the result tables."""
 
-from collections.abc import Iterator, Sequence
-from functools import reduce
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 
-import numpy as np
-import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from spark_hashtags.common.frames import union
 from spark_hashtags.errors import UserError
 from spark_hashtags.recommend import lists
-from spark_hashtags.recommend.models.base import Model
-from spark_hashtags.recommend.models.mtlt import diffusion
-from spark_hashtags.recommend.neighbours.indexes import Neighbours
-from spark_hashtags.recommend.neighbours.spaces import hashtag_neighbours, user_neighbours
+from spark_hashtags.recommend.models.base import Model, Request, Variant
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.tuning import Choices, can_fit, listers
-from spark_hashtags.recommend.users import Users
-from spark_hashtags.runtime.arrow import to_frame
 from spark_hashtags.settings import show_time
+from spark_hashtags.warehouse.schema import Table
+from spark_hashtags.warehouse.tables.recommend import RECOMMENDATIONS, RECOMMENDER_FITS
 
 
 def require_data(past: Snapshot, models: Sequence[Model], *, core: bool = False) -> None:
@@ -36,50 +32,40 @@ def require_data(past: Snapshot, models: Sequence[Model], *, core: bool = False)
         )
 
 
-def union(frames: Sequence[DataFrame]) -> DataFrame:
-    return reduce(DataFrame.unionByName, frames)
-
-
 def recommendations(past: Snapshot, model: Model, choices: Choices, n: int) -> DataFrame:
     chosen, names = [(scope, choice.variant) for scope, choice in choices.items()], past.names
-    scorers = model.fit(past, [variant for _, variant in chosen])
-    batches = listers(past, model, scorers).flatMap(lambda lister: lister.rows(chosen, n, names.value))
-    return to_frame(past.spark, batches, lists.COLUMNS).withColumn("model", F.lit(model.name))
+    fitted = listers(past, model, [variant for _, variant in chosen])
+    return fitted.to_frame(lambda lister: lister.rows(chosen, n, names.value), lists.COLUMNS)
 
 
-def neighbour_rows(past: Snapshot, model: Model) -> DataFrame:
-    """Of a model that has `neighbours`."""
-    assert model.neighbours
-    (kind, space), k = model.neighbours, past.settings.neighbours
-    rows = past.shared(
-        ("neighbour rows", kind, space), lambda: (_of_users if kind == "user" else _of_hashtags)(past, space, k)
-    )
-    labels = {"model": model.name, "kind": kind, "space": space, "search_recall": past.recall.get((kind, space))}
-    absent = ("hashtag", "neighbour_hashtag") if kind == "user" else ("user_id", "neighbour_user_id")
-    return rows.withColumns({name: F.lit(value) for name, value in (labels | dict.fromkeys(absent)).items()})
+def result_rows(
+    past: Snapshot,
+    models: Sequence[Model],
+    choices: dict[str, Choices],
+    request: Request,
+    report: Callable[[str], None],
+) -> dict[Table, DataFrame]:
+    """This cutoff's rows of every table that the models fill."""
+    frames: dict[Table, list[DataFrame]] = defaultdict(list)
+    for number, model in enumerate(models, 1):
+        report(f"fitting {model.name}, model {number} of {len(models)}")
+        own = model.extra_rows(past, request)
+        assert own.keys() <= {RECOMMENDATIONS, *model.tables}
+        if RECOMMENDATIONS not in own:
+            own[RECOMMENDATIONS] = recommendations(past, model, choices[model.name], request.n)
+        for table, rows in own.items():
+            if "model" in table.column_names:
+                frames[table].append(rows.withColumn("model", F.lit(model.name)))
+            else:  # models that share such a table give the same rows
+                frames[table] = [rows]
+    fits = [
+        {"model": name, "scope": scope, "setting": as_text(choice.variant), "tuning_ndcg": choice.ndcg}
+        for name, by_scope in choices.items()
+        for scope, choice in by_scope.items()
+    ]
+    frames[RECOMMENDER_FITS] = [RECOMMENDER_FITS.rows(past.spark, fits)]
+    return {table: union(parts) for table, parts in frames.items()}
 
 
-def _of_users(past: Snapshot, space: str, k: int) -> DataFrame:
-    def batch(block: tuple[Users, Neighbours]) -> Iterator[pa.RecordBatch]:
-        users, found = block[0], block[1].first(k)
-        row, place = np.nonzero(found.similarity)
-        columns = [users.ids.take(row), place + 1, found.keys[row, place], found.similarity[row, place]]
-        yield pa.record_batch(columns, ["user_id", "rank", "key", "similarity"])
-
-    batches = past.users.zip(user_neighbours(past, space)).flatMap(batch)
-    rows = to_frame(past.spark, batches, "user_id string, rank long, key long, similarity double")
-    return rows.join(past.authors.withColumnRenamed("user_id", "neighbour_user_id"), "key").drop("key")
-
-
-def _of_hashtags(past: Snapshot, space: str, k: int) -> DataFrame:
-    found, names = hashtag_neighbours(past, space).first(k), past.vocabulary.names
-    tag, place = np.nonzero(found.similarity)
-    columns = [names.take(tag), place + 1, names.take(found.keys[tag, place]), found.similarity[tag, place]]
-    return past.spark.createDataFrame(pa.table(columns, ["hashtag", "rank", "neighbour_hashtag", "similarity"]))
-
-
-def mtlt_parameters(past: Snapshot) -> DataFrame:
-    fitted, core = diffusion(past), past.vocabulary.core_size
-    columns = {"hashtag": past.vocabulary.names, "alpha": fitted.parameters[:, 0], "beta": fitted.parameters[:, 1]}
-    counts = {name: cells.sum(axis=1).astype(np.int64) for name, cells in fitted.counts._asdict().items()}
-    return past.spark.createDataFrame(pa.table(columns | counts).slice(0, core))
+def as_text(variant: Variant) -> list[tuple[str, str]]:
+    return [(name, str(value)) for name, value in variant.items()]

@@ -2,17 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
-from pyspark import RDD
-
 from spark_hashtags.recommend.accuracy import WINDOW, Accuracy, joined, judge, truths
-from spark_hashtags.recommend.blocks import numbered
 from spark_hashtags.recommend.lists import SCOPES, Lister
-from spark_hashtags.recommend.models.base import Model, Scorer, Variant
+from spark_hashtags.recommend.models.base import Model, Variant
 from spark_hashtags.recommend.models.popularity import crowd
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot, Sources
+from spark_hashtags.runtime.blocks import Blocks
 
 TUNING_USERS = 5_000
 
@@ -29,17 +28,17 @@ def can_fit(past: Snapshot, model: Model) -> bool:
     return bool(past.vocabulary.core_size if model.needs_core else len(past.vocabulary))
 
 
-def listers(past: Snapshot, model: Model, scorers: RDD[Scorer]) -> RDD[Lister]:
-    everyone, needs_core = crowd(past), model.needs_core
-    return scorers.map(lambda scorer: Lister(scorer, everyone.value, needs_core))
+def listers(past: Snapshot, model: Model, variants: Sequence[Variant]) -> Blocks[Lister]:
+    return model.scorers(past, variants).map(partial(Lister, needs_core=model.needs_core), crowd(past))
 
 
-def accuracies(
-    past: Snapshot, model: Model, scorers: RDD[Scorer], wanted: Sequence[tuple[str, Variant]]
-) -> list[Accuracy]:
-    """On the window after the snapshot. It must serve a sample, since each user's figures reach the driver."""
-    truth = truths(past, past.as_of)
-    judged = numbered(listers(past, model, scorers)).map(lambda block: judge(block[1], truth.value[block[0]], wanted))
+def accuracies(past: Snapshot, model: Model, wanted: Sequence[tuple[str, Variant]]) -> list[Accuracy]:
+    """The accuracy of each wanted (scope, variant) on the window after the snapshot.
+
+    The snapshot must serve a sample, since each user's figures reach the driver.
+    """
+    fitted = listers(past, model, [variant for _, variant in wanted])
+    judged = fitted.map(partial(judge, wanted=wanted), truths(past, past.as_of))
     return [joined(parts) for parts in zip(*judged.collect(), strict=True)]
 
 
@@ -71,9 +70,5 @@ def tune(
     for model in tunable:
         if can_fit(past, model):
             report(f"tuning {model.name}")
-            scorers = model.fit(past, model.variants(settings))
-            choices[model.name] = best(
-                model, settings, accuracies(past, model, scorers, every_variant(model, settings))
-            )
-    past.release()
+            choices[model.name] = best(model, settings, accuracies(past, model, every_variant(model, settings)))
     return choices

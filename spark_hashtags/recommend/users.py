@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from spark_hashtags.recommend.blocks import find
+from spark_hashtags.common.arrays import find
 from spark_hashtags.recommend.sparse import lengths, spans, with_values
 from spark_hashtags.runtime.arrow import matrix
 

@@ -1,11 +1,7 @@
-"""Arrow batches between RDDs and DataFrames, which is far faster than crossing row by row."""
-
-from collections.abc import Iterable, Iterator
+"""Conversions between Arrow, bytes and NumPy."""
 
 import numpy as np
 import pyarrow as pa
-from pyspark import RDD
-from pyspark.sql import DataFrame, SparkSession
 
 
 def encode(rows: pa.RecordBatch | pa.Table) -> bytes:
@@ -19,16 +15,6 @@ def encode(rows: pa.RecordBatch | pa.Table) -> bytes:
 
 def decode(stream: bytes | pa.Buffer) -> pa.Table:
     return pa.ipc.open_stream(stream).read_all()
-
-
-def to_frame(spark: SparkSession, batches: RDD[pa.RecordBatch], schema: str) -> DataFrame:
-    def unpack(streams: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in streams:
-            for stream in batch["stream"]:
-                yield from decode(stream.as_buffer()).to_batches()
-
-    streams = batches.map(lambda batch: (encode(batch),))
-    return spark.createDataFrame(streams, "stream binary", verifySchema=False).mapInArrow(unpack, schema)
 
 
 def list_array(rows: np.ndarray) -> pa.ListArray:

@@ -4,15 +4,19 @@ import importlib
 import platform
 import re
 import secrets
+from collections.abc import Iterable, Iterator
 from importlib import metadata
 
+import pyarrow as pa
 import pyspark
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from spark_hashtags import __version__
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime.delta_jars import coordinate
+from spark_hashtags.runtime.embedded import is_embedded
+from spark_hashtags.runtime.engines import is_classic, parallelism
+from spark_hashtags.version import __version__
 
 _WORKER_MODULES = ("pandas", "pyarrow", "spark_hashtags.forecast.stage", "spark_hashtags.ingest.scan")
 
@@ -23,7 +27,11 @@ def python_packages() -> str:
     return ", ".join(f"{name} {version}" for name, version in found.items())
 
 
-def spark_version(spark: SparkSession) -> str:
+def engine(spark: SparkSession) -> str:
+    if is_embedded(spark):
+        return f"embedded (Sail {metadata.version('pysail')}), {parallelism(spark)} tasks at a time"
+    if not is_classic(spark):
+        return f"Spark {spark.version}, through Spark Connect"
     if spark.version.split(".")[:2] != pyspark.__version__.split(".")[:2]:
         raise UserError(
             f"The JVM runs Spark {spark.version}, but Python has pyspark {pyspark.__version__}. "
@@ -59,20 +67,21 @@ def delta_write(spark: SparkSession, path: str) -> str:
 def executor_import(spark: SparkSession) -> str:
     modules = _WORKER_MODULES
 
-    def probe(_: int) -> str:
+    def probe(_: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for module in modules:
             importlib.import_module(module)
         package = importlib.import_module("spark_hashtags")
-        return f"spark-hashtags {package.__version__} on Python {platform.python_version()}"
+        yield pa.record_batch(
+            {"found": [f"spark-hashtags {package.__version__} on Python {platform.python_version()}"]}
+        )
 
     try:
-        (found,) = spark.sparkContext.parallelize([0], 1).map(probe).collect()
+        return spark.range(1, numPartitions=1).mapInArrow(probe, "found string").collect()[0].found
     except Exception as error:
         raise UserError(
             f"An executor cannot load the package: {_cause(error)}. Give executors the driver's Python version and "
             "this package's dependencies, and point spark.pyspark.python at them (docs/running.md)."
         ) from error
-    return found
 
 
 def _cause(error: Exception) -> str:

@@ -10,8 +10,9 @@ from contextlib import contextmanager
 import rich.box
 import rich.console
 import rich.table
-from pyspark import SparkContext
 from rich.text import Text
+
+from spark_hashtags.runtime.engines import task_counts
 
 _HEARTBEAT_SECONDS = 10
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -81,12 +82,5 @@ class Console:
 
 
 def _task_count() -> str:
-    context = SparkContext._active_spark_context
-    if getattr(context, "_jsc", None):  # a context that is still starting has no Java side yet
-        assert context
-        tracker = context.statusTracker()
-        stages = [stage for stage in map(tracker.getStageInfo, tracker.getActiveStageIds()) if stage]
-        if stages:
-            done, total = sum(s.numCompletedTasks for s in stages), sum(s.numTasks for s in stages)
-            return f"{done:,} of {total:,} tasks in this stage"
-    return "still working"
+    counts = task_counts()
+    return "{:,} of {:,} tasks in this stage".format(*counts) if counts else "still working"

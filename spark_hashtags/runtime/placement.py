@@ -1,4 +1,4 @@
-"""Deal a few heavy groups out to partitions evenly, which hashing does only for many light ones."""
+"""Spread a few heavy groups over partitions evenly, which hashing does only for many light ones."""
 
 import heapq
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 
-def deal(costs: Sequence[float], partitions: int) -> list[int]:
+def balance(costs: Sequence[float], partitions: int) -> list[int]:
     """The partition of each group: the heaviest first, each to the partition with the least work so far."""
     loads = [(0.0, partition) for partition in range(partitions)]
     placed = [0] * len(costs)

@@ -14,10 +14,9 @@ from contextlib import contextmanager, suppress
 
 import orjson
 import psutil
-from py4j.protocol import Py4JError, Py4JJavaError
 
 from spark_hashtags.errors import UserError
-from spark_hashtags.warehouse.files import Folder
+from spark_hashtags.runtime.files import Folder
 
 CLAIMS = "_writers"
 LAPSE_SECONDS = 300
@@ -57,7 +56,7 @@ def sole_writer(folder: Folder, run_id: str, job: str) -> Iterator[None]:
     finally:
         released.set()
         thread.join()
-        with suppress(Py4JError, ConnectionError):  # with the JVM gone, the claim lapses by itself
+        with suppress(OSError):  # with the JVM gone, the claim lapses by itself
             folder.delete(name)
 
 
@@ -69,7 +68,7 @@ def _live_rival(folder: Folder, own: str) -> str | None:
             continue
         try:
             age, text = now - folder.modified(name), folder.read(name)
-        except Py4JJavaError:
+        except OSError:
             if folder.exists(name):
                 raise
             continue

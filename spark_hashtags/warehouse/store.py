@@ -2,23 +2,25 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from typing import TypeVar
 
 import orjson
-import pyarrow as pa
-from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
-from pyspark.sql import functions as F
+from pyspark.sql import DataFrame, SparkSession
 
 from spark_hashtags.errors import UserError
-from spark_hashtags.warehouse.files import Folder
+from spark_hashtags.runtime.delta import DeltaTable, Layout
+from spark_hashtags.runtime.embedded import is_embedded
+from spark_hashtags.runtime.embedded_delta import EmbeddedDeltaTable
+from spark_hashtags.runtime.engines import in_thread
+from spark_hashtags.runtime.files import open_folder
+from spark_hashtags.runtime.scratch import Scratch
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.tables import all_tables
 
 FORMAT_VERSION = 1
 MARKER = "_warehouse.json"
-SCRATCH = "_scratch"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 KeyValue = str | int | datetime
@@ -30,8 +32,9 @@ class Warehouse:
 
     def __init__(self, spark: SparkSession, location: str) -> None:
         self.spark = spark
-        self.folder = Folder(spark, str(Path(location).expanduser()) if location.startswith("~") else location)
+        self.folder = open_folder(spark, location)
         self.uri = self.folder.uri
+        self.scratch = Scratch(self.folder)
         self.written: set[str] = set()
         if self.folder.exists(MARKER):
             self._check_format()
@@ -50,18 +53,12 @@ class Warehouse:
                 "Upgrade spark-hashtags."
             )
 
-    @property
-    def scratch(self) -> str:
-        """A place that executors can reach, for checkpoints and staging. It is emptied before and after each job."""
-        return f"{self.uri}/{SCRATCH}"
-
     def path(self, table: Table) -> str:
         return f"{self.uri}/{table.name}"
 
     def version(self, table: Table) -> int | None:
-        """The newest commit, or None before the first. It lists the log, and so costs no Spark job."""
-        stems = (name.removesuffix(".json") for name in self.folder.names(f"{table.name}/_delta_log"))
-        return max((int(stem) for stem in stems if stem.isdigit()), default=None)
+        """The table's newest commit, or None before the first."""
+        return self.delta(table).version()
 
     def exists(self, table: Table) -> bool:
         return self.version(table) is not None
@@ -70,25 +67,20 @@ class Warehouse:
         return [table for table in all_tables().values() if self.exists(table)]
 
     def empty(self, table: Table) -> DataFrame:
-        return table.conform(
-            self.spark.sql("SELECT 1 WHERE false").select(*(F.lit(None).alias(name) for name in table.column_names))
-        )
+        return table.rows(self.spark, [])
 
     def rows(self, table: Table, rows: Sequence[Mapping[str, object]]) -> DataFrame:
-        """A few rows made on the driver; a missing column is null. Through Arrow they need no Python worker."""
-        empty = self.empty(table)
-        arrow = pa.Table.from_pylist(list(rows), empty.toArrow().schema)
-        return self.spark.createDataFrame(arrow, empty.schema).coalesce(1) if rows else empty
+        return table.rows(self.spark, rows)
 
     def read(self, table: Table) -> DataFrame:
         """The table; one that was never written has no rows."""
-        return self.spark.read.format("delta").load(self.path(table)) if self.exists(table) else self.empty(table)
+        return self.delta(table).read() if self.exists(table) else self.empty(table)
 
     def append(self, table: Table, rows: DataFrame) -> None:
-        self._commit(table, self._writer(table, rows).mode("append"))
+        self.changing(table).append(table.conform(rows))
 
     def overwrite(self, table: Table, rows: DataFrame) -> None:
-        self._commit(table, self._writer(table, rows).mode("overwrite"))
+        self.changing(table).overwrite(table.conform(rows))
 
     def replace(self, table: Table, rows: DataFrame, **keys: KeyValue | Sequence[KeyValue]) -> None:
         """Replace the rows that have these keys and leave all others. A list stands for any of its values."""
@@ -98,32 +90,37 @@ class Warehouse:
         if not self.exists(table):
             self.append(table, rows)  # the same result, seconds sooner
         else:
-            self._commit(table, self._writer(table, rows).mode("overwrite").option("replaceWhere", predicate))
+            self.changing(table).replace_where(table.conform(rows), predicate)
 
     def together(self, *writes: Callable[[], R]) -> list[R]:
         """Run writes to different tables at once, since much of a commit is the driver working alone."""
         self.mark()
 
         def in_session(write: Callable[[], R]) -> R:
-            self.spark._jvm.SparkSession.setActiveSession(self.spark._jsparkSession)  # type: ignore[union-attr]
+            in_thread(self.spark)
             return write()
 
         with ThreadPoolExecutor(max_workers=4) as pool:
-            return list(pool.map(in_session, writes))
+            started = [pool.submit(copy_context().run, in_session, write) for write in writes]
+            return [one.result() for one in started]
 
     def mark(self) -> None:
         """Record the format version, before anything is stored in it."""
         if not self.folder.exists(MARKER):
             self.folder.write(MARKER, f'{{"format_version": {FORMAT_VERSION}}}\n')
 
-    def _writer(self, table: Table, rows: DataFrame) -> DataFrameWriter:
-        writer = table.conform(rows).write.format("delta").partitionBy(*table.partition_by)
-        return writer if self.exists(table) else writer.options(**_statistics(table))
+    def delta(self, table: Table) -> DeltaTable:
+        """The table as this engine handles it. To change its rows, use `changing`."""
+        layout = Layout(table.schema, table.partition_by, _statistics(table))
+        return (EmbeddedDeltaTable if is_embedded(self.spark) else DeltaTable)(
+            self.spark, self.folder, table.name, layout
+        )
 
-    def _commit(self, table: Table, writer: DataFrameWriter) -> None:
+    def changing(self, table: Table) -> DeltaTable:
+        """The table, for one commit that counts among the run's outputs."""
         self.mark()
-        writer.save(self.path(table))
         self.written.add(table.name)
+        return self.delta(table)
 
 
 def _statistics(table: Table) -> dict[str, str]:

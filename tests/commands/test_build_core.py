@@ -1,7 +1,5 @@
 from datetime import timedelta
 
-import pytest
-
 from spark_hashtags.commands import build_core
 from spark_hashtags.commands.job import Run
 from spark_hashtags.commands.options import Options
@@ -11,7 +9,6 @@ from spark_hashtags.warehouse.tables.ingest import POSTS
 from tests.dimensions.archives import MONDAY, post
 
 
-@pytest.mark.slow
 def test_the_job_and_what_makes_the_core_stale(cli, warehouse):
     def core():
         return sorted(row.user_id + row.hashtag for row in warehouse.read(CORE).collect())

@@ -6,9 +6,9 @@ from pyspark.sql import functions as F
 from spark_hashtags.commands import dimensions, weekly_parts
 from spark_hashtags.commands.job import Run
 from spark_hashtags.commands.options import Options
-from spark_hashtags.dimensions.census import take_census
+from spark_hashtags.common.weeks import before
+from spark_hashtags.dataset.census import take_census
 from spark_hashtags.dimensions.lexicon import load_lexicon
-from spark_hashtags.dimensions.weeks import before
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.warehouse.tables.dimensions import HASHTAG_PATTERNS, USER_PATTERNS, USER_WEEKS, WEEK_COVERAGE
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS
@@ -24,7 +24,6 @@ def versions(warehouse):
     return {table.name: warehouse.version(table) for table in warehouse.tables()}
 
 
-@pytest.mark.slow
 def test_the_job_and_what_makes_its_tables_stale(cli, warehouse, run):
     posts, as_of = random_posts(3, days=28), MONDAY + timedelta(days=24)
     warehouse.append(POSTS, warehouse.rows(POSTS, posts))
@@ -93,4 +92,4 @@ def test_other_word_lists_outdate_the_stored_weeks(tmp_path):
 
 def test_a_bad_word_list_is_refused_before_any_work(cli, tmp_path):
     status, printed = cli("dimensions", "--warehouse", tmp_path / "new", "--liwc", tmp_path / "missing.dic")
-    assert status == 2 and "Cannot read" in printed and "Starting Spark" not in printed
+    assert status == 2 and "Cannot read" in printed and "Starting" not in printed

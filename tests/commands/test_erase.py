@@ -1,7 +1,6 @@
 from datetime import UTC, datetime
 
 import pyarrow.parquet as pq
-import pytest
 
 from spark_hashtags.ingest.erasure import Erased, user_columns
 from spark_hashtags.warehouse.store import Warehouse
@@ -46,7 +45,6 @@ def files_holding(folder, *words):
     return {path.relative_to(folder).parts[0] for path in files if any(word in content(path) for word in words)}
 
 
-@pytest.mark.slow
 def test_erased_people_leave_every_table_and_file_and_stay_out(cli, spark, tmp_path):
     def by(number, user_id, name, text):
         return v1(0, "Ann", text) | {"id_str": str(number), "user": {"id_str": user_id, "screen_name": name}}

@@ -23,7 +23,6 @@ def numbered(*numbers):
     return [v1(0, "Ann", f"post {number}") | {"id_str": str(number)} for number in numbers]
 
 
-@pytest.mark.slow
 def test_an_archive_that_grows_and_changes(project):
     project.save("a.csv", table(HEADER, [*ROWS[0][:4], "Tea…"], ROWS[2]))
     project.save("b.json", lines(V1[1], V1[1], deletion("7")) + "{broken}\n" + lines(*numbered(*range(10, 20))))

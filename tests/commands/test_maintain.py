@@ -1,11 +1,8 @@
 from datetime import UTC, datetime
 
-import pytest
-
 from spark_hashtags.warehouse.tables.dataset import CORE
 
 
-@pytest.mark.slow
 def test_old_cutoffs_and_small_files_go_and_the_rest_stays(cli, warehouse, tmp_path):
     def maintain(*flags):
         return cli("maintain", "--warehouse", warehouse.uri, *flags)

@@ -42,7 +42,6 @@ def filled(spark, tmp_path_factory):
     return warehouse
 
 
-@pytest.mark.slow
 def test_every_table_is_written(filled):
     for model in MODELS:
         rows = [row for row in lists(filled, model) if row.scope == "any"]
@@ -59,7 +58,6 @@ def test_every_table_is_written(filled):
     assert audiences and all(0 < row.probability < 1 and (row.user_id, row.hashtag) not in posted for row in audiences)
 
 
-@pytest.mark.slow
 def test_the_stored_ranker_scores_again_and_replaces_only_its_own_rows(filled, cli):
     before, version = [lists(filled, model) for model in MODELS], filled.version(RANKER_MODELS)
     assert cli("recommend", *flags(filled), "--no-refit", "--n", 10)[0] == 0
@@ -67,7 +65,6 @@ def test_the_stored_ranker_scores_again_and_replaces_only_its_own_rows(filled, c
     assert filled.version(RANKER_MODELS) == version
 
 
-@pytest.mark.slow
 def test_ranking_measures_the_lists_that_recommend_stores(filled, cli):
     status, printed = cli("evaluate", *flags(filled), "--study", "ranking", "--model", "bll", "--cutoffs", 1)
     assert status == 0 and "recent-popularity" in printed
@@ -101,7 +98,6 @@ def test_ranking_measures_the_lists_that_recommend_stores(filled, cli):
         (("recommend", "--no-refit"), "2021-02-16", "No ranker is stored"),
     ],
 )
-@pytest.mark.slow
 def test_mistakes_name_their_remedy(filled, cli, arguments, until, message):
     version = filled.version(RECOMMENDATIONS)
     status, printed = cli(*arguments, *flags(filled, until))

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 from spark_hashtags.commands.job import Run
 from spark_hashtags.commands.options import Options
 from spark_hashtags.commands.resumption import Resumption
-from spark_hashtags.recommend.settings import RecommendSettings
+from spark_hashtags.recommend.job_settings import RecommendSettings
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.warehouse.tables.evaluate import METRICS
 from spark_hashtags.warehouse.tables.forecast import FORECASTS

@@ -1,7 +1,4 @@
-import csv
-import io
 import json
-import os
 import re
 import shlex
 import shutil
@@ -12,17 +9,17 @@ from pathlib import Path
 import pandas as pd
 import pyspark
 import pytest
-from deltalake import DeltaTable
 
 from spark_hashtags.commands.cli import execute
 from spark_hashtags.forecast.blocking import ONE_TASK_USES
+from tests import processes, tables
 
 ROOT = Path(__file__).parents[2]
 SMALL = ["--posts", "3000", "--users", "150", "--hashtags", "20", "--weeks", "2"]
 
 
 def read(warehouse, name):
-    return DeltaTable(warehouse / name).to_pyarrow_table().to_pandas()
+    return tables.read(warehouse / name).to_pandas()
 
 
 def commits(warehouse):
@@ -53,7 +50,6 @@ def test_the_demo_fills_the_tables_and_records_its_run(demo):
     assert json.loads(run.settings)["train_hcwmf"]["rank"] == 10
 
 
-@pytest.mark.slow
 def test_running_again_replaces_only_its_own_rows(cli, spark, demo, tmp_path):
     warehouse = Path(shutil.copytree(demo / "warehouse", tmp_path / "copy"))
     before = read(warehouse, "forecasts")
@@ -68,6 +64,9 @@ def test_running_again_replaces_only_its_own_rows(cli, spark, demo, tmp_path):
     status, rows = cli(*shlex.split(re.search(r"spark-hashtags (sql .*)", printed)[1]))
     assert (status, rows.count(tag)) == (0, 10)
 
+
+def test_a_schema_gets_the_tables_and_views_of_a_warehouse_that_the_other_engine_began(cli, demo, classic, tmp_path):
+    spark, warehouse = classic, Path(shutil.copytree(demo / "warehouse", tmp_path / "copy"))
     spark.sql(f"CREATE SCHEMA copied LOCATION '{tmp_path}/schema'")
     flags = ["--top", 1, "--until", "2021-01-12", "--model", "hcwmf", "--schema", "copied"]
     assert cli("train-hcwmf", "--warehouse", warehouse, *flags)[0] == 0
@@ -103,42 +102,6 @@ def test_the_demo_spoils_no_folder_or_warehouse(cli, demo, tmp_path):
     assert "holds other posts" in cli("demo", "--out", tmp_path, *SMALL, "--warehouse", demo / "warehouse")[1]
 
 
-def test_sql_keeps_text_as_text(cli, demo):
-    query = "SELECT '=1+1' AS `@a`, -2 AS n, NULL AS x, array('é') AS tags, max(as_of) AS t FROM latest_forecasts"
-    printed = {
-        kind: cli("sql", query, "--warehouse", demo / "warehouse", "--output", kind)[1] for kind in ("csv", "json")
-    }
-    assert list(csv.reader(io.StringIO(printed["csv"]))) == [
-        ["'@a", "n", "x", "tags", "t"],
-        ["'=1+1", "-2", "", '["é"]', "2021-01-18 00:00:00"],
-    ]
-    assert json.loads(printed["json"]) == {
-        "@a": "=1+1",
-        "n": -2,
-        "x": None,
-        "tags": ["é"],
-        "t": "2021-01-18T00:00:00.000Z",
-    }
-
-
-@pytest.mark.parametrize("output", ["table", "csv"])
-@pytest.mark.parametrize(
-    ("query", "message"),
-    [
-        ("SELECT * FROM forcasts", "latest_forecasts"),
-        ("SELECT nope FROM runs", "`nope`"),
-        ("SELECT FROM WHERE (", "PARSE_SYNTAX_ERROR"),
-        ("SELECT CAST(job AS int) FROM runs", "CAST_INVALID_INPUT"),
-        ("/* tidy */ DELETE FROM posts", "only reads"),
-        ("WITH one AS (SELECT * FROM runs) INSERT INTO runs SELECT * FROM one", "only reads"),
-    ],
-)
-def test_a_bad_query_is_explained(cli, demo, query, message, output):
-    status, printed = cli("sql", query, "--warehouse", demo / "warehouse", "--output", output)
-    assert status == 2
-    assert message in printed
-
-
 @pytest.mark.slow
 def test_spark_submit_on_separate_executors_gives_the_local_result(cli, spark, tmp_path):
     """One hashtag is large enough to be split, so both paths run, with Delta's jars and the package shipped."""
@@ -148,7 +111,7 @@ def test_spark_submit_on_separate_executors_gives_the_local_result(cli, spark, t
             time = f"2021-01-{1 + n * n % 7:02d}T{n // 7 % 23 * n % 24:02d}:30:00Z"
             file.write(f"{n + 1},user{n % 4001 * (n % 5 + 1)},{time},#large {'#small' * (n % 1000 == 0)}\n")
     flags = ["--warehouse", tmp_path / "warehouse", "--horizon", "2", "--max-sweeps", "11"]
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("PYSPARK_")}
+    environment = processes.environment()
     environment |= {"PYSPARK_PYTHON": sys.executable, "SPARK_HOME": str(Path(pyspark.__file__).parent)}
     environment |= {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_SCALA_VERSION": "2.13"}
     submit = [Path(environment["SPARK_HOME"], "bin", "spark-submit"), "--master", "local-cluster[2,1,1024]"]

@@ -2,9 +2,9 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from spark_hashtags.dimensions.census import Census, Day
+from spark_hashtags.common.weeks import monday, week_of
+from spark_hashtags.dataset.census import Census, Day
 from spark_hashtags.dimensions.formulas import as_series
-from spark_hashtags.dimensions.weeks import monday, week_of
 from tests.dimensions.archives import MONDAY
 
 DAY_ZERO = int(MONDAY.timestamp()) // 86_400

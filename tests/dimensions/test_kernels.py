@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spark_hashtags.common.columns import UNIT
 from spark_hashtags.dimensions import exposure
-from spark_hashtags.dimensions.consecutive import SUMS, UNIT, hashtag_sums
+from spark_hashtags.dimensions.consecutive import SUMS, hashtag_sums
 from spark_hashtags.dimensions.influence import iterate, week_scores
 from tests.dimensions import reference
 
@@ -58,7 +59,10 @@ def test_sums_do_not_depend_on_where_batches_end(uses, batch_size):
         {"hashtag": tag, "week": week, "user": user, "valence": text and user / 8, "words": 2, "text": text}
         for tag, week, user, text in sorted(uses, key=lambda use: use[:2])
     ]
-    types = (pa.string(), pa.int32(), pa.int64(), pa.float64(), pa.int32(), pa.string())
+    for _, members in groupby(rows, lambda row: (row["hashtag"], row["week"])):
+        for position, row in enumerate(members, 1):
+            row["position"] = position
+    types = (pa.string(), pa.int32(), pa.int64(), pa.float64(), pa.int32(), pa.string(), pa.int32())
     batches = pa.Table.from_pylist(rows, pa.schema(zip(rows[0], types, strict=True))).to_batches(batch_size)
     found = pa.Table.from_batches(hashtag_sums(batches)).to_pandas().groupby(["hashtag", "week"]).sum()
     for group, members in groupby(rows, lambda row: (row["hashtag"], row["week"])):
@@ -69,3 +73,9 @@ def test_sums_do_not_depend_on_where_batches_end(uses, batch_size):
         expected.append(sum(abs(a["valence"] - b["valence"]) for a, b in pairs))
         expected.append(sum(reference.levenshtein(a["text"], b["text"]) for a, b in pairs))
         assert [found.loc[group, name] / (UNIT if "sum" in name else 1) for name in SUMS] == pytest.approx(expected)
+
+
+def test_posts_out_of_order_are_refused():
+    row = {"hashtag": "a", "week": 0, "user": 1, "valence": 0.0, "words": 1, "text": "x"}
+    with pytest.raises(RuntimeError, match="in order"):
+        list(hashtag_sums([pa.RecordBatch.from_pylist([row | {"position": n} for n in (1, 3, 2)])]))

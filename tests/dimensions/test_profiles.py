@@ -6,13 +6,13 @@ from math import log
 import numpy as np
 import pytest
 
+from spark_hashtags.common.weeks import before
+from spark_hashtags.dataset.census import take_census
+from spark_hashtags.dataset.graph import graph_at
 from spark_hashtags.dimensions import profiles, social
-from spark_hashtags.dimensions.census import take_census
-from spark_hashtags.dimensions.graph import graph_at
 from spark_hashtags.dimensions.lexicon import Lexicon, load_lexicon
 from spark_hashtags.dimensions.parts import weekly_parts
 from spark_hashtags.dimensions.summary import summarise_profiles
-from spark_hashtags.dimensions.weeks import before
 from spark_hashtags.warehouse.tables.dimensions import HASHTAG_WEEKS, USER_WEEKS
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
 from tests.dimensions import reference

@@ -24,11 +24,11 @@ RATES = np.outer(np.linspace(0.1, 0.9, 40) ** 4, 0.55 + 0.45 * np.cos(np.arange(
 X = np.random.default_rng(0).random(RATES.shape) < RATES  # the last 12 bins follow AS_OF
 
 
-def archive_of(spark, rows, *settings, scratch=""):
+def archive_of(spark, rows, *settings):
     table = pd.DataFrame(rows, columns=["user_id", "created_at", "hashtags"]).reset_index(names="post_id")
     posts = spark.createDataFrame(table, "post_id long, user_id string, created_at timestamp, hashtags array<string>")
     posts = posts.withColumn("interactions", F.lit(None).cast("array<struct<kind string>>"))
-    sources, options = SimpleNamespace(posts=posts, scratch=scratch), Options(GRID, BRIEF, *settings)
+    sources, options = SimpleNamespace(posts=posts), Options(GRID, BRIEF, *settings)
     return Archive(sources, AS_OF, AS_OF - 60 * HOUR, AS_OF + 12 * HOUR, options)
 
 
@@ -76,9 +76,9 @@ def test_consistency_is_welchs_test_on_the_past_and_vanishes_when_shuffled(spark
     assert found["shuffled", "p"].value > 0.05
 
 
-def test_the_forecast_study_scores_the_users_of_the_history_on_what_followed(spark, tmp_path):
+def test_the_forecast_study_scores_the_users_of_the_history_on_what_followed(spark):
     rows = [*crowd(X), ("newcomer", AS_OF, ["a"])]
-    figures = forecast.STUDY.run(archive_of(spark, rows, OriginSettings(origins=1), scratch=str(tmp_path)))
+    figures = forecast.STUDY.run(archive_of(spark, rows, OriginSettings(origins=1)))
     found, known = overall(figures), X[X[:, 12:60].any(1)]
     truth, count = known[:, 60:].ravel(), np.repeat(known[:, 12:60].sum(1), 12)
     precision = np.mean([truth[count >= score].mean() for score in count[truth]])
@@ -90,10 +90,8 @@ def test_the_forecast_study_scores_the_users_of_the_history_on_what_followed(spa
         assert sum(f.value for f in figures if (f.model, f.metric) == (model, "cells")) == len(truth)
 
 
-def test_the_ablation_pairs_the_hazard_model_with_and_without_the_factors(spark, tmp_path):
-    found = overall(
-        hazard_ablation.figures(archive_of(spark, crowd(X), OriginSettings(origins=1), scratch=str(tmp_path)))
-    )
+def test_the_ablation_pairs_the_hazard_model_with_and_without_the_factors(spark):
+    found = overall(hazard_ablation.figures(archive_of(spark, crowd(X), OriginSettings(origins=1))))
     full, less, added = (found["hazard", f"log_loss{suffix}"] for suffix in ("", " without", " added"))
     assert 0 != added.value == pytest.approx(full.value - less.value)
     assert added.high - added.low < (full.high - full.low) / 10

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -6,16 +7,16 @@ import pytest
 from pyspark.sql import functions as F
 
 from spark_hashtags.errors import UserError
-from spark_hashtags.forecast import spark_shards
 from spark_hashtags.forecast.blocking import binned_uses
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.selection import choose_hashtags
 from spark_hashtags.forecast.settings import MODELS, ForecastSettings
 from spark_hashtags.forecast.stage import forecast
+from spark_hashtags.runtime.scratch import current_scratch, using_scratch
 
 AS_OF = datetime(2021, 3, 14, 12, 30, tzinfo=UTC)  # hours after New York's clocks went forward
 SETTINGS = ForecastSettings(history=48, horizon=6)
-HCWMF = HcwmfSettings(rank=4, max_sweeps=12, tolerance=0)  # past the first checkpoint
+HCWMF = HcwmfSettings(rank=4, max_sweeps=12, tolerance=0)
 REPOSTS = "IF(unix_seconds(created_at) % 3 = 0, array(struct('repost' AS kind)), NULL)"
 
 
@@ -37,10 +38,10 @@ def random_rows(seed, sign):
     ]
 
 
-def results(posts, scratch, blocks=None, settings=SETTINGS):
+def results(posts, blocks=None, settings=SETTINGS):
     sizes = choose_hashtags(posts, AS_OF, settings)
     uses = binned_uses(posts, AS_OF, settings.bin_seconds, settings.span)
-    found = forecast(uses, sizes, AS_OF, settings, HCWMF, str(scratch), blocks=blocks)
+    found = forecast(uses, sizes, AS_OF, settings, HCWMF, blocks=blocks)
     frames = {"factors": found.user_factors(), "bins": found.bin_factors(), "totals": found.totals()}
     frames |= {model: found.probabilities(model) for model in MODELS}
     keys = ["hashtag", "user_id", "bin_start"]
@@ -62,8 +63,8 @@ def past(spark):
 
 
 @pytest.fixture(scope="module")
-def one_block(past, tmp_path_factory):
-    return results(past, tmp_path_factory.mktemp("scratch"))
+def one_block(past):
+    return results(past)
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -80,32 +81,32 @@ def test_the_users_and_the_newcomers_add_up_to_the_totals(one_block):
     assert ((totals.low <= totals.posters) & (totals.posters <= totals.high)).all()
 
 
-@pytest.mark.parametrize("blocks", [2, pytest.param(7, marks=pytest.mark.slow)])
-def test_blocks_on_executors_give_the_result_of_one_task(past, one_block, tmp_path, blocks):
-    assert_same(results(past.repartition(5), tmp_path, blocks), one_block)
-    assert len(list(tmp_path.glob("checkpoints/*/rdd-*"))) == 1
+@pytest.mark.parametrize("blocks", [2, 7])
+def test_blocks_on_executors_give_the_result_of_one_task(past, one_block, blocks):
+    assert_same(results(past.repartition(5), blocks), one_block)
 
 
-def test_sums_of_many_partitions_are_merged_on_the_executors(spark, monkeypatch):
-    monkeypatch.setattr(spark_shards, "_COLLECT_AT_MOST", 2)
-    parts = spark.sparkContext.parallelize([{"a": 2**n, n % 2: 1} for n in range(5)], 5)
-    assert spark_shards.merged(parts, np.add) == {"a": 31, 0: 3, 1: 2}
+@pytest.mark.parametrize("direct", [True, False], ids=["through files", "through tables"])
+def test_blocks_on_spark_give_it_too(one_block, classic, direct):
+    with using_scratch(replace(current_scratch(), direct=direct)):
+        assert_same(results(posts_of(classic, random_rows(0, -1)), 2), one_block)
 
 
-def test_neither_later_posts_nor_the_sessions_zone_change_anything(spark, one_block, tmp_path):
+def test_neither_later_posts_nor_the_sessions_zone_change_anything(one_block, classic):
+    spark = classic
     later = [*random_rows(1, +1), *[("new", AS_OF, ["a", "c"])] * 2000]
     posts = posts_of(spark, random_rows(0, -1) + later)
     spark.conf.set("spark.sql.session.timeZone", "America/New_York")
     spark.conf.set("spark.sql.ansi.enabled", "false")
     try:
-        assert_same(results(posts, tmp_path), one_block)
+        assert_same(results(posts), one_block)
     finally:
         spark.conf.set("spark.sql.session.timeZone", "UTC")
         spark.conf.unset("spark.sql.ansi.enabled")
 
 
-def test_a_hashtag_alone_gets_the_hcwmf_forecast_that_it_gets_among_others(past, one_block, tmp_path):
-    alone = results(past, tmp_path, settings=SETTINGS.model_copy(update={"hashtag": ("#B",)}))
+def test_a_hashtag_alone_gets_the_hcwmf_forecast_that_it_gets_among_others(past, one_block):
+    alone = results(past, settings=SETTINGS.model_copy(update={"hashtag": ("#B",)}))
     assert_same(alone, {name: table.loc[["b"]] for name, table in one_block.items()}, hazard=False)
 
 

@@ -3,7 +3,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spark_hashtags.ingest.text_rules import find_hashtags, find_mentions, normalise_hashtag, replied_handle
+from spark_hashtags.common.text_rules import find_hashtags, find_mentions, normalise_hashtag, replied_handle
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ def test_the_table_reference_is_current():
 
 @pytest.mark.parametrize("question", RECIPES)
 def test_a_recipe_has_an_answer(demo, question):
-    rows = sh.sql(RECIPES[question], demo["warehouse"]).collect()
+    rows = sh.sql(RECIPES[question], demo["warehouse"], engine="embedded").collect()
     assert rows and None not in rows[0]
 
 

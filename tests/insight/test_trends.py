@@ -6,7 +6,7 @@ from math import log, sqrt
 import numpy as np
 import pytest
 
-from spark_hashtags.dimensions.weeks import week_of
+from spark_hashtags.common.weeks import week_of
 from spark_hashtags.errors import UserError
 from spark_hashtags.insight import influence, spread
 from spark_hashtags.insight.influence import dated_edges, influence_tests

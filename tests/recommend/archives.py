@@ -7,14 +7,15 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
+from spark_hashtags.common.weeks import window_start
 from spark_hashtags.dataset.adoptions import adoptions, ratings, time_split
 from spark_hashtags.dataset.core import k_core
-from spark_hashtags.dimensions.graph import graph_at
+from spark_hashtags.dataset.graph import graph_at
 from spark_hashtags.dimensions.patterns import PATTERNS, summarise
-from spark_hashtags.dimensions.weeks import window_start
 from spark_hashtags.recommend.ranker.context import HASHTAG_DIMENSIONS
 from spark_hashtags.recommend.ranker.features import USER_DIMENSIONS
 from spark_hashtags.recommend.snapshot import Sources
+from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
 
 AS_OF = datetime(2021, 6, 7, tzinfo=UTC)
@@ -50,7 +51,7 @@ def patterns(name):
 
 
 def sources(warehouse, rows, weeks=WEEKS):
-    spark, frame = warehouse.spark, warehouse.rows(POSTS, rows).repartition(2).localCheckpoint()
+    spark, frame = warehouse.spark, checkpoint(warehouse.rows(POSTS, rows).repartition(2))
 
     def pattern_rows(column, names):
         extra = {"eros_weights": EROS_WEIGHTS, "dimensions": ["a", "b", "c"]}
@@ -77,6 +78,6 @@ def sources(warehouse, rows, weeks=WEEKS):
         user_patterns=pattern_rows("user_id", USER_IDS),
         hashtag_patterns=pattern_rows("hashtag", TAGS),
         graph=lambda cutoff: graph_at(frame, warehouse.empty(FOLLOWS), warehouse.empty(USERS), cutoff),
-        scratch=warehouse.scratch,
+        stored=warehouse.read,
         over_weeks=lambda length: sources(warehouse, rows, length),
     )

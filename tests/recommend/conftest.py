@@ -19,9 +19,7 @@ def store(spark, tmp_path_factory):
 def past(store):
     """In two blocks, with posts after the cutoff."""
     sources = archives.sources(store, archives.PAST + archives.posts(2, 0, 28, 250))
-    snapshot = Snapshot(sources, archives.AS_OF, SETTINGS, list(MODELS), blocks=2)
-    yield snapshot
-    snapshot.release()
+    return Snapshot(sources, archives.AS_OF, SETTINGS, list(MODELS), blocks=2)
 
 
 @pytest.fixture(scope="package")

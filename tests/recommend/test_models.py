@@ -1,18 +1,21 @@
 """The contract that every model keeps, and each one's agreement with its plain reference."""
 
+from contextlib import contextmanager
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 
-from spark_hashtags.recommend import stage
 from spark_hashtags.recommend.lists import SCOPES, Lister
 from spark_hashtags.recommend.models.als import factorise
+from spark_hashtags.recommend.models.base import Request
 from spark_hashtags.recommend.models.popularity import crowd
 from spark_hashtags.recommend.ranker.results import lists_and_audiences
 from spark_hashtags.recommend.registry import MODELS
 from spark_hashtags.recommend.snapshot import Snapshot
+from spark_hashtags.warehouse.store import Warehouse
+from spark_hashtags.warehouse.tables.recommend import NEIGHBOURS
 from tests.recommend import archives
 from tests.recommend.reference import cosines, nearest, pattern_similarity
 
@@ -30,34 +33,64 @@ def variants_of(name, settings):
 
 
 def outcome(past, name):
-    model, variants, everyone, names = MODELS[name], variants_of(name, past.settings), crowd(past), past.names
+    model, variants, names = MODELS[name], variants_of(name, past.settings), past.names
 
-    def of_block(scorer):
-        known, lister = np.flatnonzero(scorer.knows), Lister(scorer, everyone.value, model.needs_core)
+    def of_block(users, state, everyone):
+        scorer = model.score(users, state)
+        known, lister = np.flatnonzero(scorer.knows), Lister(scorer, everyone, model.needs_core)
         batches = lister.rows([(scope, variants[0]) for scope in SCOPES], N, names.value)
         rows = [row for batch in batches for row in batch.to_pylist()]
         return scorer.knows, [scorer.score(known, variant).dense() for variant in variants], rows
 
-    knows, dense, rows = zip(*model.fit(past, variants).map(of_block).collect(), strict=True)
+    stored = model.fit(past, variants).checkpoint()  # a state is plain data
+    knows, dense, rows = zip(*past.users.map(of_block, stored, crowd(past)).collect(), strict=True)
     rows = sorted((row for block in rows for row in block), key=lambda row: (row["scope"], row["user_id"], row["rank"]))
     return Outcome(np.concatenate(knows), [np.vstack(blocks) for blocks in zip(*dense, strict=True)], rows)
 
 
 @pytest.fixture(scope="module")
-def outcomes(past):
-    return cache(lambda name: outcome(past, name))
+def snapshots(past, other_future, request, tmp_path_factory):
+    """A context with the two snapshots, on an engine that can fit the model."""
+
+    @cache
+    def on_spark(session):
+        store = Warehouse(session, str(tmp_path_factory.mktemp("als")))
+        sources = archives.sources(store, archives.PAST + archives.posts(2, 0, 28, 250))
+        return Snapshot(sources, past.as_of, past.settings, past.models, blocks=2), with_other_future(past, store)
+
+    @contextmanager
+    def context(name):
+        if MODELS[name].needs_spark:
+            with request.getfixturevalue("on_spark")() as session:
+                yield on_spark(session)
+        else:
+            yield past, other_future
+
+    return context
+
+
+@pytest.fixture(scope="module")
+def outcomes(snapshots):
+    @cache
+    def of_model(name):
+        with snapshots(name) as (past, _):
+            return outcome(past, name)
+
+    return of_model
 
 
 @pytest.fixture(scope="module")
 def other_future(past, store):
+    return with_other_future(past, store)
+
+
+def with_other_future(past, store):
     """The same past in one block, with other posts after the cutoff. One is at the cutoff itself."""
     later = archives.posts(3, 0, 40, 400)
     later[0] |= {"created_at": archives.AS_OF, "user_id": "newcomer", "hashtags": ["unheard"]}
-    snapshot = Snapshot(
+    return Snapshot(
         archives.sources(store, later + archives.PAST[::-1]), past.as_of, past.settings, past.models, blocks=1
     )
-    yield snapshot
-    snapshot.release()
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -87,16 +120,18 @@ def test_scores_match_the_reference(name, outcomes, past, reference):
         np.testing.assert_allclose(dense, reference.scores(name, variant)[found.knows], atol=2e-6)
 
 
-def test_als_matches_its_normal_equations(outcomes, past, reference):
+def test_als_matches_its_normal_equations(outcomes, snapshots, past, reference):
     found, half_life = outcomes("als"), variants_of("als", past.settings)[0]["half_life"]
-    expected = reference.als(half_life, factorise(past, half_life)[1])
+    with snapshots("als") as (on_spark, _):
+        expected = reference.als(half_life, factorise(on_spark, half_life)[1])
     np.testing.assert_allclose(found.dense[0], expected[found.knows], atol=1e-4)
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_neither_later_posts_nor_blocks_change_the_lists(name, outcomes, other_future):
+def test_neither_later_posts_nor_blocks_change_the_lists(name, outcomes, snapshots):
     expected = [row | {"score": pytest.approx(row["score"], abs=1e-9)} for row in outcomes(name).rows]
-    assert outcome(other_future, name).rows == expected
+    with snapshots(name) as (_, other_future):
+        assert outcome(other_future, name).rows == expected
 
 
 def test_audiences_are_the_likeliest_newcomers_whatever_comes_later(outcomes, past, other_future, reference):
@@ -114,7 +149,7 @@ def test_audiences_are_the_likeliest_newcomers_whatever_comes_later(outcomes, pa
 
 @pytest.mark.parametrize("name", ["knn-user", "knn-hashtag", "knn-user-pca", "knn-hashtag-dwt"])
 def test_stored_neighbours_are_the_nearest(name, past, reference):
-    side, space = MODELS[name].neighbours
+    side, space = MODELS[name].side, MODELS[name].space
     names, ratings = reference.names(side), reference.ratings if side == "user" else reference.ratings.T
     similarity = cosines(ratings) if space == "usage" else pattern_similarity(names, space)
     expected = {
@@ -125,7 +160,13 @@ def test_stored_neighbours_are_the_nearest(name, past, reference):
     column = "user_id" if side == "user" else "hashtag"
     assert (
         set(
-            map(tuple, stage.neighbour_rows(past, MODELS[name]).select(column, "rank", f"neighbour_{column}").collect())
+            map(
+                tuple,
+                MODELS[name]
+                .extra_rows(past, Request(N))[NEIGHBOURS]
+                .select(column, "rank", f"neighbour_{column}")
+                .collect(),
+            )
         )
         == expected
     )

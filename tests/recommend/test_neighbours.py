@@ -17,6 +17,7 @@ from spark_hashtags.recommend.neighbours.indexes import (
 )
 from spark_hashtags.recommend.neighbours.search import nearest
 from spark_hashtags.recommend.sparse import unit_rows
+from spark_hashtags.runtime.blocks import distribute
 
 
 def clustered(count, space):
@@ -48,9 +49,7 @@ def test_recall_counts_what_was_missed():
 
 def test_shards_give_the_same_neighbours(spark):
     points, geometry = clustered(300, "mean")
-    blocks = spark.sparkContext.parallelize(
-        [Points(points.keys[p], points.vectors[p]) for p in np.split(np.arange(300), 2)], 2
-    )
+    blocks = distribute(spark, [Points(points.keys[p], points.vectors[p]) for p in np.split(np.arange(300), 2)])
     found, _ = nearest(
         blocks, blocks, 300, partial(pattern_index, geometry=geometry, k=5, seed=0), 5, shard_subjects=160
     )

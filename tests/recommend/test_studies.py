@@ -65,7 +65,6 @@ def test_rivals_are_unused_and_at_most_a_thousand():
     assert Places(*np.array([[0, 0, 0], [0, 4, 5], [0, 3, 0], [9, 9, 9]])).hits(5).tolist() == [1, 0.25, 0]
 
 
-@pytest.mark.slow
 def test_overlap_matches_sets(past, reference):
     found = figures("overlap", archive_of(past.sources, past.settings))
     for side, ratings in (("user", reference.ratings), ("hashtag", reference.ratings.T)):
@@ -78,7 +77,6 @@ def test_overlap_matches_sets(past, reference):
         assert found[f"knn-{side}-dwt", None, "jaccard", "all", 100] == pytest.approx(np.mean(largest))
 
 
-@pytest.mark.slow
 def test_horizon_sees_a_habit_that_ends(store, past):
     """From the fifth month on, everyone posts only a hashtag that was rare in training."""
     rows = archives.posts(6, -252, -84, 1_500)
@@ -94,12 +92,10 @@ def test_horizon_sees_a_habit_that_ends(store, past):
     assert short_head(np.array([10, 30, 20, 20, 20])).tolist() == [False, True, True, False, False]
 
 
-@pytest.mark.slow
 def test_ablation_and_audiences_measure_the_ranker(past, reference, later_uses, monkeypatch):
     archive = archive_of(past.sources, past.settings)
     monkeypatch.setattr(ablation, "snapshot", lambda *_: past)  # its ranker is already trained
     monkeypatch.setattr(audience, "Snapshot", lambda *_: past)
-    monkeypatch.setattr(past, "release", lambda: None)
     found = {(f.scope, f.metric, f.setting["family"]): f.value for f in ablation.ranker_figures(archive)}
     for family in ("season", "neighbours", "graph", "dimensions", "words", "all"):
         gain = found["new", "ndcg@10", family] - found["new", "ndcg@10", "recency"]

@@ -4,7 +4,7 @@ import pytest
 
 from spark_hashtags.commands.cli import execute
 from spark_hashtags.synthetic.archive import write_archive
-from tests.slow.harness import WORLD, job_flags
+from tests.processes import WORLD, job_flags
 
 
 @pytest.fixture(scope="session")

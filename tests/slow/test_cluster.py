@@ -5,18 +5,8 @@ import sys
 import pytest
 from pyarrow import fs
 
-from tests.slow.harness import (
-    ROOT,
-    assert_same_tables,
-    dependencies_only,
-    environment,
-    finish,
-    input_flags,
-    running,
-    submit,
-    table_names,
-    wait_until,
-)
+from tests.processes import ROOT, dependencies_only, environment, finish, input_flags, running, submit, wait_until
+from tests.tables import assert_same_tables, table_names
 
 pytestmark = pytest.mark.slow
 

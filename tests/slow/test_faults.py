@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from spark_hashtags.synthetic.posts import user_id
-from tests.slow.harness import assert_same_tables, finish, job_flags, running, submit, versions, wait_until
+from tests.processes import finish, job_flags, running, submit, wait_until
+from tests.tables import assert_same_tables, versions
 
 pytestmark = pytest.mark.slow
 

@@ -2,7 +2,8 @@ import sys
 
 import pytest
 
-from tests.slow.harness import ROOT, SETTINGS, assert_same_tables, dependencies_only, finish, input_flags
+from tests.processes import ROOT, SETTINGS, dependencies_only, finish, input_flags
+from tests.tables import assert_same_tables
 
 pytestmark = pytest.mark.slow
 

@@ -6,7 +6,8 @@ import pytest
 
 from spark_hashtags.synthetic.archive import tweet
 from spark_hashtags.synthetic.posts import chunk
-from tests.slow.harness import WORLD, assert_same_tables, job_flags
+from tests.processes import WORLD, job_flags
+from tests.tables import assert_same_tables
 
 pytestmark = pytest.mark.slow
 

@@ -18,8 +18,8 @@ def notes(warehouse, *rows):
     return warehouse.rows(NOTES, [dict(zip(NOTES.column_names, row, strict=True)) for row in rows])
 
 
-def test_replacing_is_one_commit_that_touches_only_its_own_keys(spark, tmp_path):
-    warehouse = Warehouse(spark, str(tmp_path / "my warehouse"))
+def test_replacing_is_one_commit_that_touches_only_its_own_keys(either_engine, tmp_path):
+    warehouse = Warehouse(either_engine, str(tmp_path / "my warehouse"))
     warehouse.append(
         NOTES, notes(warehouse, (EARLY, AWKWARD, 1), (LATE, AWKWARD, 2), (LATE, "gone", 3), (LATE, "b", 4))
     )
@@ -31,9 +31,10 @@ def test_replacing_is_one_commit_that_touches_only_its_own_keys(spark, tmp_path)
 
     table = DeltaTable(tmp_path / "my warehouse" / "notes")
     assert table.version() == warehouse.version(NOTES) == 1
-    rows = sorted(tuple(row.values()) for row in table.to_pyarrow_table().to_pylist())
+    rows = sorted(tuple(row.values()) for row in table.to_pyarrow_dataset().to_table().to_pylist())
     assert rows == [(EARLY, AWKWARD, 1), (LATE, "b", 4), (LATE, AWKWARD, 5)]
     assert table.schema().fields[1].metadata == {"comment": "A tag"}
+    assert all(field.nullable for field in table.schema().fields)
     assert table.protocol().min_reader_version == 1
     assert (tmp_path / "my warehouse" / MARKER).read_text() == '{"format_version": 1}\n'
 
@@ -51,6 +52,6 @@ def test_an_unreadable_format_is_refused(spark, tmp_path, marker, message):
         Warehouse(spark, str(tmp_path))
 
 
-def test_an_unknown_file_system_is_explained(spark):
+def test_an_unknown_file_system_is_explained(classic):
     with pytest.raises(UserError, match=r"nowhere.*connector"):
-        Warehouse(spark, "nowhere:///tables")
+        Warehouse(classic, "nowhere:///tables")

@@ -37,8 +37,7 @@ def ranker_figures(archive: Archive) -> list[Figure]:
         archive.progress(f"training {len(VARIANTS)} rankers at {show_time(cutoff)}")
         past = snapshot(archive, cutoff, [ranker])
         if can_fit(past, ranker) and Training.of(past).model():
-            scorers = ranker.fit(past, [variant for _, variant in wanted])
-            for label, accuracy in zip(labels, accuracies(past, ranker, scorers, wanted), strict=True):
+            for label, accuracy in zip(labels, accuracies(past, ranker, wanted), strict=True):
                 found[label] += [accuracy] if len(accuracy.keys) else []
         finish(archive, past)
     figures = []

@@ -10,8 +10,8 @@ import scipy.sparse as sp
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
+from spark_hashtags.common.columns import key
 from spark_hashtags.dataset.adoptions import adoptions, time_split
-from spark_hashtags.dimensions.parts import key
 from spark_hashtags.evaluate.backtest import finish, require_window, rolling_cutoffs
 from spark_hashtags.evaluate.intervals import ratio_interval
 from spark_hashtags.evaluate.study import Archive, Figure, Study
@@ -21,7 +21,7 @@ from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.sparse import capped, largest_dense, pattern, unit_rows
 from spark_hashtags.recommend.users import Users
-from spark_hashtags.runtime.arrow import to_frame
+from spark_hashtags.runtime.scratch import Shared
 from spark_hashtags.settings import show_time
 
 DEPTH, HASHTAGS = 20, 100
@@ -37,7 +37,7 @@ def _tastes(users: Users) -> sp.csr_array:
 def baseline_audiences(past: Snapshot, tags: np.ndarray) -> DataFrame:
     """The users nearest to the mean of those who have posted the hashtag, and those with the most hashtags lately."""
     sums = past.users.map(lambda users: sp.csr_array(pattern(users.uses[:, tags]).T @ _tastes(users)))
-    centroids, names = past.broadcast(capped(sums.reduce(lambda a, b: a + b), _CENTROID_HASHTAGS)), past.names
+    centroids, names = Shared(capped(sums.reduce(lambda a, b: a + b), _CENTROID_HASHTAGS)), past.names
 
     def best(users: Users) -> Iterator[pa.RecordBatch]:
         barred = (users.uses[:, tags].toarray() > 0).T | ~users.has_history
@@ -55,7 +55,7 @@ def baseline_audiences(past: Snapshot, tags: np.ndarray) -> DataFrame:
             ]
             yield pa.record_batch(columns, ["model", "hashtag", "user_id", "score"])
 
-    rows = to_frame(past.spark, past.users.flatMap(best), "model string, hashtag string, user_id string, score double")
+    rows = past.users.to_frame(best, "model string, hashtag string, user_id string, score double")
     place = F.row_number().over(Window.partitionBy("model", "hashtag").orderBy(F.desc("score"), key("user_id")))
     return rows.withColumn("rank", place).where(F.col("rank") <= DEPTH)
 

@@ -17,6 +17,7 @@ from spark_hashtags.evaluate.intervals import mean_interval
 from spark_hashtags.evaluate.settings import EvaluateSettings
 from spark_hashtags.evaluate.study import Archive, Figure, Study
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
+from spark_hashtags.runtime.scratch import checkpoint
 
 _USES_A_DECK = 20_000
 
@@ -61,11 +62,9 @@ def run(archive: Archive) -> list[Figure]:
         raise UserError("The study consistency needs two users who posted a hashtag. Choose a later --until.")
     ring = pa.table({"user_id": users, "partner": users[1:] + users[:1]})
     partners = F.broadcast(uses.sparkSession.createDataFrame(ring))
-    uses = uses.join(partners, "user_id", "semi").cache()
+    uses = checkpoint(uses.join(partners, "user_id", "semi"))
     versions = {"observed": uses, "shuffled": _shuffled(uses, seed)}
-    figures = [f for model, rows in versions.items() for f in _figures(model, _counts(rows, partners), seed)]
-    uses.unpersist()
-    return figures
+    return [f for model, rows in versions.items() for f in _figures(model, _counts(rows, partners), seed)]
 
 
 STUDY = Study(

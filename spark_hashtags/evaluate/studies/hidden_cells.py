@@ -6,6 +6,7 @@ from the training cells or from all of them, which tells it where the hidden one
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from spark_hashtags.evaluate.settings import EvaluateSettings
 from spark_hashtags.evaluate.study import Archive, Figure, Study
 from spark_hashtags.forecast.activity import Indices, ones_matrix
 from spark_hashtags.forecast.baselines import arma, markov
-from spark_hashtags.forecast.blocking import Members, binned_uses, pack
+from spark_hashtags.forecast.blocking import Members, Packed, binned_uses, pack
 from spark_hashtags.forecast.hcwmf.kernel import UserBlock
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings, Matrix
 from spark_hashtags.forecast.hcwmf.trainer import fit
@@ -107,13 +108,20 @@ def run(archive: Archive) -> list[Figure]:
     share = archive.options[EvaluateSettings].sample / F.count_distinct("user_id")
     shares = uses.groupBy("hashtag").agg(share.alias("share"))
     sampled = uses.join(F.broadcast(shares), "hashtag").where(in_sample(F.col("share"), settings.seed))
-    shards = pack(sampled, sizes, dict.fromkeys(sizes, 1), grid.history).flatMap(iter)
     tasks = {task: place for place, task in enumerate((tag, p) for tag in sizes for p in HIDDEN_PERCENTS)}
-    trials = shards.flatMap(lambda pair: (((pair[0].hashtag, percent), pair) for percent in HIDDEN_PERCENTS))
-    trials = trials.partitionBy(len(tasks), tasks.__getitem__)
 
+    def to_tasks(block: Packed) -> Iterator[tuple[int, tuple[Shard, Members, int]]]:
+        for shard, members in block:
+            yield from ((tasks[shard.hashtag, percent], (shard, members, percent)) for percent in HIDDEN_PERCENTS)
+
+    trials = pack(sampled, sizes, dict.fromkeys(sizes, 1), grid.history).map(to_tasks).shuffle(len(tasks))
+    scored = trials.map(
+        lambda received: [
+            score for shard, members, percent in received for score in _trial(shard, members, percent, settings)
+        ]
+    )
     scores: dict[tuple[str, Setting, str], dict[str, np.ndarray]] = defaultdict(dict)
-    for key, hashtag, score in trials.flatMap(lambda trial: _trial(*trial[1], trial[0][1], settings)).collect():
+    for key, hashtag, score in chain.from_iterable(scored.stream()):
         scores[key][hashtag] = score
     return [
         figure(model, metric, score, hashtag, dict(setting) | _sweep(dict(setting), settings))

@@ -6,16 +6,19 @@ neighbours, which shows how much overlap is chance.
 """
 
 from collections.abc import Iterator
+from functools import reduce
+from itertools import chain
+from operator import getitem
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
+from spark_hashtags.common.arrays import find
 from spark_hashtags.dimensions.patterns import PATTERNS
 from spark_hashtags.evaluate.backtest import finish, snapshot
 from spark_hashtags.evaluate.intervals import mean_interval
 from spark_hashtags.evaluate.study import Archive, Figure, Study
-from spark_hashtags.recommend.blocks import find
 from spark_hashtags.recommend.models.exterior import Votes, votes_of_hashtags, votes_of_users
 from spark_hashtags.recommend.models.knn import rating_circles
 from spark_hashtags.recommend.neighbours.indexes import Neighbours
@@ -33,6 +36,7 @@ from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.sparse import rank_in_run, row_of_entries, values_at
 from spark_hashtags.recommend.stage import require_data
 from spark_hashtags.recommend.users import Users
+from spark_hashtags.runtime.scratch import Shared
 
 TOP_PERCENTS = (5, 10, 25, 50)
 _SPACES = (*PATTERNS, "shuffled")
@@ -66,14 +70,11 @@ def _with_shuffled(interior: list[Neighbours], seed: int) -> list[Neighbours]:
 
 def _of_users(past: Snapshot) -> _Overlaps:
     judged, k = past.users.map(lambda users: users.served[users.in_core[users.served]]), past.settings.neighbours
-    keys = np.concatenate(past.users.zip(judged).map(lambda both: both[0].keys[both[1]]).collect())
-    found = (user_neighbours(past, space).zip(judged).map(lambda both: both[0].of(both[1])) for space in PATTERNS)
-    interior = past.broadcast(
-        (keys, _with_shuffled([Neighbours.stack(one.collect()) for one in found], past.settings.seed))
-    )
+    keys = np.concatenate(past.users.map(lambda users, rows: users.keys[rows], judged).collect())
+    found = (user_neighbours(past, space).map(Neighbours.of, judged) for space in PATTERNS)
+    interior = Shared((keys, _with_shuffled([Neighbours.stack(one.collect()) for one in found], past.settings.seed)))
 
-    def of_block(block: tuple[Users, tuple[Neighbours, Circle]]) -> Iterator[np.ndarray]:
-        users, (pools, circle) = block
+    def of_block(users: Users, pools: Neighbours, circle: Circle) -> Iterator[np.ndarray]:
         voter = members(pools)[row_of_entries(circle.rows)]
         for rows in users.chunks(users.served[users.in_core[users.served]]):
             sets, votes = _for_own_ratings(votes_of_users(circle, rows, k), users.ratings[rows])
@@ -82,8 +83,9 @@ def _of_users(past: Snapshot) -> _Overlaps:
                 [largest_jaccard(sets, votes.row, voter[votes.entry], one.of(own)) for one in interior.value[1]]
             )
 
-    values = past.users.zip(user_neighbours(past, USAGE).zip(rating_circles(past, USAGE))).flatMap(of_block).collect()
-    means = np.vstack(user_vectors(past, "mean")[0].zip(judged).map(lambda both: both[0][both[1]]).collect())
+    blocks = past.users.map(of_block, user_neighbours(past, USAGE), rating_circles(past, USAGE))
+    values = chain.from_iterable(blocks.map(lambda parts: [*parts]).stream())
+    means = np.vstack(user_vectors(past, "mean")[0].map(getitem, judged).collect())
     return _Overlaps(
         np.vstack([np.zeros((0, len(_SPACES))), *values]),
         means,
@@ -93,7 +95,7 @@ def _of_users(past: Snapshot) -> _Overlaps:
 
 def _of_hashtags(past: Snapshot) -> _Overlaps:
     interior = _with_shuffled([hashtag_neighbours(past, space) for space in PATTERNS], past.settings.seed)
-    shared, k = past.broadcast((hashtag_neighbours(past, USAGE), interior)), past.settings.neighbours
+    shared, k = Shared((hashtag_neighbours(past, USAGE), interior)), past.settings.neighbours
 
     def of_block(users: Users) -> Iterator[np.ndarray]:
         for rows in users.chunks(np.flatnonzero(users.in_core)):
@@ -104,7 +106,9 @@ def _of_hashtags(past: Snapshot) -> _Overlaps:
             )
 
     dimensions = past.sources.hashtag_patterns(past.as_of).head(1)[0].dimensions
-    return _Overlaps(past.users.flatMap(of_block).reduce(np.maximum), hashtag_vectors(past, "mean")[0], dimensions)
+    nothing = np.zeros((past.vocabulary.core_size, len(_SPACES)))
+    largest = past.users.map(lambda users: reduce(np.maximum, of_block(users), nothing)).reduce(np.maximum)
+    return _Overlaps(largest, hashtag_vectors(past, "mean")[0], dimensions)
 
 
 def _figures(side: str, found: _Overlaps, seed: int) -> Iterator[Figure]:

@@ -44,7 +44,7 @@ def _backtest(archive: Archive) -> dict[tuple[str, str], dict[datetime, _Result]
             archive.progress(f"{model.name} at {show_time(cutoff)}")
             chosen = [(scope, choice.variant) for scope, choice in choices[model.name].items()]
             tried = every_variant(model, settings) if back else chosen
-            found = accuracies(past, model, model.fit(past, [variant for _, variant in tried]), tried)
+            found = accuracies(past, model, tried)
             for scope, variant in chosen if back < count else ():
                 if len((accuracy := found[tried.index((scope, variant))]).keys):
                     results[scope, model.name][cutoff] = _Result(accuracy, len(accuracy.listed) / len(past.vocabulary))

@@ -41,7 +41,7 @@ class LocalPanels(NamedTuple):
         return total((answer for panel in self.panels for answer in question(panel)), add)
 
 
-class Lesson(NamedTuple):
+class TrainingExample(NamedTuple):
     """What was known at an earlier origin, and what followed."""
 
     outlook: Outlook
@@ -85,7 +85,7 @@ class HazardForecast:
 
 def survey(
     panels: Panels, hashtags: Sequence[str], archive: Matrix, settings: ForecastSettings, seed: int
-) -> tuple[dict[str, tuple[Census, Outlook]], dict[str, list[Lesson]]]:
+) -> tuple[dict[str, tuple[Census, Outlook]], dict[str, list[TrainingExample]]]:
     """Each hashtag at the cutoff, and its lessons. `archive` has the uses of all hashtags in each bin of the span."""
     clock, history, horizon = Clock(settings.bin_seconds), settings.history, settings.horizon
     teachers = set(hashtags[:TEACHERS])
@@ -108,9 +108,9 @@ def survey(
         keys = (FitKey(panel.hashtag, origin) for origin in panel.factors)
         return ((key, [panel.sample(views[key], users, seed)]) for key in keys if key in views)
 
-    lessons: dict[str, list[Lesson]] = {tag: [] for tag in hashtags}
+    lessons: dict[str, list[TrainingExample]] = {tag: [] for tag in hashtags}
     for key, samples in sorted(panels.ask(draw, list.__add__).items()):
-        lessons[key.hashtag].append(Lesson(outlooks[key], censuses[key].followed, _who_cases(samples)))
+        lessons[key.hashtag].append(TrainingExample(outlooks[key], censuses[key].followed, _who_cases(samples)))
     return {tag: (censuses[FitKey(tag, 0)], outlooks[FitKey(tag, 0)]) for tag in hashtags}, lessons
 
 
@@ -125,7 +125,7 @@ def _who_cases(samples: Sequence[Sample]) -> Cases:
 
 
 def learn(
-    lessons: Sequence[Lesson], pooled: Mapping[str, Matrix] | None = None, without: Collection[str] = ()
+    lessons: Sequence[TrainingExample], pooled: Mapping[str, Matrix] | None = None, without: Collection[str] = ()
 ) -> dict[str, Matrix]:
     """Coefficients by regression: an archive's about the priors, or one hashtag's about `pooled`."""
     found: dict[str, Matrix] = {}
@@ -140,7 +140,9 @@ def expected(view: Outlook, coefficients: Mapping[str, Matrix]) -> Matrix:
     return np.array([view.expected(coefficients[f"{c}_size"], coefficients[f"{c}_timing"]) for c in CROWDS])
 
 
-def _shape(lessons: Sequence[Lesson], coefficients: Mapping[str, Matrix], usual: float, spread: float) -> float:
+def _shape(
+    lessons: Sequence[TrainingExample], coefficients: Mapping[str, Matrix], usual: float, spread: float
+) -> float:
     """How widely the posters scattered about their forecast: the posterior mean, in logs."""
     shapes, belief = usual * np.exp(_SHAPE_STEPS)[:, None], -0.5 * (_SHAPE_STEPS / spread) ** 2
     for lesson in lessons:

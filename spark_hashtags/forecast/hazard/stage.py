@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from pyspark import RDD
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from scipy.special import expit
 
+from spark_hashtags.common.frames import union
+from spark_hashtags.forecast.block_shards import merged
 from spark_hashtags.forecast.blocking import Members
 from spark_hashtags.forecast.forecaster import Fit, T
 from spark_hashtags.forecast.hazard.model import HazardForecast, LocalPanels, forecast_hazard
@@ -17,8 +18,8 @@ from spark_hashtags.forecast.hazard.people import Factors, Panel
 from spark_hashtags.forecast.hcwmf.settings import Matrix
 from spark_hashtags.forecast.settings import ForecastSettings
 from spark_hashtags.forecast.shard import FitKey, Shard
-from spark_hashtags.forecast.spark_shards import merged
-from spark_hashtags.runtime.arrow import list_array, to_frame
+from spark_hashtags.runtime.arrow import list_array
+from spark_hashtags.runtime.blocks import Blocks
 
 
 def bin_factors(fits: Mapping[FitKey, Fit]) -> dict[FitKey, Matrix]:
@@ -35,11 +36,14 @@ def make_panel(shard: Shard, members: Members, V: Mapping[FitKey, Matrix]) -> Pa
 
 
 @dataclass(frozen=True)
-class SparkPanels:
-    panels: RDD[Panel]
+class BlockPanels:
+    """Panels spread over tasks. Small and large hashtags are packed apart, so there may be two sets of blocks."""
+
+    sets: Sequence[Blocks[list[Panel]]]
 
     def ask(self, question: Callable[[Panel], Iterable[tuple[FitKey, T]]], add: Callable[[T, T], T]) -> dict[FitKey, T]:
-        return merged(self.panels.mapPartitions(lambda some: [LocalPanels(list(some)).ask(question, add)]), add)
+        answers = (blocks.map(lambda panels: LocalPanels(panels).ask(question, add)) for blocks in self.sets)
+        return merged((answer for blocks in answers for answer in blocks.stream()), add)
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ class Hazards:
 
 
 def hazards(
-    panels: RDD[Panel],
+    panels: Sequence[Blocks[list[Panel]]],
     uses: DataFrame,
     hashtags: Sequence[str],
     settings: ForecastSettings,
@@ -64,16 +68,17 @@ def hazards(
     """`uses` are those of every hashtag, not only of the ones to forecast."""
     counted, archive = uses.groupBy("bin").count().toArrow(), np.zeros(settings.span)
     archive[counted["bin"].to_numpy()] = counted["count"].to_numpy()
-    forecasts = forecast_hazard(SparkPanels(panels), hashtags, archive, settings, seed, without)
+    forecasts = forecast_hazard(BlockPanels(panels), hashtags, archive, settings, seed, without)
 
-    def rows(panel: Panel) -> Iterator[pa.RecordBatch]:
-        one = forecasts[panel.hashtag]
-        for users, scores in panel.scores(one.view, one.coefficients["who"]):
-            chances = list_array(expit(scores + one.intercepts))
-            columns = [pa.repeat(panel.hashtag, len(users)), panel.user_ids.take(users), chances]
-            yield pa.record_batch(columns, ["hashtag", "user_id", "chances"])
+    def rows(block: list[Panel]) -> Iterator[pa.RecordBatch]:
+        for panel in block:
+            one = forecasts[panel.hashtag]
+            for users, scores in panel.scores(one.view, one.coefficients["who"]):
+                chances = list_array(expit(scores + one.intercepts))
+                columns = [pa.repeat(panel.hashtag, len(users)), panel.user_ids.take(users), chances]
+                yield pa.record_batch(columns, ["hashtag", "user_id", "chances"])
 
-    users = to_frame(uses.sparkSession, panels.flatMap(rows), "hashtag string, user_id string, chances array<double>")
+    users = union([blocks.to_frame(rows, "hashtag string, user_id string, chances array<double>") for blocks in panels])
     return Hazards(
         forecasts, users.select("hashtag", "user_id", F.posexplode("chances").alias("offset", "probability"))
     )

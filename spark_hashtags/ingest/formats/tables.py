@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
+from spark_hashtags.common.text_rules import clean_text, find_hashtags
 from spark_hashtags.ingest import ids, json_values, times
 from spark_hashtags.ingest.formats.columns import USUAL_NAMES, key, keys
 from spark_hashtags.ingest.formats.twitter_v1 import LAYOUT as V1_LAYOUT
@@ -20,7 +21,6 @@ from spark_hashtags.ingest.records import (
     Reject,
     shown,
 )
-from spark_hashtags.ingest.text_rules import clean_text, find_hashtags
 
 Row = tuple[int, Sequence[Any]]  # position and cells
 

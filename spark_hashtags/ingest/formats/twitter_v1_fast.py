@@ -11,11 +11,11 @@ from typing import Annotated
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from spark_hashtags.common.text_rules import clean_text, find_hashtags, normalise_hashtag, reposted_handle
 from spark_hashtags.ingest.ids import MISSING
 from spark_hashtags.ingest.limits import MAX_NAME_CHARS, MAX_TEXT_CHARS
 from spark_hashtags.ingest.meaning import Mention, distinct_hashtags, interactions, repost_text
 from spark_hashtags.ingest.records import Interaction, Post
-from spark_hashtags.ingest.text_rules import clean_text, find_hashtags, normalise_hashtag, reposted_handle
 from spark_hashtags.ingest.times import twitter_time
 
 _Name = Annotated[str, Meta(max_length=MAX_NAME_CHARS)]

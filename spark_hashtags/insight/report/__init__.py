@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from spark_hashtags import __version__
 from spark_hashtags.insight.report import hashtags, load, studies, trends, users
 from spark_hashtags.insight.report.stored import Record, Stored
+from spark_hashtags.version import __version__
 
 
 def gather(stored: Stored, wanted: Sequence[str], progress: Callable[[str], None]) -> Record:

@@ -3,8 +3,8 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_hashtags.dimensions.parts import settle
 from spark_hashtags.insight.report.stored import Record, Stored, first_few, grouped, records
+from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.warehouse.tables.forecast import FORECAST_TOTALS, FORECASTS
 
 _LEADING = 10
@@ -26,7 +26,7 @@ def section(stored: Stored, hashtags: list[str], uses: DataFrame) -> dict[str, R
     runs = rows.groupBy(*_KEYS).agg(
         F.min(F.struct(F.col("model") != "hazard", "model"))["model"].alias("best"), F.max("bin_start").alias("last")
     )
-    runs = settle(first_few(runs, 1, "hashtag", F.desc("as_of"), "bin_seconds"))
+    runs = checkpoint(first_few(runs, 1, "hashtag", F.desc("as_of"), "bin_seconds"))
     rows = rows.join(F.broadcast(runs), _KEYS)
     returning = rows.groupBy("hashtag", "model", "bin_start").agg(F.sum("probability").alias("posters"))
     users = rows.where("model = best").groupBy("hashtag", "user_id").agg(F.sum("probability").alias("bins"))

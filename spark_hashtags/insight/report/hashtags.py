@@ -7,12 +7,12 @@ import numpy as np
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_hashtags.dimensions.parts import settle
 from spark_hashtags.errors import UserError, suggest
 from spark_hashtags.insight.report import forecasts
 from spark_hashtags.insight.report.curves import HOUR, busiest_window, cumulative
 from spark_hashtags.insight.report.stored import Record, Stored, first_few, grouped, records
 from spark_hashtags.insight.settings import MAX_PAGES
+from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.warehouse.tables.dimensions import HASHTAG_WEEKS
 from spark_hashtags.warehouse.tables.insight import INFLUENCE_TESTS, SPREAD, SPREAD_WEEKS
 from spark_hashtags.warehouse.tables.recommend import AUDIENCES
@@ -31,7 +31,7 @@ def section(stored: Stored, wanted: Sequence[str], trends: Record) -> list[Recor
         return []
     among = F.col("hashtag").isin(chosen)
     uses = stored.posts.select(F.explode("hashtags").alias("hashtag"), "user_id", "created_at").where(among)
-    uses, spread = settle(uses), settle(stored.newest(SPREAD).where(among))
+    uses, spread = checkpoint(uses), checkpoint(stored.newest(SPREAD).where(among))
     hourly = uses.groupBy("hashtag", F.floor(F.unix_seconds("created_at") / HOUR).alias("hour")).agg(
         F.count("*").alias("posts"), F.count_distinct("user_id").alias("users")
     )

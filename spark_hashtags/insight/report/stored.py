@@ -9,7 +9,7 @@ from typing import Any
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from spark_hashtags.dimensions.weeks import before
+from spark_hashtags.common.weeks import before
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables.ingest import POSTS

@@ -5,9 +5,9 @@ from datetime import timedelta
 
 from pyspark.sql import functions as F
 
-from spark_hashtags.dimensions.parts import settle
 from spark_hashtags.insight.report.stored import Record, Stored, first_few, grouped, records
 from spark_hashtags.recommend.accuracy import WINDOW
+from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.warehouse.tables.dimensions import USER_WEEKS
 from spark_hashtags.warehouse.tables.ingest import USERS
 from spark_hashtags.warehouse.tables.insight import SPREAD
@@ -30,7 +30,7 @@ def section(stored: Stored, named: Collection[str]) -> Record:
         F.max("created_at").alias("last"),
     )
     by_activity = (F.desc("recent"), F.desc("posts"), F.col("user_id"))
-    chosen = settle(authors.orderBy(~F.col("user_id").isin(*named), *by_activity).limit(MAX_USERS))
+    chosen = checkpoint(authors.orderBy(~F.col("user_id").isin(*named), *by_activity).limit(MAX_USERS))
     ids = F.broadcast(chosen.select("user_id"))
     groups = stored.newest(SPREAD).join(ids, "user_id").groupBy("user_id").agg(F.min("user_group").alias("group"))
     names = stored.whole(USERS).select("user_id", F.col("user_name").alias("name"))
@@ -38,7 +38,7 @@ def section(stored: Stored, named: Collection[str]) -> Record:
 
     uses = stored.posts.join(ids, "user_id").select("user_id", F.explode("hashtags").alias("hashtag"))
     means = stored.newest(USER_WEEKS).groupBy("user_id").agg(*(F.avg(name).alias(name) for name in _DIMENSIONS))
-    means = settle(means)
+    means = checkpoint(means)
     model, lists = stored.best_model(RECOMMENDATIONS)
     lists = lists.where(F.col("rank") <= _LISTED).join(ids, "user_id").orderBy("scope", "rank")
     own_score = F.when(~F.col("fallback"), F.col("score")).alias("score")  # the fallback's is on another scale

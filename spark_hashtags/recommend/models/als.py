@@ -1,17 +1,12 @@
 """MLlib's implicit ALS on time-decayed use."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
-from pyspark import RDD, Broadcast
-from pyspark.sql import functions as F
 
-from spark_hashtags.dimensions.parts import settle
-from spark_hashtags.recommend.blocks import numbered, scatter
 from spark_hashtags.recommend.models.base import Model, Scorer, Variant, grid
 from spark_hashtags.recommend.reasons import phrase
 from spark_hashtags.recommend.scores import FactorScores
@@ -19,7 +14,10 @@ from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import BLOCK_USERS, Snapshot
 from spark_hashtags.recommend.sparse import lengths, row_of_entries
 from spark_hashtags.recommend.users import Users
-from spark_hashtags.runtime.arrow import matrix, to_frame
+from spark_hashtags.runtime.arrow import matrix
+from spark_hashtags.runtime.blocks import Blocks, gathered, scatter
+from spark_hashtags.runtime.classic import allow_mllib_checkpoints
+from spark_hashtags.runtime.scratch import checkpoint, current_scratch
 
 CONFIDENCE, PENALTY, ITERATIONS = 10.0, 0.1, 10
 _FADED = 0.02  # a pair whose decayed uses are below this is left out
@@ -37,24 +35,24 @@ class _Factors(NamedTuple):
     hashtags: np.ndarray
 
 
-class ImplicitAls(Model):
+class ImplicitAls(Model[dict[float, _Factors]]):
     name = "als"
     needs_core: ClassVar[bool] = False
+    needs_spark: ClassVar[bool] = True
 
     def variants(self, settings: ModelSettings) -> list[Variant]:
         return grid(half_life=(30, 7))
 
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> RDD[Scorer]:
-        blocks: RDD[tuple[Users, dict[float, _Factors]]] = past.users.map(lambda users: (users, {}))
+    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[dict[float, _Factors]]:
+        """The state is the factors, by half-life."""
+        by_half_life = {}
         for half_life in {variant["half_life"] for variant in variants}:
             users, hashtags = factorise(past, half_life)
-            blocks = blocks.zip(users).map(partial(_add_factors, half_life, past.broadcast(hashtags)))
-        return blocks.map(lambda block: _scorer(*block))
+            by_half_life[half_life] = users.map(_Factors, past.in_every_block(hashtags))
+        return gathered(by_half_life)
 
-
-def _add_factors(half_life: float, hashtags: Broadcast[np.ndarray], both: tuple) -> tuple[Users, dict[float, _Factors]]:
-    (users, fitted), factors = both
-    return users, fitted | {half_life: _Factors(factors, hashtags.value)}
+    def score(self, users: Users, state: dict[float, _Factors]) -> Scorer:
+        return _scorer(users, state)
 
 
 def _scorer(users: Users, fitted: dict[float, _Factors]) -> Scorer:
@@ -72,7 +70,7 @@ def _scorer(users: Users, fitted: dict[float, _Factors]) -> Scorer:
     return Scorer(users, lengths(strengths(users, shortest)) > 0, score)
 
 
-def factorise(past: Snapshot, half_life: float) -> tuple[RDD[np.ndarray], np.ndarray]:
+def factorise(past: Snapshot, half_life: float) -> tuple[Blocks[np.ndarray], np.ndarray]:
     """Factors of each block's users, and of the hashtags; zeros where there is nothing to fit."""
     from pyspark.ml.recommendation import ALS  # slow to load, and executors never need it
 
@@ -85,25 +83,24 @@ def factorise(past: Snapshot, half_life: float) -> tuple[RDD[np.ndarray], np.nda
     # MLlib takes only 32-bit ids. Blocks are ranges of keys, so a user's place among all keys is such an id.
     starts = np.cumsum([0, *sizes])
 
-    def cells(block: tuple[int, Users]) -> pa.RecordBatch:
-        strength = strengths(block[1], half_life)
-        ids = (starts[block[0]] + row_of_entries(strength)).astype(np.int32)
-        return pa.record_batch({"user": ids, "item": strength.indices.astype(np.int32), "rating": strength.data})
+    def cells(users: Users, number: int) -> list[pa.RecordBatch]:
+        strength = strengths(users, half_life)
+        ids = (starts[number] + row_of_entries(strength)).astype(np.int32)
+        return [pa.record_batch({"user": ids, "item": strength.indices.astype(np.int32), "rating": strength.data})]
 
-    def placed(block: tuple[int, pa.Table]) -> np.ndarray:
-        factors = np.zeros((sizes[block[0]], rank))
-        factors[block[1]["key"].to_numpy() - starts[block[0]]] = matrix(block[1]["features"], rank)
+    def placed(fitted: pa.Table, number: int) -> np.ndarray:
+        factors = np.zeros((sizes[number], rank))
+        factors[fitted["id"].to_numpy() - starts[number]] = matrix(fitted["features"], rank)
         return factors
 
-    rows = settle(to_frame(past.spark, numbered(past.users).map(cells), "user int, item int, rating double"))
-    # Without checkpoints its lineage overflows the JVM's stack, and without a folder it silently takes none.
-    past.spark.sparkContext.setCheckpointDir(f"{past.sources.scratch}/checkpoints")
+    rows = checkpoint(past.users.map(cells, past.users.numbers()).to_frame(iter, "user int, item int, rating double"))
+    scratch = current_scratch()
+    allow_mllib_checkpoints(past.spark, scratch.parent.address(scratch.new_name()))
     als = ALS(rank=rank, maxIter=ITERATIONS, regParam=PENALTY, implicitPrefs=True, alpha=CONFIDENCE)
     als.setCheckpointInterval(3)
     # Its random start depends on its own blocks, so their number must not depend on the cores.
     model = als.setSeed(past.settings.seed).setNumBlocks(2 + past.user_count // BLOCK_USERS).fit(rows)
     items = model.itemFactors.toArrow()
     hashtags[items["id"].to_numpy()] = matrix(items["features"], rank)
-    users = model.userFactors.select(F.col("id").cast("long").alias("key"), "features")
-    blocks = scatter(users, past.blocks, lambda ids: np.searchsorted(starts, ids, "right") - 1)
-    return past.keep(numbered(blocks).map(placed)), hashtags
+    users = scatter(model.userFactors, past.blocks, lambda t: np.searchsorted(starts, t["id"].to_numpy(), "right") - 1)
+    return users.map(placed, users.numbers()), hashtags

@@ -1,47 +1,81 @@
-"""What every recommender offers."""
+"""What every recommender offers. docs/architecture.md shows how to add one."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import product
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
-from pyspark import RDD
+from pyspark.sql import DataFrame
 
 from spark_hashtags.recommend.scores import Scores
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.users import Users
+from spark_hashtags.runtime.blocks import Blocks
+from spark_hashtags.warehouse.schema import Table
 
+State = TypeVar("State")
 Variant = dict[str, Any]  # a value for each tuned setting
 
 
 class Scorer(NamedTuple):
-    """A fitted model, as one block of users holds it."""
+    """A fitted model applied to one block of users. It lives inside one task."""
 
     users: Users
-    knows: np.ndarray  # the users whom it can score; the others get the fallback
+    knows: np.ndarray  # shape (users,): True for those whom it can score; the others get the fallback
     score: Callable[[np.ndarray, Variant], Scores]  # for some of those rows
 
 
-class Model(ABC):
+class Request(NamedTuple):
+    """What `recommend` was asked for."""
+
+    n: int  # places in each list
+    audience: tuple[str, ...] = ()  # hashtags, as typed, that must get an audience
+    refit: bool = True  # False to use a stored model
+
+
+class Model(ABC, Generic[State]):
+    """A model needs a name, `fit` and `score`. The rest has defaults."""
+
     name: str
     needs_core: ClassVar[bool] = True
-    neighbours: tuple[str, str] | None = None  # the side and space that it searches, if it stores its neighbours
+    needs_spark: ClassVar[bool] = False  # True if only classic Spark can fit it
     patterns: str | None = None  # the side, user or hashtag, whose patterns it needs
-    uses_mtlt: ClassVar[bool] = False
+    tables: tuple[Table, ...] = ()  # those that `extra_rows` fills
+
+    @abstractmethod
+    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[State]:
+        """For each of the snapshot's blocks, all that `score` needs for those variants, as plain data."""
+
+    @abstractmethod
+    def score(self, users: Users, state: State) -> Scorer:
+        """A pure function of one block of users and its state. It runs on an executor."""
 
     def variants(self, settings: ModelSettings) -> list[Variant]:
         """What tuning chooses among. The first is used where there is no earlier window to tune on."""
         return [{}]
 
-    @abstractmethod
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> RDD[Scorer]:
-        """A scorer for each of the snapshot's blocks, able to score those variants.
+    def prepare(self, past: Snapshot, request: Request) -> None:
+        """Runs before any model is tuned, so that a request that cannot be met is refused early."""
+        if self.patterns:
+            past.sources.hashtag_patterns(past.as_of)  # builds the dimensions, under their own steps
 
-        Scorers hold closures, so the RDD can be mapped but not cached, zipped or shuffled.
+    def extra_rows(self, past: Snapshot, request: Request) -> dict[Table, DataFrame]:
+        """This cutoff's rows of the model's `tables`.
+
+        A model that makes its lists in the same pass returns them too, as the rows of `recommendations`.
         """
+        return {}
+
+    def summary(self, past: Snapshot) -> list[str]:
+        """Lines to print after the run."""
+        return []
+
+    def scorers(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[Scorer]:
+        return past.users.map(self.score, self.fit(past, variants))
 
 
 def grid(**choices: Sequence[object]) -> list[Variant]:
+    """Every combination of the choices."""
     return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]

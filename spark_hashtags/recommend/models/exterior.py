@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from spark_hashtags.dimensions.arrays import ranges
+from spark_hashtags.common.arrays import ranges
 from spark_hashtags.recommend.neighbours.indexes import Neighbours
 from spark_hashtags.recommend.neighbours.spaces import Circle
 from spark_hashtags.recommend.sparse import lengths, rank_in_run, row_of_entries

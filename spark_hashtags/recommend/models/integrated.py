@@ -3,62 +3,69 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import ClassVar
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyspark import RDD
+from pyspark.sql import DataFrame
 
-from spark_hashtags.dimensions.arrays import ratio
-from spark_hashtags.recommend.models.base import Model, Scorer, Variant
-from spark_hashtags.recommend.models.knn import HashtagKnn, knn_variants
-from spark_hashtags.recommend.models.mtlt import diffusion, mtlt_score
-from spark_hashtags.recommend.models.threshold import Followees
+from spark_hashtags.common.arrays import ratio
+from spark_hashtags.recommend.models.base import Model, Request, Scorer, Variant
+from spark_hashtags.recommend.models.knn import HashtagKnn, HashtagKnnState, knn_variants
+from spark_hashtags.recommend.models.mtlt import Mtlt, MtltState, mtlt_score
 from spark_hashtags.recommend.reasons import phrase
 from spark_hashtags.recommend.scores import SparseScores
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.sparse import lengths
 from spark_hashtags.recommend.users import Users
+from spark_hashtags.runtime.blocks import Blocks
+from spark_hashtags.warehouse.schema import Table
 
 _KNN = HashtagKnn("dwt")  # the paper's best
+_MTLT = Mtlt()
 _WEIGHTS = (0.5, 0.1, 0.3, 0.7, 0.9)
 
 
-class Integrated(Model):
+class IntegratedState(NamedTuple):
+    knn: HashtagKnnState
+    mtlt: MtltState
+
+
+class Integrated(Model[IntegratedState]):
     name = "integrated"
-    neighbours, patterns = _KNN.neighbours, _KNN.patterns
-    uses_mtlt: ClassVar[bool] = True
+    patterns = _KNN.patterns
+    tables = (*_KNN.tables, *_MTLT.tables)
 
     def variants(self, settings: ModelSettings) -> list[Variant]:
         weights = _WEIGHTS if settings.knn_weight is None else (settings.knn_weight,)
         return [variant | {"knn_weight": weight} for variant in knn_variants(settings) for weight in weights]
 
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> RDD[Scorer]:
-        knn_scorer, fitted = _KNN.scorer(past), diffusion(past)
-        parameters = past.broadcast(fitted.parameters)
+    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[IntegratedState]:
+        return _KNN.fit(past, variants).map(IntegratedState, _MTLT.fit(past, variants))
 
-        def scorer(block: tuple[Users, Followees]) -> Scorer:
-            users, knn, mtlt = block[0], knn_scorer(block[0]), mtlt_score(block[1], parameters.value)
+    def score(self, users: Users, state: IntegratedState) -> Scorer:
+        knn, mtlt = _KNN.sparse_scores(users, state.knn), mtlt_score(state.mtlt)
 
-            @lru_cache(1)  # the same rows are scored for each weight and scope in turn
-            def parts(rows: tuple[int, ...], denominator: str, biases: str) -> tuple[SparseScores, SparseScores]:
-                similar = knn(np.array(rows), {"denominator": denominator, "biases": biases})
-                return similar.scaled_to_unit(), _over_highest(mtlt(np.array(rows)))
+        @lru_cache(1)  # the same rows are scored for each weight and scope in turn
+        def parts(rows: tuple[int, ...], denominator: str, biases: str) -> tuple[SparseScores, SparseScores]:
+            similar = knn(np.array(rows), {"denominator": denominator, "biases": biases})
+            return similar.scaled_to_unit(), _over_highest(mtlt(np.array(rows)))
 
-            def score(rows: np.ndarray, variant: Variant) -> SparseScores:
-                similar, social = parts(tuple(rows), variant["denominator"], variant["biases"])
-                weight = variant["knn_weight"]
+        def scores(rows: np.ndarray, variant: Variant) -> SparseScores:
+            similar, social = parts(tuple(rows), variant["denominator"], variant["biases"])
+            weight = variant["knn_weight"]
 
-                def explain(row: np.ndarray, tags: np.ndarray) -> pa.Array:
-                    return phrase(social.explain(row, tags), "; ", similar.explain(row, tags))
+            def explain(row: np.ndarray, tags: np.ndarray) -> pa.Array:
+                return phrase(social.explain(row, tags), "; ", similar.explain(row, tags))
 
-                mixed = similar.times(np.full(len(rows), weight))
-                return replace(mixed, personal=mixed.personal + (1 - weight) * social.personal, explain=explain)
+            mixed = similar.times(np.full(len(rows), weight))
+            return replace(mixed, personal=mixed.personal + (1 - weight) * social.personal, explain=explain)
 
-            return Scorer(users, users.in_core, score)
+        return Scorer(users, users.in_core, scores)
 
-        return past.users.zip(fitted.followees).map(scorer)
+    def extra_rows(self, past: Snapshot, request: Request) -> dict[Table, DataFrame]:
+        return _KNN.extra_rows(past, request) | _MTLT.extra_rows(past, request)
 
 
 def _over_highest(chances: SparseScores) -> SparseScores:

@@ -10,19 +10,23 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
-from pyspark import RDD, Broadcast
+from pyspark.sql import DataFrame
 
-from spark_hashtags.recommend.models.base import Model, Scorer, Variant, grid
+from spark_hashtags.recommend.models.base import Model, Request, Scorer, State, Variant, grid
 from spark_hashtags.recommend.models.biases import Biases
 from spark_hashtags.recommend.models.exterior import Votes, votes_of_hashtags, votes_of_users
 from spark_hashtags.recommend.neighbours.indexes import Neighbours
 from spark_hashtags.recommend.neighbours.spaces import USAGE, Circle, circles, hashtag_neighbours, user_neighbours
+from spark_hashtags.recommend.neighbours.table import neighbour_rows
 from spark_hashtags.recommend.reasons import counted, either, phrase
 from spark_hashtags.recommend.scores import Explain, SparseScores
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.sparse import pattern, rank_in_run, spans, values_at, with_values
 from spark_hashtags.recommend.users import Users
+from spark_hashtags.runtime.blocks import Blocks
+from spark_hashtags.warehouse.schema import Table
+from spark_hashtags.warehouse.tables.recommend import NEIGHBOURS
 
 _NO_VOTE = "ranked by how much the core as a whole posts it"
 _DENSE_CELLS = 16_000_000
@@ -35,10 +39,22 @@ def knn_variants(settings: ModelSettings) -> list[Variant]:
     )
 
 
-def _biases(past: Snapshot) -> Broadcast[dict[str, Biases]]:
-    return past.shared(
-        "biases", lambda: past.broadcast({kind: Biases.of(past.vocabulary, kind) for kind in ("all", "used")})
-    )
+def _biases(past: Snapshot) -> dict[str, Biases]:
+    return past.cached("biases", lambda: {kind: Biases.of(past.vocabulary, kind) for kind in ("all", "used")})
+
+
+class UserKnnState(NamedTuple):
+    circle: Circle
+    biases: dict[str, Biases]  # by kind
+    k: int
+
+
+class HashtagKnnState(NamedTuple):
+    neighbours: Neighbours
+    voters: sp.csr_array | None  # [j, i] = s_ij where j is a neighbour of i; interior models only
+    biases: dict[str, Biases]  # by kind
+    names: pa.Array
+    k: int
 
 
 def _predict(
@@ -58,32 +74,37 @@ def _predict(
     return SparseScores(personal, biases.hashtags, np.ones(ratings.shape[0]), biases.of_users(ratings), explain)
 
 
-class _Knn(Model):
+class _Knn(Model[State]):
     side: str
+    tables = (NEIGHBOURS,)
 
     def __init__(self, space: str) -> None:
-        self.space, self.neighbours = space, (self.side, space)
+        self.space = space
         self.name = f"knn-{self.side}" if space == USAGE else f"knn-{self.side}-{space}"
         self.patterns = None if space == USAGE else self.side
 
     def variants(self, settings: ModelSettings) -> list[Variant]:
         return knn_variants(settings)
 
+    def extra_rows(self, past: Snapshot, request: Request) -> dict[Table, DataFrame]:
+        return {NEIGHBOURS: neighbour_rows(past, self.side, self.space)}
 
-def rating_circles(past: Snapshot, space: str) -> RDD[Circle]:
-    return past.shared(
+
+def rating_circles(past: Snapshot, space: str) -> Blocks[Circle]:
+    return past.cached(
         ("circles", space), lambda: circles(past, user_neighbours(past, space), lambda users: users.ratings)
     )
 
 
-class UserKnn(_Knn):
+class UserKnn(_Knn[UserKnnState]):
     side = "user"
 
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> RDD[Scorer]:
-        biases, k = _biases(past), past.settings.neighbours
-        return past.users.zip(rating_circles(past, self.space)).map(lambda both: self._scorer(*both, biases.value, k))
+    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[UserKnnState]:
+        common = (past.in_every_block(value) for value in (_biases(past), past.settings.neighbours))
+        return rating_circles(past, self.space).map(UserKnnState, *common)
 
-    def _scorer(self, users: Users, circle: Circle, biases: dict[str, Biases], k: int) -> Scorer:
+    def score(self, users: Users, state: UserKnnState) -> Scorer:
+        circle, biases, k = state
         residuals = cache(lambda kind: biases[kind].residuals(circle.rows).data)
         votes = lru_cache(1)(lambda rows: votes_of_users(circle, np.array(rows), k))
         likeness = "hashtags" if self.space == USAGE else f"weekly profiles ({self.space})"
@@ -110,37 +131,34 @@ class UserKnn(_Knn):
         return Scorer(users, users.in_core, score)
 
 
-class HashtagKnn(_Knn):
+class HashtagKnn(_Knn[HashtagKnnState]):
     side = "hashtag"
 
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> RDD[Scorer]:
-        scorer = self.scorer(past)
-        return past.users.map(lambda users: Scorer(users, users.in_core, scorer(users)))
+    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[HashtagKnnState]:
+        found, k = hashtag_neighbours(past, self.space), past.settings.neighbours
+        voters = None if self.space == USAGE else _voters(found, len(past.vocabulary))
+        return past.in_every_block(HashtagKnnState(found, voters, _biases(past), past.vocabulary.names, k))
 
-    def scorer(self, past: Snapshot) -> Callable[[Users], Callable[[np.ndarray, Variant], SparseScores]]:
-        found = hashtag_neighbours(past, self.space)
-        shared = past.broadcast(_Similar(found, None if self.space == USAGE else _voters(found, len(past.vocabulary))))
-        biases, names, k = _biases(past), past.names, past.settings.neighbours
-        return lambda users: self._score(users, shared.value, biases.value, names.value, k)
+    def score(self, users: Users, state: HashtagKnnState) -> Scorer:
+        return Scorer(users, users.in_core, self.sparse_scores(users, state))
 
-    def _score(
-        self, users: Users, similar: "_Similar", biases: dict[str, Biases], names: pa.Array, k: int
-    ) -> Callable[[np.ndarray, Variant], SparseScores]:
-        votes = lru_cache(1)(lambda rows: votes_of_hashtags(users.ratings[np.array(rows)], similar.neighbours, k))
+    def sparse_scores(self, users: Users, state: HashtagKnnState) -> Callable[[np.ndarray, Variant], SparseScores]:
+        neighbours, voters, biases, names, k = state
+        votes = lru_cache(1)(lambda rows: votes_of_hashtags(users.ratings[np.array(rows)], neighbours, k))
         likeness = "has the same users as #" if self.space == USAGE else f"has a weekly profile ({self.space}) like #"
 
         def score(rows: np.ndarray, variant: Variant) -> SparseScores:
             ratings, chosen = users.ratings[rows], biases[variant["biases"]]
 
             def weigh(values: np.ndarray) -> sp.csr_array:
-                if similar.voters is not None:
-                    return with_values(ratings, values) @ similar.voters
+                if voters is not None:
+                    return with_values(ratings, values) @ voters
                 cast: Votes = votes(tuple(rows))
                 return cast.summed(values[cast.entry] * cast.similarity, ratings.shape)
 
             def explain(row: np.ndarray, tags: np.ndarray) -> pa.Array:
-                if similar.voters is not None:
-                    nearest = _nearest_rated(ratings, similar.neighbours, row, tags)
+                if voters is not None:
+                    nearest = _nearest_rated(ratings, neighbours, row, tags)
                 else:
                     cast: Votes = votes(tuple(rows))
                     first = rank_in_run(cast.row * ratings.shape[1] + cast.tag) == 0
@@ -154,11 +172,6 @@ class HashtagKnn(_Knn):
             return _predict(ratings, chosen, weigh, chosen.residuals(ratings).data, variant, explain)
 
         return score
-
-
-class _Similar(NamedTuple):
-    neighbours: Neighbours
-    voters: sp.csr_array | None  # [j, i] = s_ij where j is a neighbour of i; interior models only
 
 
 def _voters(found: Neighbours, size: int) -> sp.csr_array:

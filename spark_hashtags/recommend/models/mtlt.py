@@ -1,48 +1,59 @@
 """MTLT: a user adopts a hashtag the more readily, the more of their followees have."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
-from pyspark import RDD
+from pyspark.sql import DataFrame
 from scipy.special import expit
 
-from spark_hashtags.recommend.blocks import fetch, find
-from spark_hashtags.recommend.models.base import Model, Scorer, Variant
+from spark_hashtags.common.arrays import find
+from spark_hashtags.recommend.models.base import Model, Request, Scorer, Variant
 from spark_hashtags.recommend.models.threshold import MOST_FOLLOWEES, Counts, Followees, count_trials, fit_thresholds
 from spark_hashtags.recommend.reasons import counted, either, phrase
+from spark_hashtags.recommend.routing import fetch
 from spark_hashtags.recommend.scores import Prior, SparseScores
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.sparse import pattern, values_at, with_values
 from spark_hashtags.recommend.users import Users
+from spark_hashtags.runtime.blocks import Blocks
+from spark_hashtags.warehouse.schema import Table
+from spark_hashtags.warehouse.tables.recommend import MTLT_PARAMETERS
 
 
 class Diffusion(NamedTuple):
-    followees: RDD[Followees]
+    followees: Blocks[Followees]
     counts: Counts
+    parameters: np.ndarray  # hashtags x (alpha, beta)
+
+
+class MtltState(NamedTuple):
+    followees: Followees
     parameters: np.ndarray  # hashtags x (alpha, beta)
 
 
 def diffusion(past: Snapshot) -> Diffusion:
     def make() -> Diffusion:
         core, everyone = past.vocabulary.core_size, past.settings.mtlt_trials == "all"
-        groups = past.users.zip(past.edges).map(lambda both: (both[0].keys, both[0].in_core, both[1]))
+        groups = past.users.map(lambda users, edges: (users.keys, users.in_core, edges), past.edges)
         followees = followees_of(past, groups, core)
 
-        def count(block: tuple[Users, Followees]) -> Counts:
-            users, theirs = block
+        def count(users: Users, theirs: Followees) -> Counts:
             eligible = (users.posted | everyone) & users.in_core[:, None]
             return count_trials(theirs, users.first_use(), eligible, core, everyone)
 
-        counts = past.users.zip(followees).map(count).treeReduce(Counts.plus, depth=1 + (past.blocks > 64))
+        counts = past.users.map(count, followees).reduce(Counts.plus)
         return Diffusion(followees, counts, fit_thresholds(counts, past.settings.mtlt_shrinkage))
 
-    return past.shared("diffusion", make)
+    return past.cached("diffusion", make)
 
 
-def followees_of(past: Snapshot, groups: RDD[tuple[np.ndarray, np.ndarray, pa.Table]], hashtags: int) -> RDD[Followees]:
+def followees_of(
+    past: Snapshot, groups: Blocks[tuple[np.ndarray, np.ndarray, pa.Table]], hashtags: int
+) -> Blocks[Followees]:
     """For groups of (sorted keys, which of them are wanted, their edges), and the vocabulary's first `hashtags`."""
 
     def link(group: tuple[np.ndarray, np.ndarray, pa.Table]) -> tuple[np.ndarray, sp.csr_array]:
@@ -57,12 +68,17 @@ def followees_of(past: Snapshot, groups: RDD[tuple[np.ndarray, np.ndarray, pa.Ta
         ages.resize(users.uses.shape)
         return users.keys, ages
 
-    links = past.keep(groups.map(link))
-    return past.keep(links.values().zip(fetch(links.keys(), past.users.map(first_uses))).map(Followees._make))
+    links = groups.map(link).checkpoint()
+    return (
+        links.map(itemgetter(1))
+        .map(Followees, fetch(links.map(itemgetter(0)), past.users.map(first_uses)))
+        .checkpoint()
+    )
 
 
-def mtlt_score(followees: Followees, parameters: np.ndarray) -> Callable[[np.ndarray], SparseScores]:
+def mtlt_score(state: MtltState) -> Callable[[np.ndarray], SparseScores]:
     """It ranks only the hashtags to which the user has been exposed: in a threshold model nothing else activates."""
+    followees, parameters = state
     active, no_prior = pattern(followees.first_use), Prior.of(np.zeros(len(parameters)), 0)
 
     def score(rows: np.ndarray) -> SparseScores:
@@ -79,16 +95,20 @@ def mtlt_score(followees: Followees, parameters: np.ndarray) -> Callable[[np.nda
     return score
 
 
-class Mtlt(Model):
+class Mtlt(Model[MtltState]):
     name = "mtlt"
-    uses_mtlt: ClassVar[bool] = True
+    tables = (MTLT_PARAMETERS,)
 
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> RDD[Scorer]:
+    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[MtltState]:
         fitted = diffusion(past)
-        parameters = past.broadcast(fitted.parameters)
+        return fitted.followees.map(MtltState, past.in_every_block(fitted.parameters))
 
-        def scorer(block: tuple[Users, Followees]) -> Scorer:
-            score = mtlt_score(block[1], parameters.value)
-            return Scorer(block[0], block[0].in_core, lambda rows, _: score(rows))
+    def score(self, users: Users, state: MtltState) -> Scorer:
+        scores = mtlt_score(state)
+        return Scorer(users, users.in_core, lambda rows, _: scores(rows))
 
-        return past.users.zip(fitted.followees).map(scorer)
+    def extra_rows(self, past: Snapshot, request: Request) -> dict[Table, DataFrame]:
+        fitted, core = diffusion(past), past.vocabulary.core_size
+        columns = {"hashtag": past.vocabulary.names, "alpha": fitted.parameters[:, 0], "beta": fitted.parameters[:, 1]}
+        counts = {name: cells.sum(axis=1).astype(np.int64) for name, cells in fitted.counts._asdict().items()}
+        return {MTLT_PARAMETERS: past.spark.createDataFrame(pa.table(columns | counts).slice(0, core))}

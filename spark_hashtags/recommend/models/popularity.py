@@ -6,15 +6,15 @@ from typing import ClassVar
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
-from pyspark import RDD, Broadcast
 
-from spark_hashtags.dimensions.arrays import ratio
+from spark_hashtags.common.arrays import ratio
 from spark_hashtags.recommend.models.base import Model, Scorer, Variant, grid
 from spark_hashtags.recommend.reasons import counted, either, phrase
 from spark_hashtags.recommend.scores import Explain, Prior, Scores, SparseScores
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.users import Users
+from spark_hashtags.runtime.blocks import Blocks
 
 HALF_LIVES = (7, 2, 28)  # days
 _LATELY_DAYS = 28
@@ -24,7 +24,7 @@ def same_for_all(rows: np.ndarray, prior: Prior, explain: Explain) -> Scores:
     return SparseScores.of(sp.csr_array((len(rows), len(prior.values))), prior, explain)
 
 
-class TopPopularity(Model):
+class TopPopularity(Model[Prior]):
     name = "top-popularity"
 
     def values(self, past: Snapshot) -> np.ndarray:
@@ -33,13 +33,14 @@ class TopPopularity(Model):
     def reason(self, values: np.ndarray) -> pa.Array:
         return phrase("posted by ", counted(values, "user"), " of the core")
 
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> RDD[Scorer]:
-        prior = past.broadcast(Prior.of(self.values(past), past.vocabulary.core_size))
+    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[Prior]:
+        return past.in_every_block(Prior.of(self.values(past), past.vocabulary.core_size))
 
-        def score(rows: np.ndarray, variant: Variant) -> Scores:
-            return same_for_all(rows, prior.value, lambda _, tags: self.reason(prior.value.values[tags]))
+    def score(self, users: Users, state: Prior) -> Scorer:
+        def scores(rows: np.ndarray, variant: Variant) -> Scores:
+            return same_for_all(rows, state, lambda _, tags: self.reason(state.values[tags]))
 
-        return past.users.map(lambda users: Scorer(users, users.in_core, score))
+        return Scorer(users, users.in_core, scores)
 
 
 class AverageAdoption(TopPopularity):
@@ -64,26 +65,27 @@ class Crowd:
         return either(self._lately[tags] > 0, recent, "among the most recently popular, though not posted lately")
 
 
-def crowd(past: Snapshot) -> Broadcast[Crowd]:
+def crowd(past: Snapshot) -> Blocks[Crowd]:
     def sums(users: Users) -> np.ndarray:
         weights = [-np.expm1(-users.decayed(half_life).data) for half_life in HALF_LIVES]
         weights.append(users.last_use().data <= _LATELY_DAYS)
         return np.array([np.bincount(users.uses.indices, one, users.uses.shape[1]) for one in weights], float)
 
-    return past.shared("crowd", lambda: past.broadcast(Crowd(past.total(sums))))
+    return past.cached("crowd", lambda: past.in_every_block(Crowd(past.total(sums))))
 
 
-class RecentPopularity(Model):
+class RecentPopularity(Model[Crowd]):
     name = "recent-popularity"
     needs_core: ClassVar[bool] = False
 
     def variants(self, settings: ModelSettings) -> list[Variant]:
         return grid(half_life=HALF_LIVES)
 
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> RDD[Scorer]:
-        everyone = crowd(past)
+    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[Crowd]:
+        return crowd(past)
 
-        def score(rows: np.ndarray, variant: Variant) -> Scores:
-            return same_for_all(rows, everyone.value.priors[variant["half_life"]], everyone.value.explain)
+    def score(self, users: Users, state: Crowd) -> Scorer:
+        def scores(rows: np.ndarray, variant: Variant) -> Scores:
+            return same_for_all(rows, state.priors[variant["half_life"]], state.explain)
 
-        return past.users.map(lambda users: Scorer(users, users.has_history, score))
+        return Scorer(users, users.has_history, scores)

@@ -7,9 +7,8 @@ from typing import ClassVar
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
-from pyspark import RDD
 
-from spark_hashtags.dimensions.arrays import ratio
+from spark_hashtags.common.arrays import ratio
 from spark_hashtags.recommend.models.base import Model, Scorer, Variant, grid
 from spark_hashtags.recommend.models.popularity import HALF_LIVES, Crowd, crowd
 from spark_hashtags.recommend.neighbours.spaces import Circle, circles, cosine_neighbours
@@ -19,6 +18,7 @@ from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.sparse import capped, pattern, scale_rows, unit_rows, values_at
 from spark_hashtags.recommend.users import Users
+from spark_hashtags.runtime.blocks import Blocks, gathered
 
 _AN_HOUR = 1 / 24  # added to ages, since the power law is infinite at 0
 _TIFU_HASHTAGS = 300
@@ -49,7 +49,7 @@ def bll_scorer(users: Users, everyone: Crowd) -> Scorer:
     return Scorer(users, users.has_history, score)
 
 
-class Bll(Model):
+class Bll(Model[Crowd]):
     """Base-level learning (Kowald et al. 2017): a use fades as a power of its age. The crowd acts as followees."""
 
     name = "bll"
@@ -58,16 +58,18 @@ class Bll(Model):
     def variants(self, settings: ModelSettings) -> list[Variant]:
         return grid(decay=(1.0, 0.5, 1.7), crowd=(1.0, 0.3, 3.0))
 
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> RDD[Scorer]:
-        everyone = crowd(past)
-        return past.users.map(lambda users: bll_scorer(users, everyone.value))
+    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[Crowd]:
+        return crowd(past)
+
+    def score(self, users: Users, state: Crowd) -> Scorer:
+        return bll_scorer(users, state)
 
 
 def tifu_rows(users: Users, half_life: float) -> sp.csr_array:
     return unit_rows(capped(users.decayed(half_life).sqrt(), _TIFU_HASHTAGS))
 
 
-class TifuKnn(Model):
+class TifuKnn(Model[dict[float, Circle]]):
     """After Hu et al. 2020: a user's time-decayed frequencies, mixed with the mean of the nearest users'."""
 
     name = "tifu-knn"
@@ -76,18 +78,16 @@ class TifuKnn(Model):
     def variants(self, settings: ModelSettings) -> list[Variant]:
         return grid(half_life=(14, 60), k=(150, 30), own=(0.15, 0.5))
 
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> RDD[Scorer]:
-        blocks: RDD[tuple[Users, dict[float, Circle]]] = past.users.map(lambda users: (users, {}))
+    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[dict[float, Circle]]:
+        """The state is each user's neighbours, by half-life."""
+        k, by_half_life = max(variant["k"] for variant in variants), {}
         for half_life in {variant["half_life"] for variant in variants}:
-            rows, k = partial(tifu_rows, half_life=half_life), max(variant["k"] for variant in variants)
-            found = circles(past, cosine_neighbours(past, rows, k), rows)
-            blocks = blocks.zip(found).map(partial(_add_circle, half_life))
-        return blocks.map(lambda block: _tifu_scorer(*block))
+            rows = partial(tifu_rows, half_life=half_life)
+            by_half_life[half_life] = circles(past, cosine_neighbours(past, rows, k), rows)
+        return gathered(by_half_life)
 
-
-def _add_circle(half_life: float, both: tuple) -> tuple[Users, dict[float, Circle]]:
-    (users, found), circle = both
-    return users, found | {half_life: circle}
+    def score(self, users: Users, state: dict[float, Circle]) -> Scorer:
+        return _tifu_scorer(users, state)
 
 
 def _tifu_scorer(users: Users, by_half_life: dict[float, Circle]) -> Scorer:

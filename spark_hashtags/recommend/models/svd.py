@@ -1,13 +1,12 @@
 """Biased SVD, and the eight variants in which a pattern stands in for the user's or the hashtag's factors."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
-from pyspark import RDD
 
 from spark_hashtags.dimensions.patterns import PATTERNS
 from spark_hashtags.recommend.models.base import Model, Scorer, Variant
@@ -17,42 +16,48 @@ from spark_hashtags.recommend.reasons import phrase
 from spark_hashtags.recommend.scores import FactorScores
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.users import Users
-from spark_hashtags.runtime.lineage import Iteration
+from spark_hashtags.runtime.blocks import Blocks, gathered
 
 START_SPREAD = 0.1
 
 
-class _Block(NamedTuple):
+class _Training(NamedTuple):
+    """One block during training."""
+
     ratings: sp.csr_array  # users x the core's hashtags
     users: dict[str, Side]  # by model
-    pulls: dict[str, Pull]
 
 
-class Svd(Model):
+class SvdState(NamedTuple):
+    users: Side
+    hashtags: Side
+    mean: float
+
+
+class Svd(Model[SvdState]):
     def __init__(self, side: str | None = None, space: str = "") -> None:
         self.name, self.patterns, self.space = f"svd-{side}-{space}" if side else "svd", side, space
 
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> RDD[Scorer]:
-        blocks, hashtags = past.shared("svd", lambda: _train(past))
-        name, mean, shared = self.name, _mean_rating(past), past.broadcast(hashtags[self.name])
+    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[SvdState]:
+        blocks, hashtags = past.cached("svd", lambda: _train(past))
+        name, mean = self.name, _mean_rating(past)
+        return blocks.map(lambda b, side: SvdState(b.users[name], side, mean), past.in_every_block(hashtags[name]))
+
+    def score(self, users: Users, state: SvdState) -> Scorer:
+        mine, theirs, mean = state
         basis = f"the {self.patterns}'s weekly profile ({self.space})" if self.patterns else "latent factors"
+        columns = np.column_stack([theirs.factors, theirs.bias, np.ones(len(theirs.bias))])
 
-        def scorer(both: tuple[Users, _Block]) -> Scorer:
-            users, mine, theirs = both[0], both[1].users[name], shared.value
-            columns = np.column_stack([theirs.factors, theirs.bias, np.ones(len(theirs.bias))])
+        def scores(rows: np.ndarray, variant: Variant) -> FactorScores:
+            own = np.column_stack([mine.factors[rows], np.ones(len(rows)), mean + mine.bias[rows]])
 
-            def score(rows: np.ndarray, variant: Variant) -> FactorScores:
-                own = np.column_stack([mine.factors[rows], np.ones(len(rows)), mean + mine.bias[rows]])
+            def explain(row: np.ndarray, tags: np.ndarray) -> pa.Array:
+                rating = np.einsum("nd,nd->n", own[row], columns[tags]).round(2)
+                return phrase("a rating of ", rating, f" is predicted from {basis} and how often its users post it")
 
-                def explain(row: np.ndarray, tags: np.ndarray) -> pa.Array:
-                    rating = np.einsum("nd,nd->n", own[row], columns[tags]).round(2)
-                    return phrase("a rating of ", rating, f" is predicted from {basis} and how often its users post it")
+            return FactorScores(own, columns, users.uses.shape[1], explain)
 
-                return FactorScores(own, columns, users.uses.shape[1], explain)
-
-            return Scorer(users, users.in_core, score)
-
-        return past.users.zip(blocks).map(scorer)
+        return Scorer(users, users.in_core, scores)
 
 
 SVD_MODELS = (Svd(), *(Svd(side, space) for space in PATTERNS for side in ("user", "hashtag")))
@@ -62,29 +67,27 @@ def _mean_rating(past: Snapshot) -> float:
     return past.vocabulary.core_ratings.sum() / past.vocabulary.core_users.sum()
 
 
-def _train(past: Snapshot) -> tuple[RDD[_Block], dict[str, Side]]:
+def _train(past: Snapshot) -> tuple[Blocks[_Training], dict[str, Side]]:
     """All the variants that the run wants, together, since an epoch is a Spark job however little it does."""
     core, mean = past.vocabulary.core_size, _mean_rating(past)
-    blocks, hashtags = past.users.map(lambda users: _Block(users.ratings[:, :core], {}, {})), {}
-    for model in SVD_MODELS:
-        if model.name in past.models:
-            users, hashtags[model.name] = _start(past, model)
-            blocks = blocks.zip(users).map(partial(_with_users, model.name))
-    states = Iteration(blocks, past.sources.scratch)
+    starts = {model.name: _start(past, model) for model in SVD_MODELS if model.name in past.models}
+    hashtags = {name: side for name, (_, side) in starts.items()}
+    users = gathered({name: sides for name, (sides, _) in starts.items()})
+    blocks = past.users.map(lambda block: block.ratings[:, :core]).map(_Training, users).checkpoint()
     for _ in range(past.settings.epochs):
-        pulls = states.step(
-            partial(_epoch, mean, hashtags), lambda state: state.map(lambda block: block.pulls).reduce(_added)
-        )
+        previous, (blocks, parts) = blocks, blocks.advance(partial(_epoch, mean, hashtags))
+        previous.release()
+        pulls = reduce(_added, parts)
         hashtags = {name: descend(side, pulls[name]) for name, side in hashtags.items()}
-    return past.keep(states.current), hashtags
+    return blocks, hashtags
 
 
-def _start(past: Snapshot, model: Svd) -> tuple[RDD[Side], Side]:
+def _start(past: Snapshot, model: Svd) -> tuple[Blocks[Side], Side]:
     """Learned factors start at 0, but for plain SVD's hashtags. Patterns are scaled to a mean squared length of 1."""
     core = past.vocabulary.core_size
     if model.patterns == "user":
         vectors = user_vectors(past, model.space)[0].map(lambda block: block.astype(float))
-        squares = past.users.zip(vectors).map(lambda both: (both[1][both[0].in_core] ** 2).sum(axis=0)).reduce(np.add)
+        squares = past.users.map(lambda users, block: (block[users.in_core] ** 2).sum(axis=0), vectors).reduce(np.add)
         length = np.sqrt(squares.sum() / past.vocabulary.users_in_core) or 1.0
         users = vectors.map(lambda block: Side(np.zeros(len(block)), block / length, True))
         return users, Side(np.zeros(core), np.zeros((core, len(squares))), False)
@@ -98,13 +101,11 @@ def _start(past: Snapshot, model: Svd) -> tuple[RDD[Side], Side]:
     return users, Side(np.zeros(core), factors, model.patterns == "hashtag")
 
 
-def _with_users(name: str, both: tuple[_Block, Side]) -> _Block:
-    return both[0]._replace(users=both[0].users | {name: both[1]})
-
-
-def _epoch(mean: float, hashtags: dict[str, Side], block: _Block) -> _Block:
-    results = {name: epoch(block.ratings, mean, users, hashtags[name]) for name, users in block.users.items()}
-    return _Block(block.ratings, *({name: result[part] for name, result in results.items()} for part in (0, 1)))  # type: ignore[arg-type]
+def _epoch(mean: float, hashtags: dict[str, Side], block: _Training) -> tuple[_Training, dict[str, Pull]]:
+    users, pulls = {}, {}
+    for name, side in block.users.items():
+        users[name], pulls[name] = epoch(block.ratings, mean, side, hashtags[name])
+    return _Training(block.ratings, users), pulls
 
 
 def _added(one: dict[str, Pull], other: dict[str, Pull]) -> dict[str, Pull]:

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import expit
 
-from spark_hashtags.dimensions.arrays import ranges
+from spark_hashtags.common.arrays import ranges
 from spark_hashtags.recommend.sparse import lengths, pattern, rank_in_run, row_of_entries, spans, values_at
 
 MOST_FOLLOWEES = 10_000  # counted as active; more count as this many

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import scipy.sparse as sp
 
+from spark_hashtags.common.arrays import find
 from spark_hashtags.dimensions.patterns import distance_similarity, eros_similarity
-from spark_hashtags.recommend.blocks import find
 from spark_hashtags.recommend.sparse import (
     DIGITS,
     Picks,

@@ -6,44 +6,48 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from pyspark import RDD, StorageLevel
 
-from spark_hashtags.recommend.blocks import deliver, numbered
 from spark_hashtags.recommend.neighbours.indexes import Index, Neighbours, Points
+from spark_hashtags.runtime.blocks import Blocks, replicate
 
 SHARD_SUBJECTS = 250_000
 Build = Callable[[Points], tuple[Index, float | None]]
 
 
 def nearest(
-    queries: RDD[Points], points: RDD[Points], size: int, build: Build, k: int, shard_subjects: int = SHARD_SUBJECTS
-) -> tuple[RDD[Neighbours], float | None]:
-    """Neighbours among about `size` points for each block of queries, computed and cached, with their recall.
+    queries: Blocks[Points],
+    points: Blocks[Points],
+    size: int,
+    build: Build,
+    k: int,
+    shard_subjects: int = SHARD_SUBJECTS,
+) -> tuple[Blocks[Neighbours], float | None]:
+    """The k nearest of about `size` points for each block of queries, checkpointed, and the search's recall.
 
     Shards depend on keys alone, so the result does not depend on the blocks.
     """
-    shards = max(1, math.ceil(size / shard_subjects))
+    shards, blocks = max(1, math.ceil(size / shard_subjects)), queries.count
 
-    def deal(block: Points) -> Iterator[tuple[int, Points]]:
+    def to_shards(block: Points) -> Iterator[tuple[int, Points]]:
         for shard in range(shards):
             rows = np.flatnonzero(block.keys % shards == shard)
             yield shard, Points(block.keys[rows], block.vectors[rows])
 
-    def ask(pair: tuple[tuple[int, Points], tuple[Index, Any]]) -> tuple[int, Neighbours]:
-        (number, block), (index, _) = pair
-        return number, index.search(block, k)
+    def search(block: Points, index: Index, found: Neighbours | None) -> Neighbours:
+        more = index.search(block, k)
+        return (
+            Neighbours.best(np.hstack([found.keys, more.keys]), np.hstack([found.similarity, more.similarity]), k)
+            if found
+            else more
+        )
 
-    def merge(answers: list[Neighbours]) -> Neighbours:
-        keys, similarity = map(np.hstack, zip(*answers, strict=True))
-        return Neighbours.best(keys, similarity, k)
-
-    indexes = deliver(points.flatMap(deal), shards).map(lambda parts: build(_joined(parts)))
-    indexes.persist(StorageLevel.DISK_ONLY)
-    recalls = [recall for recall in indexes.values().collect() if recall is not None]
-    answers = numbered(queries).cartesian(indexes).map(ask)
-    found = answers.values() if shards == 1 else deliver(answers, queries.getNumPartitions()).map(merge)
-    found.persist(StorageLevel.DISK_ONLY).count()
-    indexes.unpersist()
+    found: Blocks[Any] = replicate(queries.spark, None, blocks)
+    recalls = []
+    # The driver passes each shard's index on to all blocks, one shard at a time.
+    for index, recall in points.map(to_shards).shuffle(shards).map(lambda parts: build(_joined(parts))).stream():
+        previous, found = found, queries.map(search, replicate(queries.spark, index, blocks), found).checkpoint()
+        previous.release()
+        recalls += [] if recall is None else [recall]
     return found, float(np.mean(recalls)) if recalls else None
 
 

@@ -5,14 +5,13 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import scipy.sparse as sp
-from pyspark import RDD
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_hashtags.dimensions.arrays import ratio
-from spark_hashtags.dimensions.parts import key
-from spark_hashtags.recommend.blocks import deliver, fetch, find, scatter
+from spark_hashtags.common.arrays import find, ratio
+from spark_hashtags.common.columns import key
 from spark_hashtags.recommend.neighbours.indexes import (
     MOST_HASHTAGS_A_USER,
     CosineIndex,
@@ -22,10 +21,13 @@ from spark_hashtags.recommend.neighbours.indexes import (
     pattern_index,
 )
 from spark_hashtags.recommend.neighbours.search import Build, nearest
+from spark_hashtags.recommend.routing import fetch, scatter_by_key
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.sparse import capped, largest, lengths, row_of_entries, unit_rows
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.arrow import matrix
+from spark_hashtags.runtime.blocks import Blocks, distribute
+from spark_hashtags.runtime.scratch import Shared
 
 USAGE = "usage"
 POOL = 5  # exterior kNN chooses each prediction's k neighbours from this many times k nearest
@@ -53,20 +55,20 @@ def _layout(patterns: DataFrame, space: str) -> tuple[int, Geometry]:
     return width, Geometry(np.array(weights) if space == "pca" else None)
 
 
-def user_vectors(past: Snapshot, space: str) -> tuple[RDD[np.ndarray], Geometry]:
+def user_vectors(past: Snapshot, space: str) -> tuple[Blocks[np.ndarray], Geometry]:
     """A pattern for each user of each block; zeros for one who has none."""
 
-    def make() -> tuple[RDD[np.ndarray], Geometry]:
+    def make() -> tuple[Blocks[np.ndarray], Geometry]:
         patterns = past.sources.user_patterns(past.as_of)
         width, geometry = _layout(patterns, space)
-        rows = scatter(patterns.select(key("user_id").alias("key"), space), past.blocks)
-        blocks = past.users.map(lambda users: users.keys).zip(rows)
-        aligned = blocks.map(
-            lambda both: _aligned(matrix(both[1][space], width), find(both[0], both[1]["key"].to_numpy()), len(both[0]))
-        )
-        return past.keep(aligned), geometry
+        rows = scatter_by_key(patterns.select(key("user_id").alias("key"), space), past.blocks)
 
-    return past.shared(("user vectors", space), make)
+        def aligned(users: Users, table: pa.Table) -> np.ndarray:
+            return _aligned(matrix(table[space], width), find(users.keys, table["key"].to_numpy()), len(users.keys))
+
+        return past.users.map(aligned, rows).checkpoint(), geometry
+
+    return past.cached(("user vectors", space), make)
 
 
 def hashtag_vectors(past: Snapshot, space: str) -> tuple[np.ndarray, Geometry]:
@@ -78,7 +80,7 @@ def hashtag_vectors(past: Snapshot, space: str) -> tuple[np.ndarray, Geometry]:
         rows = past.tagged(patterns).where(F.col("tag") < size).select("tag", space).toArrow()
         return _aligned(matrix(rows[space], width), rows["tag"].to_numpy(), size), geometry
 
-    return past.shared(("hashtag vectors", space), make)
+    return past.cached(("hashtag vectors", space), make)
 
 
 def _aligned(vectors: np.ndarray, rows: np.ndarray, size: int) -> np.ndarray:
@@ -87,27 +89,29 @@ def _aligned(vectors: np.ndarray, rows: np.ndarray, size: int) -> np.ndarray:
     return aligned
 
 
-def user_neighbours(past: Snapshot, space: str) -> RDD[Neighbours]:
+def user_neighbours(past: Snapshot, space: str) -> Blocks[Neighbours]:
     """Of each served user of the core, among the core's."""
 
-    def make() -> RDD[Neighbours]:
+    def make() -> Blocks[Neighbours]:
         k = past.settings.neighbours
         if space == USAGE:
             return cosine_neighbours(past, lambda users: users.ratings, POOL * k)
         vectors, geometry = user_vectors(past, space)
-        blocks = past.users.zip(vectors).map(lambda both: (both[0], both[1], both[0].in_core))
+        blocks = past.users.map(lambda users, own: (users, own, users.in_core), vectors)
         build = partial(pattern_index, geometry=geometry, k=k, seed=past.settings.seed)
         return _among_users(past, blocks, past.vocabulary.users_in_core, build, k, space)
 
-    return past.shared(("user neighbours", space), make)
+    return past.cached(("user neighbours", space), make)
 
 
-def cosine_neighbours(past: Snapshot, rows: Callable[[Users], sp.csr_array], k: int) -> RDD[Neighbours]:
+def cosine_neighbours(past: Snapshot, rows: Callable[[Users], sp.csr_array], k: int) -> Blocks[Neighbours]:
     blocks = past.users.map(lambda users: (users, vectors := unit_rows(rows(users)), lengths(vectors) > 0))
     return _among_users(past, blocks, past.user_count, lambda points: (CosineIndex(points), None), k, USAGE)
 
 
-def _among_users(past: Snapshot, blocks: RDD, size: int, build: Build, k: int, space: str) -> RDD[Neighbours]:
+def _among_users(
+    past: Snapshot, blocks: Blocks[tuple], size: int, build: Build, k: int, space: str
+) -> Blocks[Neighbours]:
     """`blocks` holds (users, their vectors, who takes part)."""
 
     def points(block: tuple, askers: bool) -> Points:
@@ -115,8 +119,8 @@ def _among_users(past: Snapshot, blocks: RDD, size: int, build: Build, k: int, s
         rows = users.served[takes_part[users.served]] if askers else np.flatnonzero(takes_part)
         return Points(users.keys[rows], vectors[rows])
 
-    def for_every_user(both: tuple[tuple, Neighbours]) -> Neighbours:
-        (users, _, takes_part), found = both
+    def for_every_user(block: tuple, found: Neighbours) -> Neighbours:
+        users, _, takes_part = block
         every, rows = Neighbours.none(len(users.keys), k), users.served[takes_part[users.served]]
         every.keys[rows], every.similarity[rows] = found
         return every
@@ -125,7 +129,7 @@ def _among_users(past: Snapshot, blocks: RDD, size: int, build: Build, k: int, s
     found, recall = nearest(askers, everyone, size, build, k)
     if recall is not None:
         past.recall["user", space] = recall
-    return blocks.zip(past.keep(found)).map(for_every_user)
+    return blocks.map(for_every_user, found).checkpoint()
 
 
 def members(found: Neighbours) -> np.ndarray:
@@ -133,11 +137,12 @@ def members(found: Neighbours) -> np.ndarray:
     return np.unique(found.keys[found.similarity > 0])
 
 
-def circles(past: Snapshot, neighbours: RDD[Neighbours], rows: Callable[[Users], sp.csr_array]) -> RDD[Circle]:
+def circles(past: Snapshot, neighbours: Blocks[Neighbours], rows: Callable[[Users], sp.csr_array]) -> Blocks[Circle]:
     """Bring each block the rows of its users' neighbours."""
     fetched = fetch(neighbours.map(members), past.users.map(lambda users: (users.keys, rows(users))))
-    both = neighbours.zip(fetched)
-    return past.keep(both.map(lambda b: Circle(find(members(b[0]), b[0].keys), b[0].similarity, b[1])))
+    return neighbours.map(
+        lambda found, theirs: Circle(find(members(found), found.keys), found.similarity, theirs), fetched
+    ).checkpoint()
 
 
 def hashtag_neighbours(past: Snapshot, space: str) -> Neighbours:
@@ -150,33 +155,33 @@ def hashtag_neighbours(past: Snapshot, space: str) -> Neighbours:
             parts = _used_together(past, tasks, POOL * k).collect()
         else:
             vectors, geometry = hashtag_vectors(past, space)
-            points = past.spark.sparkContext.parallelize([Points(tags, vectors[tags]) for tags in tasks], len(tasks))
+            points = distribute(past.spark, [Points(tags, vectors[tags]) for tags in tasks])
             found, recall = nearest(
                 points, points, size, partial(pattern_index, geometry=geometry, k=k, seed=past.settings.seed), k
             )
-            parts = past.keep(found).collect()
+            parts = found.collect()
             if recall is not None:
                 past.recall["hashtag", space] = recall
         return Neighbours.stack(parts)
 
-    return past.shared(("hashtag neighbours", space), make)
+    return past.cached(("hashtag neighbours", space), make)
 
 
-def _used_together(past: Snapshot, tasks: list[np.ndarray], k: int) -> RDD[Neighbours]:
+def _used_together(past: Snapshot, tasks: list[np.ndarray], k: int) -> Blocks[Neighbours]:
     """Cosines between the columns of the ratings. Each task sums its own strip of R'R over the blocks."""
     squares = past.total(lambda users: users.ratings.power(2).sum(axis=0))
-    inverse_norms = past.broadcast(ratio(np.ones(len(squares)), np.sqrt(squares), 0))
+    inverse_norms = Shared(ratio(np.ones(len(squares)), np.sqrt(squares), 0))
 
     def strips(users: Users) -> Iterator[tuple[int, tuple[np.ndarray, sp.csr_array]]]:
         ratings = sp.csr_array(capped(users.ratings, MOST_HASHTAGS_A_USER) * inverse_norms.value)
         columns = sp.csr_array(ratings.T)
         return ((task, (tags, columns[tags] @ ratings)) for task, tags in enumerate(tasks))
 
-    def best(mail: list[tuple[np.ndarray, sp.csr_array]]) -> Neighbours:
-        tags, cosines = mail[0][0], sum((strip for _, strip in mail[1:]), mail[0][1])
+    def best(received: list[tuple[np.ndarray, sp.csr_array]]) -> Neighbours:
+        tags, cosines = received[0][0], sum((strip for _, strip in received[1:]), received[0][1])
         cosines.data[cosines.indices == tags[row_of_entries(cosines)]] = 0
         found = Neighbours.none(len(tags), k)
         found.fill(np.arange(len(tags)), largest(cosines, k), np.arange(cosines.shape[1]))
         return found
 
-    return deliver(past.users.flatMap(strips), len(tasks)).map(best)
+    return past.users.map(strips).shuffle(len(tasks)).map(best)

@@ -6,20 +6,21 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import RDD
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_hashtags.dimensions.parts import key
-from spark_hashtags.recommend.blocks import deliver, find, scatter
+from spark_hashtags.common.arrays import find
+from spark_hashtags.common.columns import key
 from spark_hashtags.recommend.models.mtlt import followees_of
 from spark_hashtags.recommend.models.threshold import Followees
 from spark_hashtags.recommend.ranker.context import HASHTAG_DIMENSIONS, Catalogue
 from spark_hashtags.recommend.ranker.features import USER_DIMENSIONS
 from spark_hashtags.recommend.ranker.history import YEAR, History, Profiles
 from spark_hashtags.recommend.ranker.words import Reader
+from spark_hashtags.recommend.routing import scatter_by_key
 from spark_hashtags.recommend.snapshot import Snapshot
-from spark_hashtags.recommend.users import SAMPLE_BITS
+from spark_hashtags.recommend.users import SAMPLE_BITS, Users
+from spark_hashtags.runtime.blocks import Blocks
 
 GROUP_USERS, GROUP_POSTS = 5_000, 1_000_000
 
@@ -42,7 +43,7 @@ class Records(NamedTuple):
         return cls(np.sort(np.concatenate(keys)), *map(pa.concat_tables, tables))
 
 
-def records(past: Snapshot, text_days: float) -> RDD[Records]:
+def records(past: Snapshot, text_days: float) -> Blocks[Records]:
     """Older text is not read, and so an older post matters only if it has a hashtag."""
     names, recent = past.names, past.age("created_at") <= text_days
 
@@ -66,10 +67,8 @@ def records(past: Snapshot, text_days: float) -> RDD[Records]:
     )
     posts = posts.mapInArrow(read, "key long, age double, tags array<int>, words array<int>")
     weeks = _active_weeks(past, past.sources.user_weeks(past.as_of).withColumn("key", key("user_id")), USER_DIMENSIONS)
-    tables = scatter(posts, past.blocks).zip(past.edges.zip(scatter(weeks, past.blocks)))
-    return past.keep(
-        past.users.map(lambda users: users.keys).zip(tables).map(lambda p: Records(p[0], p[1][0], *p[1][1]))
-    )
+    tables = scatter_by_key(posts, past.blocks), past.edges, scatter_by_key(weeks, past.blocks)
+    return past.users.map(lambda users: users.keys).map(Records, *tables).checkpoint()
 
 
 def _active_weeks(past: Snapshot, weeks: DataFrame, dimensions: tuple[str, ...]) -> DataFrame:
@@ -85,40 +84,37 @@ def catalogue(past: Snapshot) -> Catalogue:
     return Catalogue.of(past.vocabulary.names, Profiles.of(weeks["key"].to_numpy(), weeks, len(HASHTAG_DIMENSIONS)))
 
 
-def histories(past: Snapshot, groups: RDD[Records]) -> RDD[History]:
+def histories(past: Snapshot, groups: Blocks[Records]) -> Blocks[History]:
     hashtags = len(past.vocabulary)
 
-    def build(both: tuple[Records, Followees]) -> History:
-        group, followees = both
+    def build(group: Records, followees: Followees) -> History:
         profiles = Profiles.of(find(group.keys, group.weeks["key"].to_numpy()), group.weeks, len(USER_DIMENSIONS))
         return History.of(group.keys, group.posts, followees, profiles, hashtags)
 
     edges = groups.map(lambda group: (group.keys, np.ones(len(group.keys), bool), group.edges))
-    return groups.zip(followees_of(past, edges, hashtags)).map(build)
+    return groups.map(build, followees_of(past, edges, hashtags))
 
 
-def panel_and_pupils(past: Snapshot, blocks: RDD[Records], share: float) -> tuple[History, History]:
+def panel_and_training_users(past: Snapshot, blocks: Blocks[Records], share: float) -> tuple[History, History]:
     """The users with the most hashtags in the last year, and a random share of all. Both may be everyone."""
 
-    def leaders(both: tuple) -> list[np.ndarray]:
-        users, group = both
+    def leaders(users: Users, group: Records) -> list[np.ndarray]:
         posts = np.bincount(find(group.keys, group.posts["key"].to_numpy()), minlength=len(group.keys))
         activity, draw = users.summed(1 * (users.ages <= YEAR)).sum(axis=1), group.keys % SAMPLE_BITS
         ranked = (np.column_stack([priority, group.keys, posts]) for priority in (-activity, draw))
         return [_first(rows[users.has_history]) for rows in ranked]
 
-    found = (
-        past.users.zip(blocks)
-        .map(leaders)
-        .reduce(lambda a, b: [_first(np.vstack(both)) for both in zip(a, b, strict=True)])
+    found = past.users.map(leaders, blocks).reduce(
+        lambda a, b: [_first(np.vstack(both)) for both in zip(a, b, strict=True)]
     )
-    panel, pupils = found[0], found[1][: max(1, np.searchsorted(found[1][:, 0], share * SAMPLE_BITS))]
+    panel, training_users = found[0], found[1][: max(1, np.searchsorted(found[1][:, 0], share * SAMPLE_BITS))]
     groups = [
-        np.sort(rows[: max(1, np.searchsorted(np.cumsum(rows[:, 2]), GROUP_POSTS)), 1]) for rows in (panel, pupils)
+        np.sort(rows[: max(1, np.searchsorted(np.cumsum(rows[:, 2]), GROUP_POSTS)), 1])
+        for rows in (panel, training_users)
     ]
     groups = groups[:1] if np.array_equal(groups[0], groups[1]) else groups
-    letters = blocks.flatMap(lambda block: [(number, block.of_users(keys)) for number, keys in enumerate(groups)])
-    built = histories(past, past.keep(deliver(letters, len(groups)).map(Records.joined))).collect()
+    members = blocks.map(lambda block: [(number, block.of_users(keys)) for number, keys in enumerate(groups)])
+    built = histories(past, members.shuffle(len(groups)).map(Records.joined)).collect()
     return built[0], built[-1]
 
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from spark_hashtags.dimensions.arrays import ratio
+from spark_hashtags.common.arrays import ratio
 from spark_hashtags.recommend.models.threshold import Followees, count_trials, fit_thresholds
 from spark_hashtags.recommend.ranker.crowd import YEARS
 from spark_hashtags.recommend.ranker.history import YEAR, History, Profiles, Span, entries_within, last, years_ago

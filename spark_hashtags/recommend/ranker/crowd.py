@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from spark_hashtags.dimensions.arrays import ratio
+from spark_hashtags.common.arrays import ratio
 from spark_hashtags.recommend.ranker.history import YEAR, History, Span, last, years_ago
 
 YEARS = (1, 2, 3)
@@ -31,7 +31,7 @@ class Tally(NamedTuple):
         return Tally([a + b for a, b in zip(self.counts, other.counts, strict=True)], self.daily + other.daily)
 
 
-def tally(history: History, backs: Sequence[float], name_words: np.ndarray) -> Tally:
+def tally(history: History, days_before_cutoff: Sequence[float], name_words: np.ndarray) -> Tally:
     uses = history.uses
 
     def counts(back: float) -> sp.csr_array:
@@ -54,7 +54,7 @@ def tally(history: History, backs: Sequence[float], name_words: np.ndarray) -> T
         np.unique(uses.pair * np.int64(_DAYS) + (np.ceil(uses.age) - 1).clip(0, _DAYS - 1).astype(int)), _DAYS
     )
     daily = sp.csr_array((np.ones(len(day)), (day, uses.tag[pair])), (_DAYS, uses.pairs.shape[1]))
-    return Tally([counts(back) for back in backs], daily)
+    return Tally([counts(back) for back in days_before_cutoff], daily)
 
 
 def crowd_features(counts: sp.csr_array, daily: sp.csr_array, back: int) -> dict[str, np.ndarray]:

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from spark_hashtags.dimensions.arrays import ratio
+from spark_hashtags.common.arrays import find, ratio
 from spark_hashtags.dimensions.patterns import distance_similarity
-from spark_hashtags.recommend.blocks import find
 from spark_hashtags.recommend.ranker.context import Context, weighted
 from spark_hashtags.recommend.ranker.crowd import YEARS
 from spark_hashtags.recommend.ranker.history import History, Span, entries_within, last, years_ago

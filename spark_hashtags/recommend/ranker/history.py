@@ -11,8 +11,7 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from spark_hashtags.dimensions.arrays import ratio
-from spark_hashtags.recommend.blocks import find
+from spark_hashtags.common.arrays import find, ratio
 from spark_hashtags.recommend.models.threshold import Followees
 from spark_hashtags.recommend.ranker.words import WORDS
 from spark_hashtags.recommend.sparse import values_at, with_values

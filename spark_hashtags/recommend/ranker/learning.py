@@ -90,7 +90,7 @@ def learn(found: Examples, plan: Plan, seed: int, families: Collection[str] | No
     booster = lightgbm.train(parameters, lightgbm.Dataset(found.features[:, columns], found.posted), rounds)
     gains = booster.feature_importance("gain")
     importance = dict(zip(names, (gains / max(gains.sum(), 1e-300)).tolist(), strict=True))
-    sizes = len(plan.backs), len(found.posted), positives
+    sizes = len(plan.days_before_cutoff), len(found.posted), positives
     return Learned(booster.model_to_string(), names, plan.window, plan.negative_share, *sizes, importance)
 
 

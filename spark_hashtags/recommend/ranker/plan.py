@@ -17,7 +17,7 @@ class Plan(NamedTuple):
     """Features are taken `back` days before the cutoff, and the answer from the `window` days after that."""
 
     window: int
-    backs: tuple[int, ...]
+    days_before_cutoff: tuple[int, ...]
     user_share: float
     negative_share: float
 
@@ -32,6 +32,11 @@ class Plan(NamedTuple):
         step = next(
             (step for step in (window, window // 2) if step and room >= step * (times // 2)), max(1, window // 4)
         )
-        backs = tuple(range(window, window + room + 1, step)[:times])
-        share = min(1.0, _USER_WINDOWS / (users * len(backs)))
-        return cls(window, backs, share, min(1.0, _NEGATIVES / (share * users * len(backs) * _CANDIDATES)))
+        days_before_cutoff = tuple(range(window, window + room + 1, step)[:times])
+        share = min(1.0, _USER_WINDOWS / (users * len(days_before_cutoff)))
+        return cls(
+            window,
+            days_before_cutoff,
+            share,
+            min(1.0, _NEGATIVES / (share * users * len(days_before_cutoff) * _CANDIDATES)),
+        )

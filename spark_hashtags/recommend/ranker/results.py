@@ -7,15 +7,16 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from spark_hashtags.dimensions.parts import key
+from spark_hashtags.common.columns import key
+from spark_hashtags.common.text_rules import normalise_hashtag
 from spark_hashtags.errors import UserError, suggest
-from spark_hashtags.ingest.text_rules import normalise_hashtag
 from spark_hashtags.recommend import lists
-from spark_hashtags.recommend.models.popularity import crowd
-from spark_hashtags.recommend.ranker.serving import AUDIENCE, Audiences, BlockRanker
+from spark_hashtags.recommend.models.popularity import Crowd, crowd
+from spark_hashtags.recommend.ranker.serving import AUDIENCE, Audiences, BlockRanker, RankerState
 from spark_hashtags.recommend.ranker.training import Training
 from spark_hashtags.recommend.snapshot import Snapshot
-from spark_hashtags.runtime.arrow import to_frame
+from spark_hashtags.recommend.users import Users
+from spark_hashtags.runtime.arrow import decode, encode
 from spark_hashtags.settings import show_time
 
 LEADING_HASHTAGS = 1_000  # that get an audience without being named
@@ -39,25 +40,28 @@ def places_of(past: Snapshot, typed: Sequence[str]) -> list[int]:
 def lists_and_audiences(past: Snapshot, n: int, named: Sequence[int]) -> tuple[DataFrame, DataFrame] | None:
     """None if there is no model. `named` are places in the vocabulary."""
     training = Training.of(past)
-    if not (rankers := training.rankers([None], named)):
+    if not (states := training.states([None], named)):
         return None
-    wanted, names, everyone = np.zeros(len(past.vocabulary), bool), past.names, crowd(past)
+    wanted, names = np.zeros(len(past.vocabulary), bool), past.names
     wanted[[*training.context.expected(LEADING_HASHTAGS), *named]] = True
 
-    def rows(ranker: BlockRanker) -> Iterator[pa.RecordBatch]:
-        audiences = Audiences(wanted, n)
-        lister = lists.Lister(ranker.scorer(audiences), everyone.value, needs_core=False)
+    def rows(users: Users, state: RankerState, everyone: Crowd) -> Iterator[pa.RecordBatch]:
+        ranker, audiences = BlockRanker(users, state), Audiences(wanted, n)
+        lister = lists.Lister(ranker.scorer(audiences), everyone, needs_core=False)
         yield from lister.rows([(scope, {}) for scope in lists.SCOPES], n, names.value)
         yield from audiences.rows(ranker.predictors[None], ranker.users.ids, names.value)
 
-    batches = past.keep(rankers.flatMap(rows))
-    batches.count()  # so that no block is scored twice
+    def by_table(batches: Iterator[pa.RecordBatch]) -> list[tuple[bool, bytes]]:
+        return [(batch["scope"][0].as_py() == AUDIENCE, encode(batch)) for batch in batches if len(batch)]
+
+    # Checkpointed, so that no block is scored twice.
+    scored = past.users.map(rows, states, crowd(past)).map(by_table).checkpoint()
 
     def frame(of_audiences: bool) -> DataFrame:
-        chosen = batches.filter(
-            lambda batch: len(batch) > 0 and (batch["scope"][0].as_py() == AUDIENCE) == of_audiences
-        )
-        return to_frame(past.spark, chosen, lists.COLUMNS).withColumn("model", F.lit("ranker"))
+        def batches(block: list[tuple[bool, bytes]]) -> Iterator[pa.RecordBatch]:
+            return (b for kind, stream in block if kind == of_audiences for b in decode(stream).to_batches())
+
+        return scored.to_frame(batches, lists.COLUMNS).withColumn("model", F.lit("ranker"))
 
     place = F.row_number().over(Window.partitionBy("hashtag").orderBy(F.desc("score"), key("user_id")))
     audiences = frame(True).withColumn("rank", place).where(F.col("rank") <= n)

@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
-from pyspark import RDD, Broadcast
 
 from spark_hashtags.recommend.ranker import blocks
-from spark_hashtags.recommend.ranker.context import WORD_DAYS, Context
+from spark_hashtags.recommend.ranker.context import WORD_DAYS, Catalogue, Context
 from spark_hashtags.recommend.ranker.crowd import Tally, crowd_features, tally
 from spark_hashtags.recommend.ranker.features import View
 from spark_hashtags.recommend.ranker.history import History
 from spark_hashtags.recommend.ranker.learning import Examples, Learned, examples, learn
 from spark_hashtags.recommend.ranker.plan import OLDEST_DAY, WINDOW_DAYS, Plan
-from spark_hashtags.recommend.ranker.serving import BlockRanker
+from spark_hashtags.recommend.ranker.serving import RankerState
 from spark_hashtags.recommend.snapshot import Snapshot
+from spark_hashtags.runtime.blocks import Blocks, distribute, replicate
+from spark_hashtags.runtime.engines import parallelism
 
 Families = tuple[str, ...] | None  # None is all of them
 
@@ -30,11 +32,11 @@ class Training:
 
     @classmethod
     def of(cls, past: Snapshot, stored: Learned | None = None) -> "Training":
-        return past.shared("ranker", lambda: cls(past, stored))
+        return past.cached("ranker", lambda: cls(past, stored))
 
     def model(self, families: Families = None) -> Learned | None:
         if families not in self._models:
-            found = self._examples if self.plan.backs else None
+            found = self._examples if self.plan.days_before_cutoff else None
             self._models[families] = learn(found, self.plan, self.past.settings.seed, families) if found else None
         learned = self._models[families]
         if not learned:
@@ -48,46 +50,64 @@ class Training:
         return learned
 
     @cached_property
-    def _records(self) -> RDD[blocks.Records]:
-        return blocks.records(self.past, max(self.plan.backs, default=0) + WORD_DAYS)
+    def _records(self) -> Blocks[blocks.Records]:
+        return blocks.records(self.past, max(self.plan.days_before_cutoff, default=0) + WORD_DAYS)
 
     @cached_property
-    def _histories(self) -> RDD[History]:
-        return self.past.keep(blocks.histories(self.past, self._records))
+    def _histories(self) -> Blocks[History]:
+        return blocks.histories(self.past, self._records).checkpoint()
 
     @cached_property
-    def _shared(self) -> Broadcast[Any]:
-        past, backs = self.past, (0, *self.plan.backs)
+    def _material(self) -> "_Material":
+        past, days_before_cutoff = self.past, (0, *self.plan.days_before_cutoff)
         catalogue = blocks.catalogue(past)
         words = catalogue.words
-        counted = self._histories.map(lambda history: tally(history, backs, words))
-        crowd = counted.treeReduce(Tally.plus, depth=1 + (past.blocks > 8))
-        return past.broadcast(
-            (backs, crowd, catalogue, *blocks.panel_and_pupils(past, self._records, self.plan.user_share))
+        counts = self._histories.map(lambda history: tally(history, days_before_cutoff, words)).reduce(Tally.plus)
+        return _Material(
+            days_before_cutoff,
+            counts,
+            catalogue,
+            *blocks.panel_and_training_users(past, self._records, self.plan.user_share),
         )
 
     @cached_property
     def _examples(self) -> Examples | None:
-        shared, plan, seed, context = self._shared, self.plan, self.past.settings.seed, self.past.spark.sparkContext
-        times = context.parallelize(plan.backs, min(len(plan.backs), 4 * context.defaultParallelism))
-        parts = self.past.keep(
-            times.flatMap(lambda back: examples(View(shared.value[-1], _context(shared, back)), plan, seed))
-        )
-        # One partition at a time, so that a small driver's JVM never holds them all.
-        return Examples.joined(list(parts.toLocalIterator())) if parts.count() else None
+        spark, plan, seed = self.past.spark, self.plan, self.past.settings.seed
+        times = np.array_split(plan.days_before_cutoff, min(len(plan.days_before_cutoff), 4 * parallelism(spark)))
+
+        def at(days_before_cutoff: np.ndarray, material: _Material) -> list[Examples]:
+            views = (View(material.training_users, material.context(back)) for back in days_before_cutoff.tolist())
+            return [part for view in views for part in examples(view, plan, seed)]
+
+        found = distribute(spark, times).map(at, replicate(spark, self._material, len(times)))
+        parts = list(chain.from_iterable(found.stream()))
+        return Examples.joined(parts) if parts else None
 
     @cached_property
     def context(self) -> Context:
-        return _context(self._shared, 0)
+        return self._material.context(0)
 
-    def rankers(self, families: Sequence[Families], named: Sequence[int] = ()) -> RDD[BlockRanker] | None:
-        """None if there is no model."""
+    def states(self, families: Sequence[Families], named: Sequence[int] = ()) -> Blocks[RankerState] | None:
+        """Each block's state, with a model for each choice of families. None if there is no model."""
         models = {chosen: learned for chosen in dict.fromkeys(families) if (learned := self.model(chosen))}
         if not models:
             return None
-        shared, tags = self.past.broadcast((self.context, models)), np.array(named, int)
-        both = self.past.users.zip(self._histories)
-        return both.map(lambda block: BlockRanker(block[0], View(block[1], shared.value[0]), shared.value[1], tags))
+        common = self.past.in_every_block((self.context, models, np.array(named, int)))
+        return self._histories.map(lambda history, rest: RankerState(history, *rest), common)
+
+
+class _Material(NamedTuple):
+    """What the examples of every earlier time are made from. Its size does not grow with the users."""
+
+    days_before_cutoff: tuple[int, ...]
+    counts: Tally
+    catalogue: Catalogue
+    panel: History
+    training_users: History
+
+    def context(self, back: int) -> Context:
+        crowd = crowd_features(self.counts.counts[self.days_before_cutoff.index(back)], self.counts.daily, back)
+        return Context(self.panel, crowd, self.catalogue, back)
 
 
 def _plan(past: Snapshot) -> Plan:
@@ -95,8 +115,3 @@ def _plan(past: Snapshot) -> Plan:
         lambda users: np.bincount(users.ages.clip(max=OLDEST_DAY).astype(int), minlength=OLDEST_DAY + 1)
     )
     return Plan.of(by_age, int(past.total(lambda users: users.has_history.sum())))
-
-
-def _context(shared: Broadcast[Any], back: int) -> Context:
-    backs, crowd, catalogue, panel, _ = shared.value
-    return Context(panel, crowd_features(crowd.counts[backs.index(back)], crowd.daily, back), catalogue, back)

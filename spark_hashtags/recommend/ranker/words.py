@@ -7,8 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from spark_hashtags.dimensions.arrays import ranges
-from spark_hashtags.recommend.blocks import find
+from spark_hashtags.common.arrays import find, ranges
 
 WORDS = 2**18
 _BASE, _MIX = np.uint64(1_099_511_628_211), np.uint64(0x9E3779B97F4A7C15)

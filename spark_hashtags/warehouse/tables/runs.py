@@ -13,7 +13,11 @@ RUNS = Table(
         Column("finished_at", "timestamp", "When the job ended"),
         Column("as_of", "timestamp", "The cutoff that the job used, if it has one"),
         Column("settings", "string", "Every setting, defaults included, as JSON laid out like the settings file"),
-        Column("versions", "map<string,string>", "Versions of this package, Python, Spark, Delta and NumPy"),
+        Column(
+            "versions",
+            "map<string,string>",
+            "The engine (spark or embedded), and the versions of this package and of what it ran on",
+        ),
         Column("inputs", "map<string,bigint>", "Delta version of each table that the results were computed from"),
         Column("outputs", "array<string>", "Tables that the job wrote"),
         Column("error", "string", "Why the job failed"),

@@ -112,15 +112,17 @@ def test_words_match_a_regular_expression(posts):
 @given(st.integers(1, 3_000), st.integers(1, 10**7))
 def test_a_plan_looks_only_at_windows_that_have_ended(days, users):
     plan = Plan.of(np.ones(days), users)
-    assert all(0 < plan.window <= back < days for back in plan.backs)
-    assert bool(plan.backs) == (days > 1) and (plan.window == 28 or days < 57)
-    assert plan.user_share * users * len(plan.backs) <= 24_001
+    assert all(0 < plan.window <= back < days for back in plan.days_before_cutoff)
+    assert bool(plan.days_before_cutoff) == (days > 1) and (plan.window == 28 or days < 57)
+    assert plan.user_share * users * len(plan.days_before_cutoff) <= 24_001
 
 
 @pytest.fixture(scope="module")
 def trained():
     plan = Plan(28, (28, 56, 84), 1, 0.5)
-    found = Examples.joined([part for back in plan.backs for part in examples(view(POSTS, back), plan, seed=0)])
+    found = Examples.joined(
+        [part for back in plan.days_before_cutoff for part in examples(view(POSTS, back), plan, seed=0)]
+    )
     return Predictor(learn(found, plan, seed=0), topic_of, len(TOPICS)), found
 
 

@@ -1,4 +1,4 @@
-"""Real processes, and tables compared as any reader sees them."""
+"""Jobs in processes of their own."""
 
 import contextlib
 import os
@@ -11,16 +11,13 @@ from pathlib import Path
 
 import psutil
 import pyspark
-import pytest
-from deltalake import DeltaTable
 
 from spark_hashtags.synthetic.world import World
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[1]
 SPARK_HOME = Path(pyspark.__file__).parent
-SETTINGS = Path(__file__).with_name("settings.toml")
+SETTINGS = ROOT / "tests" / "slow" / "settings.toml"
 WORLD = World(users=200, hashtags=40, posts=6000, weeks=8)
-_PARTICULAR = ("run_id", "source")  # to a run, or to where the archive lies
 _PATIENCE_SECONDS = 3600
 
 
@@ -37,7 +34,11 @@ def job_flags(job, archive, warehouse):
 
 def environment():
     """Without what this process's own Spark session has put there."""
-    own = {name: value for name, value in os.environ.items() if not name.startswith(("PYSPARK_", "PYTHONPATH"))}
+    own = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("PYSPARK_", "PYTHONPATH", "SPARK_CONNECT"))
+    }
     return own | {"SPARK_HOME": str(SPARK_HOME), "SPARK_LOCAL_IP": "127.0.0.1"}
 
 
@@ -100,38 +101,3 @@ def dependencies_only(folder):
     attempt = subprocess.run([python, "-I", "-c", "import spark_hashtags"], capture_output=True, check=False)
     assert attempt.returncode, "these tests need the package installed with `pip install -e`"
     return python
-
-
-def table_names(warehouse):
-    names = {log.parents[1].name for log in warehouse.glob("*/_delta_log/*.json")}
-    return names - {"runs", "source_files"}
-
-
-def versions(warehouse):
-    return {name: DeltaTable(warehouse / name).version() for name in table_names(warehouse)}
-
-
-def _split(value, numbers):
-    """A value with its floats moved to `numbers`."""
-    if isinstance(value, float):
-        numbers.append(value)
-        return None
-    if isinstance(value, dict):
-        value = [inner for name, inner in value.items() if name not in _PARTICULAR]
-    return [_split(inner, numbers) for inner in value] if isinstance(value, list | tuple) else value
-
-
-def _rows(table):
-    rows = DeltaTable(table).to_pyarrow_dataset().to_table().to_pylist()
-    return sorted((repr(_split(row, numbers := [])), numbers) for row in rows)
-
-
-def assert_same_tables(warehouse, reference, names=None):
-    """Equal rows, with numbers equal to 1e-9; by default in all of the reference's tables."""
-    names = table_names(reference) if names is None else names
-    assert names
-    for name in names:
-        found, expected = _rows(warehouse / name), _rows(reference / name)
-        assert [exact for exact, _ in found] == [exact for exact, _ in expected], name
-        numbers, wanted = ([number for _, numbers in rows for number in numbers] for rows in (found, expected))
-        assert numbers == pytest.approx(wanted, rel=1e-9, abs=1e-9, nan_ok=True), name

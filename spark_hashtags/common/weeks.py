@@ -8,6 +8,7 @@ from pyspark.sql import functions as F
 
 DAY = 86_400
 WEEK = 7 * DAY
+MAX_WEEKS = 2_000  # that a setting may ask for
 _THURSDAY = 3  # 1970-01-01 was this many days into week 0
 
 

@@ -1,4 +1,4 @@
-"""Start Spark with Delta. Master, memory and every property that the user sets stay the user's."""
+"""Start classic Spark with Delta. Master, memory and every property that the user sets stay the user's."""
 
 import atexit
 import os
@@ -25,15 +25,11 @@ def start_session(
     name: str,
     *,
     brief: bool = False,
-    daemon: str | None = None,
     verbose: bool = False,
     say: Callable[[str], None] = print,
     properties: Mapping[str, str] | None = None,
 ) -> SparkSession:
-    """The session for a job. `brief` promises a short life, in which the optimising JIT compiler never pays off.
-
-    `daemon` names a module from which a local run forks a fresh Python worker for every task.
-    """
+    """The session for a job. `brief` promises a short life, in which the optimising JIT compiler never pays off."""
     if active := SparkSession.getActiveSession():
         return active
     if "PYSPARK_GATEWAY_PORT" not in os.environ:
@@ -44,13 +40,9 @@ def start_session(
     defaults["spark.sql.catalog.spark_catalog"] = CATALOG
     # Or every column expression walks the Python stack, and makes several more calls to the JVM.
     defaults["spark.python.sql.dataFrameDebugging.enabled"] = "false"
-    # Cached rows are read once or twice, which does not repay trying each column's encodings.
-    defaults["spark.sql.inMemoryColumnarStorage.compressed"] = "false"
     master = conf.get("spark.master") or "local[*]"
     if master.startswith("local"):
         defaults |= _local_defaults(master)
-        if daemon and _single_process(master) and sys.platform == "linux":  # elsewhere such forks are unsafe
-            defaults |= {"spark.python.daemon.module": daemon, "spark.python.worker.reuse": "false"}
         # Workers must use this interpreter, whose environment may not have been activated.
         os.environ["PYSPARK_PYTHON"] = conf.get("spark.pyspark.python") or sys.executable
         if not verbose and not conf.contains("spark.log.level"):
@@ -120,3 +112,8 @@ def _ship_package(spark: SparkSession) -> None:
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     archive = shutil.make_archive(str(Path(folder, _PACKAGE.name)), "zip", _PACKAGE.parent, _PACKAGE.name)
     spark.sparkContext.addPyFile(archive)
+
+
+def allow_mllib_checkpoints(spark: SparkSession, folder: str) -> None:
+    """Without checkpoints ALS's lineage overflows the JVM's stack, and without a folder it silently takes none."""
+    spark.sparkContext.setCheckpointDir(folder)

@@ -5,7 +5,7 @@ from datetime import datetime
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_hashtags.dimensions.weeks import before
+from spark_hashtags.common.weeks import before
 
 HANDLES_HINT = "If the posts name their authors by id only, give `ingest` their handles with --users."
 
@@ -16,8 +16,8 @@ def graph_at(posts: DataFrame, follows: DataFrame, users: DataFrame, as_of: date
     `since` is the first interaction. An edge of the follow list is `listed`; it has no date, and gets 1970-01-01.
     """
     earlier = before(posts, as_of)
-    by_id_alone = earlier.where(F.exists("interactions.user_id", lambda other: other.isNull())).isEmpty()
-    return follow_graph(links(earlier, None if by_id_alone else handles(earlier, users)), follows)
+    unresolved = earlier.agg(F.count_if(F.exists("interactions", lambda one: one["user_id"].isNull()))).collect()[0][0]
+    return follow_graph(links(earlier, handles(earlier, users) if unresolved else None), follows)
 
 
 def handles(posts: DataFrame, users: DataFrame) -> DataFrame:

@@ -1,7 +1,6 @@
 """One pass over the posts before a cutoff: what each week holds, and how much of it was collected."""
 
 import bisect
-import hashlib
 import statistics
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,7 +9,8 @@ from typing import NamedTuple
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_hashtags.dimensions.weeks import DAY, before, first_day, week_of, week_of_day
+from spark_hashtags.common.digest import digest
+from spark_hashtags.common.weeks import DAY, before, first_day, week_of, week_of_day
 
 PASSED_ON = ("repost", "quote")
 _GAP_SHARE = 0.05  # a day with less of the usual day's posts than this is a gap in collection,
@@ -102,10 +102,6 @@ class Census:
         return Calendar(tuple(map(describe, range(first, stop))), describe(first - 1))
 
 
-def digest(content: object) -> int:
-    return int.from_bytes(hashlib.blake2b(repr(content).encode(), digest_size=8).digest(), signed=True)
-
-
 def take_census(posts: DataFrame, as_of: datetime) -> Census:
     counts = [F.coalesce(name, F.lit(-1)) for name in ("followers", "followees")]  # a hash skips nulls
     rows = (
@@ -114,7 +110,7 @@ def take_census(posts: DataFrame, as_of: datetime) -> Census:
         .agg(
             F.count("*"),
             F.sum(F.coalesce(F.array_size("hashtags"), F.lit(0))),
-            F.count_if(F.arrays_overlap("interactions.kind", F.lit(list(PASSED_ON)))),
+            F.count_if(F.exists("interactions", lambda one: one["kind"].isin(*PASSED_ON))),
             F.count_if(F.exists("interactions", lambda one: one["user_id"].isNull())),
             F.bit_xor(F.xxhash64(*_CONTENT, *counts)),
         )

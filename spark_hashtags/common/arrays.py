@@ -11,3 +11,11 @@ def ratio(top: np.ndarray, bottom: np.ndarray | float, otherwise: float = np.nan
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The ranges joined: starts (7, 2) and lengths (2, 3) give 7, 8, 2, 3, 4."""
     return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+
+
+def find(held: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The position of each wanted key among the sorted `held`, or -1 if it is not there. Shaped like `wanted`."""
+    if not len(held):
+        return np.full(wanted.shape, -1)
+    position = np.searchsorted(held, wanted).clip(max=len(held) - 1)
+    return np.where(held[position] == wanted, position, -1)

@@ -1,0 +1,39 @@
+"""Shards spread over tasks. A sweep is one Spark job: V goes out, per-bin sums come back, and U stays in its block."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+import numpy as np
+
+from spark_hashtags.forecast.forecaster import LocalShards, Question, T, total
+from spark_hashtags.forecast.hcwmf.kernel import BinSums
+from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings, Matrix
+from spark_hashtags.forecast.hcwmf.trainer import Order
+from spark_hashtags.forecast.shard import FitKey, Shard
+from spark_hashtags.runtime.blocks import Blocks
+
+
+class BlockShards:
+    """Every sweep is checkpointed, so losing an executor costs at most one task of one sweep."""
+
+    def __init__(self, shards: Blocks[list[Shard]]) -> None:
+        self.shards = self._start = shards
+
+    def ask(self, question: Question) -> dict[FitKey, Matrix]:
+        return merged(self.shards.map(lambda shards: LocalShards(shards).ask(question)).stream(), np.add)
+
+    def sweep(self, orders: Mapping[FitKey, Order], settings: HcwmfSettings) -> dict[FitKey, BinSums]:
+        def update(shards: list[Shard]) -> tuple[list[Shard], dict[FitKey, BinSums]]:
+            local = LocalShards(shards)
+            sums = local.sweep(orders, settings)
+            return local.shards, sums
+
+        previous = self.shards
+        self.shards, sums = previous.advance(update)
+        if previous is not self._start:
+            previous.release()
+        return merged(sums, BinSums.plus)
+
+
+def merged(parts: Iterable[dict[FitKey, T]], add: Callable[[T, T], T]) -> dict[FitKey, T]:
+    """Totals by key, added in the order of the blocks, so that rounding is the same in every run."""
+    return total((item for part in parts for item in part.items()), add)

@@ -1,0 +1,183 @@
+"""Small files beside the tables: through Python on a file path, and through Hadoop wherever else Delta works."""
+
+import os
+import re
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, cast
+
+from py4j.protocol import Py4JError
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
+
+from spark_hashtags.errors import UserError
+from spark_hashtags.runtime.embedded import is_embedded, plain_alias
+from spark_hashtags.runtime.engines import is_classic
+
+_SCHEME = re.compile(r"[a-z][a-z0-9]+:/")
+
+
+class Folder(ABC):
+    """A folder on any storage. Names are relative to it. A failure of the storage is an OSError."""
+
+    uri: str
+    local: Path | None = None  # set if it is a file path
+
+    def address(self, name: str) -> str:
+        """What the engine calls an entry."""
+        return f"{self.uri}/{name}"
+
+    def pattern(self, name: str) -> str:
+        """The address for Spark's file readers, which take brackets and stars for wildcards."""
+        return re.sub(r"([\[\]{}*?\\])", r"\\\1", self.address(name))
+
+    def write(self, name: str, text: str) -> None:
+        try:
+            self._write(name, text.encode())
+        except OSError as error:
+            raise UserError(
+                f"Cannot write in {self.uri}: {error.strerror or error}. Give --warehouse a folder that you may write "
+                "to, on a disk that has room."
+            ) from error
+
+    @abstractmethod
+    def exists(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def names(self, name: str = "") -> list[str]:
+        """The entries of a subfolder; none if it is missing."""
+
+    @abstractmethod
+    def modified(self, name: str) -> float:
+        """Seconds since the epoch, to the millisecond, by the storage's clock."""
+
+    @abstractmethod
+    def read(self, name: str) -> str: ...
+
+    @abstractmethod
+    def delete(self, name: str) -> None:
+        """Delete a file or a whole folder, if it is there."""
+
+    @abstractmethod
+    def _write(self, name: str, content: bytes) -> None: ...
+
+
+class LocalFolder(Folder):
+    local: Path
+
+    def __init__(self, path: Path, *, for_sail: bool = False) -> None:
+        self.local, self.uri, self._for_sail = path, f"file:{path.as_posix()}", for_sail
+
+    def address(self, name: str) -> str:
+        return f"{plain_alias(self.local)}/{name}" if self._for_sail else super().address(name)
+
+    def exists(self, name: str) -> bool:
+        return (self.local / name).exists()
+
+    def names(self, name: str = "") -> list[str]:
+        folder = self.local / name
+        return [entry.name for entry in folder.iterdir()] if folder.is_dir() else []
+
+    def modified(self, name: str) -> float:
+        return (self.local / name).stat().st_mtime_ns // 10**6 / 1000
+
+    def read(self, name: str) -> str:
+        return (self.local / name).read_text(encoding="utf-8")
+
+    def delete(self, name: str) -> None:
+        path = self.local / name
+        if path.is_dir():
+            shutil.rmtree(path)
+        elif path.exists():
+            path.unlink(missing_ok=True)
+
+    def _write(self, name: str, content: bytes) -> None:
+        (self.local / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.local / name).write_bytes(content)
+
+
+class HadoopFolder(Folder):
+    def __init__(self, spark: SparkSession, location: str) -> None:
+        self._jvm = cast(Any, spark._jvm)
+        try:
+            path = self._jvm.org.apache.hadoop.fs.Path(location)
+            self._system = path.getFileSystem(spark._jsparkSession.sessionState().newHadoopConf())
+        except (Py4JError, PySparkException) as error:
+            raise UserError(
+                f"Cannot open {location}: {_java_cause(error)}. Give a folder, or a URI whose Hadoop connector is "
+                "installed (for s3a://, add org.apache.hadoop:hadoop-aws to spark-submit's --packages)."
+            ) from error
+        self.uri = self._system.makeQualified(path).toString()
+
+    @contextmanager
+    def _at(self, name: str) -> Iterator[Any]:
+        try:
+            yield self._jvm.org.apache.hadoop.fs.Path(self.address(name))
+        except Py4JError as error:
+            raise OSError(_java_cause(error)) from error
+
+    def exists(self, name: str) -> bool:
+        with self._at(name) as path:
+            return self._system.exists(path)
+
+    def names(self, name: str = "") -> list[str]:
+        with self._at(name) as path:
+            return [status.getPath().getName() for status in self._system.listStatus(path)] if self.exists(name) else []
+
+    def modified(self, name: str) -> float:
+        with self._at(name) as path:
+            return self._system.getFileStatus(path).getModificationTime() / 1000
+
+    def read(self, name: str) -> str:
+        with self._at(name) as path:
+            stream = self._system.open(path)
+            try:
+                return bytes(self._jvm.org.apache.commons.io.IOUtils.toByteArray(stream)).decode()
+            finally:
+                stream.close()
+
+    def delete(self, name: str) -> None:
+        with self._at(name) as path:
+            self._system.delete(path, True)
+
+    def _write(self, name: str, content: bytes) -> None:
+        with self._at(name) as path:
+            stream = self._system.create(path, True)
+            try:
+                stream.write(bytearray(content))
+            finally:
+                stream.close()
+
+
+def local_path(location: str) -> Path | None:
+    """The absolute path that a folder's name or a file URI means. None for any other URI."""
+    if location.startswith("file:"):
+        location = re.sub(r"^file:(//(localhost)?)?", "", location)
+    elif _SCHEME.match(location):
+        return None
+    return Path(os.path.abspath(Path(location).expanduser()))  # noqa: PTH100 (links stay as the user named them)
+
+
+def open_folder(spark: SparkSession, location: str) -> Folder:
+    """On classic Spark a bare path lies in Hadoop's default file system, which need not be the local one."""
+    if is_classic(spark):
+        folder = HadoopFolder(spark, str(Path(location).expanduser()) if location.startswith("~") else location)
+        if not folder.uri.startswith("file:"):
+            return folder
+        location = folder.uri
+    if path := local_path(location):
+        return LocalFolder(path, for_sail=is_embedded(spark))
+    raise UserError(f"Only classic Spark can keep a warehouse at {location}. Give --engine spark, or a local folder.")
+
+
+def readable(spark: SparkSession, location: str) -> str:
+    """What the engine calls a table of the user's."""
+    path = local_path(location)
+    return str(plain_alias(path)) if path and is_embedded(spark) else location
+
+
+def _java_cause(error: Exception) -> str:
+    return str(getattr(error, "java_exception", error)).partition("\n")[0]

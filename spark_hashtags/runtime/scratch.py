@@ -1,0 +1,86 @@
+"""A job's intermediate results, kept in the warehouse's scratch folder.
+
+They are on shared storage and not on the executors, so losing an executor loses none of them.
+"""
+
+import pickle
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from pyspark.sql import DataFrame
+
+from spark_hashtags.runtime.files import Folder
+
+T = TypeVar("T")
+SCRATCH = "_scratch"
+_current: ContextVar["Scratch"] = ContextVar("scratch")
+
+
+@dataclass(frozen=True)
+class Scratch:
+    """The scratch folder inside `parent`. `direct` is False to send everything through the engine."""
+
+    parent: Folder
+    direct: bool = True
+
+    def new_name(self) -> str:
+        """A name within `parent` that nothing has used."""
+        return f"{SCRATCH}/{uuid.uuid4().hex}"
+
+    def local_path(self, name: str) -> Path | None:
+        """Where Python tasks can open it themselves, or None if only the engine can reach the storage."""
+        return self.parent.local / name if self.direct and self.parent.local else None
+
+    def store(self, rows: DataFrame, name: str) -> DataFrame:
+        """Write the rows as Parquet, and return a frame that reads them back."""
+        # Dictionaries and statistics pay only in files that are kept.
+        options = {"parquet.enable.dictionary": "false", "parquet.column.statistics.enabled": "false"}
+        rows.write.options(compression="snappy", **options).parquet(self.parent.address(name))
+        return rows.sparkSession.read.schema(rows.schema.toNullable()).parquet(self.parent.pattern(name))
+
+    def clear(self) -> None:
+        self.parent.delete(SCRATCH)
+
+
+@contextmanager
+def using_scratch(scratch: Scratch) -> Iterator[None]:
+    """Send the checkpoints, shared values and blocks that are made in this context to the folder."""
+    token = _current.set(scratch)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def current_scratch() -> Scratch:
+    return _current.get()
+
+
+def checkpoint(rows: DataFrame) -> DataFrame:
+    """Compute rows that are read more than once, and cut their lineage."""
+    scratch = current_scratch()
+    return scratch.store(rows, scratch.new_name())
+
+
+class Shared(Generic[T]):
+    """A value that every task needs, like a broadcast variable. Each task loads its own copy when it first asks."""
+
+    def __init__(self, value: T) -> None:
+        scratch, content = current_scratch(), pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+        self._source: Path | bytes = scratch.local_path(scratch.new_name()) or content
+        if isinstance(self._source, Path):
+            self._source.parent.mkdir(parents=True, exist_ok=True)
+            self._source.write_bytes(content)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"_source": self._source}
+
+    @cached_property
+    def value(self) -> T:
+        return pickle.loads(self._source.read_bytes() if isinstance(self._source, Path) else self._source)
