@@ -29,13 +29,13 @@ from deltalake import DeltaTable
 from spark_hashtags.forecast.blocking import make_shard
 from spark_hashtags.forecast.forecaster import LocalShards, train
 from spark_hashtags.forecast.hazard.logistic import regress
-from spark_hashtags.forecast.hazard.model import LocalPanels, survey
+from spark_hashtags.forecast.hazard.model import LocalPanels, collect_examples
 from spark_hashtags.forecast.hazard.priors import FROM_FACTORS, PRIORS
 from spark_hashtags.forecast.hazard.stage import bin_factors, make_panel
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.settings import ForecastSettings
 
-LESSONS_A_KIND = 40
+EXAMPLES_A_KIND = 40
 
 
 def read_uses(warehouse):
@@ -63,25 +63,25 @@ def panels_at(uses, as_of, settings):
     return LocalPanels(panels), hashtags, np.bincount(uses.bin, minlength=settings.span) * 1.0
 
 
-def lessons_of(warehouse, first, last, cutoffs, **flags):
+def examples_of(warehouse, first, last, cutoffs, **flags):
     uses, settings = read_uses(warehouse), ForecastSettings(**flags)
     moments = pd.date_range(first, last, cutoffs).floor(f"{settings.bin_seconds}s")
-    surveys = (survey(*panels_at(uses, as_of, settings), settings, seed=0)[1] for as_of in moments)
-    return [lesson for lessons in surveys for own in lessons.values() for lesson in own]
+    surveys = (collect_examples(*panels_at(uses, as_of, settings), settings, seed=0)[1] for as_of in moments)
+    return [example for examples in surveys for own in examples.values() for example in own]
 
 
 def fit_means(kinds):
     means = {}
     for name, prior in PRIORS.items():
         parts = []
-        for lessons in kinds:
-            worth = min(1, LESSONS_A_KIND / len(lessons))
-            parts += [lesson.cases(name, means).times(worth) for lesson in lessons]
+        for examples in kinds:
+            worth = min(1, EXAMPLES_A_KIND / len(examples))
+            parts += [example.cases(name, means).times(worth) for example in examples]
         means[name] = regress(parts, 0 * prior.mean, 0.5 * np.sign(prior.spreads(FROM_FACTORS)))
     return means
 
 
 if __name__ == "__main__":
     archives = tomllib.loads(Path(sys.argv[1]).read_text())
-    for name, mean in fit_means([lessons_of(**archive) for archive in archives.values()]).items():
+    for name, mean in fit_means([examples_of(**archive) for archive in archives.values()]).items():
         print(name, dict(zip(PRIORS[name].means, mean.round(2).tolist(), strict=True)))

@@ -13,7 +13,7 @@ from spark_hashtags.dataset.census import take_census
 from spark_hashtags.dataset.core import k_core
 from spark_hashtags.dataset.graph import graph_at
 from spark_hashtags.dimensions.lexicon import load_lexicon
-from spark_hashtags.dimensions.panel import Panel
+from spark_hashtags.dimensions.panel import WeeklyPanel
 from spark_hashtags.dimensions.profiles import Profiles, hashtag_panel
 from spark_hashtags.recommend.snapshot import Sources
 from spark_hashtags.runtime.scratch import checkpoint
@@ -50,7 +50,7 @@ def sources(run: Run, as_of: datetime, weeks: int | None = None) -> Sources:
         return dimensions.profiles_in_passing(run, cutoff, profile_settings)
 
     @cache
-    def hashtags_in_passing(cutoff: datetime) -> Panel:
+    def hashtags_in_passing(cutoff: datetime) -> WeeklyPanel:
         """Without the users' graph, which is most of the work."""
         census, lexicon = take_census(posts, cutoff), load_lexicon(profile_settings.liwc, profile_settings.norms)
         parts = parts_before(run, posts, census, lexicon, keep=False)

@@ -11,7 +11,7 @@ from spark_hashtags.common.weeks import before, window_start
 TEST_WEEKS = 4
 
 
-class Split(NamedTuple):
+class TimeSplit(NamedTuple):
     """Adoptions on either side of a cutoff."""
 
     train: DataFrame
@@ -23,13 +23,13 @@ def adoptions(posts: DataFrame) -> DataFrame:
     return posts.select("user_id", F.explode("hashtags").alias("hashtag"), "created_at")
 
 
-def time_split(uses: DataFrame, as_of: datetime, weeks: int, test_weeks: int = TEST_WEEKS) -> Split:
+def time_split(uses: DataFrame, as_of: datetime, weeks: int, test_weeks: int = TEST_WEEKS) -> TimeSplit:
     """The weeks that `dimensions` profiles, and the `test_weeks` times seven days from the cutoff on."""
 
     def between(start: datetime, end: datetime) -> DataFrame:
         return before(uses, end).where(F.col("created_at") >= F.lit(start))
 
-    return Split(between(window_start(as_of, weeks), as_of), between(as_of, as_of + timedelta(weeks=test_weeks)))
+    return TimeSplit(between(window_start(as_of, weeks), as_of), between(as_of, as_of + timedelta(weeks=test_weeks)))
 
 
 def ratings(uses: DataFrame) -> DataFrame:

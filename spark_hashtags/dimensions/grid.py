@@ -32,7 +32,7 @@ class Grid(NamedTuple):
     raw: dict[str, np.ndarray]
 
 
-class _Cells:
+class _GridIndex:
     """Places rows on the grid. Its column 0 stands for all time before the first week."""
 
     def __init__(self, subject: np.ndarray, week: pd.Series, subjects: int, calendar: Calendar) -> None:
@@ -61,7 +61,7 @@ def _finish(ids: np.ndarray, raw: dict[str, np.ndarray], observed: np.ndarray, c
 def hashtag_grid(parts: pd.DataFrame, calendar: Calendar) -> Grid:
     """From the rows of `hashtag_week_parts` for the calendar's weeks and the one before."""
     subject, ids = pd.factorize(parts["hashtag"])
-    cells = _Cells(subject, parts["week"], len(ids), calendar)
+    cells = _GridIndex(subject, parts["week"], len(ids), calendar)
     total = {name: cells.sum(parts[name]) for name in parts.columns.drop(["hashtag", "week"])}
     raw = {
         "posts": total["posts"],
@@ -85,7 +85,7 @@ def user_grid(parts: pd.DataFrame, facts: pd.DataFrame, calendar: Calendar, unsu
     subject, keys = pd.factorize(parts["user"])
     ids = np.empty(len(keys), object)
     ids[subject] = parts["user_id"].to_numpy()
-    cells = _Cells(subject, parts["week"], len(keys), calendar)
+    cells = _GridIndex(subject, parts["week"], len(keys), calendar)
     facts = facts.assign(subject=keys.get_indexer(facts["user"]))
     facts = facts[facts["subject"] >= 0]
     kinds = {fact: facts[facts["fact"] == fact] for fact in Fact}
@@ -93,8 +93,8 @@ def user_grid(parts: pd.DataFrame, facts: pd.DataFrame, calendar: Calendar, unsu
     def total(name: str) -> np.ndarray:
         return cells.sum(parts[name])
 
-    def place(rows: pd.DataFrame) -> _Cells:
-        return _Cells(rows["subject"].to_numpy(), rows["week"], len(keys), calendar)
+    def place(rows: pd.DataFrame) -> _GridIndex:
+        return _GridIndex(rows["subject"].to_numpy(), rows["week"], len(keys), calendar)
 
     def told(fact: Fact) -> np.ndarray:
         return place(kinds[fact]).sum(kinds[fact]["value"])

@@ -52,7 +52,7 @@ def _unpack(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[pa.Array, Array
 
 
 @dataclass(frozen=True)
-class Panel:
+class WeeklyPanel:
     id_column: str
     grids: DataFrame
     formulas: Formulas
@@ -61,7 +61,7 @@ class Panel:
     top: dict[str, float]
 
     @classmethod
-    def of(cls, packed: DataFrame, id_column: str, formulas: Formulas, calendar: Calendar) -> "Panel":
+    def of(cls, packed: DataFrame, id_column: str, formulas: Formulas, calendar: Calendar) -> "WeeklyPanel":
         packed = checkpoint(packed)
         buckets = packed.drop("grid").collect()
         tops = np.fmax.reduce(np.array([bucket.top for bucket in buckets], float), axis=0) if buckets else ()

@@ -12,7 +12,7 @@ from spark_hashtags.common.columns import UNIT, exact_sum, key
 from spark_hashtags.common.weeks import week_at, week_date, week_number
 from spark_hashtags.dimensions.consecutive import SUMS, hashtag_sums
 from spark_hashtags.dimensions.lexicon import Lexicon
-from spark_hashtags.dimensions.text import COUNTS, Scorer
+from spark_hashtags.dimensions.text import COUNTS, TextScorer
 from spark_hashtags.runtime.scratch import checkpoint
 
 
@@ -35,7 +35,7 @@ def score_posts(posts: DataFrame, lexicon: Lexicon) -> DataFrame:
     rows = posts.select(week, "post_id", "user_id", "created_at", "hashtags", "followers", "followees", "text")
 
     def score(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        scorer = Scorer(lexicon)
+        scorer = TextScorer(lexicon)
         for batch in batches:
             scores = scorer.score(batch["text"])
             tagged = pc.greater(pc.list_value_length(batch["hashtags"]), 0)

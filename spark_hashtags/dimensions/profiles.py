@@ -14,7 +14,7 @@ from spark_hashtags.dimensions.formulas import hashtag_dimensions, user_dimensio
 from spark_hashtags.dimensions.grid import hashtag_grid, user_grid
 from spark_hashtags.dimensions.lexicon import Lexicon
 from spark_hashtags.dimensions.lexicon_files import CATEGORIES
-from spark_hashtags.dimensions.panel import PACKED, Panel, pack
+from spark_hashtags.dimensions.panel import PACKED, WeeklyPanel, pack
 from spark_hashtags.dimensions.parts import Parts
 from spark_hashtags.dimensions.social import Social, social_facts
 from spark_hashtags.dimensions.text import COUNTS
@@ -29,8 +29,8 @@ _COUNTS_ON_POSTS = ("followers", "followees")
 
 
 class Profiles(NamedTuple):
-    users: Panel
-    hashtags: Panel
+    users: WeeklyPanel
+    hashtags: WeeklyPanel
     user_coverage: DataFrame
     social: Social
     words: int
@@ -62,11 +62,11 @@ def profiles_at(
         return pack(user_grid(rows, facts, calendar, unsupported)) if len(rows) else pd.DataFrame()
 
     packed = _bucketed(rows, buckets).cogroup(_bucketed(social.facts, buckets)).applyInPandas(user_bucket, PACKED)
-    user_panel = Panel.of(packed, "user_id", user_dimensions, calendar)
+    user_panel = WeeklyPanel.of(packed, "user_id", user_dimensions, calendar)
     return Profiles(user_panel, hashtag_panel(parts.hashtags, calendar), records, social, words or 0, listed or 0)
 
 
-def hashtag_panel(parts: DataFrame, calendar: Calendar) -> Panel:
+def hashtag_panel(parts: DataFrame, calendar: Calendar) -> WeeklyPanel:
     rows = parts.select("hashtag", week_number(F.col("week")).alias("week"), *_HASHTAG_SUMS)
     rows = rows.where(F.col("week") >= calendar.previous.number)
     buckets = _buckets(rows, rows.agg(F.approx_count_distinct("hashtag")).collect()[0][0], calendar)
@@ -75,7 +75,7 @@ def hashtag_panel(parts: DataFrame, calendar: Calendar) -> Panel:
         return pack(hashtag_grid(rows.drop(columns="bucket"), calendar))
 
     packed = _bucketed(rows, buckets, "hashtag").applyInPandas(hashtag_bucket, PACKED)
-    return Panel.of(packed, "hashtag", hashtag_dimensions, calendar)
+    return WeeklyPanel.of(packed, "hashtag", hashtag_dimensions, calendar)
 
 
 def _user_records(parts: DataFrame, calendar: Calendar) -> DataFrame:

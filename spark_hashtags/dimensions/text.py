@@ -51,7 +51,7 @@ def tokenise(texts: pa.Array) -> Tokens:
     return Tokens(post, ranges((np.cumsum(sizes) - sizes)[chunk], sizes[chunk]), pieces.flatten().filter(filled))
 
 
-class Scorer:
+class TextScorer:
     """The lexicon as arrays, with a row for each entry and a last row for words that it lacks."""
 
     def __init__(self, lexicon: Lexicon) -> None:

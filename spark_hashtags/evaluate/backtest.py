@@ -31,7 +31,9 @@ def chosen_models(archive: Archive, usual: Sequence[str]) -> list[Model]:
     return [MODELS[name] for name in dict.fromkeys([*names, *BASELINES])]
 
 
-def snapshot(archive: Archive, cutoff: datetime, models: Sequence[Model], sources: Sources | None = None) -> Snapshot:
+def sampled_snapshot(
+    archive: Archive, cutoff: datetime, models: Sequence[Model], sources: Sources | None = None
+) -> Snapshot:
     """It serves a bounded sample, since each judged user's figures reach the driver."""
     names, sample = [model.name for model in models], archive.options[EvaluateSettings].sample
     return Snapshot(sources or archive.sources, cutoff, archive.options[ModelSettings], names, sample=sample)
@@ -39,10 +41,13 @@ def snapshot(archive: Archive, cutoff: datetime, models: Sequence[Model], source
 
 def rolling_cutoffs(archive: Archive) -> list[datetime]:
     """Oldest first."""
-    cutoffs = (archive.as_of - back * WINDOW for back in reversed(range(archive.options[EvaluateSettings].cutoffs)))
+    cutoffs = (
+        archive.as_of - windows_back * WINDOW
+        for windows_back in reversed(range(archive.options[EvaluateSettings].cutoffs))
+    )
     return [cutoff for cutoff in cutoffs if cutoff > archive.start]
 
 
-def finish(archive: Archive, past: Snapshot) -> None:
-    for note in past.notes:
+def report_notes(archive: Archive, snapshot: Snapshot) -> None:
+    for note in snapshot.notes:
         archive.warn(note)

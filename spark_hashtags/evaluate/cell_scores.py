@@ -39,13 +39,13 @@ def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     return np.divide(top, bottom, out=np.full(top.shape, np.nan), where=bottom > 0)
 
 
-class Cells(NamedTuple):
+class CellPredictions(NamedTuple):
     group: np.ndarray  # of each cell's user
     truth: np.ndarray  # 0 or 1
     score: np.ndarray
 
-    def where(self, kept: np.ndarray) -> "Cells":
-        return Cells._make(column[kept] for column in self)
+    def where(self, kept: np.ndarray) -> "CellPredictions":
+        return CellPredictions._make(column[kept] for column in self)
 
     def total(self, values: np.ndarray) -> np.ndarray:
         return _weights() @ np.bincount(self.group, values, _GROUPS)

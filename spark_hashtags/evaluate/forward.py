@@ -12,7 +12,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_hashtags.errors import UserError
-from spark_hashtags.evaluate.cell_scores import Cells, groups_of, in_sample
+from spark_hashtags.evaluate.cell_scores import CellPredictions, groups_of, in_sample
 from spark_hashtags.evaluate.settings import EvaluateSettings
 from spark_hashtags.evaluate.study import Archive
 from spark_hashtags.forecast.activity import ones_matrix
@@ -37,7 +37,7 @@ SETTINGS = (OriginSettings, ForecastSettings, HcwmfSettings)
 Variants = Callable[[Forecasts], Mapping[str, DataFrame]]  # by name: hashtag, user_id, offset, probability
 
 
-class Trial(NamedTuple):
+class ForecastTrial(NamedTuple):
     """One hashtag at one origin."""
 
     hashtag: str
@@ -49,8 +49,8 @@ class Trial(NamedTuple):
     posters: np.ndarray  # everybody, in each bin of the history and the horizon
     hazard: HazardForecast
 
-    def cells(self, scores: np.ndarray) -> Cells:
-        return Cells(np.repeat(self.group, self.truth.shape[1]), self.truth.ravel(), scores.ravel())
+    def cells(self, scores: np.ndarray) -> CellPredictions:
+        return CellPredictions(np.repeat(self.group, self.truth.shape[1]), self.truth.ravel(), scores.ravel())
 
 
 def horizon(archive: Archive) -> timedelta:
@@ -58,7 +58,7 @@ def horizon(archive: Archive) -> timedelta:
     return timedelta(seconds=grid.horizon * grid.bin_seconds)
 
 
-def trials(archive: Archive, variants: Variants) -> Iterator[Trial]:
+def trials(archive: Archive, variants: Variants) -> Iterator[ForecastTrial]:
     for earlier in range(archive.options[OriginSettings].origins):
         if earlier > (archive.as_of - archive.start) / horizon(archive):
             break
@@ -74,7 +74,9 @@ def trials(archive: Archive, variants: Variants) -> Iterator[Trial]:
             yield from _trials_at(archive, origin, sizes, variants)
 
 
-def _trials_at(archive: Archive, origin: datetime, sizes: Mapping[str, int], variants: Variants) -> Iterator[Trial]:
+def _trials_at(
+    archive: Archive, origin: datetime, sizes: Mapping[str, int], variants: Variants
+) -> Iterator[ForecastTrial]:
     grid, settings = archive.options[ForecastSettings], archive.options[HcwmfSettings]
     uses = binned_uses(archive.posts, origin, grid.bin_seconds, grid.span)
     forecasts = forecast(uses, sizes, origin, grid, settings)
@@ -98,7 +100,7 @@ def _trials_at(archive: Archive, origin: datetime, sizes: Mapping[str, int], var
             table[users.get_indexer(rows.user_id), rows.offset] = rows.probability
         past, truth = X[:, : grid.history], X[:, grid.history :].toarray()
         posters, hazard = np.bincount(crowds[tag].bin, crowds[tag]["count"], bins), forecasts.hazard.hashtags[tag]
-        yield Trial(tag, origin, groups_of(users.to_numpy()), past, truth, probabilities, posters, hazard)
+        yield ForecastTrial(tag, origin, groups_of(users.to_numpy()), past, truth, probabilities, posters, hazard)
 
 
 def _by_hashtag(rows: DataFrame) -> dict[str, pd.DataFrame]:

@@ -4,7 +4,7 @@ from pyspark.sql import DataFrame
 
 from spark_hashtags.errors import UserError
 from spark_hashtags.evaluate import forward
-from spark_hashtags.evaluate.cell_scores import Cells, figure, mean_of
+from spark_hashtags.evaluate.cell_scores import CellPredictions, figure, mean_of
 from spark_hashtags.evaluate.study import Archive, Figure
 from spark_hashtags.forecast.hazard.priors import FROM_FACTORS
 from spark_hashtags.forecast.settings import HAZARD
@@ -27,7 +27,10 @@ def figures(archive: Archive) -> list[Figure]:
         archive.warn(f"hCWMF's share in the hazard model is left out. {error}")
         return []
     found = []
-    for metric, score in {"average_precision": Cells.average_precision, "log_loss": Cells.log_loss}.items():
+    for metric, score in {
+        "average_precision": CellPredictions.average_precision,
+        "log_loss": CellPredictions.log_loss,
+    }.items():
         full, less = (mean_of([score(t.cells(t.probabilities[name])) for t in trials]) for name in ("with", "without"))
         for name, values in {metric: full, f"{metric} without": less, f"{metric} added": full - less}.items():
             found.append(figure(HAZARD, name, values, setting={"family": "hcwmf"}))

@@ -16,8 +16,8 @@ def weighted_means(
     """
     everyone, width = np.unique(np.concatenate(keys)), values[0].shape[1]
     tops, bottoms = np.zeros((2, len(everyone), len(keys), width))
-    for time, (judged, figures) in enumerate(zip(keys, values, strict=True)):
-        rows = np.searchsorted(everyone, judged)
+    for time, (evaluated, figures) in enumerate(zip(keys, values, strict=True)):
+        rows = np.searchsorted(everyone, evaluated)
         tops[rows, time], bottoms[rows, time] = figures, 1
     draws = resampled_ratios(tops.reshape(len(everyone), -1), bottoms.reshape(len(everyone), -1), seed)
     low, high = np.nanquantile(weights @ draws.reshape(len(draws), len(keys), width), [0.025, 0.975], axis=0)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 Indices = NDArray[np.integer]
 
 
-class Uses(NamedTuple):
+class BinnedUses(NamedTuple):
     """One entry for each post."""
 
     user: Indices

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
-from spark_hashtags.forecast.forecaster import LocalShards, Question, T, total
+from spark_hashtags.forecast.forecaster import LocalShards, ShardStatistic, T, total
 from spark_hashtags.forecast.hcwmf.kernel import BinSums
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings, Matrix
-from spark_hashtags.forecast.hcwmf.trainer import Order
+from spark_hashtags.forecast.hcwmf.trainer import SweepRequest
 from spark_hashtags.forecast.shard import FitKey, Shard
 from spark_hashtags.runtime.blocks import Blocks
 
@@ -18,13 +18,13 @@ class BlockShards:
     def __init__(self, shards: Blocks[list[Shard]]) -> None:
         self.shards = self._start = shards
 
-    def ask(self, question: Question) -> dict[FitKey, Matrix]:
-        return merged(self.shards.map(lambda shards: LocalShards(shards).ask(question)).stream(), np.add)
+    def aggregate(self, statistic: ShardStatistic) -> dict[FitKey, Matrix]:
+        return merged(self.shards.map(lambda shards: LocalShards(shards).aggregate(statistic)).stream(), np.add)
 
-    def sweep(self, orders: Mapping[FitKey, Order], settings: HcwmfSettings) -> dict[FitKey, BinSums]:
+    def sweep(self, requests: Mapping[FitKey, SweepRequest], settings: HcwmfSettings) -> dict[FitKey, BinSums]:
         def update(shards: list[Shard]) -> tuple[list[Shard], dict[FitKey, BinSums]]:
             local = LocalShards(shards)
-            sums = local.sweep(orders, settings)
+            sums = local.sweep(requests, settings)
             return local.shards, sums
 
         previous = self.shards

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_hashtags.forecast.activity import Indices, Uses, distinct_rows, ones_matrix
+from spark_hashtags.forecast.activity import BinnedUses, Indices, distinct_rows, ones_matrix
 from spark_hashtags.forecast.shard import Shard
 from spark_hashtags.runtime.blocks import Blocks, scatter
 from spark_hashtags.runtime.engines import parallelism
@@ -22,15 +22,15 @@ _FIXED_COST = 3_000  # fitting even a tiny hashtag takes about as long as this m
 _TASK_COST = 500_000
 
 
-class Members(NamedTuple):
+class ShardUsers(NamedTuple):
     """Who a shard's users are. It is kept apart, so that sweeps do not carry it."""
 
     user_ids: pa.Array
     row_of: Indices
-    uses: Uses | None  # only the hazard model needs more than the ones
+    uses: BinnedUses | None  # only the hazard model needs more than the ones
 
 
-Packed = list[tuple[Shard, Members]]  # the shards that one task handles
+Packed = list[tuple[Shard, ShardUsers]]  # the shards that one task handles
 
 
 def binned_uses(posts: DataFrame, as_of: datetime, bin_seconds: int, span: int) -> DataFrame:
@@ -91,11 +91,11 @@ def _shards_of(table: pa.Table, hashtags: list[str], span: int) -> Packed:
     ]
 
 
-def make_shard(hashtag: str, uses: pa.Table, span: int) -> tuple[Shard, Members]:
+def make_shard(hashtag: str, uses: pa.Table, span: int) -> tuple[Shard, ShardUsers]:
     users = pc.dictionary_encode(uses["user_id"].combine_chunks())
     ones = ones_matrix(users.indices.to_numpy(), uses["bin"].to_numpy(), (len(users.dictionary), span))
     distinct = distinct_rows(ones)
     kept = None
     if "original" in uses.column_names:
-        kept = Uses(users.indices.to_numpy(), *(uses[name].to_numpy() for name in Uses._fields[1:]))
-    return Shard(hashtag, distinct.rows, distinct.counts), Members(users.dictionary, distinct.row_of, kept)
+        kept = BinnedUses(users.indices.to_numpy(), *(uses[name].to_numpy() for name in BinnedUses._fields[1:]))
+    return Shard(hashtag, distinct.rows, distinct.counts), ShardUsers(users.dictionary, distinct.row_of, kept)

@@ -26,7 +26,7 @@ def habit_level(habit: Matrix, floor: float) -> Indices:
     return np.minimum(np.rint(_LEVELS_PER_E * np.log1p(habit / floor)), LEVELS - 1).astype(np.intp)
 
 
-class Evidence(NamedTuple):
+class CalibrationData(NamedTuple):
     """What followed one earlier origin."""
 
     users: Matrix  # levels
@@ -65,7 +65,7 @@ class Calibration(NamedTuple):
         return self.intercept + self.rhythm * np.log(rhythm) + self.lead * np.log(np.arange(1, len(rhythm) + 1))
 
 
-def calibrate(origins: Sequence[Evidence]) -> tuple[Calibration, float]:
+def calibrate(origins: Sequence[CalibrationData]) -> tuple[Calibration, float]:
     """The most probable coefficients, and their negative log posterior, by damped Newton steps."""
     if not origins:
         return Calibration(*_PRIOR.tolist()), 0.0

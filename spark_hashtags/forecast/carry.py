@@ -19,7 +19,7 @@ def recency_weights(bins: int, half_life: float) -> Matrix:
     return weights / weights.sum()
 
 
-def rhythm(crowd: Matrix, horizon: int, bin_seconds: int) -> Matrix:
+def rhythm(posters: Matrix, horizon: int, bin_seconds: int) -> Matrix:
     """For each future bin, the posters at the same time of past days, relative to their mean.
 
     With bins of a day or more the cycle is the week, and with bins of a week or more there is none.
@@ -27,9 +27,9 @@ def rhythm(crowd: Matrix, horizon: int, bin_seconds: int) -> Matrix:
     if bin_seconds >= WEEK:
         return np.ones(horizon)
     cycle, width = (DAY, max(HOUR, bin_seconds / 2)) if bin_seconds < DAY else (WEEK, bin_seconds / 3)
-    recency = recency_weights(len(crowd), max(48, 2 * cycle / bin_seconds))
-    lag = np.arange(1, len(crowd) + horizon) * bin_seconds
+    recency = recency_weights(len(posters), max(48, 2 * cycle / bin_seconds))
+    lag = np.arange(1, len(posters) + horizon) * bin_seconds
     nearness = np.exp(-0.5 * (((lag + cycle / 2) % cycle - cycle / 2) / width) ** 2)
-    seen, weight = (np.convolve(nearness, series, "valid") for series in (recency * crowd, recency))
-    mean, prior = max(float(recency @ crowd), 1e-300), _UNSEEN_WEIGHT * bin_seconds / cycle
+    seen, weight = (np.convolve(nearness, series, "valid") for series in (recency * posters, recency))
+    mean, prior = max(float(recency @ posters), 1e-300), _UNSEEN_WEIGHT * bin_seconds / cycle
     return (seen / mean + prior) / (weight + prior) + _FLOOR

@@ -9,16 +9,16 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from spark_hashtags.forecast.calibration import Calibration, Evidence, calibrate
+from spark_hashtags.forecast.calibration import Calibration, CalibrationData, calibrate
 from spark_hashtags.forecast.carry import recency_weights, rhythm
 from spark_hashtags.forecast.hcwmf.kernel import BinSums
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings, Matrix
-from spark_hashtags.forecast.hcwmf.trainer import Order, Trainer
+from spark_hashtags.forecast.hcwmf.trainer import SweepRequest, Trainer
 from spark_hashtags.forecast.settings import ForecastSettings
-from spark_hashtags.forecast.shard import FitKey, Scorers, Shard
+from spark_hashtags.forecast.shard import FitKey, HabitEstimators, Shard
 
 T = TypeVar("T")
-Question = Callable[[Shard], Iterable[tuple[FitKey, Matrix]]]
+ShardStatistic = Callable[[Shard], Iterable[tuple[FitKey, Matrix]]]
 
 HALF_LIVES = (24.0, 12.0, 48.0, 96.0)  # in bins; the first stands unless another is clearly better
 _CLEARLY_BETTER = 2.0  # in log posterior
@@ -26,10 +26,10 @@ _FLOOR_SHARE = 0.1  # of the mean habit
 
 
 class Shards(Protocol):
-    def ask(self, question: Question) -> dict[FitKey, Matrix]:
+    def aggregate(self, statistic: ShardStatistic) -> dict[FitKey, Matrix]:
         """The sum of every shard's answers."""
 
-    def sweep(self, orders: Mapping[FitKey, Order], settings: HcwmfSettings) -> dict[FitKey, BinSums]:
+    def sweep(self, requests: Mapping[FitKey, SweepRequest], settings: HcwmfSettings) -> dict[FitKey, BinSums]:
         """Update the user factors of the fits that have orders."""
 
 
@@ -44,11 +44,11 @@ class LocalShards:
     def __init__(self, shards: Iterable[Shard]) -> None:
         self.shards = list(shards)
 
-    def ask(self, question: Question) -> dict[FitKey, Matrix]:
-        return total((answer for shard in self.shards for answer in question(shard)), np.add)
+    def aggregate(self, statistic: ShardStatistic) -> dict[FitKey, Matrix]:
+        return total((answer for shard in self.shards for answer in statistic(shard)), np.add)
 
-    def sweep(self, orders: Mapping[FitKey, Order], settings: HcwmfSettings) -> dict[FitKey, BinSums]:
-        results = [shard.sweep(orders, settings) for shard in self.shards]
+    def sweep(self, requests: Mapping[FitKey, SweepRequest], settings: HcwmfSettings) -> dict[FitKey, BinSums]:
+        results = [shard.sweep(requests, settings) for shard in self.shards]
         self.shards = [shard for shard, _ in results]
         return total((part for _, sums in results for part in sums.items()), BinSums.plus)
 
@@ -56,11 +56,11 @@ class LocalShards:
 @dataclass(frozen=True)
 class Fit:
     users: int
-    crowd: Matrix  # posters in each bin, from the first bin that has any
+    posters: Matrix  # posters in each bin, from the first bin that has any
     trainer: Trainer
 
     def floor(self, weights: Matrix) -> float:
-        return max(_FLOOR_SHARE * float(weights @ self.crowd) / self.users, 1e-12)
+        return max(_FLOOR_SHARE * float(weights @ self.posters) / self.users, 1e-12)
 
 
 @dataclass(frozen=True)
@@ -91,12 +91,12 @@ def train(
 ) -> dict[FitKey, Fit]:
     """Fit every hashtag at every origin that has any history, with one pass over the shards a sweep."""
     fits = {}
-    for key, census in shards.ask(lambda shard: shard.census(origins, history)).items():
+    for key, census in shards.aggregate(lambda shard: shard.census(origins, history)).items():
         if users := int(census[-1]):
-            crowd = np.trim_zeros(census[:-1], "f")  # the loss does not depend on bins before the first post
-            fits[key] = Fit(users, crowd, Trainer(f"#{key.hashtag}", crowd, settings))
-    while orders := {key: fit.trainer.order for key, fit in fits.items() if not fit.trainer.finished}:
-        for key, sums in shards.sweep(orders, settings).items():
+            posters = np.trim_zeros(census[:-1], "f")  # the loss does not depend on bins before the first post
+            fits[key] = Fit(users, posters, Trainer(f"#{key.hashtag}", posters, settings))
+    while requests := {key: fit.trainer.request for key, fit in fits.items() if not fit.trainer.finished}:
+        for key, sums in shards.sweep(requests, settings).items():
             fits[key].trainer.update(sums)
         on_sweep(fits)
     return fits
@@ -108,11 +108,11 @@ def extend(shards: Shards, fits: Mapping[FitKey, Fit], settings: ForecastSetting
     scorers = {
         key: _scorers(fit, half_lives, min(key.origin, settings.horizon)) for key, fit in fits.items() if key.origin
     }
-    evidence: dict[str, list[list[Evidence]]] = {key.hashtag: [] for key in fits}  # origins x ways
-    for key, tally in sorted(shards.ask(lambda shard: shard.outcomes(scorers)).items()):
-        pace = rhythm(fits[key].crowd, scorers[key].bins_ahead, settings.bin_seconds)
+    evidence: dict[str, list[list[CalibrationData]]] = {key.hashtag: [] for key in fits}  # origins x ways
+    for key, tally in sorted(shards.aggregate(lambda shard: shard.outcomes(scorers)).items()):
+        pace = rhythm(fits[key].posters, scorers[key].bins_ahead, settings.bin_seconds)
         ways = zip(tally, scorers[key].floors, strict=True)
-        evidence[key.hashtag].append([Evidence(way[:, -1], way[:, :-1], floor, pace) for way, floor in ways])
+        evidence[key.hashtag].append([CalibrationData(way[:, -1], way[:, :-1], floor, pace) for way, floor in ways])
     return [
         _extend_one(key.hashtag, fit, half_lives, evidence[key.hashtag], settings)
         for key, fit in fits.items()
@@ -120,19 +120,23 @@ def extend(shards: Shards, fits: Mapping[FitKey, Fit], settings: ForecastSetting
     ]
 
 
-def _scorers(fit: Fit, half_lives: tuple[float, ...], bins_ahead: int) -> Scorers:
+def _scorers(fit: Fit, half_lives: tuple[float, ...], bins_ahead: int) -> HabitEstimators:
     """One way for each half-life, and last the baseline."""
-    weights = np.column_stack([recency_weights(len(fit.crowd), half_life) for half_life in half_lives])
+    weights = np.column_stack([recency_weights(len(fit.posters), half_life) for half_life in half_lives])
     floors = np.array([fit.floor(column) for column in (*weights.T, weights[:, 0])])
-    return Scorers(fit.trainer.V.T @ weights, weights[:, :1], floors, bins_ahead)
+    return HabitEstimators(fit.trainer.V.T @ weights, weights[:, :1], floors, bins_ahead)
 
 
 def _extend_one(
-    hashtag: str, fit: Fit, half_lives: tuple[float, ...], origins: list[list[Evidence]], settings: ForecastSettings
+    hashtag: str,
+    fit: Fit,
+    half_lives: tuple[float, ...],
+    origins: list[list[CalibrationData]],
+    settings: ForecastSettings,
 ) -> HashtagForecast:
     tried = [calibrate([ways[way] for ways in origins]) for way in range(len(half_lives))]
     best = min(range(len(tried)), key=lambda way: tried[way][1] + (_CLEARLY_BETTER if way else 0))
-    weights = recency_weights(len(fit.crowd), half_lives[best])
+    weights = recency_weights(len(fit.posters), half_lives[best])
 
     def mean_precision(way: int) -> float | None:
         found = [precision for ways in origins if (precision := ways[way].average_precision()) is not None]
@@ -144,7 +148,7 @@ def _extend_one(
         half_life=half_lives[best],
         carried=weights @ fit.trainer.V,
         floor=fit.floor(weights),
-        rhythm=rhythm(fit.crowd, settings.horizon, settings.bin_seconds),
+        rhythm=rhythm(fit.posters, settings.horizon, settings.bin_seconds),
         calibration=tried[best][0],
         origins=len(origins),
         precision=mean_precision(0),  # not the chosen way's, which these same origins would flatter

@@ -11,7 +11,7 @@ from spark_hashtags.forecast.activity import Indices, distinct_rows
 from spark_hashtags.forecast.calibration import LEVELS, habit_level
 from spark_hashtags.forecast.hcwmf.kernel import BinSums, UserBlock
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings, Matrix
-from spark_hashtags.forecast.hcwmf.trainer import Order
+from spark_hashtags.forecast.hcwmf.trainer import SweepRequest
 
 
 class FitKey(NamedTuple):
@@ -19,7 +19,7 @@ class FitKey(NamedTuple):
     origin: int  # bins before the cutoff at which the fit's history ends
 
 
-class Window(NamedTuple):
+class OriginFit(NamedTuple):
     """A shard as one origin sees it."""
 
     block: UserBlock
@@ -27,7 +27,7 @@ class Window(NamedTuple):
     row_of: Indices  # the block's row for each of the shard's rows, or -1 if that has no post in the window
 
 
-class Scorers(NamedTuple):
+class HabitEstimators(NamedTuple):
     """Ways of giving each user a habit, one a column: from the factors, then from the raw row."""
 
     from_factors: Matrix  # d x ways
@@ -41,7 +41,7 @@ class Shard:
     hashtag: str
     rows: sp.csr_array  # distinct rows x span; the last column ends at the cutoff
     counts: Matrix
-    windows: Mapping[int, Window] = field(default_factory=dict)
+    windows: Mapping[int, OriginFit] = field(default_factory=dict)
 
     def _past(self, origin: int, bins: int) -> sp.csr_array:
         end = self.rows.shape[1] - origin
@@ -53,25 +53,27 @@ class Shard:
             past = self._past(origin, history)
             yield FitKey(self.hashtag, origin), np.append(self.counts @ past, self.counts @ (np.diff(past.indptr) > 0))
 
-    def sweep(self, orders: Mapping[FitKey, Order], settings: HcwmfSettings) -> tuple["Shard", dict[FitKey, BinSums]]:
+    def sweep(
+        self, requests: Mapping[FitKey, SweepRequest], settings: HcwmfSettings
+    ) -> tuple["Shard", dict[FitKey, BinSums]]:
         windows, sums = dict(self.windows), {}
-        for key, order in orders.items():
+        for key, request in requests.items():
             if key.hashtag == self.hashtag:
-                window = windows.get(key.origin) or self._open(key.origin, len(order.V), settings)
-                U, sums[key] = order.carry_out(window.block, window.U)
+                window = windows.get(key.origin) or self._open(key.origin, len(request.V), settings)
+                U, sums[key] = request.apply(window.block, window.U)
                 windows[key.origin] = window._replace(U=U)
         return replace(self, windows=windows), sums
 
-    def _open(self, origin: int, bins: int, settings: HcwmfSettings) -> Window:
+    def _open(self, origin: int, bins: int, settings: HcwmfSettings) -> OriginFit:
         past = self._past(origin, bins)
         active = np.flatnonzero(np.diff(past.indptr))
         distinct = distinct_rows(past[active])
         row_of = np.full(past.shape[0], -1, np.int32)
         row_of[active] = distinct.row_of
         block = UserBlock(distinct.rows, np.bincount(distinct.row_of, self.counts[active]).astype(float), settings)
-        return Window(block, block.start(), row_of)
+        return OriginFit(block, block.start(), row_of)
 
-    def outcomes(self, scorers: Mapping[FitKey, Scorers]) -> Iterator[tuple[FitKey, Matrix]]:
+    def outcomes(self, scorers: Mapping[FitKey, HabitEstimators]) -> Iterator[tuple[FitKey, Matrix]]:
         """Ways x levels x (bins ahead + 1): users at each habit level who posted in each bin, and last all users."""
         for key, scorer in scorers.items():
             if key.hashtag != self.hashtag:

@@ -15,9 +15,9 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.common.frames import union
 from spark_hashtags.forecast.block_shards import BlockShards
-from spark_hashtags.forecast.blocking import Members, Packed, block_count, pack
+from spark_hashtags.forecast.blocking import Packed, ShardUsers, block_count, pack
 from spark_hashtags.forecast.forecaster import Fit, HashtagForecast, LocalShards, extend, train
-from spark_hashtags.forecast.hazard.people import Panel
+from spark_hashtags.forecast.hazard.panel import HazardPanel
 from spark_hashtags.forecast.hazard.stage import Hazards, bin_factors, hazards, make_panel
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.settings import HAZARD, ForecastSettings
@@ -42,7 +42,7 @@ class Forecasts:
     @property
     def quiet_bins(self) -> int:
         """Bins since any of the hashtags was last posted."""
-        return min(int(np.argmax(one.fit.crowd[::-1] > 0)) for one in self.hashtags)
+        return min(int(np.argmax(one.fit.posters[::-1] > 0)) for one in self.hashtags)
 
     def probabilities(self, model: str) -> DataFrame:
         """A row for each user and future bin."""
@@ -69,7 +69,7 @@ class Forecasts:
     def bin_factors(self) -> DataFrame:
         """V, followed by its carried rows."""
         factors = [np.vstack([one.fit.trainer.V, np.outer(one.rhythm, one.carried)]) for one in self.hashtags]
-        offsets = [np.arange(-len(one.fit.crowd), self.settings.horizon) for one in self.hashtags]
+        offsets = [np.arange(-len(one.fit.posters), self.settings.horizon) for one in self.hashtags]
         return self._keyed(self._bins(offsets, factors=list_array(np.vstack(factors))).coalesce(1))
 
     def fit_rows(self) -> list[dict[str, object]]:
@@ -78,7 +78,7 @@ class Forecasts:
                 "hashtag": one.hashtag,
                 "bin_seconds": self.settings.bin_seconds,
                 "users": one.fit.users,
-                "bins": len(one.fit.crowd),
+                "bins": len(one.fit.posters),
                 "sweeps": len(one.fit.trainer.losses),
                 "converged": one.fit.trainer.converged,
                 "loss": one.fit.trainer.losses[-1],
@@ -109,7 +109,7 @@ class Forecasts:
 class _Trained(NamedTuple):
     forecasts: list[HashtagForecast]
     users: DataFrame  # _USERS
-    panels: Blocks[list[Panel]]  # computed only if the hazard model asks for them
+    panels: Blocks[list[HazardPanel]]  # computed only if the hazard model asks for them
 
 
 def forecast(
@@ -143,7 +143,7 @@ def forecast(
 def _within_tasks(packed: Blocks[Packed], settings: ForecastSettings, hcwmf: HcwmfSettings) -> _Trained:
     """Hashtags of one shard each, so that a task trains its own from start to end."""
 
-    def fit(block: Packed) -> tuple[tuple[list[pa.RecordBatch], list[Panel]], list[HashtagForecast]]:
+    def fit(block: Packed) -> tuple[tuple[list[pa.RecordBatch], list[HazardPanel]], list[HashtagForecast]]:
         user_rows: list[pa.RecordBatch] = []
         panels, forecasts = [], []
         for shard, members in block:
@@ -184,7 +184,7 @@ def _across_tasks(
     return _Trained(forecasts, trained.to_frame(user_rows, _USERS), panels)
 
 
-def _user_rows(shard: Shard, members: Members, forecast: HashtagForecast) -> Iterator[pa.RecordBatch]:
+def _user_rows(shard: Shard, members: ShardUsers, forecast: HashtagForecast) -> Iterator[pa.RecordBatch]:
     window = shard.windows[0]
     row = window.row_of[members.row_of]
     active = np.flatnonzero(row >= 0)

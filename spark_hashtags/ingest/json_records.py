@@ -35,7 +35,7 @@ class JsonReader:
         forced = reading.options.format
         self._formats = [known for known in JSON_FORMATS if forced in (None, known.name)]
         self._fast = fast and twitter_v1.FORMAT in self._formats
-        self._tables: dict[tuple[str, ...], tables.Table | str] = {}
+        self._tables: dict[tuple[str, ...], tables.RowMapper | str] = {}
 
     def read_lines(self, blocks: Iterable[bytes]) -> Iterator[Found]:
         """One value a line."""
@@ -125,7 +125,7 @@ class JsonReader:
             if len(self._tables) == _MAX_SHAPES:
                 self._tables.clear()
             try:
-                self._tables[names] = tables.Table(names, [cells], self._reading, sampled=False)
+                self._tables[names] = tables.RowMapper(names, [cells], self._reading, sampled=False)
             except NoTweetsError as error:
                 self._tables[names] = str(error)
         table = self._tables[names]

@@ -14,7 +14,7 @@ from spark_hashtags.common.arrays import find
 from spark_hashtags.common.columns import key
 from spark_hashtags.common.weeks import before
 from spark_hashtags.dataset.adoptions import TEST_WEEKS, adoptions
-from spark_hashtags.recommend.lists import SCOPES, Lister
+from spark_hashtags.recommend.lists import SCOPES, ListBuilder
 from spark_hashtags.recommend.models.base import Variant
 from spark_hashtags.recommend.routing import scatter_by_key
 from spark_hashtags.recommend.snapshot import Snapshot
@@ -27,7 +27,7 @@ METRICS = ("ndcg@10", "recall@20", "mrr@20")
 DEPTH, NDCG_DEPTH = 20, 10
 
 
-class Truth(NamedTuple):
+class GroundTruth(NamedTuple):
     """What a block's users went on to post, in one scope."""
 
     uses: sp.csr_array
@@ -40,37 +40,37 @@ class Accuracy(NamedTuple):
     listed: np.ndarray  # the distinct hashtags in the first NDCG_DEPTH places of their lists
 
 
-def truths(past: Snapshot, start: datetime) -> Blocks[dict[str, Truth]]:
+def ground_truth(snapshot: Snapshot, start: datetime) -> Blocks[dict[str, GroundTruth]]:
     """By block and scope, in the window from `start`. Only the sample's users with a history of hashtags are judged."""
-    return past.cached(("truths", start), lambda: _truths(past, start).checkpoint())
+    return snapshot.cached(("truths", start), lambda: _ground_truth(snapshot, start).checkpoint())
 
 
-def _truths(past: Snapshot, start: datetime) -> Blocks[dict[str, Truth]]:
+def _ground_truth(snapshot: Snapshot, start: datetime) -> Blocks[dict[str, GroundTruth]]:
     def served(rows: DataFrame) -> DataFrame:
         keyed = rows.withColumn("key", key("user_id"))
-        return keyed.where(F.pmod("key", F.lit(SAMPLE_BITS)) < past.share * SAMPLE_BITS)
+        return keyed.where(F.pmod("key", F.lit(SAMPLE_BITS)) < snapshot.share * SAMPLE_BITS)
 
-    later = before(past.sources.posts, start + WINDOW).where(F.col("created_at") >= F.lit(start))
+    later = before(snapshot.sources.posts, start + WINDOW).where(F.col("created_at") >= F.lit(start))
     pairs = served(adoptions(later)).groupBy("key", "hashtag").agg(F.count("*").alias("uses"))
-    earlier = served(adoptions(past.posts)).select("key", "hashtag")
+    earlier = served(adoptions(snapshot.posts)).select("key", "hashtag")
     marked = pairs.join(earlier.distinct().withColumn("old", F.lit(True)), ["key", "hashtag"], "left")
-    rows = past.tagged(marked, "left").select("key", "tag", "uses", "old").fillna({"tag": -1, "old": False})
-    return past.users.map(_by_scope, scatter_by_key(rows, past.blocks))
+    rows = snapshot.tagged(marked, "left").select("key", "tag", "uses", "old").fillna({"tag": -1, "old": False})
+    return snapshot.users.map(_by_scope, scatter_by_key(rows, snapshot.blocks))
 
 
-def _by_scope(users: Users, pairs: pa.Table) -> dict[str, Truth]:
+def _by_scope(users: Users, pairs: pa.Table) -> dict[str, GroundTruth]:
     row, tag, uses = find(users.keys, pairs["key"].to_numpy()), pairs["tag"].to_numpy(), pairs["uses"].to_numpy()
-    judged = np.append(users.has_history, False)[row]
+    evaluated = np.append(users.has_history, False)[row]
 
-    def truth(chosen: np.ndarray) -> Truth:
+    def truth(chosen: np.ndarray) -> GroundTruth:
         known = chosen & (tag >= 0)
         counts = sp.csr_array((uses[known], (row[known], tag[known])), users.uses.shape)
-        return Truth(counts, np.bincount(row[chosen], minlength=len(users.keys)))
+        return GroundTruth(counts, np.bincount(row[chosen], minlength=len(users.keys)))
 
-    return dict(zip(SCOPES, (truth(judged), truth(judged & ~pairs["old"].to_numpy())), strict=True))
+    return dict(zip(SCOPES, (truth(evaluated), truth(evaluated & ~pairs["old"].to_numpy())), strict=True))
 
 
-def per_user(picks: Picks, truth: Truth) -> np.ndarray:
+def per_user(picks: Picks, truth: GroundTruth) -> np.ndarray:
     """Users x METRICS. A user without a list scores 0."""
     hit, users = values_at(truth.uses, picks.row, picks.column) > 0, len(truth.hashtags)
     row, rank = picks.row[hit], picks.rank[hit]
@@ -81,18 +81,20 @@ def per_user(picks: Picks, truth: Truth) -> np.ndarray:
     return np.column_stack([ndcg, np.bincount(row, minlength=users) / wanted, reciprocal])
 
 
-def judge(lister: Lister, truth: dict[str, Truth], wanted: Sequence[tuple[str, Variant]]) -> list[Accuracy]:
+def block_accuracy(
+    builder: ListBuilder, truth: dict[str, GroundTruth], wanted: Sequence[tuple[str, Variant]]
+) -> list[Accuracy]:
     """One block's accuracy for each wanted (scope, variant)."""
-    values = np.zeros((len(wanted), len(lister.users.keys), len(METRICS)))
-    listed = np.zeros((len(wanted), lister.users.uses.shape[1]), bool)
-    for position, (picks, _, _) in lister.lists(wanted, DEPTH):
+    values = np.zeros((len(wanted), len(builder.users.keys), len(METRICS)))
+    listed = np.zeros((len(wanted), builder.users.uses.shape[1]), bool)
+    for position, (picks, _, _) in builder.lists(wanted, DEPTH):
         scoped = truth[wanted[position][0]]
         values[position] += per_user(picks, scoped)
         listed[position, picks.column[(picks.rank < NDCG_DEPTH) & (scoped.hashtags[picks.row] > 0)]] = True
-    judged = [truth[scope].hashtags > 0 for scope, _ in wanted]
+    evaluated = [truth[scope].hashtags > 0 for scope, _ in wanted]
     return [
-        Accuracy(lister.users.keys[j], v[j], np.flatnonzero(tags))
-        for j, v, tags in zip(judged, values, listed, strict=True)
+        Accuracy(builder.users.keys[j], v[j], np.flatnonzero(tags))
+        for j, v, tags in zip(evaluated, values, listed, strict=True)
     ]
 
 

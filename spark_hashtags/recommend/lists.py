@@ -9,12 +9,12 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_hashtags.recommend.models.base import Scorer, Variant
-from spark_hashtags.recommend.models.popularity import Crowd
+from spark_hashtags.recommend.models.popularity import Popularity
 from spark_hashtags.recommend.models.recency import Bll, bll_scorer
 from spark_hashtags.recommend.reasons import either, phrase
 from spark_hashtags.recommend.scores import Scores
 from spark_hashtags.recommend.settings import ModelSettings
-from spark_hashtags.recommend.sparse import Picks, pattern
+from spark_hashtags.recommend.sparse import Picks, binarise
 
 SCOPES = ("any", "new")
 FALLBACK = Bll().variants(ModelSettings())[0]
@@ -30,8 +30,8 @@ class Lists(NamedTuple):
     reasons: pa.Array | None
 
 
-class Lister:
-    def __init__(self, scorer: Scorer, everyone: Crowd, needs_core: bool) -> None:
+class ListBuilder:
+    def __init__(self, scorer: Scorer, everyone: Popularity, needs_core: bool) -> None:
         self.scorer, self.users = scorer, scorer.users
         self._fallback = bll_scorer(scorer.users, everyone)
         self._needs_core = needs_core
@@ -63,7 +63,7 @@ class Lister:
             place = np.searchsorted(short, held.row)
             barred = self._barred(short, scope)
             spare = self._fallback.score(short, FALLBACK)
-            extra = spare.top(n, barred + pattern(held._replace(row=place).as_matrix(barred.shape)))
+            extra = spare.top(n, barred + binarise(held._replace(row=place).as_matrix(barred.shape)))
             extra = extra.where(extra.rank < n - filled[short[extra.row]])
             if explained:
                 reasons.append(

@@ -12,12 +12,12 @@ from spark_hashtags.common.arrays import ranges, ratio
 from spark_hashtags.recommend.sparse import (
     DIGITS,
     Picks,
+    batches_by_cost,
     largest,
     largest_dense,
     lengths,
     row_of_entries,
     scale_rows,
-    spans,
     with_values,
 )
 
@@ -36,7 +36,7 @@ class Scores(Protocol):
         """The plain form: every score, with -inf for a hashtag that the model does not rank."""
 
 
-class Prior(NamedTuple):
+class HashtagPrior(NamedTuple):
     """The part of the score that is the same for every user."""
 
     values: np.ndarray
@@ -44,7 +44,7 @@ class Prior(NamedTuple):
     position: np.ndarray  # of each hashtag in that order; past its end for the others
 
     @classmethod
-    def of(cls, values: np.ndarray, ranked: int | None = None) -> "Prior":
+    def of(cls, values: np.ndarray, ranked: int | None = None) -> "HashtagPrior":
         """It ranks the first `ranked` hashtags, by default all."""
         order = np.argsort(-values[:ranked].round(DIGITS), kind="stable")
         position = np.full(len(values), np.iinfo(np.int32).max)
@@ -57,13 +57,13 @@ class SparseScores:
     """offset_u + scale_u * prior_i + personal_ui, with scale >= 0."""
 
     personal: sp.csr_array
-    prior: Prior
+    prior: HashtagPrior
     scale: np.ndarray
     offset: np.ndarray
     explain: Explain
 
     @classmethod
-    def of(cls, personal: sp.csr_array, prior: Prior, explain: Explain) -> "SparseScores":
+    def of(cls, personal: sp.csr_array, prior: HashtagPrior, explain: Explain) -> "SparseScores":
         return cls(personal, prior, np.ones(personal.shape[0]), np.zeros(personal.shape[0]), explain)
 
     def top(self, n: int, without: sp.csr_array) -> Picks:
@@ -76,7 +76,9 @@ class SparseScores:
 
     def scaled_to_unit(self) -> "SparseScores":
         """Each user's lowest score becomes 0 and highest 1. The prior must rank at least one hashtag."""
-        opposite = Prior(-self.prior.values, self.prior.order[::-1], len(self.prior.order) - 1 - self.prior.position)
+        opposite = HashtagPrior(
+            -self.prior.values, self.prior.order[::-1], len(self.prior.order) - 1 - self.prior.position
+        )
         highest = self._highest()
         lowest = -replace(self, personal=-self.personal, prior=opposite, offset=-self.offset)._highest()
         stretch = ratio(np.ones(len(highest)), (highest - lowest).round(DIGITS), 0)
@@ -119,7 +121,7 @@ class FactorScores:
 
     def top(self, n: int, without: sp.csr_array) -> Picks:
         parts = []
-        for rows in spans(np.full(len(self.users), len(self.hashtags)), _DENSE_CELLS):
+        for rows in batches_by_cost(np.full(len(self.users), len(self.hashtags)), _DENSE_CELLS):
             values = self.users[rows] @ self.hashtags.T
             values[without[rows][:, : len(self.hashtags)].nonzero()] = -np.inf
             picks = largest_dense(values, n)

@@ -51,7 +51,7 @@ def with_values(matrix: sp.csr_array, values: np.ndarray) -> sp.csr_array:
     return sp.csr_array((values, matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
 
 
-def pattern(matrix: sp.csr_array) -> sp.csr_array:
+def binarise(matrix: sp.csr_array) -> sp.csr_array:
     return with_values(matrix, np.ones(matrix.nnz))
 
 
@@ -97,7 +97,7 @@ def values_along(matrix: sp.csr_array, starts: np.ndarray, columns: np.ndarray) 
     return found
 
 
-def spans(costs: np.ndarray, budget: float) -> Iterator[np.ndarray]:
+def batches_by_cost(costs: np.ndarray, budget: float) -> Iterator[np.ndarray]:
     """Consecutive positions, in groups that cost about `budget` each."""
     if len(costs):
         yield from np.split(np.arange(len(costs)), np.flatnonzero(np.diff(np.cumsum(costs) // budget)) + 1)
@@ -116,7 +116,7 @@ def largest(matrix: sp.csr_array, k: int) -> Picks:
     long = np.flatnonzero(sizes > k)
     octave = np.log2(sizes[long]).astype(int)
     for group in (long[octave == one] for one in np.unique(octave)):
-        for rows in (group[span] for span in spans(sizes[group], _PADDED_CELLS)):
+        for rows in (group[span] for span in batches_by_cost(sizes[group], _PADDED_CELLS)):
             padded = np.full((len(rows), sizes[rows].max()), threshold[rows[0]])
             padded[np.arange(padded.shape[1]) < sizes[rows, None]] = values[ranges(matrix.indptr[rows], sizes[rows])]
             padded.partition(-k, axis=1)

@@ -11,35 +11,36 @@ from spark_hashtags.errors import UserError
 from spark_hashtags.recommend import lists
 from spark_hashtags.recommend.models.base import Model, Request, Variant
 from spark_hashtags.recommend.snapshot import Snapshot
-from spark_hashtags.recommend.tuning import Choices, can_fit, listers
+from spark_hashtags.recommend.tuning import Choices, can_fit, list_builders
 from spark_hashtags.settings import show_time
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.tables.recommend import RECOMMENDATIONS, RECOMMENDER_FITS
 
 
-def require_data(past: Snapshot, models: Sequence[Model], *, core: bool = False) -> None:
+def require_data(snapshot: Snapshot, models: Sequence[Model], *, core: bool = False) -> None:
     """`core` asks for a core even if no model needs one."""
-    if not len(past.vocabulary):
+    if not len(snapshot.vocabulary):
         raise UserError(
-            f"No post before {show_time(past.as_of)} has a hashtag. Choose a later --until, or ingest more."
+            f"No post before {show_time(snapshot.as_of)} has a hashtag. Choose a later --until, or ingest more."
         )
-    unfit = [model.name for model in models if not can_fit(past, model)]
-    if unfit or (core and not past.vocabulary.core_size):
+    unfit = [model.name for model in models if not can_fit(snapshot, model)]
+    if unfit or (core and not snapshot.vocabulary.core_size):
         other = "" if core else f" {unfit[0]} learns from the core; ranker and bll need none."
         raise UserError(
-            f"The {past.sources.k}-core of the {past.sources.weeks} weeks before {show_time(past.as_of)} is empty. "
+            f"The {snapshot.sources.k}-core of the {snapshot.sources.weeks} weeks "
+            f"before {show_time(snapshot.as_of)} is empty. "
             f"Run `build-core` with a smaller --k or more --weeks, or choose another --until.{other}"
         )
 
 
-def recommendations(past: Snapshot, model: Model, choices: Choices, n: int) -> DataFrame:
-    chosen, names = [(scope, choice.variant) for scope, choice in choices.items()], past.names
-    fitted = listers(past, model, [variant for _, variant in chosen])
-    return fitted.to_frame(lambda lister: lister.rows(chosen, n, names.value), lists.COLUMNS)
+def recommendations(snapshot: Snapshot, model: Model, choices: Choices, n: int) -> DataFrame:
+    chosen, names = [(scope, choice.variant) for scope, choice in choices.items()], snapshot.names
+    fitted = list_builders(snapshot, model, [variant for _, variant in chosen])
+    return fitted.to_frame(lambda builder: builder.rows(chosen, n, names.value), lists.COLUMNS)
 
 
 def result_rows(
-    past: Snapshot,
+    snapshot: Snapshot,
     models: Sequence[Model],
     choices: dict[str, Choices],
     request: Request,
@@ -49,10 +50,10 @@ def result_rows(
     frames: dict[Table, list[DataFrame]] = defaultdict(list)
     for number, model in enumerate(models, 1):
         report(f"fitting {model.name}, model {number} of {len(models)}")
-        own = model.extra_rows(past, request)
+        own = model.extra_rows(snapshot, request)
         assert own.keys() <= {RECOMMENDATIONS, *model.tables}
         if RECOMMENDATIONS not in own:
-            own[RECOMMENDATIONS] = recommendations(past, model, choices[model.name], request.n)
+            own[RECOMMENDATIONS] = recommendations(snapshot, model, choices[model.name], request.n)
         for table, rows in own.items():
             if "model" in table.column_names:
                 frames[table].append(rows.withColumn("model", F.lit(model.name)))
@@ -63,7 +64,7 @@ def result_rows(
         for name, by_scope in choices.items()
         for scope, choice in by_scope.items()
     ]
-    frames[RECOMMENDER_FITS] = [RECOMMENDER_FITS.rows(past.spark, fits)]
+    frames[RECOMMENDER_FITS] = [RECOMMENDER_FITS.rows(snapshot.spark, fits)]
     return {table: union(parts) for table, parts in frames.items()}
 
 

@@ -5,10 +5,10 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
-from spark_hashtags.recommend.accuracy import WINDOW, Accuracy, joined, judge, truths
-from spark_hashtags.recommend.lists import SCOPES, Lister
+from spark_hashtags.recommend.accuracy import WINDOW, Accuracy, block_accuracy, ground_truth, joined
+from spark_hashtags.recommend.lists import SCOPES, ListBuilder
 from spark_hashtags.recommend.models.base import Model, Variant
-from spark_hashtags.recommend.models.popularity import crowd
+from spark_hashtags.recommend.models.popularity import fit_popularity
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot, Sources
 from spark_hashtags.runtime.blocks import Blocks
@@ -24,22 +24,24 @@ class Choice(NamedTuple):
 Choices = dict[str, Choice]  # by scope
 
 
-def can_fit(past: Snapshot, model: Model) -> bool:
-    return bool(past.vocabulary.core_size if model.needs_core else len(past.vocabulary))
+def can_fit(snapshot: Snapshot, model: Model) -> bool:
+    return bool(snapshot.vocabulary.core_size if model.needs_core else len(snapshot.vocabulary))
 
 
-def listers(past: Snapshot, model: Model, variants: Sequence[Variant]) -> Blocks[Lister]:
-    return model.scorers(past, variants).map(partial(Lister, needs_core=model.needs_core), crowd(past))
+def list_builders(snapshot: Snapshot, model: Model, variants: Sequence[Variant]) -> Blocks[ListBuilder]:
+    return model.scorers(snapshot, variants).map(
+        partial(ListBuilder, needs_core=model.needs_core), fit_popularity(snapshot)
+    )
 
 
-def accuracies(past: Snapshot, model: Model, wanted: Sequence[tuple[str, Variant]]) -> list[Accuracy]:
+def accuracies(snapshot: Snapshot, model: Model, wanted: Sequence[tuple[str, Variant]]) -> list[Accuracy]:
     """The accuracy of each wanted (scope, variant) on the window after the snapshot.
 
     The snapshot must serve a sample, since each user's figures reach the driver.
     """
-    fitted = listers(past, model, [variant for _, variant in wanted])
-    judged = fitted.map(partial(judge, wanted=wanted), truths(past, past.as_of))
-    return [joined(parts) for parts in zip(*judged.collect(), strict=True)]
+    fitted = list_builders(snapshot, model, [variant for _, variant in wanted])
+    evaluated = fitted.map(partial(block_accuracy, wanted=wanted), ground_truth(snapshot, snapshot.as_of))
+    return [joined(parts) for parts in zip(*evaluated.collect(), strict=True)]
 
 
 def every_variant(model: Model, settings: ModelSettings) -> list[tuple[str, Variant]]:
@@ -66,9 +68,9 @@ def tune(
 ) -> dict[str, Choices]:
     choices = {model.name: untuned(model, settings) for model in models}
     tunable = [model for model in models if len(model.variants(settings)) > 1]
-    past = Snapshot(sources, as_of - WINDOW, settings, [model.name for model in tunable], sample=TUNING_USERS)
+    snapshot = Snapshot(sources, as_of - WINDOW, settings, [model.name for model in tunable], sample=TUNING_USERS)
     for model in tunable:
-        if can_fit(past, model):
+        if can_fit(snapshot, model):
             report(f"tuning {model.name}")
-            choices[model.name] = best(model, settings, accuracies(past, model, every_variant(model, settings)))
+            choices[model.name] = best(model, settings, accuracies(snapshot, model, every_variant(model, settings)))
     return choices

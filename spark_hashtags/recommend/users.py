@@ -8,7 +8,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import find
-from spark_hashtags.recommend.sparse import lengths, spans, with_values
+from spark_hashtags.recommend.sparse import batches_by_cost, lengths, with_values
 from spark_hashtags.runtime.arrow import matrix
 
 _CHUNK_PAIRS = 20_000
@@ -86,4 +86,4 @@ class Users:
 
     def chunks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         """The rows in groups whose scores are small enough to hold at once."""
-        return (rows[span] for span in spans(lengths(self.ratings)[rows] + _PAIRS_A_USER, _CHUNK_PAIRS))
+        return (rows[span] for span in batches_by_cost(lengths(self.ratings)[rows] + _PAIRS_A_USER, _CHUNK_PAIRS))

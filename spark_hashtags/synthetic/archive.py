@@ -11,7 +11,7 @@ from typing import Any
 
 import orjson
 
-from spark_hashtags.synthetic.posts import Post, chunk, chunk_count, user_id, user_name
+from spark_hashtags.synthetic.posts import SyntheticPost, chunk, chunk_count, user_id, user_name
 from spark_hashtags.synthetic.world import World
 
 TWEET_BYTES = 2900  # on average
@@ -67,7 +67,7 @@ def _status(post_id: int, second: int, text: str, user: dict[str, Any], tags: li
     }
 
 
-def tweet(post: Post) -> dict[str, Any]:
+def tweet(post: SyntheticPost) -> dict[str, Any]:
     author = _account(post.user) | {"followers_count": post.followers, "friends_count": post.followees}
     text = f"RT @{user_name(post.target)}: {post.text}" if post.kind == "repost" else post.text
     status = _status(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
-from spark_hashtags.synthetic.posts import Post, chunk, chunk_count, user_id, user_name
+from spark_hashtags.synthetic.posts import SyntheticPost, chunk, chunk_count, user_id, user_name
 from spark_hashtags.synthetic.world import FIRST_USER_ID, World
 
 _USERS_AT_ONCE = 20_000
@@ -16,7 +16,7 @@ _POSTS = (
 )
 
 
-def _row(post: Post) -> dict[str, object]:
+def _row(post: SyntheticPost) -> dict[str, object]:
     edge = {"kind": post.kind, "user_id": user_id(post.target), "user_name": user_name(post.target)}
     return {
         "post_id": str(post.post_id),

@@ -14,7 +14,7 @@ _HABIT_WEEKS = 8
 _KINDS, _KIND_SHARES = ("plain", "repost", "reply", "mention"), (0.62, 0.2, 0.1, 0.08)
 
 
-class Post(NamedTuple):
+class SyntheticPost(NamedTuple):
     post_id: int
     second: int  # since 1970
     user: int
@@ -38,7 +38,7 @@ def chunk_count(world: World) -> int:
     return -(-world.posts // CHUNK_POSTS)
 
 
-def chunk(world: World, index: int) -> Iterator[Post]:
+def chunk(world: World, index: int) -> Iterator[SyntheticPost]:
     rng = np.random.default_rng([world.seed, index])
     number = np.arange(index * CHUNK_POSTS, min((index + 1) * CHUNK_POSTS, world.posts))
     count = len(number)
@@ -70,7 +70,7 @@ def chunk(world: World, index: int) -> Iterator[Post]:
                 words = f"@{user_name(other)} {words}"
             case "mention":
                 words = f"{words} @{user_name(other)}"
-        yield Post._make((*head, _KINDS[kind_number], other, words, tags))
+        yield SyntheticPost._make((*head, _KINDS[kind_number], other, words, tags))
 
 
 def _hours(world: World, quantile: Floats) -> Floats:

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from spark_hashtags.dimensions.lexicon import Lexicon, load_lexicon
-from spark_hashtags.dimensions.text import Scorer
+from spark_hashtags.dimensions.text import TextScorer
 from tests.dimensions import archives, reference
 
 STEMS = {"frien*": frozenset({"social"}), "friendl*": frozenset({"power"}), "friendless": frozenset()}
 WITH_STEMS = replace(load_lexicon(), categories=load_lexicon().categories | STEMS)
-SCORER = Scorer(WITH_STEMS)
+SCORER = TextScorer(WITH_STEMS)
 
 
 def scores(text, scorer=SCORER):
@@ -43,7 +43,7 @@ def scores(text, scorer=SCORER):
     ],
 )
 def test_valence_worked_by_hand(text, total):
-    scorer = Scorer(Lexicon({"good": 2, "bad": -3, "😀": 1, ":(": -1.5}, {}, {}))
+    scorer = TextScorer(Lexicon({"good": 2, "bad": -3, "😀": 1, ":(": -1.5}, {}, {}))
     assert scores(text, scorer)["valence"] == pytest.approx(total / math.sqrt(total**2 + 15), abs=1e-4)
 
 

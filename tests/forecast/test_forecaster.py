@@ -4,7 +4,7 @@ import pytest
 from scipy.special import expit
 
 from spark_hashtags.forecast.blocking import make_shard
-from spark_hashtags.forecast.calibration import LEVELS, Evidence, calibrate, habit_level
+from spark_hashtags.forecast.calibration import LEVELS, CalibrationData, calibrate, habit_level
 from spark_hashtags.forecast.carry import DAY, HOUR, WEEK, recency_weights, rhythm
 from spark_hashtags.forecast.forecaster import LocalShards, extend, train
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
@@ -74,7 +74,7 @@ def evidence(habit, pace, posted, floor=0.01):
     level = habit_level(habit, floor)
     posts = np.zeros((LEVELS, len(pace)))
     np.add.at(posts, level, posted)
-    return Evidence(np.bincount(level, minlength=LEVELS) * 1.0, posts, floor, pace)
+    return CalibrationData(np.bincount(level, minlength=LEVELS) * 1.0, posts, floor, pace)
 
 
 def test_calibration_recovers_planted_coefficients():

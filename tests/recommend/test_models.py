@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from spark_hashtags.recommend.lists import SCOPES, Lister
+from spark_hashtags.recommend.lists import SCOPES, ListBuilder
 from spark_hashtags.recommend.models.als import factorise
 from spark_hashtags.recommend.models.base import Request
-from spark_hashtags.recommend.models.popularity import crowd
+from spark_hashtags.recommend.models.popularity import fit_popularity
 from spark_hashtags.recommend.ranker.results import lists_and_audiences
 from spark_hashtags.recommend.registry import MODELS
 from spark_hashtags.recommend.snapshot import Snapshot
@@ -37,13 +37,13 @@ def outcome(past, name):
 
     def of_block(users, state, everyone):
         scorer = model.score(users, state)
-        known, lister = np.flatnonzero(scorer.knows), Lister(scorer, everyone, model.needs_core)
-        batches = lister.rows([(scope, variants[0]) for scope in SCOPES], N, names.value)
+        known, builder = np.flatnonzero(scorer.knows), ListBuilder(scorer, everyone, model.needs_core)
+        batches = builder.rows([(scope, variants[0]) for scope in SCOPES], N, names.value)
         rows = [row for batch in batches for row in batch.to_pylist()]
         return scorer.knows, [scorer.score(known, variant).dense() for variant in variants], rows
 
     stored = model.fit(past, variants).checkpoint()  # a state is plain data
-    knows, dense, rows = zip(*past.users.map(of_block, stored, crowd(past)).collect(), strict=True)
+    knows, dense, rows = zip(*past.users.map(of_block, stored, fit_popularity(past)).collect(), strict=True)
     rows = sorted((row for block in rows for row in block), key=lambda row: (row["scope"], row["user_id"], row["rank"]))
     return Outcome(np.concatenate(knows), [np.vstack(blocks) for blocks in zip(*dense, strict=True)], rows)
 

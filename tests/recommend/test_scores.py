@@ -6,8 +6,8 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spark_hashtags.recommend.accuracy import Truth, per_user
-from spark_hashtags.recommend.scores import FactorScores, Prior, SparseScores
+from spark_hashtags.recommend.accuracy import GroundTruth, per_user
+from spark_hashtags.recommend.scores import FactorScores, HashtagPrior, SparseScores
 from spark_hashtags.recommend.sparse import Picks, largest, largest_dense, largest_positive, values_along
 
 seeds, depths = st.integers(0, 10**6), st.integers(1, 25)
@@ -53,7 +53,7 @@ def test_values_along_unsorted_rows(seed, width):
 @given(seeds, depths, st.integers(0, 20))
 def test_top_of_sparse_scores(seed, n, ranked):
     draw = np.random.default_rng(seed)
-    prior = Prior.of(draw.integers(5, size=20) / 2, ranked)
+    prior = HashtagPrior.of(draw.integers(5, size=20) / 2, ranked)
     scores = SparseScores(sparse(draw, (5, 20)), prior, draw.integers(1, 3, 5) / 2, draw.integers(3, size=5), None)
     without = sparse(draw, (5, 20))
     assert cells(scores.top(n, without)) == plain_top(np.where(without.toarray() != 0, -np.inf, scores.dense()), n)
@@ -62,7 +62,7 @@ def test_top_of_sparse_scores(seed, n, ranked):
 @given(seeds)
 def test_scaling_to_the_unit_interval(seed):
     draw = np.random.default_rng(seed)
-    scores = SparseScores(sparse(draw, (5, 20)), Prior.of(draw.random(20)), np.ones(5), draw.random(5), None)
+    scores = SparseScores(sparse(draw, (5, 20)), HashtagPrior.of(draw.random(20)), np.ones(5), draw.random(5), None)
     dense = scores.dense() - scores.dense().min(axis=1, keepdims=True)
     np.testing.assert_allclose(scores.scaled_to_unit().dense(), dense / dense.max(axis=1, keepdims=True), atol=1e-9)
 
@@ -76,7 +76,7 @@ def test_top_of_factor_scores(seed, n):
 
 def test_accuracy_by_hand():
     """The first user posts three hashtags, one of them unheard of, and the list has the others second and twelfth."""
-    truth = Truth(sp.csr_array(([1, 1, 1], ([0, 0, 1], [1, 11, 0])), (2, 20)), np.array([3, 1]))
+    truth = GroundTruth(sp.csr_array(([1, 1, 1], ([0, 0, 1], [1, 11, 0])), (2, 20)), np.array([3, 1]))
     found = per_user(Picks(np.zeros(20, int), np.arange(20), -np.arange(20.0)), truth)
     second = 1 / np.log2(3)
     assert found.tolist() == [pytest.approx([second / (1 + second + 0.5), 2 / 3, 1 / 2]), [0, 0, 0]]

@@ -7,7 +7,7 @@ import pytest
 
 from spark_hashtags.commands.options import Options
 from spark_hashtags.errors import UserError
-from spark_hashtags.evaluate.hits import Places, contest
+from spark_hashtags.evaluate.hits import TargetRanks, draw_target_and_negatives
 from spark_hashtags.evaluate.pooling import mean_of_means, weighted_means
 from spark_hashtags.evaluate.settings import EvaluateSettings
 from spark_hashtags.evaluate.studies import STUDIES, ablation, audience
@@ -46,9 +46,9 @@ def test_hit_rate_ranks_the_most_used_hashtag_among_the_unused(past, reference, 
     popularity, least, most = reference.top(None), [], []
     for uses in later_uses[reference.members, : reference.size]:
         if uses.any():
-            rivals = popularity[uses == 0]
+            negatives = popularity[uses == 0]
             hits = [
-                np.clip((5 - sum(rivals > own)) / (sum(rivals == own) + 1), 0, 1)
+                np.clip((5 - sum(negatives > own)) / (sum(negatives == own) + 1), 0, 1)
                 for own in popularity[uses == uses.max()]
             ]
             least, most = [*least, min(hits)], [*most, max(hits)]  # of several most used, any may be drawn
@@ -60,9 +60,9 @@ def test_hit_rate_ranks_the_most_used_hashtag_among_the_unused(past, reference, 
 def test_rivals_are_unused_and_at_most_a_thousand():
     uses = np.zeros(3_000)
     uses[[5, 6, 7]] = 1, 3, 9
-    sought, rivals = contest(uses, np.arange(3_000) < 7, np.arange(3_000) % 2 == 0, (0, 1))
-    assert sought == 6 and len(set(rivals)) == 1_000 and not set(rivals) & {5, 7} and all(rivals % 2)
-    assert Places(*np.array([[0, 0, 0], [0, 4, 5], [0, 3, 0], [9, 9, 9]])).hits(5).tolist() == [1, 0.25, 0]
+    sought, negatives = draw_target_and_negatives(uses, np.arange(3_000) < 7, np.arange(3_000) % 2 == 0, (0, 1))
+    assert sought == 6 and len(set(negatives)) == 1_000 and not set(negatives) & {5, 7} and all(negatives % 2)
+    assert TargetRanks(*np.array([[0, 0, 0], [0, 4, 5], [0, 3, 0], [9, 9, 9]])).hits(5).tolist() == [1, 0.25, 0]
 
 
 def test_overlap_matches_sets(past, reference):

@@ -4,7 +4,7 @@ import scipy.sparse as sp
 import statsmodels.api as sm
 from scipy.special import expit
 
-from spark_hashtags.recommend.models.threshold import Counts, Followees, count_trials, fit_thresholds
+from spark_hashtags.recommend.models.threshold import Followees, TrialCounts, count_trials, fit_thresholds
 from spark_hashtags.recommend.settings import ModelSettings
 from tests.recommend import archives
 from tests.recommend.reference import Reference
@@ -13,7 +13,7 @@ from tests.recommend.reference import Reference
 def counts_of(rows, hashtags):
     """From rows (hashtag, active followees, adopted)."""
     cells, shape = (rows[:, 0], rows[:, 1]), (hashtags, 10_001)
-    return Counts(sp.csr_array((np.ones(len(rows)), cells), shape), sp.csr_array((rows[:, 2] * 1.0, cells), shape))
+    return TrialCounts(sp.csr_array((np.ones(len(rows)), cells), shape), sp.csr_array((rows[:, 2] * 1.0, cells), shape))
 
 
 @pytest.mark.parametrize("unexposed_too", [False, True])

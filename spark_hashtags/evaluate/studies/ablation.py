@@ -9,12 +9,12 @@ from functools import partial
 import numpy as np
 
 from spark_hashtags.evaluate import hazard_ablation
-from spark_hashtags.evaluate.backtest import finish, require_window, rolling_cutoffs, snapshot
+from spark_hashtags.evaluate.backtest import report_notes, require_window, rolling_cutoffs, sampled_snapshot
 from spark_hashtags.evaluate.pooling import mean_of_means
 from spark_hashtags.evaluate.study import Archive, Figure, Study
 from spark_hashtags.recommend.accuracy import METRICS, Accuracy
 from spark_hashtags.recommend.lists import SCOPES
-from spark_hashtags.recommend.ranker.training import Families, Training
+from spark_hashtags.recommend.ranker.training import Families, RankerTraining
 from spark_hashtags.recommend.registry import MODELS
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.tuning import accuracies, can_fit
@@ -35,11 +35,11 @@ def ranker_figures(archive: Archive) -> list[Figure]:
     found: dict[tuple[str, str], list[Accuracy]] = defaultdict(list)
     for cutoff in rolling_cutoffs(archive):
         archive.progress(f"training {len(VARIANTS)} rankers at {show_time(cutoff)}")
-        past = snapshot(archive, cutoff, [ranker])
-        if can_fit(past, ranker) and Training.of(past).model():
-            for label, accuracy in zip(labels, accuracies(past, ranker, wanted), strict=True):
+        snapshot = sampled_snapshot(archive, cutoff, [ranker])
+        if can_fit(snapshot, ranker) and RankerTraining.of(snapshot).model():
+            for label, accuracy in zip(labels, accuracies(snapshot, ranker, wanted), strict=True):
                 found[label] += [accuracy] if len(accuracy.keys) else []
-        finish(archive, past)
+        report_notes(archive, snapshot)
     figures = []
     for scope, name in (label for label in sorted(labels, key=lambda label: label[0]) if found[label]):
         pairs = zip(found[scope, name], found[scope, "recency"], strict=True)

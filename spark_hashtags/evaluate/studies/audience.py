@@ -12,14 +12,14 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.common.columns import key
 from spark_hashtags.dataset.adoptions import adoptions, time_split
-from spark_hashtags.evaluate.backtest import finish, require_window, rolling_cutoffs
+from spark_hashtags.evaluate.backtest import report_notes, require_window, rolling_cutoffs
 from spark_hashtags.evaluate.intervals import ratio_interval
 from spark_hashtags.evaluate.study import Archive, Figure, Study
 from spark_hashtags.recommend.ranker.results import lists_and_audiences
-from spark_hashtags.recommend.ranker.training import Training
+from spark_hashtags.recommend.ranker.training import RankerTraining
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
-from spark_hashtags.recommend.sparse import capped, largest_dense, pattern, unit_rows
+from spark_hashtags.recommend.sparse import binarise, capped, largest_dense, unit_rows
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.scratch import Shared
 from spark_hashtags.settings import show_time
@@ -34,10 +34,10 @@ def _tastes(users: Users) -> sp.csr_array:
     return unit_rows(users.decayed(_HALF_LIFE).log1p())
 
 
-def baseline_audiences(past: Snapshot, tags: np.ndarray) -> DataFrame:
+def baseline_audiences(snapshot: Snapshot, tags: np.ndarray) -> DataFrame:
     """The users nearest to the mean of those who have posted the hashtag, and those with the most hashtags lately."""
-    sums = past.users.map(lambda users: sp.csr_array(pattern(users.uses[:, tags]).T @ _tastes(users)))
-    centroids, names = Shared(capped(sums.reduce(lambda a, b: a + b), _CENTROID_HASHTAGS)), past.names
+    sums = snapshot.users.map(lambda users: sp.csr_array(binarise(users.uses[:, tags]).T @ _tastes(users)))
+    centroids, names = Shared(capped(sums.reduce(lambda a, b: a + b), _CENTROID_HASHTAGS)), snapshot.names
 
     def best(users: Users) -> Iterator[pa.RecordBatch]:
         barred = (users.uses[:, tags].toarray() > 0).T | ~users.has_history
@@ -55,28 +55,30 @@ def baseline_audiences(past: Snapshot, tags: np.ndarray) -> DataFrame:
             ]
             yield pa.record_batch(columns, ["model", "hashtag", "user_id", "score"])
 
-    rows = past.users.to_frame(best, "model string, hashtag string, user_id string, score double")
+    rows = snapshot.users.to_frame(best, "model string, hashtag string, user_id string, score double")
     place = F.row_number().over(Window.partitionBy("model", "hashtag").orderBy(F.desc("score"), key("user_id")))
     return rows.withColumn("rank", place).where(F.col("rank") <= DEPTH)
 
 
-def _outcomes(archive: Archive, past: Snapshot) -> pd.DataFrame | None:
+def _outcomes(archive: Archive, snapshot: Snapshot) -> pd.DataFrame | None:
     """(model, hashtag, score, adopted, leading), for audiences of a bounded number of hashtags."""
-    if not len(past.vocabulary) or not (scored := lists_and_audiences(past, DEPTH, [])):
+    if not len(snapshot.vocabulary) or not (scored := lists_and_audiences(snapshot, DEPTH, [])):
         return None
-    leading = Training.of(past).context.expected(HASHTAGS)
+    leading = RankerTraining.of(snapshot).context.expected(HASHTAGS)
     columns = ("model", "hashtag", "user_id", "score")
     rows = (
         scored[1]
         .withColumnRenamed("probability", "score")
         .select(*columns)
-        .union(baseline_audiences(past, leading).select(*columns))
+        .union(baseline_audiences(snapshot, leading).select(*columns))
     )
-    later = time_split(adoptions(archive.posts), past.as_of, 1).test.select(
+    later = time_split(adoptions(archive.posts), snapshot.as_of, 1).test.select(
         "user_id", "hashtag", F.lit(1).alias("adopted")
     )
     found = rows.join(later.distinct(), ["user_id", "hashtag"], "left").fillna({"adopted": 0}).toArrow().to_pandas()
-    return found.assign(leading=found.hashtag.isin(past.vocabulary.names.take(leading).to_pylist()), cutoff=past.as_of)
+    return found.assign(
+        leading=found.hashtag.isin(snapshot.vocabulary.names.take(leading).to_pylist()), cutoff=snapshot.as_of
+    )
 
 
 def _precision(rows: pd.DataFrame, seed: int) -> Iterator[Figure]:
@@ -107,10 +109,10 @@ def run(archive: Archive) -> list[Figure]:
     settings, parts = archive.options[ModelSettings], []
     for cutoff in rolling_cutoffs(archive):
         archive.progress(f"audiences at {show_time(cutoff)}")
-        past = Snapshot(archive.sources, cutoff, settings, ["ranker"])
-        if (found := _outcomes(archive, past)) is not None and (found.leading & (found.model == "ranker")).any():
+        snapshot = Snapshot(archive.sources, cutoff, settings, ["ranker"])
+        if (found := _outcomes(archive, snapshot)) is not None and (found.leading & (found.model == "ranker")).any():
             parts.append(found)
-        finish(archive, past)
+        report_notes(archive, snapshot)
     return (
         [figure for figures in (_precision, _reliability) for figure in figures(pd.concat(parts), settings.seed)]
         if parts

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from spark_hashtags.evaluate import forward
-from spark_hashtags.evaluate.cell_scores import Cells, figure, mean_of
-from spark_hashtags.evaluate.forward import Trial
+from spark_hashtags.evaluate.cell_scores import CellPredictions, figure, mean_of
+from spark_hashtags.evaluate.forward import ForecastTrial
 from spark_hashtags.evaluate.intervals import mean_interval
 from spark_hashtags.evaluate.study import Archive, Figure, Study
 from spark_hashtags.forecast.carry import recency_weights, rhythm
@@ -18,25 +18,31 @@ _BANDS = (0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1)
 _FEWEST_TRIALS = 5  # to resample them
 
 
-def rules(trial: Trial) -> dict[str, np.ndarray]:
+def rules(trial: ForecastTrial) -> dict[str, np.ndarray]:
     """Each user's share of bins with a post: over all of the hashtag's life, and of late times its rhythm."""
     history, horizon = trial.past.shape[1], trial.truth.shape[1]
-    crowd = np.trim_zeros(trial.posters[:history], "f")
-    past = trial.past[:, history - len(crowd) :]
-    habit, pace = past @ recency_weights(len(crowd), 24), rhythm(crowd, horizon, trial.hazard.view.clock.bin_seconds)
+    posters = np.trim_zeros(trial.posters[:history], "f")
+    past = trial.past[:, history - len(posters) :]
+    habit, pace = (
+        past @ recency_weights(len(posters), 24),
+        rhythm(posters, horizon, trial.hazard.context.seasonality.bin_seconds),
+    )
     return {
-        "past-count": np.outer(past.sum(1) / (len(crowd) + 1), np.ones(horizon)),
+        "past-count": np.outer(past.sum(1) / (len(posters) + 1), np.ones(horizon)),
         "habit-rhythm": -np.expm1(-np.outer(habit, pace)),
     }
 
 
-def _of_users(model: str, trials: Sequence[Trial], cells: Sequence[Cells]) -> Iterator[Figure]:
-    for metric, score in {"average_precision": Cells.average_precision, "log_loss": Cells.log_loss}.items():
+def _of_users(model: str, trials: Sequence[ForecastTrial], cells: Sequence[CellPredictions]) -> Iterator[Figure]:
+    for metric, score in {
+        "average_precision": CellPredictions.average_precision,
+        "log_loss": CellPredictions.log_loss,
+    }.items():
         scores = [score(one) for one in cells]
         yield figure(model, metric, mean_of(scores), setting={"origin": "all"})
         for trial, found in zip(trials, scores, strict=True):
             yield figure(model, metric, found, trial.hashtag, {"origin": show_time(trial.origin)})
-    every = Cells._make(map(np.concatenate, zip(*cells, strict=True)))
+    every = CellPredictions._make(map(np.concatenate, zip(*cells, strict=True)))
     with np.errstate(divide="ignore", invalid="ignore"):
         excess = every.total(every.score) / every.total(every.truth)
     yield figure(model, "forecast_over_seen", excess, setting={"origin": "all"})
@@ -49,17 +55,17 @@ def _of_users(model: str, trials: Sequence[Trial], cells: Sequence[Cells]) -> It
             yield figure(model, "seen_rate", some.mean(some.truth), setting=setting)
 
 
-def totals(trial: Trial) -> dict[tuple[str, str], float]:
+def totals(trial: ForecastTrial) -> dict[tuple[str, str], float]:
     """By model and metric, over the bins of the horizon. Newcomers count."""
     hazard, (past, seen) = trial.hazard, np.split(trial.posters, [trial.past.shape[1]])
-    last_cycle = np.resize(past[-round(hazard.view.clock.cycle) :], len(seen))
+    last_cycle = np.resize(past[-round(hazard.context.seasonality.cycle) :], len(seen))
     found = {(HAZARD, "interval_holds"): np.mean((hazard.quantile(0.1) <= seen) & (seen <= hazard.quantile(0.9)))}
     for model, posters in {HAZARD: hazard.posters, "last-cycle": last_cycle}.items():
         found[model, "posters_error"] = np.abs(posters - seen).mean()
     return {key: float(value) for key, value in found.items()}
 
 
-def _of_totals(trials: Sequence[Trial]) -> Iterator[Figure]:
+def _of_totals(trials: Sequence[ForecastTrial]) -> Iterator[Figure]:
     rows = [totals(trial) for trial in trials]
     means = mean_interval(np.array([list(row.values()) for row in rows]))
     for (model, metric), (mean, *ends) in zip(rows[0], means, strict=True):

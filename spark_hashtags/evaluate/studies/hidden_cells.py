@@ -13,12 +13,12 @@ import numpy as np
 import scipy.sparse as sp
 from pyspark.sql import functions as F
 
-from spark_hashtags.evaluate.cell_scores import Cells, figure, groups_of, in_sample, mean_of
+from spark_hashtags.evaluate.cell_scores import CellPredictions, figure, groups_of, in_sample, mean_of
 from spark_hashtags.evaluate.settings import EvaluateSettings
 from spark_hashtags.evaluate.study import Archive, Figure, Study
 from spark_hashtags.forecast.activity import Indices, ones_matrix
 from spark_hashtags.forecast.baselines import arma, markov
-from spark_hashtags.forecast.blocking import Members, Packed, binned_uses, pack
+from spark_hashtags.forecast.blocking import Packed, ShardUsers, binned_uses, pack
 from spark_hashtags.forecast.hcwmf.kernel import UserBlock
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings, Matrix
 from spark_hashtags.forecast.hcwmf.trainer import fit
@@ -33,7 +33,7 @@ _MAIN_PERCENT = 30  # the rank sweep's, and the printed table's
 Setting = tuple[tuple[str, object], ...]
 
 
-class Split(NamedTuple):
+class HoldoutSplit(NamedTuple):
     """Cells are `user * bins + bin`, sorted."""
 
     shape: tuple[int, int]
@@ -48,15 +48,15 @@ class Split(NamedTuple):
         return ones_matrix(*np.divmod(cells, self.shape[1]), self.shape)
 
 
-def hide(X: sp.csr_array, percent: int, rng: np.random.Generator) -> Split:
+def hide(X: sp.csr_array, percent: int, rng: np.random.Generator) -> HoldoutSplit:
     ones = np.sort(np.ravel_multi_index(X.nonzero(), X.shape))
     count, zeros = round(len(ones) * percent / 100), X.shape[0] * X.shape[1] - len(ones)
     nth_zero = rng.choice(zeros, min(count, zeros), replace=False)
     hidden_zeros = nth_zero + np.searchsorted(ones - np.arange(len(ones)), nth_zero, "right")
-    return Split(X.shape, ones, np.union1d(rng.choice(ones, count, replace=False), hidden_zeros))
+    return HoldoutSplit(X.shape, ones, np.union1d(rng.choice(ones, count, replace=False), hidden_zeros))
 
 
-def factorised(split: Split, settings: HcwmfSettings, leak: bool) -> Matrix:
+def factorised(split: HoldoutSplit, settings: HcwmfSettings, leak: bool) -> Matrix:
     """U V' at the hidden cells."""
     ones = split.matrix(split.ones if leak else split.known_ones)
     (U,), trainer = fit([UserBlock(ones, np.ones(split.shape[0]), settings, split.matrix(split.hidden) * 1.0)])
@@ -65,7 +65,7 @@ def factorised(split: Split, settings: HcwmfSettings, leak: bool) -> Matrix:
 
 
 def _predictions(
-    split: Split, settings: HcwmfSettings, ranks: tuple[int, ...], rng: np.random.Generator
+    split: HoldoutSplit, settings: HcwmfSettings, ranks: tuple[int, ...], rng: np.random.Generator
 ) -> Iterator[tuple[str, Setting, Matrix]]:
     """A prediction is NaN at the cells that the model was not asked about."""
     for rank in dict.fromkeys((settings.rank, *ranks)):
@@ -85,7 +85,7 @@ def _predictions(
 
 
 def _trial(
-    shard: Shard, members: Members, percent: int, settings: HcwmfSettings
+    shard: Shard, members: ShardUsers, percent: int, settings: HcwmfSettings
 ) -> Iterator[tuple[tuple[str, Setting, str], str, np.ndarray]]:
     user_ids = members.user_ids.to_numpy(zero_copy_only=False)
     order = np.argsort(user_ids)  # so that the split does not depend on the order of the posts
@@ -94,7 +94,7 @@ def _trial(
     group, truth = groups_of(user_ids[order])[split.hidden // split.shape[1]], np.isin(split.hidden, split.ones) * 1.0
     ranks = RANKS if percent == _MAIN_PERCENT else ()
     for model, setting, predicted in _predictions(split, settings, ranks, rng) if truth.any() else ():
-        cells = Cells(group, truth, predicted).where(~np.isnan(predicted))
+        cells = CellPredictions(group, truth, predicted).where(~np.isnan(predicted))
         ones, zeros = cells.where(cells.truth == 1), cells.where(cells.truth == 0)
         for metric, score in {"rmse_ones": ones.rmse(), "rmse_zeros": zeros.rmse(), "auc": cells.auc()}.items():
             yield (model, (("hidden_percent", percent), *setting), metric), shard.hashtag, score
@@ -110,7 +110,7 @@ def run(archive: Archive) -> list[Figure]:
     sampled = uses.join(F.broadcast(shares), "hashtag").where(in_sample(F.col("share"), settings.seed))
     tasks = {task: place for place, task in enumerate((tag, p) for tag in sizes for p in HIDDEN_PERCENTS)}
 
-    def to_tasks(block: Packed) -> Iterator[tuple[int, tuple[Shard, Members, int]]]:
+    def to_tasks(block: Packed) -> Iterator[tuple[int, tuple[Shard, ShardUsers, int]]]:
         for shard, members in block:
             yield from ((tasks[shard.hashtag, percent], (shard, members, percent)) for percent in HIDDEN_PERCENTS)
 

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from spark_hashtags.evaluate.backtest import chosen_models, finish, require_window, snapshot
-from spark_hashtags.evaluate.hits import Trial, places
+from spark_hashtags.evaluate.backtest import chosen_models, report_notes, require_window, sampled_snapshot
+from spark_hashtags.evaluate.hits import HitTest, target_ranks
 from spark_hashtags.evaluate.intervals import mean_interval
 from spark_hashtags.evaluate.study import Archive, Figure, Study
 from spark_hashtags.recommend.lists import SCOPES
@@ -19,19 +19,19 @@ DEPTHS = range(1, 21)
 
 def run(archive: Archive) -> list[Figure]:
     models, settings = chosen_models(archive, PUBLISHED), archive.options[ModelSettings]
-    past = snapshot(archive, archive.as_of, models)
-    require_data(past, models, core=True)
+    snapshot = sampled_snapshot(archive, archive.as_of, models)
+    require_data(snapshot, models, core=True)
     choices = tune(archive.sources, archive.as_of, settings, models, archive.progress)
-    trials = [Trial(scope, archive.as_of, np.ones(past.vocabulary.core_size, bool)) for scope in SCOPES]
+    tests = [HitTest(scope, archive.as_of, np.ones(snapshot.vocabulary.core_size, bool)) for scope in SCOPES]
     figures = []
     for model in models:
         archive.progress(f"testing {model.name}")
-        for scope, found in zip(SCOPES, places(past, model, choices[model.name], trials), strict=True):
+        for scope, found in zip(SCOPES, target_ranks(snapshot, model, choices[model.name], tests), strict=True):
             if not len(found.keys):
                 continue
             by_model = {model.name: found}
             if model is models[-1]:
-                by_model["random"] = found._replace(above=0 * found.above, level=found.rivals)
+                by_model["random"] = found._replace(above=0 * found.above, tied=found.negatives)
             for name, ranked in by_model.items():
                 hits = mean_interval(np.column_stack([ranked.hits(n) for n in DEPTHS]), settings.seed)
                 figures += [
@@ -39,8 +39,8 @@ def run(archive: Archive) -> list[Figure]:
                     for n, (mean, low, high) in zip(DEPTHS, hits, strict=True)
                 ]
                 figures.append(Figure(name, "users", len(found.keys), scope=scope))
-                figures.append(Figure(name, "rivals", found.rivals.mean(), scope=scope))
-    finish(archive, past)
+                figures.append(Figure(name, "rivals", found.negatives.mean(), scope=scope))
+    report_notes(archive, snapshot)
     return sorted(figures, key=lambda figure: str(figure.scope))
 
 

@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 
 from spark_hashtags.errors import UserError
-from spark_hashtags.evaluate.backtest import chosen_models, finish, require_window, snapshot
-from spark_hashtags.evaluate.hits import Places, Trial, places
+from spark_hashtags.evaluate.backtest import chosen_models, report_notes, require_window, sampled_snapshot
+from spark_hashtags.evaluate.hits import HitTest, TargetRanks, target_ranks
 from spark_hashtags.evaluate.intervals import mean_interval
 from spark_hashtags.evaluate.pooling import weighted_means
 from spark_hashtags.evaluate.study import Archive, Figure, Study
@@ -45,33 +45,33 @@ def check(archive: Archive) -> None:
     require_window("horizon", archive)
 
 
-def _figures(model: str, part: str, by_month: list[Places], seed: int) -> Iterator[Figure]:
+def _figures(model: str, part: str, by_month: list[TargetRanks], seed: int) -> Iterator[Figure]:
     figure = partial(Figure, model, scope="any")
-    judged = {month: found for month, found in enumerate(by_month, 1) if len(found.keys)}
-    hits = [found.hits(DEPTH)[:, None] for found in judged.values()]
-    for month, values in zip(judged, hits, strict=True):
+    evaluated = {month: found for month, found in enumerate(by_month, 1) if len(found.keys)}
+    hits = [found.hits(DEPTH)[:, None] for found in evaluated.values()]
+    for month, values in zip(evaluated, hits, strict=True):
         yield figure(f"hit@{DEPTH}", *mean_interval(values, seed)[0], setting={"part": part, "month": month})
-    if len(judged) > 1:
-        centred = np.array(list(judged)) - np.mean(list(judged))
-        slope = weighted_means([found.keys for found in judged.values()], hits, centred / (centred @ centred), seed)
+    if len(evaluated) > 1:
+        centred = np.array(list(evaluated)) - np.mean(list(evaluated))
+        slope = weighted_means([found.keys for found in evaluated.values()], hits, centred / (centred @ centred), seed)
         yield figure(_TREND, *slope[0], setting={"part": part})
 
 
 def run(archive: Archive) -> list[Figure]:
     models, settings = chosen_models(archive, USUAL), archive.options[ModelSettings]
     cutoff, sources = archive.as_of - (MONTHS - 1) * WINDOW, archive.sources.over_weeks(TRAINING_WEEKS)
-    past = snapshot(archive, cutoff, models, sources)
-    require_data(past, models, core=True)
+    snapshot = sampled_snapshot(archive, cutoff, models, sources)
+    require_data(snapshot, models, core=True)
     choices = tune(sources, cutoff, settings, models, archive.progress)
-    head = short_head(past.vocabulary.core_uses[: past.vocabulary.core_size])
-    trials = [Trial("any", cutoff + month * WINDOW, targets) for targets in (head, ~head) for month in range(MONTHS)]
+    head = short_head(snapshot.vocabulary.core_uses[: snapshot.vocabulary.core_size])
+    tests = [HitTest("any", cutoff + month * WINDOW, targets) for targets in (head, ~head) for month in range(MONTHS)]
     figures: list[Figure] = []
     for model in models:
         archive.progress(f"testing {model.name}")
-        found = places(past, model, choices[model.name], trials)
+        found = target_ranks(snapshot, model, choices[model.name], tests)
         figures += _figures(model.name, "head", found[:MONTHS], settings.seed)
         figures += _figures(model.name, "tail", found[MONTHS:], settings.seed)
-    finish(archive, past)
+    report_notes(archive, snapshot)
     return figures
 
 

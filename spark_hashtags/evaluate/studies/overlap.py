@@ -16,18 +16,18 @@ import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import find
 from spark_hashtags.dimensions.patterns import PATTERNS
-from spark_hashtags.evaluate.backtest import finish, snapshot
+from spark_hashtags.evaluate.backtest import report_notes, sampled_snapshot
 from spark_hashtags.evaluate.intervals import mean_interval
 from spark_hashtags.evaluate.study import Archive, Figure, Study
 from spark_hashtags.recommend.models.exterior import Votes, votes_of_hashtags, votes_of_users
-from spark_hashtags.recommend.models.knn import rating_circles
+from spark_hashtags.recommend.models.knn import rating_neighbourhoods
 from spark_hashtags.recommend.neighbours.indexes import Neighbours
 from spark_hashtags.recommend.neighbours.spaces import (
     USAGE,
-    Circle,
+    Neighbourhood,
     hashtag_neighbours,
     hashtag_vectors,
-    members,
+    neighbour_keys,
     user_neighbours,
     user_vectors,
 )
@@ -68,34 +68,39 @@ def _with_shuffled(interior: list[Neighbours], seed: int) -> list[Neighbours]:
     return [*interior, dwt.of(np.random.default_rng(seed).permutation(len(dwt.keys)))]
 
 
-def _of_users(past: Snapshot) -> _Overlaps:
-    judged, k = past.users.map(lambda users: users.served[users.in_core[users.served]]), past.settings.neighbours
-    keys = np.concatenate(past.users.map(lambda users, rows: users.keys[rows], judged).collect())
-    found = (user_neighbours(past, space).map(Neighbours.of, judged) for space in PATTERNS)
-    interior = Shared((keys, _with_shuffled([Neighbours.stack(one.collect()) for one in found], past.settings.seed)))
+def _of_users(snapshot: Snapshot) -> _Overlaps:
+    evaluated, k = (
+        snapshot.users.map(lambda users: users.served[users.in_core[users.served]]),
+        snapshot.settings.neighbours,
+    )
+    keys = np.concatenate(snapshot.users.map(lambda users, rows: users.keys[rows], evaluated).collect())
+    found = (user_neighbours(snapshot, space).map(Neighbours.of, evaluated) for space in PATTERNS)
+    interior = Shared(
+        (keys, _with_shuffled([Neighbours.stack(one.collect()) for one in found], snapshot.settings.seed))
+    )
 
-    def of_block(users: Users, pools: Neighbours, circle: Circle) -> Iterator[np.ndarray]:
-        voter = members(pools)[row_of_entries(circle.rows)]
+    def of_block(users: Users, pools: Neighbours, neighbourhood: Neighbourhood) -> Iterator[np.ndarray]:
+        voter = neighbour_keys(pools)[row_of_entries(neighbourhood.rows)]
         for rows in users.chunks(users.served[users.in_core[users.served]]):
-            sets, votes = _for_own_ratings(votes_of_users(circle, rows, k), users.ratings[rows])
+            sets, votes = _for_own_ratings(votes_of_users(neighbourhood, rows, k), users.ratings[rows])
             own = find(interior.value[0], users.keys[rows])
             yield np.column_stack(
                 [largest_jaccard(sets, votes.row, voter[votes.entry], one.of(own)) for one in interior.value[1]]
             )
 
-    blocks = past.users.map(of_block, user_neighbours(past, USAGE), rating_circles(past, USAGE))
+    blocks = snapshot.users.map(of_block, user_neighbours(snapshot, USAGE), rating_neighbourhoods(snapshot, USAGE))
     values = chain.from_iterable(blocks.map(lambda parts: [*parts]).stream())
-    means = np.vstack(user_vectors(past, "mean")[0].map(getitem, judged).collect())
+    means = np.vstack(user_vectors(snapshot, "mean")[0].map(getitem, evaluated).collect())
     return _Overlaps(
         np.vstack([np.zeros((0, len(_SPACES))), *values]),
         means,
-        past.sources.user_patterns(past.as_of).head(1)[0].dimensions,
+        snapshot.sources.user_patterns(snapshot.as_of).head(1)[0].dimensions,
     )
 
 
-def _of_hashtags(past: Snapshot) -> _Overlaps:
-    interior = _with_shuffled([hashtag_neighbours(past, space) for space in PATTERNS], past.settings.seed)
-    shared, k = Shared((hashtag_neighbours(past, USAGE), interior)), past.settings.neighbours
+def _of_hashtags(snapshot: Snapshot) -> _Overlaps:
+    interior = _with_shuffled([hashtag_neighbours(snapshot, space) for space in PATTERNS], snapshot.settings.seed)
+    shared, k = Shared((hashtag_neighbours(snapshot, USAGE), interior)), snapshot.settings.neighbours
 
     def of_block(users: Users) -> Iterator[np.ndarray]:
         for rows in users.chunks(np.flatnonzero(users.in_core)):
@@ -105,10 +110,10 @@ def _of_hashtags(past: Snapshot) -> _Overlaps:
                 [largest_jaccard(sets, votes.tag, ratings.indices[votes.entry], one) for one in shared.value[1]]
             )
 
-    dimensions = past.sources.hashtag_patterns(past.as_of).head(1)[0].dimensions
-    nothing = np.zeros((past.vocabulary.core_size, len(_SPACES)))
-    largest = past.users.map(lambda users: reduce(np.maximum, of_block(users), nothing)).reduce(np.maximum)
-    return _Overlaps(largest, hashtag_vectors(past, "mean")[0], dimensions)
+    dimensions = snapshot.sources.hashtag_patterns(snapshot.as_of).head(1)[0].dimensions
+    nothing = np.zeros((snapshot.vocabulary.core_size, len(_SPACES)))
+    largest = snapshot.users.map(lambda users: reduce(np.maximum, of_block(users), nothing)).reduce(np.maximum)
+    return _Overlaps(largest, hashtag_vectors(snapshot, "mean")[0], dimensions)
 
 
 def _figures(side: str, found: _Overlaps, seed: int) -> Iterator[Figure]:
@@ -123,13 +128,13 @@ def _figures(side: str, found: _Overlaps, seed: int) -> Iterator[Figure]:
 
 
 def run(archive: Archive) -> list[Figure]:
-    past = snapshot(archive, archive.as_of, ())
-    require_data(past, (), core=True)
+    snapshot = sampled_snapshot(archive, archive.as_of, ())
+    require_data(snapshot, (), core=True)
     figures = [
-        *_figures("user", _of_users(past), past.settings.seed),
-        *_figures("hashtag", _of_hashtags(past), past.settings.seed),
+        *_figures("user", _of_users(snapshot), snapshot.settings.seed),
+        *_figures("hashtag", _of_hashtags(snapshot), snapshot.settings.seed),
     ]
-    finish(archive, past)
+    report_notes(archive, snapshot)
     return figures
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_hashtags.evaluate.backtest import chosen_models, finish, require_window, snapshot
+from spark_hashtags.evaluate.backtest import chosen_models, report_notes, require_window, sampled_snapshot
 from spark_hashtags.evaluate.pooling import mean_of_means
 from spark_hashtags.evaluate.settings import EvaluateSettings
 from spark_hashtags.evaluate.study import Archive, Figure, Study
@@ -31,26 +31,28 @@ class _Result(NamedTuple):
 def _backtest(archive: Archive) -> dict[tuple[str, str], dict[datetime, _Result]]:
     """By scope and model. Each cutoff's window tunes the next cutoff, just as `recommend` is tuned."""
     models, settings = chosen_models(archive, USUAL), archive.options[ModelSettings]
-    count, last = archive.options[EvaluateSettings].cutoffs, snapshot(archive, archive.as_of, models)
+    count, last = archive.options[EvaluateSettings].cutoffs, sampled_snapshot(archive, archive.as_of, models)
     require_data(last, models)
     choices = {model.name: untuned(model, settings) for model in models}
     results: dict[tuple[str, str], dict[datetime, _Result]] = defaultdict(dict)
-    for back in range(count, -1, -1):
-        if (cutoff := archive.as_of - back * WINDOW) <= archive.start:
+    for windows_back in range(count, -1, -1):
+        if (cutoff := archive.as_of - windows_back * WINDOW) <= archive.start:
             continue
-        wanted = [model for model in models if back < count or len(model.variants(settings)) > 1]
-        past = snapshot(archive, cutoff, wanted) if back else last
-        for model in (model for model in wanted if can_fit(past, model)):
+        wanted = [model for model in models if windows_back < count or len(model.variants(settings)) > 1]
+        snapshot = sampled_snapshot(archive, cutoff, wanted) if windows_back else last
+        for model in (model for model in wanted if can_fit(snapshot, model)):
             archive.progress(f"{model.name} at {show_time(cutoff)}")
             chosen = [(scope, choice.variant) for scope, choice in choices[model.name].items()]
-            tried = every_variant(model, settings) if back else chosen
-            found = accuracies(past, model, tried)
-            for scope, variant in chosen if back < count else ():
+            tried = every_variant(model, settings) if windows_back else chosen
+            found = accuracies(snapshot, model, tried)
+            for scope, variant in chosen if windows_back < count else ():
                 if len((accuracy := found[tried.index((scope, variant))]).keys):
-                    results[scope, model.name][cutoff] = _Result(accuracy, len(accuracy.listed) / len(past.vocabulary))
-            if back:
+                    results[scope, model.name][cutoff] = _Result(
+                        accuracy, len(accuracy.listed) / len(snapshot.vocabulary)
+                    )
+            if windows_back:
                 choices[model.name] = best(model, settings, found)
-        finish(archive, past)
+        report_notes(archive, snapshot)
     return results
 
 

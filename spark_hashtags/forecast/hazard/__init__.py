@@ -1,8 +1,8 @@
 """The hazard model: a self-exciting forecaster in discrete time, in three regressions.
 
-    how many   posters over the horizon, apart for past posters and newcomers    `crowd`
-    when       their spread over the bins                                        `crowd`
-    who        each past poster's odds in a bin, given how many post in it       `people`
+    how many   posters over the horizon, apart for past posters and newcomers    `volume`
+    when       their spread over the bins                                        `volume`
+    who        each past poster's odds in a bin, given how many post in it       `panel`
 
 A surprise in the size of a crowd moves all its members at once. Keeping the three apart stops it from being blamed on
 the members' traits.

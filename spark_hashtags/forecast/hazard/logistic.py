@@ -13,7 +13,7 @@ from spark_hashtags.forecast.hcwmf.settings import Matrix
 _FREE = 1e-6  # precision of a group's intercept: only enough to keep it finite
 
 
-class Cases(NamedTuple):
+class RegressionData(NamedTuple):
     features: Matrix  # cases x features
     offset: Matrix
     successes: Matrix
@@ -21,15 +21,17 @@ class Cases(NamedTuple):
     group: Indices | None = None  # each group has a free intercept, so only differences within it teach
 
     @classmethod
-    def counts(cls, features: Matrix, offset: Matrix, seen: Matrix, shape: float, grouped: bool = False) -> "Cases":
+    def counts(
+        cls, features: Matrix, offset: Matrix, seen: Matrix, shape: float, grouped: bool = False
+    ) -> "RegressionData":
         """Negative binomial counts with a log mean: the likelihood is that of `seen` successes and `shape` failures."""
         return cls(features, offset - np.log(shape), seen, seen + shape, np.zeros(len(seen), int) if grouped else None)
 
-    def times(self, worth: float) -> "Cases":
+    def times(self, worth: float) -> "RegressionData":
         return self._replace(successes=worth * self.successes, trials=worth * self.trials)
 
     @classmethod
-    def stack(cls, parts: Sequence["Cases"]) -> "Cases":
+    def stack(cls, parts: Sequence["RegressionData"]) -> "RegressionData":
         groups, first = [], 0
         for part in parts:
             if part.group is not None:
@@ -39,11 +41,11 @@ class Cases(NamedTuple):
         return cls(features, offset, successes, trials, np.concatenate(groups) if groups else None)
 
 
-def regress(parts: Sequence[Cases], mean: Matrix, spread: Matrix) -> Matrix:
+def regress(parts: Sequence[RegressionData], mean: Matrix, spread: Matrix) -> Matrix:
     """The most probable coefficients, by damped Newton steps. A spread of 0 fixes its coefficient at the mean."""
     if not any(len(part.offset) for part in parts):
         return mean
-    features, offset, successes, trials, group = Cases.stack(parts)
+    features, offset, successes, trials, group = RegressionData.stack(parts)
     X, offset = features * spread, offset + features @ mean  # so that the prior is the standard normal
     member = sp.csr_array((0, len(X)))
     if group is not None:

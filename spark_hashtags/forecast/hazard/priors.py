@@ -10,7 +10,7 @@ from spark_hashtags.forecast.hcwmf.settings import Matrix
 FROM_FACTORS = ("factor_habit", "factor_hours")
 
 
-class Prior(NamedTuple):
+class GaussianPrior(NamedTuple):
     means: dict[str, float]  # in the order of the features
     spread: float  # of an archive's coefficients about these means
 
@@ -24,7 +24,7 @@ class Prior(NamedTuple):
 
 # Learned in this order: a size is fitted given its timing. The factors have no weight until an archive gives them some.
 PRIORS = {
-    "who": Prior(
+    "who": GaussianPrior(
         {
             "habit": 0.75,
             "devotion": 0.11,
@@ -40,7 +40,7 @@ PRIORS = {
         },
         0.15,
     ),
-    "returners_timing": Prior(
+    "returners_timing": GaussianPrior(
         {
             "own_rhythm": -0.24,
             "regulars_rhythm": 0.94,
@@ -53,10 +53,10 @@ PRIORS = {
         },
         0.15,
     ),
-    "returners_size": Prior(
+    "returners_size": GaussianPrior(
         {"constant": 0.0, "burst": -0.12, "lull": -0.32, "surge": 1.11, "returning": 0.87, "arriving": -0.06}, 0.1
     ),
-    "newcomers_timing": Prior(
+    "newcomers_timing": GaussianPrior(
         {
             "own_rhythm": 0.03,
             "regulars_rhythm": 0.6,
@@ -69,7 +69,7 @@ PRIORS = {
         },
         0.15,
     ),
-    "newcomers_size": Prior(
+    "newcomers_size": GaussianPrior(
         {"constant": -0.55, "burst": -0.19, "lull": -0.43, "surge": 1.33, "returning": -0.29, "arriving": 0.8}, 0.1
     ),
 }

@@ -17,7 +17,7 @@ def decay(bins: int, half_life: float) -> Matrix:
     return 0.5 ** (np.arange(bins)[::-1] / half_life)
 
 
-class Clock(NamedTuple):
+class Seasonality(NamedTuple):
     """The cycle is the day; with bins of a day or more it is the week, and with longer ones there is none."""
 
     bin_seconds: int

@@ -11,10 +11,10 @@ from scipy.special import expit
 
 from spark_hashtags.common.frames import union
 from spark_hashtags.forecast.block_shards import merged
-from spark_hashtags.forecast.blocking import Members
+from spark_hashtags.forecast.blocking import ShardUsers
 from spark_hashtags.forecast.forecaster import Fit, T
 from spark_hashtags.forecast.hazard.model import HazardForecast, LocalPanels, forecast_hazard
-from spark_hashtags.forecast.hazard.people import Factors, Panel
+from spark_hashtags.forecast.hazard.panel import Factors, HazardPanel
 from spark_hashtags.forecast.hcwmf.settings import Matrix
 from spark_hashtags.forecast.settings import ForecastSettings
 from spark_hashtags.forecast.shard import FitKey, Shard
@@ -26,23 +26,25 @@ def bin_factors(fits: Mapping[FitKey, Fit]) -> dict[FitKey, Matrix]:
     return {key: fit.trainer.V for key, fit in fits.items()}
 
 
-def make_panel(shard: Shard, members: Members, V: Mapping[FitKey, Matrix]) -> Panel:
+def make_panel(shard: Shard, members: ShardUsers, V: Mapping[FitKey, Matrix]) -> HazardPanel:
     assert members.uses is not None
     factors = {
         origin: Factors(window.U, window.row_of[members.row_of], V[FitKey(shard.hashtag, origin)])
         for origin, window in shard.windows.items()
     }
-    return Panel(shard.hashtag, members.user_ids, members.uses, shard.rows.shape[1], factors)
+    return HazardPanel(shard.hashtag, members.user_ids, members.uses, shard.rows.shape[1], factors)
 
 
 @dataclass(frozen=True)
 class BlockPanels:
     """Panels spread over tasks. Small and large hashtags are packed apart, so there may be two sets of blocks."""
 
-    sets: Sequence[Blocks[list[Panel]]]
+    sets: Sequence[Blocks[list[HazardPanel]]]
 
-    def ask(self, question: Callable[[Panel], Iterable[tuple[FitKey, T]]], add: Callable[[T, T], T]) -> dict[FitKey, T]:
-        answers = (blocks.map(lambda panels: LocalPanels(panels).ask(question, add)) for blocks in self.sets)
+    def aggregate(
+        self, statistic: Callable[[HazardPanel], Iterable[tuple[FitKey, T]]], add: Callable[[T, T], T]
+    ) -> dict[FitKey, T]:
+        answers = (blocks.map(lambda panels: LocalPanels(panels).aggregate(statistic, add)) for blocks in self.sets)
         return merged((answer for blocks in answers for answer in blocks.stream()), add)
 
 
@@ -58,7 +60,7 @@ class Hazards:
 
 
 def hazards(
-    panels: Sequence[Blocks[list[Panel]]],
+    panels: Sequence[Blocks[list[HazardPanel]]],
     uses: DataFrame,
     hashtags: Sequence[str],
     settings: ForecastSettings,
@@ -70,10 +72,10 @@ def hazards(
     archive[counted["bin"].to_numpy()] = counted["count"].to_numpy()
     forecasts = forecast_hazard(BlockPanels(panels), hashtags, archive, settings, seed, without)
 
-    def rows(block: list[Panel]) -> Iterator[pa.RecordBatch]:
+    def rows(block: list[HazardPanel]) -> Iterator[pa.RecordBatch]:
         for panel in block:
             one = forecasts[panel.hashtag]
-            for users, scores in panel.scores(one.view, one.coefficients["who"]):
+            for users, scores in panel.scores(one.context, one.coefficients["who"]):
                 chances = list_array(expit(scores + one.intercepts))
                 columns = [pa.repeat(panel.hashtag, len(users)), panel.user_ids.take(users), chances]
                 yield pa.record_batch(columns, ["hashtag", "user_id", "chances"])

@@ -41,7 +41,7 @@ class BinSums(NamedTuple):
         return BinSums._make(mine + theirs for mine, theirs in zip(self, other, strict=True))  # type: ignore[operator]
 
 
-class _Chunk(NamedTuple):
+class _RowChunk(NamedTuple):
     rows: slice
     quadratic: sp.csr_array  # users x 2M: weights of the suffix sums, then of the single bins
     linear: sp.csr_array
@@ -63,7 +63,7 @@ class UserBlock:
     def start(self) -> Matrix:
         return np.zeros((self.ones.shape[0], self.settings.rank))
 
-    def crowd(self) -> Matrix:
+    def posters(self) -> Matrix:
         """The posters in each bin, without those of hidden cells."""
         return self.counts @ (self.ones if self.hidden is None else self.ones - self.ones.multiply(self.hidden))
 
@@ -100,7 +100,7 @@ class UserBlock:
         )
         return outer.sum(0), quadratic, linear
 
-    def _users(self, chunk: _Chunk, gram: Matrix, quadratic: Matrix, linear: Matrix) -> Quadratics:
+    def _users(self, chunk: _RowChunk, gram: Matrix, quadratic: Matrix, linear: Matrix) -> Quadratics:
         packed = chunk.quadratic @ quadratic
         packed += gram
         return Quadratics.unpack(packed, chunk.linear @ linear, self.settings.user_regulariser)
@@ -115,7 +115,7 @@ class UserBlock:
         return 1.0 if self.settings.attenuation == "paper" else 0.25 ** (1 / self.settings.attenuation_half_life)
 
     @cached_property
-    def _chunks(self) -> list[_Chunk]:
+    def _chunks(self) -> list[_RowChunk]:
         ones, mu = self.ones, self.settings.mu
 
         def at_ones(values: Matrix) -> sp.csr_array:
@@ -134,7 +134,7 @@ class UserBlock:
         quadratic, linear = (sp.hstack([anchors, cells], format="csr") for cells in (corrections, targets))
         size = max(256, _CHUNK_ENTRIES // self.settings.rank**2)
         spans = (slice(first, first + size) for first in range(0, ones.shape[0], size))
-        return [_Chunk(rows, quadratic[rows], linear[rows]) for rows in spans]
+        return [_RowChunk(rows, quadratic[rows], linear[rows]) for rows in spans]
 
 
 def _running_sum(rows: Matrix, fade: float) -> Matrix:

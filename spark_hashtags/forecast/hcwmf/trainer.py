@@ -16,13 +16,13 @@ _START_NOISE = 0.05  # keeps the columns apart, and those beyond the number of b
 _ROUNDING = 1e-9
 
 
-class Order(NamedTuple):
+class SweepRequest(NamedTuple):
     """What a block is sent for a sweep."""
 
     V: Matrix
     rescale: Matrix  # d: multiply U's columns by this first
 
-    def carry_out(self, block: UserBlock, U: Matrix) -> tuple[Matrix, BinSums]:
+    def apply(self, block: UserBlock, U: Matrix) -> tuple[Matrix, BinSums]:
         with np.errstate(over="ignore", invalid="ignore"):  # a wild fixed step is reported through the loss
             return block.sweep(U * self.rescale, self.V)
 
@@ -32,14 +32,14 @@ def random_start(bins: int, settings: HcwmfSettings) -> Matrix:
     return np.random.default_rng(settings.seed).random((bins, settings.rank)) ** 8
 
 
-def crowd_start(crowd: Matrix, settings: HcwmfSettings) -> Matrix:
+def start_from_posters(posters: Matrix, settings: HcwmfSettings) -> Matrix:
     """V from the posters in each bin: their curve, then a column for each of the busiest bins.
 
     Fits end near this shape. From a random start they take tens of sweeps to find it, and often settle on lesser bins.
     """
-    V = _START_NOISE * random_start(len(crowd), settings)
-    V[:, 0] += crowd / max(crowd.max(), 1)
-    busiest = np.argsort(-crowd, kind="stable")[: settings.rank - 1]
+    V = _START_NOISE * random_start(len(posters), settings)
+    V[:, 0] += posters / max(posters.max(), 1)
+    busiest = np.argsort(-posters, kind="stable")[: settings.rank - 1]
     V[busiest, 1 + np.arange(len(busiest))] += 1
     return V
 
@@ -56,24 +56,24 @@ def loss(sums: BinSums, V: Matrix, settings: HcwmfSettings) -> float:
 class Trainer:
     """One factorisation. U starts at zero, so that no user's start depends on its block."""
 
-    def __init__(self, name: str, crowd: Matrix, settings: HcwmfSettings) -> None:
+    def __init__(self, name: str, posters: Matrix, settings: HcwmfSettings) -> None:
         self.name, self.settings = name, settings
-        from_crowd = settings.initial_factors == "crowd"
-        self.V = crowd_start(crowd, settings) if from_crowd else random_start(len(crowd), settings)
+        from_posters = settings.initial_factors == "crowd"
+        self.V = start_from_posters(posters, settings) if from_posters else random_start(len(posters), settings)
         self.losses: list[float] = []
         self.converged = False
-        self.order = Order(self.V, np.ones(settings.rank))
+        self.request = SweepRequest(self.V, np.ones(settings.rank))
 
     @property
     def finished(self) -> bool:
         return self.converged or len(self.losses) >= self.settings.max_sweeps
 
     def update(self, sums: BinSums) -> None:
-        """Finish the sweep that `order` began."""
+        """Finish the sweep that `request` began."""
         s = self.settings
         before = self.losses[-1] if self.losses else sums.constant + s.bin_regulariser * float(np.sum(self.V**2))
         with np.errstate(over="ignore", invalid="ignore"):
-            self.V = bin_quadratics(sums, s).descend(self.order.V, s.step, _BIN_PASSES)
+            self.V = bin_quadratics(sums, s).descend(self.request.V, s.step, _BIN_PASSES)
             after = loss(sums, self.V, s)
         if s.step is not None and not after <= before * (1 + _ROUNDING):
             raise UserError(
@@ -83,7 +83,7 @@ class Trainer:
         self.losses.append(after)
         self.converged = abs(before - after) < s.tolerance * before
         rescale = self._balance(sums.user_norms) if s.step is None else np.ones(s.rank)
-        self.order = Order(self.V / rescale, rescale)
+        self.request = SweepRequest(self.V / rescale, rescale)
 
     def _balance(self, user_norms: Matrix) -> Matrix:
         """Scales that leave U V' alone and minimise the two penalties, which gradient steps do only slowly."""
@@ -97,10 +97,10 @@ class Trainer:
 
 def fit(blocks: Sequence[UserBlock], name: str = "hCWMF") -> tuple[list[Matrix], Trainer]:
     """Train in this process. Returns each block's U, and the trainer with V and the losses."""
-    trainer = Trainer(name, np.sum([block.crowd() for block in blocks], axis=0), blocks[0].settings)
+    trainer = Trainer(name, np.sum([block.posters() for block in blocks], axis=0), blocks[0].settings)
     factors = [block.start() for block in blocks]
     while not trainer.finished:
-        results = [trainer.order.carry_out(block, U) for block, U in zip(blocks, factors, strict=True)]
+        results = [trainer.request.apply(block, U) for block, U in zip(blocks, factors, strict=True)]
         factors = [U for U, _ in results]
         trainer.update(reduce(BinSums.plus, (sums for _, sums in results)))
     return factors, trainer

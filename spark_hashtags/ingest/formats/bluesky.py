@@ -6,14 +6,14 @@ import re
 from typing import Any
 
 from spark_hashtags.ingest import ids
-from spark_hashtags.ingest.formats.layout import JsonFormat, JsonObject, Layout, at, link, objects
+from spark_hashtags.ingest.formats.layout import FieldPaths, JsonFormat, JsonObject, at, link, objects
 from spark_hashtags.ingest.reading import Reading
 from spark_hashtags.ingest.records import Fields, Notice
 
 _POST, _REPOST = "app.bsky.feed.post", "app.bsky.feed.repost"
-_VIEW = Layout(user_name="author.handle", followers="author.followersCount", followees="author.followsCount")
-_RECORD = Layout(text="text", created_at="createdAt")
-_TARGETS = Layout(
+_VIEW = FieldPaths(user_name="author.handle", followers="author.followersCount", followees="author.followsCount")
+_RECORD = FieldPaths(text="text", created_at="createdAt")
+_TARGETS = FieldPaths(
     repost="subject.uri",
     reply="reply.parent.uri",
     quote="embed.record.record.uri|embed.record.uri",

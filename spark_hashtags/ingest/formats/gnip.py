@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 
 from spark_hashtags.ingest import ids
-from spark_hashtags.ingest.formats.layout import JsonFormat, JsonObject, Layout, at, link
+from spark_hashtags.ingest.formats.layout import FieldPaths, JsonFormat, JsonObject, at, link
 from spark_hashtags.ingest.reading import Reading
 from spark_hashtags.ingest.records import Fields, Notice
 
-_LAYOUT = Layout(
+_LAYOUT = FieldPaths(
     post_id="id",
     user_id="actor.id",
     user_name="actor.preferredUsername",

@@ -12,7 +12,7 @@ from spark_hashtags.ingest.records import Fields, Notice
 JsonObject = dict[str, Any]
 
 
-class Layout:
+class FieldPaths:
     """Paths by field. `a.b|c` tries `a.b`, then `c`; `a[].b` is `b` of each item of the list `a`."""
 
     def __init__(self, **paths: str):

@@ -9,11 +9,11 @@ from __future__ import annotations
 import html
 import re
 
-from spark_hashtags.ingest.formats.layout import JsonFormat, JsonObject, Layout, at, link, objects
+from spark_hashtags.ingest.formats.layout import FieldPaths, JsonFormat, JsonObject, at, link, objects
 from spark_hashtags.ingest.reading import Reading
 from spark_hashtags.ingest.records import Fields
 
-_LAYOUT = Layout(
+_LAYOUT = FieldPaths(
     created_at="created_at",
     hashtags="tags[].name",
     followers="account.followers_count",

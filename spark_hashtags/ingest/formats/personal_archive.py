@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from spark_hashtags.ingest import ids
-from spark_hashtags.ingest.formats.layout import JsonFormat, JsonObject, Layout
+from spark_hashtags.ingest.formats.layout import FieldPaths, JsonFormat, JsonObject
 from spark_hashtags.ingest.formats.twitter_v1 import tweet_fields
 from spark_hashtags.ingest.json_values import opening_length, parse
 from spark_hashtags.ingest.reading import Reading
 from spark_hashtags.ingest.records import BadRecordError, Fields, Notice
 
 ACCOUNT_FILE = "account.js"
-_ACCOUNT = Layout(user_id="account.accountId", user_name="account.username")
+_ACCOUNT = FieldPaths(user_id="account.accountId", user_name="account.username")
 
 
 def read_owner(account_file: bytes) -> Fields | None:

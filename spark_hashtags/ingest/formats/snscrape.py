@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from spark_hashtags.ingest.formats.layout import JsonFormat, JsonObject, Layout, link
+from spark_hashtags.ingest.formats.layout import FieldPaths, JsonFormat, JsonObject, link
 from spark_hashtags.ingest.reading import Reading
 from spark_hashtags.ingest.records import Fields
 
-_LAYOUT = Layout(
+_LAYOUT = FieldPaths(
     post_id="id_str|id",
     user_id="user.id_str|user.id",
     user_name="user.username",

@@ -134,7 +134,7 @@ def extra_columns(names: Sequence[str], options: ReadOptions) -> tuple[TableForm
     return known, {name: places[name] for name in keys(known.extras) if name in places}
 
 
-class Table:
+class RowMapper:
     """Turns a table's rows into fields. `sample` shows what its columns really hold."""
 
     def __init__(
@@ -241,7 +241,7 @@ def read_rows(
 ) -> Iterator[Draft | Reject]:
     rows = iter(rows)
     first = list(islice(rows, _SAMPLE_ROWS))
-    table = Table(names, [row[1] for row in first if not isinstance(row, Reject)], reading)
+    table = RowMapper(names, [row[1] for row in first if not isinstance(row, Reject)], reading)
     if named:
         reading.report.saw(table.format.name)
     for row in chain(first, rows):

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from spark_hashtags.ingest import ids
-from spark_hashtags.ingest.formats.layout import JsonFormat, JsonObject, Layout, at, link
+from spark_hashtags.ingest.formats.layout import FieldPaths, JsonFormat, JsonObject, at, link
 from spark_hashtags.ingest.reading import Reading
 from spark_hashtags.ingest.records import BadRecordError, Fields, Notice
 
-LAYOUT = Layout(
+LAYOUT = FieldPaths(
     post_id="id_str|id",
     user_id="user.id_str|user.id",
     # The old Search API numbered users differently from the rest, so only its name is kept.

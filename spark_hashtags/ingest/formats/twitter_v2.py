@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from spark_hashtags.ingest import ids
-from spark_hashtags.ingest.formats.layout import JsonFormat, JsonObject, Layout, at, link, objects
+from spark_hashtags.ingest.formats.layout import FieldPaths, JsonFormat, JsonObject, at, link, objects
 from spark_hashtags.ingest.reading import Reading
 from spark_hashtags.ingest.records import Fields, Notice
 
-_LAYOUT = Layout(
+_LAYOUT = FieldPaths(
     post_id="id",
     user_id="author_id|author.id",
     user_name="author.username",
@@ -20,7 +20,7 @@ _LAYOUT = Layout(
     reply_user_id="in_reply_to_user_id",
     reply_user_name="in_reply_to_user.username",
 )
-_ENTITIES = Layout(hashtags="hashtags[].tag", mention_ids="mentions[].id", mention_names="mentions[].username")
+_ENTITIES = FieldPaths(hashtags="hashtags[].tag", mention_ids="mentions[].id", mention_names="mentions[].username")
 _KINDS = {"retweeted": "repost", "replied_to": "reply", "quoted": "quote"}
 _MARKS = ("author_id", "edit_history_tweet_ids", "referenced_tweets")
 

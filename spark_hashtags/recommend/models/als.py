@@ -43,12 +43,12 @@ class ImplicitAls(Model[dict[float, _Factors]]):
     def variants(self, settings: ModelSettings) -> list[Variant]:
         return grid(half_life=(30, 7))
 
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[dict[float, _Factors]]:
+    def fit(self, snapshot: Snapshot, variants: Sequence[Variant]) -> Blocks[dict[float, _Factors]]:
         """The state is the factors, by half-life."""
         by_half_life = {}
         for half_life in {variant["half_life"] for variant in variants}:
-            users, hashtags = factorise(past, half_life)
-            by_half_life[half_life] = users.map(_Factors, past.in_every_block(hashtags))
+            users, hashtags = factorise(snapshot, half_life)
+            by_half_life[half_life] = users.map(_Factors, snapshot.in_every_block(hashtags))
         return gathered(by_half_life)
 
     def score(self, users: Users, state: dict[float, _Factors]) -> Scorer:
@@ -70,16 +70,16 @@ def _scorer(users: Users, fitted: dict[float, _Factors]) -> Scorer:
     return Scorer(users, lengths(strengths(users, shortest)) > 0, score)
 
 
-def factorise(past: Snapshot, half_life: float) -> tuple[Blocks[np.ndarray], np.ndarray]:
+def factorise(snapshot: Snapshot, half_life: float) -> tuple[Blocks[np.ndarray], np.ndarray]:
     """Factors of each block's users, and of the hashtags; zeros where there is nothing to fit."""
     from pyspark.ml.recommendation import ALS  # slow to load, and executors never need it
 
-    rank, hashtags = past.settings.factors, np.zeros((len(past.vocabulary), past.settings.factors))
+    rank, hashtags = snapshot.settings.factors, np.zeros((len(snapshot.vocabulary), snapshot.settings.factors))
     sizes, pairs = zip(
-        *past.users.map(lambda users: (len(users.keys), strengths(users, half_life).nnz)).collect(), strict=True
+        *snapshot.users.map(lambda users: (len(users.keys), strengths(users, half_life).nnz)).collect(), strict=True
     )
     if not any(pairs):
-        return past.users.map(lambda users: np.zeros((len(users.keys), rank))), hashtags
+        return snapshot.users.map(lambda users: np.zeros((len(users.keys), rank))), hashtags
     # MLlib takes only 32-bit ids. Blocks are ranges of keys, so a user's place among all keys is such an id.
     starts = np.cumsum([0, *sizes])
 
@@ -93,14 +93,18 @@ def factorise(past: Snapshot, half_life: float) -> tuple[Blocks[np.ndarray], np.
         factors[fitted["id"].to_numpy() - starts[number]] = matrix(fitted["features"], rank)
         return factors
 
-    rows = checkpoint(past.users.map(cells, past.users.numbers()).to_frame(iter, "user int, item int, rating double"))
+    rows = checkpoint(
+        snapshot.users.map(cells, snapshot.users.numbers()).to_frame(iter, "user int, item int, rating double")
+    )
     scratch = current_scratch()
-    allow_mllib_checkpoints(past.spark, scratch.parent.address(scratch.new_name()))
+    allow_mllib_checkpoints(snapshot.spark, scratch.parent.address(scratch.new_name()))
     als = ALS(rank=rank, maxIter=ITERATIONS, regParam=PENALTY, implicitPrefs=True, alpha=CONFIDENCE)
     als.setCheckpointInterval(3)
     # Its random start depends on its own blocks, so their number must not depend on the cores.
-    model = als.setSeed(past.settings.seed).setNumBlocks(2 + past.user_count // BLOCK_USERS).fit(rows)
+    model = als.setSeed(snapshot.settings.seed).setNumBlocks(2 + snapshot.user_count // BLOCK_USERS).fit(rows)
     items = model.itemFactors.toArrow()
     hashtags[items["id"].to_numpy()] = matrix(items["features"], rank)
-    users = scatter(model.userFactors, past.blocks, lambda t: np.searchsorted(starts, t["id"].to_numpy(), "right") - 1)
+    users = scatter(
+        model.userFactors, snapshot.blocks, lambda t: np.searchsorted(starts, t["id"].to_numpy(), "right") - 1
+    )
     return users.map(placed, users.numbers()), hashtags

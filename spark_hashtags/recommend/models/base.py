@@ -45,7 +45,7 @@ class Model(ABC, Generic[State]):
     tables: tuple[Table, ...] = ()  # those that `extra_rows` fills
 
     @abstractmethod
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[State]:
+    def fit(self, snapshot: Snapshot, variants: Sequence[Variant]) -> Blocks[State]:
         """For each of the snapshot's blocks, all that `score` needs for those variants, as plain data."""
 
     @abstractmethod
@@ -56,24 +56,24 @@ class Model(ABC, Generic[State]):
         """What tuning chooses among. The first is used where there is no earlier window to tune on."""
         return [{}]
 
-    def prepare(self, past: Snapshot, request: Request) -> None:
+    def prepare(self, snapshot: Snapshot, request: Request) -> None:
         """Runs before any model is tuned, so that a request that cannot be met is refused early."""
         if self.patterns:
-            past.sources.hashtag_patterns(past.as_of)  # builds the dimensions, under their own steps
+            snapshot.sources.hashtag_patterns(snapshot.as_of)  # builds the dimensions, under their own steps
 
-    def extra_rows(self, past: Snapshot, request: Request) -> dict[Table, DataFrame]:
+    def extra_rows(self, snapshot: Snapshot, request: Request) -> dict[Table, DataFrame]:
         """This cutoff's rows of the model's `tables`.
 
         A model that makes its lists in the same pass returns them too, as the rows of `recommendations`.
         """
         return {}
 
-    def summary(self, past: Snapshot) -> list[str]:
+    def summary(self, snapshot: Snapshot) -> list[str]:
         """Lines to print after the run."""
         return []
 
-    def scorers(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[Scorer]:
-        return past.users.map(self.score, self.fit(past, variants))
+    def scorers(self, snapshot: Snapshot, variants: Sequence[Variant]) -> Blocks[Scorer]:
+        return snapshot.users.map(self.score, self.fit(snapshot, variants))
 
 
 def grid(**choices: Sequence[object]) -> list[Variant]:

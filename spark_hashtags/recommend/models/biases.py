@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from spark_hashtags.recommend.scores import Prior
+from spark_hashtags.recommend.scores import HashtagPrior
 from spark_hashtags.recommend.sparse import lengths, row_of_entries, with_values
 from spark_hashtags.recommend.users import Vocabulary
 
@@ -20,7 +20,7 @@ class Biases(NamedTuple):
 
     kind: str
     mean: float
-    hashtags: Prior
+    hashtags: HashtagPrior
 
     @classmethod
     def of(cls, vocabulary: Vocabulary, kind: str) -> "Biases":
@@ -28,7 +28,7 @@ class Biases(NamedTuple):
         if kind == "all":
             users = np.where(users > 0, vocabulary.users_in_core, 0)
         mean = sums.sum() / users.sum()
-        return cls(kind, mean, Prior.of((sums - mean * users) / (users + DAMPING), vocabulary.core_size))
+        return cls(kind, mean, HashtagPrior.of((sums - mean * users) / (users + DAMPING), vocabulary.core_size))
 
     def of_users(self, ratings: sp.csr_array) -> np.ndarray:
         """mean + b_u."""

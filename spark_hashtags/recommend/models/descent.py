@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from spark_hashtags.recommend.sparse import lengths, pattern, row_of_entries, spans, with_values
+from spark_hashtags.recommend.sparse import batches_by_cost, binarise, lengths, row_of_entries, with_values
 
 RATE, PENALTY = 0.007, 0.02
 _WORK = 500_000
 
 
-class Side(NamedTuple):
+class SideParameters(NamedTuple):
     """The parameters of the users of a block, or of the hashtags."""
 
     bias: np.ndarray
@@ -24,7 +24,7 @@ class Side(NamedTuple):
     fixed: bool  # the factors are a pattern, and only the bias is learned
 
 
-class Pull(NamedTuple):
+class GradientSums(NamedTuple):
     """Sums over each subject's ratings."""
 
     on_bias: np.ndarray
@@ -32,39 +32,43 @@ class Pull(NamedTuple):
     curvature: np.ndarray
     ratings: np.ndarray
 
-    def plus(self, other: "Pull") -> "Pull":
-        return Pull._make(mine + theirs for mine, theirs in zip(self, other, strict=True))
+    def plus(self, other: "GradientSums") -> "GradientSums":
+        return GradientSums._make(mine + theirs for mine, theirs in zip(self, other, strict=True))
 
 
-def errors(ratings: sp.csr_array, mean: float, users: Side, hashtags: Side) -> sp.csr_array:
+def errors(ratings: sp.csr_array, mean: float, users: SideParameters, hashtags: SideParameters) -> sp.csr_array:
     row, tag = row_of_entries(ratings), ratings.indices
     error = ratings.data - mean - users.bias[row] - hashtags.bias[tag]
-    for part in spans(np.full(len(row), users.factors.shape[1]), _WORK):
+    for part in batches_by_cost(np.full(len(row), users.factors.shape[1]), _WORK):
         error[part] -= np.einsum("nd,nd->n", users.factors[row[part]], hashtags.factors[tag[part]])
     return with_values(ratings, error)
 
 
-def pull(error: sp.csr_array, own: bool, other: Side) -> Pull:
+def pull(error: sp.csr_array, own: bool, other: SideParameters) -> GradientSums:
     """On the subjects that are `error`'s rows. `own` says whether their factors are learned."""
     count = lengths(error).astype(float)
     if not own:
-        return Pull(error.sum(axis=1), np.zeros(0), count, count)
-    return Pull(
-        error.sum(axis=1), error @ other.factors, count + pattern(error) @ (other.factors**2).sum(axis=1), count
+        return GradientSums(error.sum(axis=1), np.zeros(0), count, count)
+    return GradientSums(
+        error.sum(axis=1), error @ other.factors, count + binarise(error) @ (other.factors**2).sum(axis=1), count
     )
 
 
-def descend(side: Side, force: Pull) -> Side:
+def descend(side: SideParameters, force: GradientSums) -> SideParameters:
     penalty = PENALTY * force.ratings
     curvature = np.maximum(force.curvature + penalty, 1e-12)
     step = -np.expm1(-RATE * curvature) / curvature
     bias = side.bias + step * (force.on_bias - penalty * side.bias)
     if side.fixed:
         return side._replace(bias=bias)
-    return Side(bias, side.factors + step[:, None] * (force.on_factors - penalty[:, None] * side.factors), False)
+    return SideParameters(
+        bias, side.factors + step[:, None] * (force.on_factors - penalty[:, None] * side.factors), False
+    )
 
 
-def epoch(ratings: sp.csr_array, mean: float, users: Side, hashtags: Side) -> tuple[Side, Pull]:
+def epoch(
+    ratings: sp.csr_array, mean: float, users: SideParameters, hashtags: SideParameters
+) -> tuple[SideParameters, GradientSums]:
     """One block's part: its users' step, and their pull on the hashtags."""
     users = descend(users, pull(errors(ratings, mean, users, hashtags), not users.fixed, hashtags))
     return users, pull(sp.csr_array(errors(ratings, mean, users, hashtags).T), not hashtags.fixed, users)

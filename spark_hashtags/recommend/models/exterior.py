@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import ranges
 from spark_hashtags.recommend.neighbours.indexes import Neighbours
-from spark_hashtags.recommend.neighbours.spaces import Circle
+from spark_hashtags.recommend.neighbours.spaces import Neighbourhood
 from spark_hashtags.recommend.sparse import lengths, rank_in_run, row_of_entries
 
 
@@ -32,15 +32,17 @@ def _first_of_each_pair(votes: Votes, width: int, k: int) -> Votes:
     return Votes._make(column[kept] for column in votes)
 
 
-def votes_of_users(circle: Circle, rows: np.ndarray, k: int) -> Votes:
+def votes_of_users(neighbourhood: Neighbourhood, rows: np.ndarray, k: int) -> Votes:
     """For each hashtag, the k nearest users who posted it. Entries are of `circle.rows`."""
-    row, place = np.nonzero(circle.similarity[rows])
-    member = circle.member[rows[row], place]
-    sizes = lengths(circle.rows)[member]
-    entry = ranges(circle.rows.indptr[member], sizes)
-    similarity = np.repeat(circle.similarity[rows[row], place], sizes)
+    row, place = np.nonzero(neighbourhood.similarity[rows])
+    member = neighbourhood.member[rows[row], place]
+    sizes = lengths(neighbourhood.rows)[member]
+    entry = ranges(neighbourhood.rows.indptr[member], sizes)
+    similarity = np.repeat(neighbourhood.similarity[rows[row], place], sizes)
     return _first_of_each_pair(
-        Votes(np.repeat(row, sizes), circle.rows.indices[entry], entry, similarity), circle.rows.shape[1], k
+        Votes(np.repeat(row, sizes), neighbourhood.rows.indices[entry], entry, similarity),
+        neighbourhood.rows.shape[1],
+        k,
     )
 
 

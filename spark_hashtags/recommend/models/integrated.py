@@ -41,8 +41,8 @@ class Integrated(Model[IntegratedState]):
         weights = _WEIGHTS if settings.knn_weight is None else (settings.knn_weight,)
         return [variant | {"knn_weight": weight} for variant in knn_variants(settings) for weight in weights]
 
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[IntegratedState]:
-        return _KNN.fit(past, variants).map(IntegratedState, _MTLT.fit(past, variants))
+    def fit(self, snapshot: Snapshot, variants: Sequence[Variant]) -> Blocks[IntegratedState]:
+        return _KNN.fit(snapshot, variants).map(IntegratedState, _MTLT.fit(snapshot, variants))
 
     def score(self, users: Users, state: IntegratedState) -> Scorer:
         knn, mtlt = _KNN.sparse_scores(users, state.knn), mtlt_score(state.mtlt)
@@ -64,8 +64,8 @@ class Integrated(Model[IntegratedState]):
 
         return Scorer(users, users.in_core, scores)
 
-    def extra_rows(self, past: Snapshot, request: Request) -> dict[Table, DataFrame]:
-        return _KNN.extra_rows(past, request) | _MTLT.extra_rows(past, request)
+    def extra_rows(self, snapshot: Snapshot, request: Request) -> dict[Table, DataFrame]:
+        return _KNN.extra_rows(snapshot, request) | _MTLT.extra_rows(snapshot, request)
 
 
 def _over_highest(chances: SparseScores) -> SparseScores:

@@ -16,13 +16,19 @@ from spark_hashtags.recommend.models.base import Model, Request, Scorer, State, 
 from spark_hashtags.recommend.models.biases import Biases
 from spark_hashtags.recommend.models.exterior import Votes, votes_of_hashtags, votes_of_users
 from spark_hashtags.recommend.neighbours.indexes import Neighbours
-from spark_hashtags.recommend.neighbours.spaces import USAGE, Circle, circles, hashtag_neighbours, user_neighbours
+from spark_hashtags.recommend.neighbours.spaces import (
+    USAGE,
+    Neighbourhood,
+    hashtag_neighbours,
+    neighbourhoods,
+    user_neighbours,
+)
 from spark_hashtags.recommend.neighbours.table import neighbour_rows
 from spark_hashtags.recommend.reasons import counted, either, phrase
 from spark_hashtags.recommend.scores import Explain, SparseScores
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
-from spark_hashtags.recommend.sparse import pattern, rank_in_run, spans, values_at, with_values
+from spark_hashtags.recommend.sparse import batches_by_cost, binarise, rank_in_run, values_at, with_values
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.blocks import Blocks
 from spark_hashtags.warehouse.schema import Table
@@ -39,12 +45,12 @@ def knn_variants(settings: ModelSettings) -> list[Variant]:
     )
 
 
-def _biases(past: Snapshot) -> dict[str, Biases]:
-    return past.cached("biases", lambda: {kind: Biases.of(past.vocabulary, kind) for kind in ("all", "used")})
+def _biases(snapshot: Snapshot) -> dict[str, Biases]:
+    return snapshot.cached("biases", lambda: {kind: Biases.of(snapshot.vocabulary, kind) for kind in ("all", "used")})
 
 
 class UserKnnState(NamedTuple):
-    circle: Circle
+    neighbourhood: Neighbourhood
     biases: dict[str, Biases]  # by kind
     k: int
 
@@ -86,27 +92,28 @@ class _Knn(Model[State]):
     def variants(self, settings: ModelSettings) -> list[Variant]:
         return knn_variants(settings)
 
-    def extra_rows(self, past: Snapshot, request: Request) -> dict[Table, DataFrame]:
-        return {NEIGHBOURS: neighbour_rows(past, self.side, self.space)}
+    def extra_rows(self, snapshot: Snapshot, request: Request) -> dict[Table, DataFrame]:
+        return {NEIGHBOURS: neighbour_rows(snapshot, self.side, self.space)}
 
 
-def rating_circles(past: Snapshot, space: str) -> Blocks[Circle]:
-    return past.cached(
-        ("circles", space), lambda: circles(past, user_neighbours(past, space), lambda users: users.ratings)
+def rating_neighbourhoods(snapshot: Snapshot, space: str) -> Blocks[Neighbourhood]:
+    return snapshot.cached(
+        ("circles", space),
+        lambda: neighbourhoods(snapshot, user_neighbours(snapshot, space), lambda users: users.ratings),
     )
 
 
 class UserKnn(_Knn[UserKnnState]):
     side = "user"
 
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[UserKnnState]:
-        common = (past.in_every_block(value) for value in (_biases(past), past.settings.neighbours))
-        return rating_circles(past, self.space).map(UserKnnState, *common)
+    def fit(self, snapshot: Snapshot, variants: Sequence[Variant]) -> Blocks[UserKnnState]:
+        common = (snapshot.in_every_block(value) for value in (_biases(snapshot), snapshot.settings.neighbours))
+        return rating_neighbourhoods(snapshot, self.space).map(UserKnnState, *common)
 
     def score(self, users: Users, state: UserKnnState) -> Scorer:
-        circle, biases, k = state
-        residuals = cache(lambda kind: biases[kind].residuals(circle.rows).data)
-        votes = lru_cache(1)(lambda rows: votes_of_users(circle, np.array(rows), k))
+        neighbourhood, biases, k = state
+        residuals = cache(lambda kind: biases[kind].residuals(neighbourhood.rows).data)
+        votes = lru_cache(1)(lambda rows: votes_of_users(neighbourhood, np.array(rows), k))
         likeness = "hashtags" if self.space == USAGE else f"weekly profiles ({self.space})"
 
         def score(rows: np.ndarray, variant: Variant) -> SparseScores:
@@ -116,12 +123,14 @@ class UserKnn(_Knn[UserKnnState]):
                 if self.space == USAGE:
                     cast: Votes = votes(tuple(rows))
                     return cast.summed(values[cast.entry] * (cast.similarity if by_similarity else 1), ratings.shape)
-                weights = circle.weights(rows)
-                others = sp.csr_array((values, circle.rows.indices, circle.rows.indptr), circle.rows.shape)
-                return (weights if by_similarity else pattern(weights)) @ others
+                weights = neighbourhood.weights(rows)
+                others = sp.csr_array(
+                    (values, neighbourhood.rows.indices, neighbourhood.rows.indptr), neighbourhood.rows.shape
+                )
+                return (weights if by_similarity else binarise(weights)) @ others
 
             def explain(row: np.ndarray, tags: np.ndarray) -> pa.Array:
-                count = values_at(weigh(np.ones(circle.rows.nnz), by_similarity=False), row, tags)
+                count = values_at(weigh(np.ones(neighbourhood.rows.nnz), by_similarity=False), row, tags)
                 return either(
                     count > 0, phrase("posted by ", counted(count, "user"), f" with similar {likeness}"), _NO_VOTE
                 )
@@ -134,10 +143,10 @@ class UserKnn(_Knn[UserKnnState]):
 class HashtagKnn(_Knn[HashtagKnnState]):
     side = "hashtag"
 
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[HashtagKnnState]:
-        found, k = hashtag_neighbours(past, self.space), past.settings.neighbours
-        voters = None if self.space == USAGE else _voters(found, len(past.vocabulary))
-        return past.in_every_block(HashtagKnnState(found, voters, _biases(past), past.vocabulary.names, k))
+    def fit(self, snapshot: Snapshot, variants: Sequence[Variant]) -> Blocks[HashtagKnnState]:
+        found, k = hashtag_neighbours(snapshot, self.space), snapshot.settings.neighbours
+        voters = None if self.space == USAGE else _voters(found, len(snapshot.vocabulary))
+        return snapshot.in_every_block(HashtagKnnState(found, voters, _biases(snapshot), snapshot.vocabulary.names, k))
 
     def score(self, users: Users, state: HashtagKnnState) -> Scorer:
         return Scorer(users, users.in_core, self.sparse_scores(users, state))
@@ -182,7 +191,7 @@ def _voters(found: Neighbours, size: int) -> sp.csr_array:
 def _nearest_rated(ratings: sp.csr_array, found: Neighbours, row: np.ndarray, tags: np.ndarray) -> np.ndarray:
     """For each (row, tag), sorted by row, the tag's nearest neighbour that the user has rated, or -1."""
     nearest, core = np.full(len(row), -1), len(found.keys)
-    for rows in spans(np.full(ratings.shape[0], core), _DENSE_CELLS):
+    for rows in batches_by_cost(np.full(ratings.shape[0], core), _DENSE_CELLS):
         rated = np.zeros((len(rows), core), bool)
         rated[ratings[rows].nonzero()] = True
         part = slice(*np.searchsorted(row, [rows[0], rows[-1] + 1]))

@@ -12,12 +12,18 @@ from scipy.special import expit
 
 from spark_hashtags.common.arrays import find
 from spark_hashtags.recommend.models.base import Model, Request, Scorer, Variant
-from spark_hashtags.recommend.models.threshold import MOST_FOLLOWEES, Counts, Followees, count_trials, fit_thresholds
+from spark_hashtags.recommend.models.threshold import (
+    MOST_FOLLOWEES,
+    Followees,
+    TrialCounts,
+    count_trials,
+    fit_thresholds,
+)
 from spark_hashtags.recommend.reasons import counted, either, phrase
 from spark_hashtags.recommend.routing import fetch
-from spark_hashtags.recommend.scores import Prior, SparseScores
+from spark_hashtags.recommend.scores import HashtagPrior, SparseScores
 from spark_hashtags.recommend.snapshot import Snapshot
-from spark_hashtags.recommend.sparse import pattern, values_at, with_values
+from spark_hashtags.recommend.sparse import binarise, values_at, with_values
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.blocks import Blocks
 from spark_hashtags.warehouse.schema import Table
@@ -26,7 +32,7 @@ from spark_hashtags.warehouse.tables.recommend import MTLT_PARAMETERS
 
 class Diffusion(NamedTuple):
     followees: Blocks[Followees]
-    counts: Counts
+    counts: TrialCounts
     parameters: np.ndarray  # hashtags x (alpha, beta)
 
 
@@ -35,24 +41,24 @@ class MtltState(NamedTuple):
     parameters: np.ndarray  # hashtags x (alpha, beta)
 
 
-def diffusion(past: Snapshot) -> Diffusion:
+def diffusion(snapshot: Snapshot) -> Diffusion:
     def make() -> Diffusion:
-        core, everyone = past.vocabulary.core_size, past.settings.mtlt_trials == "all"
-        groups = past.users.map(lambda users, edges: (users.keys, users.in_core, edges), past.edges)
-        followees = followees_of(past, groups, core)
+        core, everyone = snapshot.vocabulary.core_size, snapshot.settings.mtlt_trials == "all"
+        groups = snapshot.users.map(lambda users, edges: (users.keys, users.in_core, edges), snapshot.edges)
+        followees = followees_of(snapshot, groups, core)
 
-        def count(users: Users, theirs: Followees) -> Counts:
+        def count(users: Users, theirs: Followees) -> TrialCounts:
             eligible = (users.posted | everyone) & users.in_core[:, None]
             return count_trials(theirs, users.first_use(), eligible, core, everyone)
 
-        counts = past.users.map(count, followees).reduce(Counts.plus)
-        return Diffusion(followees, counts, fit_thresholds(counts, past.settings.mtlt_shrinkage))
+        counts = snapshot.users.map(count, followees).reduce(TrialCounts.plus)
+        return Diffusion(followees, counts, fit_thresholds(counts, snapshot.settings.mtlt_shrinkage))
 
-    return past.cached("diffusion", make)
+    return snapshot.cached("diffusion", make)
 
 
 def followees_of(
-    past: Snapshot, groups: Blocks[tuple[np.ndarray, np.ndarray, pa.Table]], hashtags: int
+    snapshot: Snapshot, groups: Blocks[tuple[np.ndarray, np.ndarray, pa.Table]], hashtags: int
 ) -> Blocks[Followees]:
     """For groups of (sorted keys, which of them are wanted, their edges), and the vocabulary's first `hashtags`."""
 
@@ -71,7 +77,7 @@ def followees_of(
     links = groups.map(link).checkpoint()
     return (
         links.map(itemgetter(1))
-        .map(Followees, fetch(links.map(itemgetter(0)), past.users.map(first_uses)))
+        .map(Followees, fetch(links.map(itemgetter(0)), snapshot.users.map(first_uses)))
         .checkpoint()
     )
 
@@ -79,10 +85,10 @@ def followees_of(
 def mtlt_score(state: MtltState) -> Callable[[np.ndarray], SparseScores]:
     """It ranks only the hashtags to which the user has been exposed: in a threshold model nothing else activates."""
     followees, parameters = state
-    active, no_prior = pattern(followees.first_use), Prior.of(np.zeros(len(parameters)), 0)
+    active, no_prior = binarise(followees.first_use), HashtagPrior.of(np.zeros(len(parameters)), 0)
 
     def score(rows: np.ndarray) -> SparseScores:
-        exposure = pattern(followees.edges[rows]) @ active
+        exposure = binarise(followees.edges[rows]) @ active
         alpha, beta = parameters[exposure.indices].T
 
         def explain(row: np.ndarray, tags: np.ndarray) -> pa.Array:
@@ -99,16 +105,20 @@ class Mtlt(Model[MtltState]):
     name = "mtlt"
     tables = (MTLT_PARAMETERS,)
 
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[MtltState]:
-        fitted = diffusion(past)
-        return fitted.followees.map(MtltState, past.in_every_block(fitted.parameters))
+    def fit(self, snapshot: Snapshot, variants: Sequence[Variant]) -> Blocks[MtltState]:
+        fitted = diffusion(snapshot)
+        return fitted.followees.map(MtltState, snapshot.in_every_block(fitted.parameters))
 
     def score(self, users: Users, state: MtltState) -> Scorer:
         scores = mtlt_score(state)
         return Scorer(users, users.in_core, lambda rows, _: scores(rows))
 
-    def extra_rows(self, past: Snapshot, request: Request) -> dict[Table, DataFrame]:
-        fitted, core = diffusion(past), past.vocabulary.core_size
-        columns = {"hashtag": past.vocabulary.names, "alpha": fitted.parameters[:, 0], "beta": fitted.parameters[:, 1]}
+    def extra_rows(self, snapshot: Snapshot, request: Request) -> dict[Table, DataFrame]:
+        fitted, core = diffusion(snapshot), snapshot.vocabulary.core_size
+        columns = {
+            "hashtag": snapshot.vocabulary.names,
+            "alpha": fitted.parameters[:, 0],
+            "beta": fitted.parameters[:, 1],
+        }
         counts = {name: cells.sum(axis=1).astype(np.int64) for name, cells in fitted.counts._asdict().items()}
-        return {MTLT_PARAMETERS: past.spark.createDataFrame(pa.table(columns | counts).slice(0, core))}
+        return {MTLT_PARAMETERS: snapshot.spark.createDataFrame(pa.table(columns | counts).slice(0, core))}

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from spark_hashtags.common.arrays import ratio
 from spark_hashtags.recommend.models.base import Model, Scorer, Variant, grid
 from spark_hashtags.recommend.reasons import counted, either, phrase
-from spark_hashtags.recommend.scores import Explain, Prior, Scores, SparseScores
+from spark_hashtags.recommend.scores import Explain, HashtagPrior, Scores, SparseScores
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.users import Users
@@ -20,23 +20,23 @@ HALF_LIVES = (7, 2, 28)  # days
 _LATELY_DAYS = 28
 
 
-def same_for_all(rows: np.ndarray, prior: Prior, explain: Explain) -> Scores:
+def same_for_all(rows: np.ndarray, prior: HashtagPrior, explain: Explain) -> Scores:
     return SparseScores.of(sp.csr_array((len(rows), len(prior.values))), prior, explain)
 
 
-class TopPopularity(Model[Prior]):
+class TopPopularity(Model[HashtagPrior]):
     name = "top-popularity"
 
-    def values(self, past: Snapshot) -> np.ndarray:
-        return past.vocabulary.core_users.astype(float)
+    def values(self, snapshot: Snapshot) -> np.ndarray:
+        return snapshot.vocabulary.core_users.astype(float)
 
     def reason(self, values: np.ndarray) -> pa.Array:
         return phrase("posted by ", counted(values, "user"), " of the core")
 
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[Prior]:
-        return past.in_every_block(Prior.of(self.values(past), past.vocabulary.core_size))
+    def fit(self, snapshot: Snapshot, variants: Sequence[Variant]) -> Blocks[HashtagPrior]:
+        return snapshot.in_every_block(HashtagPrior.of(self.values(snapshot), snapshot.vocabulary.core_size))
 
-    def score(self, users: Users, state: Prior) -> Scorer:
+    def score(self, users: Users, state: HashtagPrior) -> Scorer:
         def scores(rows: np.ndarray, variant: Variant) -> Scores:
             return same_for_all(rows, state, lambda _, tags: self.reason(state.values[tags]))
 
@@ -46,18 +46,18 @@ class TopPopularity(Model[Prior]):
 class AverageAdoption(TopPopularity):
     name = "average-adoption"
 
-    def values(self, past: Snapshot) -> np.ndarray:
-        return ratio(past.vocabulary.core_uses, past.vocabulary.core_users, 0)
+    def values(self, snapshot: Snapshot) -> np.ndarray:
+        return ratio(snapshot.vocabulary.core_uses, snapshot.vocabulary.core_users, 0)
 
     def reason(self, values: np.ndarray) -> pa.Array:
         return phrase("its users post it ", counted(values, "time"), " on average")
 
 
-class Crowd:
+class Popularity:
     """How many users post each hashtag lately. A user counts for 1 - exp(-decayed uses), so for at most 1."""
 
     def __init__(self, sums: np.ndarray) -> None:
-        self.priors = {half_life: Prior.of(row) for half_life, row in zip(HALF_LIVES, sums, strict=False)}
+        self.priors = {half_life: HashtagPrior.of(row) for half_life, row in zip(HALF_LIVES, sums, strict=False)}
         self._lately = sums[-1]
 
     def explain(self, rows: np.ndarray, tags: np.ndarray) -> pa.Array:
@@ -65,26 +65,26 @@ class Crowd:
         return either(self._lately[tags] > 0, recent, "among the most recently popular, though not posted lately")
 
 
-def crowd(past: Snapshot) -> Blocks[Crowd]:
+def fit_popularity(snapshot: Snapshot) -> Blocks[Popularity]:
     def sums(users: Users) -> np.ndarray:
         weights = [-np.expm1(-users.decayed(half_life).data) for half_life in HALF_LIVES]
         weights.append(users.last_use().data <= _LATELY_DAYS)
         return np.array([np.bincount(users.uses.indices, one, users.uses.shape[1]) for one in weights], float)
 
-    return past.cached("crowd", lambda: past.in_every_block(Crowd(past.total(sums))))
+    return snapshot.cached("crowd", lambda: snapshot.in_every_block(Popularity(snapshot.total(sums))))
 
 
-class RecentPopularity(Model[Crowd]):
+class RecentPopularity(Model[Popularity]):
     name = "recent-popularity"
     needs_core: ClassVar[bool] = False
 
     def variants(self, settings: ModelSettings) -> list[Variant]:
         return grid(half_life=HALF_LIVES)
 
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[Crowd]:
-        return crowd(past)
+    def fit(self, snapshot: Snapshot, variants: Sequence[Variant]) -> Blocks[Popularity]:
+        return fit_popularity(snapshot)
 
-    def score(self, users: Users, state: Crowd) -> Scorer:
+    def score(self, users: Users, state: Popularity) -> Scorer:
         def scores(rows: np.ndarray, variant: Variant) -> Scores:
             return same_for_all(rows, state.priors[variant["half_life"]], state.explain)
 

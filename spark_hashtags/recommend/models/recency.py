@@ -10,13 +10,13 @@ import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import ratio
 from spark_hashtags.recommend.models.base import Model, Scorer, Variant, grid
-from spark_hashtags.recommend.models.popularity import HALF_LIVES, Crowd, crowd
-from spark_hashtags.recommend.neighbours.spaces import Circle, circles, cosine_neighbours
+from spark_hashtags.recommend.models.popularity import HALF_LIVES, Popularity, fit_popularity
+from spark_hashtags.recommend.neighbours.spaces import Neighbourhood, cosine_neighbours, neighbourhoods
 from spark_hashtags.recommend.reasons import counted, either, phrase
-from spark_hashtags.recommend.scores import Explain, Prior, Scores, SparseScores
+from spark_hashtags.recommend.scores import Explain, HashtagPrior, Scores, SparseScores
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
-from spark_hashtags.recommend.sparse import capped, pattern, scale_rows, unit_rows, values_at
+from spark_hashtags.recommend.sparse import binarise, capped, scale_rows, unit_rows, values_at
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.blocks import Blocks, gathered
 
@@ -33,7 +33,7 @@ def _own_use_or(users: Users, last_use: Callable[[], sp.csr_array], rows: np.nda
     return explain
 
 
-def bll_scorer(users: Users, everyone: Crowd) -> Scorer:
+def bll_scorer(users: Users, everyone: Popularity) -> Scorer:
     prior, last_use = everyone.priors[HALF_LIVES[0]], cache(users.last_use)
 
     @cache
@@ -49,7 +49,7 @@ def bll_scorer(users: Users, everyone: Crowd) -> Scorer:
     return Scorer(users, users.has_history, score)
 
 
-class Bll(Model[Crowd]):
+class Bll(Model[Popularity]):
     """Base-level learning (Kowald et al. 2017): a use fades as a power of its age. The crowd acts as followees."""
 
     name = "bll"
@@ -58,10 +58,10 @@ class Bll(Model[Crowd]):
     def variants(self, settings: ModelSettings) -> list[Variant]:
         return grid(decay=(1.0, 0.5, 1.7), crowd=(1.0, 0.3, 3.0))
 
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[Crowd]:
-        return crowd(past)
+    def fit(self, snapshot: Snapshot, variants: Sequence[Variant]) -> Blocks[Popularity]:
+        return fit_popularity(snapshot)
 
-    def score(self, users: Users, state: Crowd) -> Scorer:
+    def score(self, users: Users, state: Popularity) -> Scorer:
         return bll_scorer(users, state)
 
 
@@ -69,7 +69,7 @@ def tifu_rows(users: Users, half_life: float) -> sp.csr_array:
     return unit_rows(capped(users.decayed(half_life).sqrt(), _TIFU_HASHTAGS))
 
 
-class TifuKnn(Model[dict[float, Circle]]):
+class TifuKnn(Model[dict[float, Neighbourhood]]):
     """After Hu et al. 2020: a user's time-decayed frequencies, mixed with the mean of the nearest users'."""
 
     name = "tifu-knn"
@@ -78,26 +78,26 @@ class TifuKnn(Model[dict[float, Circle]]):
     def variants(self, settings: ModelSettings) -> list[Variant]:
         return grid(half_life=(14, 60), k=(150, 30), own=(0.15, 0.5))
 
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[dict[float, Circle]]:
+    def fit(self, snapshot: Snapshot, variants: Sequence[Variant]) -> Blocks[dict[float, Neighbourhood]]:
         """The state is each user's neighbours, by half-life."""
         k, by_half_life = max(variant["k"] for variant in variants), {}
         for half_life in {variant["half_life"] for variant in variants}:
             rows = partial(tifu_rows, half_life=half_life)
-            by_half_life[half_life] = circles(past, cosine_neighbours(past, rows, k), rows)
+            by_half_life[half_life] = neighbourhoods(snapshot, cosine_neighbours(snapshot, rows, k), rows)
         return gathered(by_half_life)
 
-    def score(self, users: Users, state: dict[float, Circle]) -> Scorer:
+    def score(self, users: Users, state: dict[float, Neighbourhood]) -> Scorer:
         return _tifu_scorer(users, state)
 
 
-def _tifu_scorer(users: Users, by_half_life: dict[float, Circle]) -> Scorer:
+def _tifu_scorer(users: Users, by_half_life: dict[float, Neighbourhood]) -> Scorer:
     own, last_use = cache(partial(tifu_rows, users)), cache(users.last_use)
-    posted = cache(lambda half_life: pattern(by_half_life[half_life].rows))
-    no_prior = Prior.of(np.zeros(users.uses.shape[1]), 0)
+    posted = cache(lambda half_life: binarise(by_half_life[half_life].rows))
+    no_prior = HashtagPrior.of(np.zeros(users.uses.shape[1]), 0)
 
     def score(rows: np.ndarray, variant: Variant) -> Scores:
         half_life, k, share = variant["half_life"], variant["k"], variant["own"]
-        nearest = pattern(by_half_life[half_life].weights(rows, k))
+        nearest = binarise(by_half_life[half_life].weights(rows, k))
 
         def others(row: np.ndarray, tags: np.ndarray) -> pa.Array:
             count = values_at(nearest @ posted(half_life), row, tags)

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from spark_hashtags.dimensions.patterns import PATTERNS
 from spark_hashtags.recommend.models.base import Model, Scorer, Variant
-from spark_hashtags.recommend.models.descent import Pull, Side, descend, epoch
+from spark_hashtags.recommend.models.descent import GradientSums, SideParameters, descend, epoch
 from spark_hashtags.recommend.neighbours.spaces import hashtag_vectors, user_vectors
 from spark_hashtags.recommend.reasons import phrase
 from spark_hashtags.recommend.scores import FactorScores
@@ -21,16 +21,16 @@ from spark_hashtags.runtime.blocks import Blocks, gathered
 START_SPREAD = 0.1
 
 
-class _Training(NamedTuple):
+class _SvdBlock(NamedTuple):
     """One block during training."""
 
     ratings: sp.csr_array  # users x the core's hashtags
-    users: dict[str, Side]  # by model
+    users: dict[str, SideParameters]  # by model
 
 
 class SvdState(NamedTuple):
-    users: Side
-    hashtags: Side
+    users: SideParameters
+    hashtags: SideParameters
     mean: float
 
 
@@ -38,10 +38,10 @@ class Svd(Model[SvdState]):
     def __init__(self, side: str | None = None, space: str = "") -> None:
         self.name, self.patterns, self.space = f"svd-{side}-{space}" if side else "svd", side, space
 
-    def fit(self, past: Snapshot, variants: Sequence[Variant]) -> Blocks[SvdState]:
-        blocks, hashtags = past.cached("svd", lambda: _train(past))
-        name, mean = self.name, _mean_rating(past)
-        return blocks.map(lambda b, side: SvdState(b.users[name], side, mean), past.in_every_block(hashtags[name]))
+    def fit(self, snapshot: Snapshot, variants: Sequence[Variant]) -> Blocks[SvdState]:
+        blocks, hashtags = snapshot.cached("svd", lambda: _train(snapshot))
+        name, mean = self.name, _mean_rating(snapshot)
+        return blocks.map(lambda b, side: SvdState(b.users[name], side, mean), snapshot.in_every_block(hashtags[name]))
 
     def score(self, users: Users, state: SvdState) -> Scorer:
         mine, theirs, mean = state
@@ -63,18 +63,18 @@ class Svd(Model[SvdState]):
 SVD_MODELS = (Svd(), *(Svd(side, space) for space in PATTERNS for side in ("user", "hashtag")))
 
 
-def _mean_rating(past: Snapshot) -> float:
-    return past.vocabulary.core_ratings.sum() / past.vocabulary.core_users.sum()
+def _mean_rating(snapshot: Snapshot) -> float:
+    return snapshot.vocabulary.core_ratings.sum() / snapshot.vocabulary.core_users.sum()
 
 
-def _train(past: Snapshot) -> tuple[Blocks[_Training], dict[str, Side]]:
+def _train(snapshot: Snapshot) -> tuple[Blocks[_SvdBlock], dict[str, SideParameters]]:
     """All the variants that the run wants, together, since an epoch is a Spark job however little it does."""
-    core, mean = past.vocabulary.core_size, _mean_rating(past)
-    starts = {model.name: _start(past, model) for model in SVD_MODELS if model.name in past.models}
+    core, mean = snapshot.vocabulary.core_size, _mean_rating(snapshot)
+    starts = {model.name: _start(snapshot, model) for model in SVD_MODELS if model.name in snapshot.models}
     hashtags = {name: side for name, (_, side) in starts.items()}
     users = gathered({name: sides for name, (sides, _) in starts.items()})
-    blocks = past.users.map(lambda block: block.ratings[:, :core]).map(_Training, users).checkpoint()
-    for _ in range(past.settings.epochs):
+    blocks = snapshot.users.map(lambda block: block.ratings[:, :core]).map(_SvdBlock, users).checkpoint()
+    for _ in range(snapshot.settings.epochs):
         previous, (blocks, parts) = blocks, blocks.advance(partial(_epoch, mean, hashtags))
         previous.release()
         pulls = reduce(_added, parts)
@@ -82,31 +82,39 @@ def _train(past: Snapshot) -> tuple[Blocks[_Training], dict[str, Side]]:
     return blocks, hashtags
 
 
-def _start(past: Snapshot, model: Svd) -> tuple[Blocks[Side], Side]:
+def _start(snapshot: Snapshot, model: Svd) -> tuple[Blocks[SideParameters], SideParameters]:
     """Learned factors start at 0, but for plain SVD's hashtags. Patterns are scaled to a mean squared length of 1."""
-    core = past.vocabulary.core_size
+    core = snapshot.vocabulary.core_size
     if model.patterns == "user":
-        vectors = user_vectors(past, model.space)[0].map(lambda block: block.astype(float))
-        squares = past.users.map(lambda users, block: (block[users.in_core] ** 2).sum(axis=0), vectors).reduce(np.add)
-        length = np.sqrt(squares.sum() / past.vocabulary.users_in_core) or 1.0
-        users = vectors.map(lambda block: Side(np.zeros(len(block)), block / length, True))
-        return users, Side(np.zeros(core), np.zeros((core, len(squares))), False)
+        vectors = user_vectors(snapshot, model.space)[0].map(lambda block: block.astype(float))
+        squares = snapshot.users.map(lambda users, block: (block[users.in_core] ** 2).sum(axis=0), vectors).reduce(
+            np.add
+        )
+        length = np.sqrt(squares.sum() / snapshot.vocabulary.users_in_core) or 1.0
+        users = vectors.map(lambda block: SideParameters(np.zeros(len(block)), block / length, True))
+        return users, SideParameters(np.zeros(core), np.zeros((core, len(squares))), False)
     if model.patterns == "hashtag":
-        factors = hashtag_vectors(past, model.space)[0].astype(float)
+        factors = hashtag_vectors(snapshot, model.space)[0].astype(float)
         factors /= np.sqrt((factors**2).sum() / core) or 1.0
     else:
-        factors = np.random.default_rng(past.settings.seed).normal(0, START_SPREAD, (core, past.settings.factors))
+        factors = np.random.default_rng(snapshot.settings.seed).normal(
+            0, START_SPREAD, (core, snapshot.settings.factors)
+        )
     width = factors.shape[1]
-    users = past.users.map(lambda block: Side(np.zeros(len(block.keys)), np.zeros((len(block.keys), width)), False))
-    return users, Side(np.zeros(core), factors, model.patterns == "hashtag")
+    users = snapshot.users.map(
+        lambda block: SideParameters(np.zeros(len(block.keys)), np.zeros((len(block.keys), width)), False)
+    )
+    return users, SideParameters(np.zeros(core), factors, model.patterns == "hashtag")
 
 
-def _epoch(mean: float, hashtags: dict[str, Side], block: _Training) -> tuple[_Training, dict[str, Pull]]:
+def _epoch(
+    mean: float, hashtags: dict[str, SideParameters], block: _SvdBlock
+) -> tuple[_SvdBlock, dict[str, GradientSums]]:
     users, pulls = {}, {}
     for name, side in block.users.items():
         users[name], pulls[name] = epoch(block.ratings, mean, side, hashtags[name])
-    return _Training(block.ratings, users), pulls
+    return _SvdBlock(block.ratings, users), pulls
 
 
-def _added(one: dict[str, Pull], other: dict[str, Pull]) -> dict[str, Pull]:
+def _added(one: dict[str, GradientSums], other: dict[str, GradientSums]) -> dict[str, GradientSums]:
     return {name: pull.plus(other[name]) for name, pull in one.items()}

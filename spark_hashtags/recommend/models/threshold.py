@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from scipy.special import expit
 
 from spark_hashtags.common.arrays import ranges
-from spark_hashtags.recommend.sparse import lengths, pattern, rank_in_run, row_of_entries, spans, values_at
+from spark_hashtags.recommend.sparse import batches_by_cost, binarise, lengths, rank_in_run, row_of_entries, values_at
 
 MOST_FOLLOWEES = 10_000  # counted as active; more count as this many
 _WORK = 2_000_000
@@ -22,19 +22,19 @@ class Followees(NamedTuple):
     first_use: sp.csr_array  # followees x hashtags: the age of the first use
 
 
-class Counts(NamedTuple):
+class TrialCounts(NamedTuple):
     """Hashtags x a: the user-weeks that could have been an adoption, and those that were. They are sufficient."""
 
     trials: sp.csr_array
     adoptions: sp.csr_array
 
-    def plus(self, other: "Counts") -> "Counts":
-        return Counts(self.trials + other.trials, self.adoptions + other.adoptions)
+    def plus(self, other: "TrialCounts") -> "TrialCounts":
+        return TrialCounts(self.trials + other.trials, self.adoptions + other.adoptions)
 
 
 def count_trials(
     followees: Followees, own_first_use: sp.csr_array, eligible: np.ndarray, core_size: int, unexposed_too: bool
-) -> Counts:
+) -> TrialCounts:
     """A trial is an `eligible` (user, week) up to the user's first use. Only earlier weeks' uses and edges expose."""
     weeks, width = eligible.shape[1], own_first_use.shape[1]
     before = np.pad(np.cumsum(eligible, axis=1), ((0, 0), (1, 0)))  # eligible weeks before each week
@@ -42,12 +42,14 @@ def count_trials(
     def week(age: np.ndarray) -> np.ndarray:
         return weeks - np.ceil(age / 7).astype(np.int64)
 
-    def tally(tag: np.ndarray, a: np.ndarray, trials: np.ndarray, adopted: np.ndarray) -> Counts:
+    def tally(tag: np.ndarray, a: np.ndarray, trials: np.ndarray, adopted: np.ndarray) -> TrialCounts:
         some, shape = trials != 0, (width, MOST_FOLLOWEES + 1)
-        return Counts._make(sp.csr_array((one[some] * 1.0, (tag[some], a[some])), shape) for one in (trials, adopted))
+        return TrialCounts._make(
+            sp.csr_array((one[some] * 1.0, (tag[some], a[some])), shape) for one in (trials, adopted)
+        )
 
     total = tally(*np.zeros((4, 0), int))
-    for rows in spans(pattern(followees.edges) @ lengths(followees.first_use), _WORK):
+    for rows in batches_by_cost(binarise(followees.edges) @ lengths(followees.first_use), _WORK):
         edges = followees.edges[rows]
         sizes = lengths(followees.first_use)[edges.indices]
         entry = ranges(followees.first_use.indptr[edges.indices], sizes)
@@ -72,7 +74,7 @@ def count_trials(
     return total.plus(tally(np.arange(core_size), np.zeros(core_size, int), trials[:core_size], adopted[:core_size]))
 
 
-def fit_thresholds(counts: Counts, shrinkage: float) -> np.ndarray:
+def fit_thresholds(counts: TrialCounts, shrinkage: float) -> np.ndarray:
     """Hashtags x (alpha, beta), by maximum likelihood with a normal prior at the pooled fit."""
     cells = counts.trials.tocoo()
     data = np.log1p(cells.col), cells.data, values_at(counts.adoptions, cells.row, cells.col)

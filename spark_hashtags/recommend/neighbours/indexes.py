@@ -12,13 +12,13 @@ from spark_hashtags.dimensions.patterns import distance_similarity, eros_similar
 from spark_hashtags.recommend.sparse import (
     DIGITS,
     Picks,
+    batches_by_cost,
+    binarise,
     capped,
     largest,
     largest_dense,
     lengths,
-    pattern,
     row_of_entries,
-    spans,
 )
 
 EXACT_SUBJECTS, EXACT_EROS_SUBJECTS = 50_000, 10_000
@@ -116,7 +116,7 @@ class PlainIndex:
 
     def search(self, queries: Points, k: int) -> Neighbours:
         found = Neighbours.none(len(queries.keys), k)
-        for rows in spans(np.full(len(queries.keys), len(self.points.keys)), _WORK):
+        for rows in batches_by_cost(np.full(len(queries.keys), len(self.points.keys)), _WORK):
             similarity = self.geometry.all_pairs(queries.vectors[rows], self.points.vectors)
             similarity[queries.keys[rows, None] == self.points.keys] = 0
             found.fill(rows, largest_dense(similarity, k), self.points.keys)
@@ -136,7 +136,7 @@ class FaissIndex:
         if not len(queries.keys):
             return found
         candidates = self.index.search(self.geometry.embed(queries.vectors), wide)[1]
-        for rows in spans(np.full(len(queries.keys), wide * self.points.vectors.shape[1]), _WORK):
+        for rows in batches_by_cost(np.full(len(queries.keys), wide * self.points.vectors.shape[1]), _WORK):
             keys = self.points.keys[candidates[rows]]
             similarity = self.geometry.paired(queries.vectors[rows], self.points.vectors[candidates[rows]])
             similarity[(candidates[rows] < 0) | (keys == queries.keys[rows, None])] = 0
@@ -189,7 +189,7 @@ class CosineIndex:
 
     def search(self, queries: Points, k: int) -> Neighbours:
         found, vectors = Neighbours.none(len(queries.keys), k), capped(queries.vectors, MOST_HASHTAGS_A_USER)
-        for rows in spans(pattern(vectors) @ lengths(self._users), _WORK):
+        for rows in batches_by_cost(binarise(vectors) @ lengths(self._users), _WORK):
             similarity = vectors[rows] @ self._users
             similarity.data[similarity.indices == find(self._keys, queries.keys[rows])[row_of_entries(similarity)]] = 0
             found.fill(rows, largest(similarity, k), self._keys)

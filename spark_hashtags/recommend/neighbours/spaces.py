@@ -34,7 +34,7 @@ POOL = 5  # exterior kNN chooses each prediction's k neighbours from this many t
 _HASHTAGS_A_TASK = 5_000
 
 
-class Circle(NamedTuple):
+class Neighbourhood(NamedTuple):
     """Each user's neighbours, with their rows."""
 
     member: np.ndarray  # users x k: a row of `rows`
@@ -55,32 +55,32 @@ def _layout(patterns: DataFrame, space: str) -> tuple[int, Geometry]:
     return width, Geometry(np.array(weights) if space == "pca" else None)
 
 
-def user_vectors(past: Snapshot, space: str) -> tuple[Blocks[np.ndarray], Geometry]:
+def user_vectors(snapshot: Snapshot, space: str) -> tuple[Blocks[np.ndarray], Geometry]:
     """A pattern for each user of each block; zeros for one who has none."""
 
     def make() -> tuple[Blocks[np.ndarray], Geometry]:
-        patterns = past.sources.user_patterns(past.as_of)
+        patterns = snapshot.sources.user_patterns(snapshot.as_of)
         width, geometry = _layout(patterns, space)
-        rows = scatter_by_key(patterns.select(key("user_id").alias("key"), space), past.blocks)
+        rows = scatter_by_key(patterns.select(key("user_id").alias("key"), space), snapshot.blocks)
 
         def aligned(users: Users, table: pa.Table) -> np.ndarray:
             return _aligned(matrix(table[space], width), find(users.keys, table["key"].to_numpy()), len(users.keys))
 
-        return past.users.map(aligned, rows).checkpoint(), geometry
+        return snapshot.users.map(aligned, rows).checkpoint(), geometry
 
-    return past.cached(("user vectors", space), make)
+    return snapshot.cached(("user vectors", space), make)
 
 
-def hashtag_vectors(past: Snapshot, space: str) -> tuple[np.ndarray, Geometry]:
+def hashtag_vectors(snapshot: Snapshot, space: str) -> tuple[np.ndarray, Geometry]:
     """A pattern for each hashtag of the core."""
 
     def make() -> tuple[np.ndarray, Geometry]:
-        patterns, size = past.sources.hashtag_patterns(past.as_of), past.vocabulary.core_size
+        patterns, size = snapshot.sources.hashtag_patterns(snapshot.as_of), snapshot.vocabulary.core_size
         width, geometry = _layout(patterns, space)
-        rows = past.tagged(patterns).where(F.col("tag") < size).select("tag", space).toArrow()
+        rows = snapshot.tagged(patterns).where(F.col("tag") < size).select("tag", space).toArrow()
         return _aligned(matrix(rows[space], width), rows["tag"].to_numpy(), size), geometry
 
-    return past.cached(("hashtag vectors", space), make)
+    return snapshot.cached(("hashtag vectors", space), make)
 
 
 def _aligned(vectors: np.ndarray, rows: np.ndarray, size: int) -> np.ndarray:
@@ -89,28 +89,28 @@ def _aligned(vectors: np.ndarray, rows: np.ndarray, size: int) -> np.ndarray:
     return aligned
 
 
-def user_neighbours(past: Snapshot, space: str) -> Blocks[Neighbours]:
+def user_neighbours(snapshot: Snapshot, space: str) -> Blocks[Neighbours]:
     """Of each served user of the core, among the core's."""
 
     def make() -> Blocks[Neighbours]:
-        k = past.settings.neighbours
+        k = snapshot.settings.neighbours
         if space == USAGE:
-            return cosine_neighbours(past, lambda users: users.ratings, POOL * k)
-        vectors, geometry = user_vectors(past, space)
-        blocks = past.users.map(lambda users, own: (users, own, users.in_core), vectors)
-        build = partial(pattern_index, geometry=geometry, k=k, seed=past.settings.seed)
-        return _among_users(past, blocks, past.vocabulary.users_in_core, build, k, space)
+            return cosine_neighbours(snapshot, lambda users: users.ratings, POOL * k)
+        vectors, geometry = user_vectors(snapshot, space)
+        blocks = snapshot.users.map(lambda users, own: (users, own, users.in_core), vectors)
+        build = partial(pattern_index, geometry=geometry, k=k, seed=snapshot.settings.seed)
+        return _among_users(snapshot, blocks, snapshot.vocabulary.users_in_core, build, k, space)
 
-    return past.cached(("user neighbours", space), make)
+    return snapshot.cached(("user neighbours", space), make)
 
 
-def cosine_neighbours(past: Snapshot, rows: Callable[[Users], sp.csr_array], k: int) -> Blocks[Neighbours]:
-    blocks = past.users.map(lambda users: (users, vectors := unit_rows(rows(users)), lengths(vectors) > 0))
-    return _among_users(past, blocks, past.user_count, lambda points: (CosineIndex(points), None), k, USAGE)
+def cosine_neighbours(snapshot: Snapshot, rows: Callable[[Users], sp.csr_array], k: int) -> Blocks[Neighbours]:
+    blocks = snapshot.users.map(lambda users: (users, vectors := unit_rows(rows(users)), lengths(vectors) > 0))
+    return _among_users(snapshot, blocks, snapshot.user_count, lambda points: (CosineIndex(points), None), k, USAGE)
 
 
 def _among_users(
-    past: Snapshot, blocks: Blocks[tuple], size: int, build: Build, k: int, space: str
+    snapshot: Snapshot, blocks: Blocks[tuple], size: int, build: Build, k: int, space: str
 ) -> Blocks[Neighbours]:
     """`blocks` holds (users, their vectors, who takes part)."""
 
@@ -128,48 +128,50 @@ def _among_users(
     askers, everyone = (blocks.map(partial(points, askers=flag)) for flag in (True, False))
     found, recall = nearest(askers, everyone, size, build, k)
     if recall is not None:
-        past.recall["user", space] = recall
+        snapshot.recall["user", space] = recall
     return blocks.map(for_every_user, found).checkpoint()
 
 
-def members(found: Neighbours) -> np.ndarray:
+def neighbour_keys(found: Neighbours) -> np.ndarray:
     """The keys of a circle's rows."""
     return np.unique(found.keys[found.similarity > 0])
 
 
-def circles(past: Snapshot, neighbours: Blocks[Neighbours], rows: Callable[[Users], sp.csr_array]) -> Blocks[Circle]:
+def neighbourhoods(
+    snapshot: Snapshot, neighbours: Blocks[Neighbours], rows: Callable[[Users], sp.csr_array]
+) -> Blocks[Neighbourhood]:
     """Bring each block the rows of its users' neighbours."""
-    fetched = fetch(neighbours.map(members), past.users.map(lambda users: (users.keys, rows(users))))
+    fetched = fetch(neighbours.map(neighbour_keys), snapshot.users.map(lambda users: (users.keys, rows(users))))
     return neighbours.map(
-        lambda found, theirs: Circle(find(members(found), found.keys), found.similarity, theirs), fetched
+        lambda found, theirs: Neighbourhood(find(neighbour_keys(found), found.keys), found.similarity, theirs), fetched
     ).checkpoint()
 
 
-def hashtag_neighbours(past: Snapshot, space: str) -> Neighbours:
+def hashtag_neighbours(snapshot: Snapshot, space: str) -> Neighbours:
     """Of each hashtag of the core, among the core's. Their keys are places in the vocabulary."""
 
     def make() -> Neighbours:
-        size, k = past.vocabulary.core_size, past.settings.neighbours
+        size, k = snapshot.vocabulary.core_size, snapshot.settings.neighbours
         tasks = np.array_split(np.arange(size), -(-size // _HASHTAGS_A_TASK))
         if space == USAGE:
-            parts = _used_together(past, tasks, POOL * k).collect()
+            parts = _used_together(snapshot, tasks, POOL * k).collect()
         else:
-            vectors, geometry = hashtag_vectors(past, space)
-            points = distribute(past.spark, [Points(tags, vectors[tags]) for tags in tasks])
+            vectors, geometry = hashtag_vectors(snapshot, space)
+            points = distribute(snapshot.spark, [Points(tags, vectors[tags]) for tags in tasks])
             found, recall = nearest(
-                points, points, size, partial(pattern_index, geometry=geometry, k=k, seed=past.settings.seed), k
+                points, points, size, partial(pattern_index, geometry=geometry, k=k, seed=snapshot.settings.seed), k
             )
             parts = found.collect()
             if recall is not None:
-                past.recall["hashtag", space] = recall
+                snapshot.recall["hashtag", space] = recall
         return Neighbours.stack(parts)
 
-    return past.cached(("hashtag neighbours", space), make)
+    return snapshot.cached(("hashtag neighbours", space), make)
 
 
-def _used_together(past: Snapshot, tasks: list[np.ndarray], k: int) -> Blocks[Neighbours]:
+def _used_together(snapshot: Snapshot, tasks: list[np.ndarray], k: int) -> Blocks[Neighbours]:
     """Cosines between the columns of the ratings. Each task sums its own strip of R'R over the blocks."""
-    squares = past.total(lambda users: users.ratings.power(2).sum(axis=0))
+    squares = snapshot.total(lambda users: users.ratings.power(2).sum(axis=0))
     inverse_norms = Shared(ratio(np.ones(len(squares)), np.sqrt(squares), 0))
 
     def strips(users: Users) -> Iterator[tuple[int, tuple[np.ndarray, sp.csr_array]]]:
@@ -184,4 +186,4 @@ def _used_together(past: Snapshot, tasks: list[np.ndarray], k: int) -> Blocks[Ne
         found.fill(np.arange(len(tags)), largest(cosines, k), np.arange(cosines.shape[1]))
         return found
 
-    return past.users.map(strips).shuffle(len(tasks)).map(best)
+    return snapshot.users.map(strips).shuffle(len(tasks)).map(best)

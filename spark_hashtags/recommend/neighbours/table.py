@@ -13,30 +13,30 @@ from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.users import Users
 
 
-def neighbour_rows(past: Snapshot, kind: str, space: str) -> DataFrame:
+def neighbour_rows(snapshot: Snapshot, kind: str, space: str) -> DataFrame:
     """`kind` is user or hashtag."""
-    search, k = _of_users if kind == "user" else _of_hashtags, past.settings.neighbours
-    rows = past.cached(("neighbour rows", kind, space), lambda: search(past, space, k))
+    search, k = _of_users if kind == "user" else _of_hashtags, snapshot.settings.neighbours
+    rows = snapshot.cached(("neighbour rows", kind, space), lambda: search(snapshot, space, k))
     absent = ("hashtag", "neighbour_hashtag") if kind == "user" else ("user_id", "neighbour_user_id")
     labels = {name: F.lit(value).cast("string") for name, value in {"kind": kind, "space": space}.items()}
     labels |= dict.fromkeys(absent, F.lit(None).cast("string"))
-    return rows.withColumns(labels | {"search_recall": F.lit(past.recall.get((kind, space))).cast("double")})
+    return rows.withColumns(labels | {"search_recall": F.lit(snapshot.recall.get((kind, space))).cast("double")})
 
 
-def _of_users(past: Snapshot, space: str, k: int) -> DataFrame:
+def _of_users(snapshot: Snapshot, space: str, k: int) -> DataFrame:
     def batches(users: Users, neighbours: Neighbours) -> Iterator[pa.RecordBatch]:
         found = neighbours.first(k)
         row, place = np.nonzero(found.similarity)
         columns = [users.ids.take(row), place + 1, found.keys[row, place], found.similarity[row, place]]
         yield pa.record_batch(columns, ["user_id", "rank", "key", "similarity"])
 
-    blocks = past.users.map(batches, user_neighbours(past, space))
+    blocks = snapshot.users.map(batches, user_neighbours(snapshot, space))
     rows = blocks.to_frame(iter, "user_id string, rank long, key long, similarity double")
-    return rows.join(past.authors.withColumnRenamed("user_id", "neighbour_user_id"), "key").drop("key")
+    return rows.join(snapshot.authors.withColumnRenamed("user_id", "neighbour_user_id"), "key").drop("key")
 
 
-def _of_hashtags(past: Snapshot, space: str, k: int) -> DataFrame:
-    found, names = hashtag_neighbours(past, space).first(k), past.vocabulary.names
+def _of_hashtags(snapshot: Snapshot, space: str, k: int) -> DataFrame:
+    found, names = hashtag_neighbours(snapshot, space).first(k), snapshot.vocabulary.names
     tag, place = np.nonzero(found.similarity)
     columns = [names.take(tag), place + 1, names.take(found.keys[tag, place]), found.similarity[tag, place]]
-    return past.spark.createDataFrame(pa.table(columns, ["hashtag", "rank", "neighbour_hashtag", "similarity"]))
+    return snapshot.spark.createDataFrame(pa.table(columns, ["hashtag", "rank", "neighbour_hashtag", "similarity"]))

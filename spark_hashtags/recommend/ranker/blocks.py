@@ -13,10 +13,10 @@ from spark_hashtags.common.arrays import find
 from spark_hashtags.common.columns import key
 from spark_hashtags.recommend.models.mtlt import followees_of
 from spark_hashtags.recommend.models.threshold import Followees
-from spark_hashtags.recommend.ranker.context import HASHTAG_DIMENSIONS, Catalogue
+from spark_hashtags.recommend.ranker.context import HASHTAG_DIMENSIONS, HashtagMetadata
 from spark_hashtags.recommend.ranker.features import USER_DIMENSIONS
-from spark_hashtags.recommend.ranker.history import YEAR, History, Profiles
-from spark_hashtags.recommend.ranker.words import Reader
+from spark_hashtags.recommend.ranker.history import YEAR, History, WeeklyDimensions
+from spark_hashtags.recommend.ranker.words import WordHasher
 from spark_hashtags.recommend.routing import scatter_by_key
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.users import SAMPLE_BITS, Users
@@ -43,12 +43,12 @@ class Records(NamedTuple):
         return cls(np.sort(np.concatenate(keys)), *map(pa.concat_tables, tables))
 
 
-def records(past: Snapshot, text_days: float) -> Blocks[Records]:
+def records(snapshot: Snapshot, text_days: float) -> Blocks[Records]:
     """Older text is not read, and so an older post matters only if it has a hashtag."""
-    names, recent = past.names, past.age("created_at") <= text_days
+    names, recent = snapshot.names, snapshot.age("created_at") <= text_days
 
     def read(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        reader = Reader(names.value)
+        reader = WordHasher(names.value)
         for batch in batches:
             tags = pc.index_in(batch["hashtags"].flatten(), names.value)  # null beyond the vocabulary
             post = batch["hashtags"].value_parent_indices().filter(tags.is_valid()).to_numpy()
@@ -59,43 +59,49 @@ def records(past: Snapshot, text_days: float) -> Blocks[Records]:
                 [batch["key"], batch["age"], lists, reader.words(batch["text"])], ["key", "age", "tags", "words"]
             )
 
-    posts = past.posts.where(recent | (F.size("hashtags") > 0)).select(
+    posts = snapshot.posts.where(recent | (F.size("hashtags") > 0)).select(
         key("user_id").alias("key"),
-        past.age("created_at").alias("age"),
+        snapshot.age("created_at").alias("age"),
         "hashtags",
         F.when(recent, F.col("text")).alias("text"),
     )
     posts = posts.mapInArrow(read, "key long, age double, tags array<int>, words array<int>")
-    weeks = _active_weeks(past, past.sources.user_weeks(past.as_of).withColumn("key", key("user_id")), USER_DIMENSIONS)
-    tables = scatter_by_key(posts, past.blocks), past.edges, scatter_by_key(weeks, past.blocks)
-    return past.users.map(lambda users: users.keys).map(Records, *tables).checkpoint()
+    weeks = _active_weeks(
+        snapshot, snapshot.sources.user_weeks(snapshot.as_of).withColumn("key", key("user_id")), USER_DIMENSIONS
+    )
+    tables = scatter_by_key(posts, snapshot.blocks), snapshot.edges, scatter_by_key(weeks, snapshot.blocks)
+    return snapshot.users.map(lambda users: users.keys).map(Records, *tables).checkpoint()
 
 
-def _active_weeks(past: Snapshot, weeks: DataFrame, dimensions: tuple[str, ...]) -> DataFrame:
+def _active_weeks(snapshot: Snapshot, weeks: DataFrame, dimensions: tuple[str, ...]) -> DataFrame:
     """A silent week has a row only if its subject posts later, which an earlier time must not know."""
-    age = past.as_of.timestamp() / 86_400 - F.unix_date("week") - 7
+    age = snapshot.as_of.timestamp() / 86_400 - F.unix_date("week") - 7
     values = F.array(*(F.coalesce(F.col(name), F.lit(float("nan"))).cast("float") for name in dimensions))
     return weeks.where((F.col("posts") > 0) & (age >= 0)).select("key", age.alias("age"), values.alias("dimensions"))
 
 
-def catalogue(past: Snapshot) -> Catalogue:
-    tagged = past.tagged(past.sources.hashtag_weeks(past.as_of)).withColumnRenamed("tag", "key")
-    weeks = _active_weeks(past, tagged, HASHTAG_DIMENSIONS).toArrow()
-    return Catalogue.of(past.vocabulary.names, Profiles.of(weeks["key"].to_numpy(), weeks, len(HASHTAG_DIMENSIONS)))
+def hashtag_metadata(snapshot: Snapshot) -> HashtagMetadata:
+    tagged = snapshot.tagged(snapshot.sources.hashtag_weeks(snapshot.as_of)).withColumnRenamed("tag", "key")
+    weeks = _active_weeks(snapshot, tagged, HASHTAG_DIMENSIONS).toArrow()
+    return HashtagMetadata.of(
+        snapshot.vocabulary.names, WeeklyDimensions.of(weeks["key"].to_numpy(), weeks, len(HASHTAG_DIMENSIONS))
+    )
 
 
-def histories(past: Snapshot, groups: Blocks[Records]) -> Blocks[History]:
-    hashtags = len(past.vocabulary)
+def histories(snapshot: Snapshot, groups: Blocks[Records]) -> Blocks[History]:
+    hashtags = len(snapshot.vocabulary)
 
     def build(group: Records, followees: Followees) -> History:
-        profiles = Profiles.of(find(group.keys, group.weeks["key"].to_numpy()), group.weeks, len(USER_DIMENSIONS))
+        profiles = WeeklyDimensions.of(
+            find(group.keys, group.weeks["key"].to_numpy()), group.weeks, len(USER_DIMENSIONS)
+        )
         return History.of(group.keys, group.posts, followees, profiles, hashtags)
 
     edges = groups.map(lambda group: (group.keys, np.ones(len(group.keys), bool), group.edges))
-    return groups.map(build, followees_of(past, edges, hashtags))
+    return groups.map(build, followees_of(snapshot, edges, hashtags))
 
 
-def panel_and_training_users(past: Snapshot, blocks: Blocks[Records], share: float) -> tuple[History, History]:
+def panel_and_training_users(snapshot: Snapshot, blocks: Blocks[Records], share: float) -> tuple[History, History]:
     """The users with the most hashtags in the last year, and a random share of all. Both may be everyone."""
 
     def leaders(users: Users, group: Records) -> list[np.ndarray]:
@@ -104,7 +110,7 @@ def panel_and_training_users(past: Snapshot, blocks: Blocks[Records], share: flo
         ranked = (np.column_stack([priority, group.keys, posts]) for priority in (-activity, draw))
         return [_first(rows[users.has_history]) for rows in ranked]
 
-    found = past.users.map(leaders, blocks).reduce(
+    found = snapshot.users.map(leaders, blocks).reduce(
         lambda a, b: [_first(np.vstack(both)) for both in zip(a, b, strict=True)]
     )
     panel, training_users = found[0], found[1][: max(1, np.searchsorted(found[1][:, 0], share * SAMPLE_BITS))]
@@ -114,7 +120,7 @@ def panel_and_training_users(past: Snapshot, blocks: Blocks[Records], share: flo
     ]
     groups = groups[:1] if np.array_equal(groups[0], groups[1]) else groups
     members = blocks.map(lambda block: [(number, block.of_users(keys)) for number, keys in enumerate(groups)])
-    built = histories(past, members.shuffle(len(groups)).map(Records.joined)).collect()
+    built = histories(snapshot, members.shuffle(len(groups)).map(Records.joined)).collect()
     return built[0], built[-1]
 
 

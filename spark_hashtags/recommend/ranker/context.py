@@ -9,8 +9,16 @@ import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import ratio
 from spark_hashtags.recommend.models.threshold import Followees, count_trials, fit_thresholds
-from spark_hashtags.recommend.ranker.crowd import YEARS
-from spark_hashtags.recommend.ranker.history import YEAR, History, Profiles, Span, entries_within, last, years_ago
+from spark_hashtags.recommend.ranker.history import (
+    YEAR,
+    History,
+    Span,
+    WeeklyDimensions,
+    entries_within,
+    last,
+    years_ago,
+)
+from spark_hashtags.recommend.ranker.popularity import YEARS
 from spark_hashtags.recommend.ranker.words import WORDS, as_words, spellings
 from spark_hashtags.recommend.sparse import capped, lengths, row_of_entries, scale_rows, unit_rows, with_values
 
@@ -20,16 +28,16 @@ _LIVE, _KEYWORDS, _COMPANIONS, _TASTES, _TOPICS, _MTLT_WEEKS = 5_000, 40, 30, 30
 _TOPIC_WORDS = 5_000
 
 
-class Catalogue(NamedTuple):
+class HashtagMetadata(NamedTuple):
     """What is known of the hashtags apart from their use."""
 
     words: np.ndarray
     spellings: sp.csr_array
     has_number: np.ndarray
-    profiles: Profiles
+    profiles: WeeklyDimensions
 
     @classmethod
-    def of(cls, names: pa.Array, profiles: Profiles) -> "Catalogue":
+    def of(cls, names: pa.Array, profiles: WeeklyDimensions) -> "HashtagMetadata":
         numbered = pc.match_substring_regex(names, r"(19|20)\d\d").to_numpy(zero_copy_only=False)
         return cls(as_words(names), spellings(names), numbered, profiles)
 
@@ -57,16 +65,16 @@ def _transposed(rows: sp.csr_array) -> sp.csr_array:
     return sp.csr_array(rows.T)
 
 
-class Context:
+class FeatureContext:
     """`panel` holds the most active users. Everyone's neighbours are found among them, so cost is linear in users."""
 
-    def __init__(self, panel: History, crowd: dict[str, np.ndarray], catalogue: Catalogue, back: int) -> None:
-        self.back, self.panel_keys, self.name_words = back, panel.keys, catalogue.words
-        size, uses = len(catalogue.words), panel.uses
-        dimensions = zip(HASHTAG_DIMENSIONS, catalogue.profiles.means(back, size).T, strict=True)
+    def __init__(self, panel: History, crowd: dict[str, np.ndarray], metadata: HashtagMetadata, days_back: int) -> None:
+        self.days_back, self.panel_keys, self.name_words = days_back, panel.keys, metadata.words
+        size, uses = len(metadata.words), panel.uses
+        dimensions = zip(HASHTAG_DIMENSIONS, metadata.profiles.means(days_back, size).T, strict=True)
         self.hashtags = {name: values.astype(np.float32) for name, values in crowd.items()}
         self.hashtags |= {f"dimensions/hashtag_{name}": values for name, values in dimensions}
-        self.hashtags["season/names_a_year"] = catalogue.has_number.astype(np.float32)
+        self.hashtags["season/names_a_year"] = metadata.has_number.astype(np.float32)
         known = {name: np.nan_to_num(values) for name, values in crowd.items()}
         self.rising = (
             known["popularity/share_7d"] + known["popularity/share_28d"] / 4 + known["popularity/share_112d"] / 8
@@ -76,28 +84,30 @@ class Context:
         live[self.expected(_LIVE)] = True
         live &= crowd["popularity/users_ever"] > 1
 
-        self._rare_hashtags = np.log((len(panel.keys) + 1) / (uses.by_hashtag(uses.count(Span(back)) > 0) + 0.5)) + 1
+        self._rare_hashtags = (
+            np.log((len(panel.keys) + 1) / (uses.by_hashtag(uses.count(Span(days_back)) > 0) + 0.5)) + 1
+        )
         self.panel_tastes = _transposed(self.tastes(panel))
-        seasons = [(uses.count(years_ago(years, -3, 31).earlier(back)) > 0) / years for years in YEARS]
+        seasons = [(uses.count(years_ago(years, -3, 31).earlier(days_back)) > 0) / years for years in YEARS]
         self.panel_use = {
-            "week": uses.matrix(-np.expm1(-uses.decayed(back, 4))),
-            "lately": uses.matrix(-np.expm1(-uses.decayed(back, 21))),
+            "week": uses.matrix(-np.expm1(-uses.decayed(days_back, 4))),
+            "lately": uses.matrix(-np.expm1(-uses.decayed(days_back, 21))),
             "season": uses.matrix(np.sum(seasons, axis=0)),
-            "ever": _only(uses.matrix(uses.count(last(2 * YEAR).earlier(back)) > 0), live),
+            "ever": _only(uses.matrix(uses.count(last(2 * YEAR).earlier(days_back)) > 0), live),
         }
         self.panel_use = {
             name: capped(rows, _TASTES).astype(np.float32) if name != "ever" else rows
             for name, rows in self.panel_use.items()
         }
-        self.panel_posted = {days: uses.matrix(uses.count(last(days).earlier(back)) > 0) for days in (7, 28)}
+        self.panel_posted = {days: uses.matrix(uses.count(last(days).earlier(days_back)) > 0) for days in (7, 28)}
         self.panel_mean = {name: rows.sum(axis=0) / len(panel.keys) for name, rows in self.panel_use.items()}
-        self.panel_profiles = panel.profiles.means(back, len(panel.keys))
+        self.panel_profiles = panel.profiles.means(days_back, len(panel.keys))
         self._learn_posts(panel, live)
         grams = weighted(
-            catalogue.spellings, _rarity(catalogue.spellings[np.flatnonzero(crowd["popularity/users_ever"])])
+            metadata.spellings, _rarity(metadata.spellings[np.flatnonzero(crowd["popularity/users_ever"])])
         )
         self.spellings, self.live_spellings = grams, _transposed(_only_rows(grams, live))
-        self.thresholds = _thresholds(panel, live, back)
+        self.thresholds = _thresholds(panel, live, days_back)
 
     @staticmethod
     def leading(values: np.ndarray, count: int) -> np.ndarray:
@@ -109,7 +119,7 @@ class Context:
         return self.leading(self.rising + self.seasonal / 2, count)
 
     def tastes(self, history: History) -> sp.csr_array:
-        return weighted(history.uses.matrix(history.uses.decayed(self.back, 180)), self._rare_hashtags, _TASTES)
+        return weighted(history.uses.matrix(history.uses.decayed(self.days_back, 180)), self._rare_hashtags, _TASTES)
 
     def topics(self, wording: sp.csr_array) -> np.ndarray:
         """Each user's wording of the last 112 days, as a unit vector of a few latent topics."""
@@ -124,11 +134,11 @@ class Context:
 
     def _learn_posts(self, panel: History, live: np.ndarray) -> None:
         """Each live hashtag's keywords, the hashtags that share its posts, and the topics of the panel's wording."""
-        recent = panel.words[last(112).earlier(self.back).within(panel.age)]
+        recent = panel.words[last(112).earlier(self.days_back).within(panel.age)]
         having = np.bincount(recent.indices, minlength=WORDS)
         self.rare_words = np.log((recent.shape[0] + 1) / (having + 1)).astype(np.float32)
-        part = last(WORD_DAYS).earlier(self.back).within(panel.age)
-        tags = scale_rows(panel.tags[part], 0.1 + np.exp2((self.back - panel.age[part]) / 28)).astype(np.float32)
+        part = last(WORD_DAYS).earlier(self.days_back).within(panel.age)
+        tags = scale_rows(panel.tags[part], 0.1 + np.exp2((self.days_back - panel.age[part]) / 28)).astype(np.float32)
         posts = _transposed(_only(tags, live))
         words = posts @ panel.words[part]
         self.keywords = _transposed(weighted(words, self.rare_words, _KEYWORDS))
@@ -139,7 +149,7 @@ class Context:
         self.companions = _transposed(capped(together, _COMPANIONS)).astype(np.float32)
 
         self._topic_words = np.sort(self.leading(having * (having > 2), _TOPIC_WORDS))
-        common = self._common(panel.wording(last(112).earlier(self.back)))
+        common = self._common(panel.wording(last(112).earlier(self.days_back)))
         centre = common.sum(axis=0) / max(np.count_nonzero(lengths(common)), 1)
         self._topic_basis = _leading_directions(common[np.flatnonzero(lengths(common))], centre)
         self._topic_centre = centre @ self._topic_basis
@@ -161,15 +171,15 @@ def _leading_directions(rows: sp.csr_array, centre: np.ndarray) -> np.ndarray:
     return basis.astype(np.float32)
 
 
-def _thresholds(panel: History, live: np.ndarray, back: int) -> np.ndarray:
+def _thresholds(panel: History, live: np.ndarray, days_back: int) -> np.ndarray:
     """MTLT's parameters, from the panel's last weeks."""
 
     def aged(ages: sp.csr_array) -> sp.csr_array:
-        return sp.csr_array(entries_within(ages, Span(back)).multiply(with_values(ages, ages.data - back)))
+        return sp.csr_array(entries_within(ages, Span(days_back)).multiply(with_values(ages, ages.data - days_back)))
 
-    spreading = live & (panel.uses.by_hashtag(panel.uses.extremes(back)[1] <= 7 * _MTLT_WEEKS) > 1)
+    spreading = live & (panel.uses.by_hashtag(panel.uses.extremes(days_back)[1] <= 7 * _MTLT_WEEKS) > 1)
     theirs = Followees(aged(panel.followees.edges), aged(_only(panel.followees.first_use, spreading)))
-    weeks = [panel.posts(last(7).earlier(back + 7 * week)) > 0 for week in reversed(range(_MTLT_WEEKS))]
-    first_use = panel.uses.matrix(np.nan_to_num(panel.uses.extremes(back)[1]))
+    weeks = [panel.posts(last(7).earlier(days_back + 7 * week)) > 0 for week in reversed(range(_MTLT_WEEKS))]
+    first_use = panel.uses.matrix(np.nan_to_num(panel.uses.extremes(days_back)[1]))
     fitted = fit_thresholds(count_trials(theirs, first_use, np.column_stack(weeks), 0, unexposed_too=False), 1)
     return np.where(spreading[:, None], fitted, np.nan)

@@ -14,7 +14,7 @@ Case = tuple[np.ndarray, Words]
 _WORTH_A_SECOND = 0.1  # in log odds
 
 
-class Topic(NamedTuple):
+class ReasonGroup(NamedTuple):
     prefixes: tuple[str, ...]  # of its features; the first topic that matches has the feature
     cases: Callable[[Columns], list[Case]]  # the first that holds is said; with none, the topic is passed over
 
@@ -31,8 +31,8 @@ def _own(x: Columns) -> list[Case]:
 
 
 def _trend(x: Columns) -> list[Case]:
-    spans = (("7d", " this week"), ("28d", " in the last 28 days"), ("ever", " so far"))
-    counts = [(x[f"popularity/users_{span}"], words) for span, words in spans]
+    periods = (("7d", " this week"), ("28d", " in the last 28 days"), ("ever", " so far"))
+    counts = [(x[f"popularity/users_{span}"], words) for span, words in periods]
     return [(count > 0, phrase(counted(count, "user"), " posted it" + words)) for count, words in counts]
 
 
@@ -58,8 +58,12 @@ def _neighbours(x: Columns) -> list[Case]:
 
 
 def _followees(x: Columns) -> list[Case]:
-    spans = (("7d", " took it up this week"), ("28d", " took it up in the last 28 days"), ("ever", " posted it before"))
-    counts = [(x[f"graph/adopted_{span}"], words) for span, words in spans]
+    periods = (
+        ("7d", " took it up this week"),
+        ("28d", " took it up in the last 28 days"),
+        ("ever", " posted it before"),
+    )
+    counts = [(x[f"graph/adopted_{span}"], words) for span, words in periods]
     return [(count > 0, phrase(counted(count, "followee"), words)) for count, words in counts]
 
 
@@ -82,8 +86,8 @@ def _profile(x: Columns) -> list[Case]:
     return [(x["dimensions/alike_lately"] > 0, "users with a similar weekly profile have posted it lately")]
 
 
-TOPICS = (
-    Topic(
+REASON_GROUPS = (
+    ReasonGroup(
         (
             "recency/user_",
             "popularity/user_",
@@ -94,26 +98,26 @@ TOPICS = (
         ),
         _activity,
     ),
-    Topic(("recency/",), _own),
-    Topic(("popularity/",), _trend),
-    Topic(("season/",), _season),
-    Topic(("neighbours/co_use",), _co_use),
-    Topic(("neighbours/",), _neighbours),
-    Topic(("graph/",), _followees),
-    Topic(("words/similar_name",), _name),
-    Topic(("words/",), _words),
-    Topic(("dimensions/",), _profile),
+    ReasonGroup(("recency/",), _own),
+    ReasonGroup(("popularity/",), _trend),
+    ReasonGroup(("season/",), _season),
+    ReasonGroup(("neighbours/co_use",), _co_use),
+    ReasonGroup(("neighbours/",), _neighbours),
+    ReasonGroup(("graph/",), _followees),
+    ReasonGroup(("words/similar_name",), _name),
+    ReasonGroup(("words/",), _words),
+    ReasonGroup(("dimensions/",), _profile),
 )
 
 
-def topic_of(feature: str) -> int:
-    return next(number for number, topic in enumerate(TOPICS) if feature.startswith(topic.prefixes))
+def reason_group_of(feature: str) -> int:
+    return next(number for number, topic in enumerate(REASON_GROUPS) if feature.startswith(topic.prefixes))
 
 
 def reasons(columns: Columns, contributions: np.ndarray, *, among_users: bool) -> pa.Array:
     """A user's own activity lifts all hashtags alike, so it is a reason only where users are compared."""
     size, said = len(contributions), []
-    for topic in TOPICS:
+    for topic in REASON_GROUPS:
         words = pa.nulls(size, pa.string())
         for holds, text in reversed(topic.cases(columns)):
             words = pc.if_else(pa.array(holds), text, words)

@@ -8,15 +8,15 @@ import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import find, ratio
 from spark_hashtags.dimensions.patterns import distance_similarity
-from spark_hashtags.recommend.ranker.context import Context, weighted
-from spark_hashtags.recommend.ranker.crowd import YEARS
+from spark_hashtags.recommend.ranker.context import FeatureContext, weighted
 from spark_hashtags.recommend.ranker.history import History, Span, entries_within, last, years_ago
+from spark_hashtags.recommend.ranker.popularity import YEARS
 from spark_hashtags.recommend.sparse import (
     Picks,
+    binarise,
     capped,
     largest,
     largest_positive,
-    pattern,
     scale_rows,
     values_along,
 )
@@ -58,18 +58,18 @@ class Candidates(NamedTuple):
         return Candidates(self.row[chosen], self.tag[chosen])
 
 
-class View:
+class FeatureBuilder:
     """A history as of the context's time."""
 
-    def __init__(self, history: History, context: Context) -> None:
+    def __init__(self, history: History, context: FeatureContext) -> None:
         self.history, self.context = history, context
-        uses, back = history.uses, context.back
+        uses, days_back = history.uses, context.days_back
 
         def count(span: Span) -> np.ndarray:
-            return uses.count(span.earlier(back))
+            return uses.count(span.earlier(days_back))
 
-        ever, month, (last_use, first_use) = count(Span(0)), count(last(28)), uses.extremes(back)
-        decayed = {half_life: uses.decayed(back, half_life) for half_life in (3, 14, 56, 224)}
+        ever, month, (last_use, first_use) = count(Span(0)), count(last(28)), uses.extremes(days_back)
+        decayed = {half_life: uses.decayed(days_back, half_life) for half_life in (3, 14, 56, 224)}
         seasons = [count(years_ago(years, -3, 31)) for years in YEARS]
         months = [count(last(28).earlier(28 * earlier)) > 0 for earlier in range(12)]
         self.pairs: dict[str, Any] = {
@@ -97,9 +97,9 @@ class View:
         quarter, shares = quarter_uses > 0, np.nan_to_num(context.hashtags["popularity/share_112d"]).astype(float)
         yearly = np.nan_to_num(context.hashtags["season/share_last_quarter"]).astype(float)
         quarter_ago = count(years_ago(1, -112, 0)) > 0
-        self._profiles = history.profiles.means(back, len(history.keys))
+        self._profiles = history.profiles.means(days_back, len(history.keys))
         self.users = {
-            **{f"recency/user_posts_{days}d": history.posts(last(days).earlier(back)) for days in (7, 28)},
+            **{f"recency/user_posts_{days}d": history.posts(last(days).earlier(days_back)) for days in (7, 28)},
             "recency/user_hashtags_28d": uses.by_user(month > 0),
             "recency/user_hashtags_112d": uses.by_user(quarter),
             "recency/user_adoptions_112d": uses.by_user(first_use <= 112),
@@ -107,8 +107,8 @@ class View:
             "popularity/user_joins_in": ratio(uses.by_user(quarter * shares[uses.tag]), float(shares @ shares)),
             "season/user_joins_in": ratio(uses.by_user(quarter * yearly[uses.tag]), float(yearly @ yearly)),
             "season/user_repeats": (uses.by_user(quarter & quarter_ago) + 0.5) / (uses.by_user(quarter_ago) + 2),
-            "recency/user_tagging": uses.by_user(quarter_uses) / (history.posts(last(112).earlier(back)) + 5),
-            "season/user_posts_year_1": history.posts(years_ago(1).earlier(back)),
+            "recency/user_tagging": uses.by_user(quarter_uses) / (history.posts(last(112).earlier(days_back)) + 5),
+            "season/user_posts_year_1": history.posts(years_ago(1).earlier(days_back)),
             "season/user_hashtags_year_1": uses.by_user(seasons[0] > 0),
             **{
                 f"dimensions/user_{name}": values
@@ -116,22 +116,22 @@ class View:
             },
         }
         self._wording = {
-            name: history.wording(span.earlier(back))
+            name: history.wording(span.earlier(days_back))
             for name, span in (("7d", last(7)), ("28d", last(28)), ("112d", last(112)), ("year_1", years_ago(1)))
         }
         self._topics = context.topics(self._wording["112d"])
-        self._edges = entries_within(history.followees.edges, Span(back))
+        self._edges = entries_within(history.followees.edges, Span(days_back))
         first_uses = history.followees.first_use
         self._adopted = {
-            name: entries_within(first_uses, span.earlier(back))
+            name: entries_within(first_uses, span.earlier(days_back))
             for name, span in (("7d", last(7)), ("28d", last(28)), ("ever", Span(0)))
         }
         self.users["graph/followees"] = np.diff(self._edges.indptr)
 
-    def chunks(self, rows: np.ndarray) -> Iterator["Chunk"]:
+    def chunks(self, rows: np.ndarray) -> Iterator["FeatureChunk"]:
         return (self._chunk(rows[start : start + _CHUNK_USERS]) for start in range(0, len(rows), _CHUNK_USERS))
 
-    def _chunk(self, rows: np.ndarray) -> "Chunk":
+    def _chunk(self, rows: np.ndarray) -> "FeatureChunk":
         context, use = self.context, self.context.panel_use
         in_panel = find(context.panel_keys, self.history.keys[rows])
 
@@ -152,7 +152,7 @@ class View:
             "season/neighbours": near @ use["season"],
             "season/neighbours_many": nearest(by_taste, MANY) @ use["season"],
             "neighbours/closest": nearest(by_taste, CLOSEST) @ use["lately"],
-            **{f"neighbours/users_{days}d": pattern(near) @ posted for days, posted in context.panel_posted.items()},
+            **{f"neighbours/users_{days}d": binarise(near) @ posted for days, posted in context.panel_posted.items()},
             "neighbours/co_use": self._lately[rows] @ context.companions,
             **{f"words/alike_{name}": by_words @ use[name] for name in ("lately", "season")},
             "dimensions/alike_lately": by_profile @ use["lately"],
@@ -162,7 +162,7 @@ class View:
             "words/match_7d": weighted(self._wording["7d"][rows], context.rare_words) @ context.keywords,
         }
         spelt = {f"words/own_spelt_out_{name}": wording[rows] for name, wording in self._wording.items()}
-        return Chunk(self, rows, scores, spelt, self._own[rows], np.diff(near.indptr))
+        return FeatureChunk(self, rows, scores, spelt, self._own[rows], np.diff(near.indptr))
 
 
 def _profile_similarity(own: np.ndarray, panel: np.ndarray) -> np.ndarray:
@@ -177,8 +177,8 @@ def _profile_similarity(own: np.ndarray, panel: np.ndarray) -> np.ndarray:
     return similarity
 
 
-class Chunk(NamedTuple):
-    view: View
+class FeatureChunk(NamedTuple):
+    view: FeatureBuilder
     rows: np.ndarray
     scores: dict[str, sp.csr_array]  # rows x hashtags
     spelt: dict[str, sp.csr_array]  # rows x words

@@ -16,12 +16,12 @@ _TILE_ROWS = 65_536  # a tree's operands then stay in the processor's cache
 _BYTES = [np.array(value, np.uint8) for value in range(256)]  # quicker operands than Python's numbers
 
 
-class _Split(NamedTuple):
+class _SplitNode(NamedTuple):
     feature: int
     missing_goes_right: bool
     bin: np.ndarray  # higher ones go right
-    left: "_Split | None"  # None for a leaf
-    right: "_Split | None"
+    left: "_SplitNode | None"  # None for a leaf
+    right: "_SplitNode | None"
     left_leaves: int
 
 
@@ -49,14 +49,14 @@ class Forest:
         shape = (len(trees), max(tree["num_leaves"] for tree in trees))
         self._values, self._credits = np.zeros(shape), np.zeros((*shape, groups))
 
-        def convert(node: Node, tree: int, first: int, credit: np.ndarray) -> tuple[_Split | None, int]:
+        def convert(node: Node, tree: int, first: int, credit: np.ndarray) -> tuple[_SplitNode | None, int]:
             """The subtree, whose leaves are numbered from `first`, and how many it has."""
             if "leaf_value" in node:
                 self._values[tree, first], self._credits[tree, first] = node["leaf_value"], credit
                 return None, 1
             feature, threshold = node["split_feature"], node["threshold"]
 
-            def below(child: Node, start: int) -> tuple[_Split | None, int]:
+            def below(child: Node, start: int) -> tuple[_SplitNode | None, int]:
                 more = credit.copy()
                 more[group[feature]] += child.get("leaf_value", child.get("internal_value")) - node["internal_value"]
                 return convert(child, tree, start, more)
@@ -66,7 +66,7 @@ class Forest:
             # A feature that was never missing in training counts a missing value as 0.
             goes_right = not node["default_left"] if node["missing_type"] == "NaN" else threshold < 0
             highest_left = _BYTES[ordered[feature].index(threshold)]
-            return _Split(feature, goes_right, highest_left, left, right, on_left), on_left + on_right
+            return _SplitNode(feature, goes_right, highest_left, left, right, on_left), on_left + on_right
 
         self._roots = [convert(tree["tree_structure"], n, 0, np.zeros(groups))[0] for n, tree in enumerate(trees)]
 
@@ -109,7 +109,7 @@ def _binned(values: np.ndarray, thresholds: np.ndarray) -> tuple[np.ndarray, np.
     return bins, bins | -missing.view(np.uint8) if missing.any() else bins
 
 
-def _descend(split: _Split, bins: dict[int, tuple[np.ndarray, np.ndarray]], first: int) -> np.ndarray:
+def _descend(split: _SplitNode, bins: dict[int, tuple[np.ndarray, np.ndarray]], first: int) -> np.ndarray:
     """The leaf that each row reaches, counted from `first`."""
     feature, missing_goes_right, highest_left, left, right, left_leaves = split
     leaf = np.greater(bins[feature][missing_goes_right], highest_left).view(np.uint8)

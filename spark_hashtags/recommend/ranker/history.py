@@ -1,7 +1,7 @@
 """The record of a group of users, which can be read as of any earlier time.
 
 Times are ages: days before the run's cutoff. A `Span` (newest, oldest] holds the ages above one and up to the other,
-so reading as of `back` days earlier means using only spans from `back` on.
+so reading as of `days_back` days earlier means using only spans from `days_back` on.
 """
 
 from dataclasses import dataclass
@@ -51,7 +51,7 @@ def entries_within(ages: sp.csr_array, span: Span) -> sp.csr_array:
     return kept
 
 
-class Uses:
+class UseLog:
     """Uses of hashtags, newest first. Results have a value for each (user, hashtag) pair, in the order of `pairs`."""
 
     def __init__(self, row: np.ndarray, tag: np.ndarray, age: np.ndarray, shape: tuple[int, int]) -> None:
@@ -68,19 +68,22 @@ class Uses:
     def count(self, span: Span) -> np.ndarray:
         return np.bincount(self.pair[span.within(self.age)], minlength=len(self.row))
 
-    def decayed(self, back: float, half_life: float) -> np.ndarray:
-        part = Span(back, back + 12 * half_life).within(self.age)
-        return np.bincount(self.pair[part], np.exp2((back - self.age[part]) / half_life), len(self.row))
+    def decayed(self, days_back: float, half_life: float) -> np.ndarray:
+        part = Span(days_back, days_back + 12 * half_life).within(self.age)
+        return np.bincount(self.pair[part], np.exp2((days_back - self.age[part]) / half_life), len(self.row))
 
-    def extremes(self, back: float) -> tuple[np.ndarray, np.ndarray]:
+    def extremes(self, days_back: float) -> tuple[np.ndarray, np.ndarray]:
         """Days since the last use and since the first; NaN without one."""
-        if back not in self._extremes:
-            part, (newest, oldest) = Span(back).within(self.age), np.full((2, len(self.row)), [[np.inf], [-np.inf]])
+        if days_back not in self._extremes:
+            part, (newest, oldest) = (
+                Span(days_back).within(self.age),
+                np.full((2, len(self.row)), [[np.inf], [-np.inf]]),
+            )
             np.minimum.at(newest, self.pair[part], self.age[part])
             np.maximum.at(oldest, self.pair[part], self.age[part])
             newest[np.isinf(newest)] = oldest[np.isinf(oldest)] = np.nan
-            self._extremes = {back: (newest - back, oldest - back)}
-        return self._extremes[back]
+            self._extremes = {days_back: (newest - days_back, oldest - days_back)}
+        return self._extremes[days_back]
 
     def by_user(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.row, values, self.pairs.shape[0])
@@ -94,7 +97,7 @@ class Uses:
         return found
 
 
-class Profiles(NamedTuple):
+class WeeklyDimensions(NamedTuple):
     """The interior dimensions of subjects' weeks with posts."""
 
     row: np.ndarray
@@ -102,14 +105,14 @@ class Profiles(NamedTuple):
     values: np.ndarray
 
     @classmethod
-    def of(cls, row: np.ndarray, table: pa.Table, width: int) -> "Profiles":
+    def of(cls, row: np.ndarray, table: pa.Table, width: int) -> "WeeklyDimensions":
         age = table["age"].to_numpy()
         order = np.lexsort((row, age))
         return cls(row[order], age[order], matrix(table["dimensions"], width)[order])
 
-    def means(self, back: float, subjects: int) -> np.ndarray:
+    def means(self, days_back: float, subjects: int) -> np.ndarray:
         """Over the last weeks that had ended by then; NaN without any."""
-        part = slice(*np.searchsorted(self.age, [back, back + PROFILE_DAYS]))
+        part = slice(*np.searchsorted(self.age, [days_back, days_back + PROFILE_DAYS]))
         row, values = self.row[part], self.values[part].T
         sums = [
             [np.bincount(row, one, subjects) for one in kind] for kind in (np.nan_to_num(values), ~np.isnan(values))
@@ -127,23 +130,23 @@ def _sets(lists: pa.ChunkedArray, width: int) -> sp.csr_array:
 @dataclass(frozen=True)
 class History:
     keys: np.ndarray
-    uses: Uses
+    uses: UseLog
     author: np.ndarray  # of each post, newest first
     age: np.ndarray
     tags: sp.csr_array  # posts x hashtags
     words: sp.csr_array  # posts x WORDS
     followees: Followees
-    profiles: Profiles
+    profiles: WeeklyDimensions
 
     @classmethod
     def of(
-        cls, keys: np.ndarray, posts: pa.Table, followees: Followees, profiles: Profiles, hashtags: int
+        cls, keys: np.ndarray, posts: pa.Table, followees: Followees, profiles: WeeklyDimensions, hashtags: int
     ) -> "History":
         """`posts` has rows (key, age, tags, words)."""
         posts = posts.take(np.lexsort((posts["key"].to_numpy(), posts["age"].to_numpy())))
         author, age, tags = find(keys, posts["key"].to_numpy()), posts["age"].to_numpy(), _sets(posts["tags"], hashtags)
         post = np.repeat(np.arange(len(age)), np.diff(tags.indptr))
-        uses = Uses(author[post], tags.indices, age[post], (len(keys), hashtags))
+        uses = UseLog(author[post], tags.indices, age[post], (len(keys), hashtags))
         return cls(keys, uses, author, age, tags, _sets(posts["words"], WORDS), followees, profiles)
 
     def posts(self, span: Span) -> np.ndarray:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from spark_hashtags.recommend.ranker.features import View
+from spark_hashtags.recommend.ranker.features import FeatureBuilder
 from spark_hashtags.recommend.ranker.forest import Forest
 from spark_hashtags.recommend.ranker.history import Span
-from spark_hashtags.recommend.ranker.plan import Plan
+from spark_hashtags.recommend.ranker.plan import TrainingPlan
 
 FEWEST_OF_A_KIND = 50  # examples that were posted, and that were not
 _ROUNDS = 450
@@ -41,12 +41,12 @@ class Examples(NamedTuple):
         )
 
 
-def examples(view: View, plan: Plan, seed: int) -> list[Examples]:
+def examples(view: FeatureBuilder, plan: TrainingPlan, seed: int) -> list[Examples]:
     """Every candidate that was then posted, and a share of the others."""
-    uses, back = view.history.uses, view.context.back
+    uses, days_back = view.history.uses, view.context.days_back
     later, generator = (
-        np.append(uses.count(Span(back - plan.window, back)) > 0, False),
-        np.random.default_rng([seed, back]),
+        np.append(uses.count(Span(days_back - plan.window, days_back)) > 0, False),
+        np.random.default_rng([seed, days_back]),
     )
     parts = []
     for chunk in view.chunks(np.flatnonzero(view.knows)):
@@ -59,7 +59,7 @@ def examples(view: View, plan: Plan, seed: int) -> list[Examples]:
 
 
 @dataclass(frozen=True)
-class Learned:
+class TrainedRanker:
     """As in the table `ranker_models`."""
 
     trees: str
@@ -76,7 +76,9 @@ def family(feature: str) -> str:
     return feature.partition("/")[0]
 
 
-def learn(found: Examples, plan: Plan, seed: int, families: Collection[str] | None = None) -> Learned | None:
+def learn(
+    found: Examples, plan: TrainingPlan, seed: int, families: Collection[str] | None = None
+) -> TrainedRanker | None:
     """None if there is too little to learn from."""
     import lightgbm  # slow to load, and only the ranker needs it
 
@@ -91,11 +93,11 @@ def learn(found: Examples, plan: Plan, seed: int, families: Collection[str] | No
     gains = booster.feature_importance("gain")
     importance = dict(zip(names, (gains / max(gains.sum(), 1e-300)).tolist(), strict=True))
     sizes = len(plan.days_before_cutoff), len(found.posted), positives
-    return Learned(booster.model_to_string(), names, plan.window, plan.negative_share, *sizes, importance)
+    return TrainedRanker(booster.model_to_string(), names, plan.window, plan.negative_share, *sizes, importance)
 
 
 class Predictor:
-    def __init__(self, learned: Learned, group_of: Callable[[str], int], groups: int) -> None:
+    def __init__(self, learned: TrainedRanker, group_of: Callable[[str], int], groups: int) -> None:
         import lightgbm
 
         trees = lightgbm.Booster(model_str=learned.trees).dump_model()["tree_info"]

@@ -13,8 +13,8 @@ _USER_WINDOWS, _NEGATIVES, _CANDIDATES = 24_000, 500_000, 220
 _STRAGGLERS = 0.01  # so few old posts do not make an archive long
 
 
-class Plan(NamedTuple):
-    """Features are taken `back` days before the cutoff, and the answer from the `window` days after that."""
+class TrainingPlan(NamedTuple):
+    """Features are taken `days_back` days before the cutoff, and the answer from the `window` days after that."""
 
     window: int
     days_before_cutoff: tuple[int, ...]
@@ -22,7 +22,7 @@ class Plan(NamedTuple):
     negative_share: float
 
     @classmethod
-    def of(cls, uses_by_age: np.ndarray, users: int) -> "Plan":
+    def of(cls, uses_by_age: np.ndarray, users: int) -> "TrainingPlan":
         """A short archive gets windows that overlap, and a very short one shorter windows or none."""
         days = int(np.searchsorted(np.cumsum(uses_by_age), (1 - _STRAGGLERS) * uses_by_age.sum())) + 1
         window = min(WINDOW_DAYS, days // 2)

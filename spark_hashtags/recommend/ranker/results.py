@@ -11,9 +11,9 @@ from spark_hashtags.common.columns import key
 from spark_hashtags.common.text_rules import normalise_hashtag
 from spark_hashtags.errors import UserError, suggest
 from spark_hashtags.recommend import lists
-from spark_hashtags.recommend.models.popularity import Crowd, crowd
+from spark_hashtags.recommend.models.popularity import Popularity, fit_popularity
 from spark_hashtags.recommend.ranker.serving import AUDIENCE, Audiences, BlockRanker, RankerState
-from spark_hashtags.recommend.ranker.training import Training
+from spark_hashtags.recommend.ranker.training import RankerTraining
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.arrow import decode, encode
@@ -23,39 +23,40 @@ LEADING_HASHTAGS = 1_000  # that get an audience without being named
 _SUGGESTIONS = 5_000
 
 
-def places_of(past: Snapshot, typed: Sequence[str]) -> list[int]:
+def item_indices(snapshot: Snapshot, typed: Sequence[str]) -> list[int]:
     """Of hashtags as people type them, in the vocabulary."""
-    names = past.vocabulary.names
+    names = snapshot.vocabulary.names
     tags = [tag for words in typed for word in words.replace(",", " ").split() if (tag := normalise_hashtag(word))]
     places = [names.index(tag).as_py() for tag in tags]
     if -1 in places:
         tag = tags[places.index(-1)]
         hint = suggest(tag, names[:_SUGGESTIONS].to_pylist(), "#")
         raise UserError(
-            f"#{tag} is not among the hashtags posted before {show_time(past.as_of)}, so it can have no audience.{hint}"
+            f"#{tag} is not among the hashtags posted before {show_time(snapshot.as_of)}, "
+            f"so it can have no audience.{hint}"
         )
     return places
 
 
-def lists_and_audiences(past: Snapshot, n: int, named: Sequence[int]) -> tuple[DataFrame, DataFrame] | None:
+def lists_and_audiences(snapshot: Snapshot, n: int, named: Sequence[int]) -> tuple[DataFrame, DataFrame] | None:
     """None if there is no model. `named` are places in the vocabulary."""
-    training = Training.of(past)
+    training = RankerTraining.of(snapshot)
     if not (states := training.states([None], named)):
         return None
-    wanted, names = np.zeros(len(past.vocabulary), bool), past.names
+    wanted, names = np.zeros(len(snapshot.vocabulary), bool), snapshot.names
     wanted[[*training.context.expected(LEADING_HASHTAGS), *named]] = True
 
-    def rows(users: Users, state: RankerState, everyone: Crowd) -> Iterator[pa.RecordBatch]:
+    def rows(users: Users, state: RankerState, everyone: Popularity) -> Iterator[pa.RecordBatch]:
         ranker, audiences = BlockRanker(users, state), Audiences(wanted, n)
-        lister = lists.Lister(ranker.scorer(audiences), everyone, needs_core=False)
-        yield from lister.rows([(scope, {}) for scope in lists.SCOPES], n, names.value)
+        builder = lists.ListBuilder(ranker.scorer(audiences), everyone, needs_core=False)
+        yield from builder.rows([(scope, {}) for scope in lists.SCOPES], n, names.value)
         yield from audiences.rows(ranker.predictors[None], ranker.users.ids, names.value)
 
     def by_table(batches: Iterator[pa.RecordBatch]) -> list[tuple[bool, bytes]]:
         return [(batch["scope"][0].as_py() == AUDIENCE, encode(batch)) for batch in batches if len(batch)]
 
     # Checkpointed, so that no block is scored twice.
-    scored = past.users.map(rows, states, crowd(past)).map(by_table).checkpoint()
+    scored = snapshot.users.map(rows, states, fit_popularity(snapshot)).map(by_table).checkpoint()
 
     def frame(of_audiences: bool) -> DataFrame:
         def batches(block: list[tuple[bool, bytes]]) -> Iterator[pa.RecordBatch]:

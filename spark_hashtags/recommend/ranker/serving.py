@@ -8,12 +8,12 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_hashtags.recommend.models.base import Scorer, Variant
-from spark_hashtags.recommend.ranker.context import Context
-from spark_hashtags.recommend.ranker.evidence import TOPICS, Columns, reasons, topic_of
-from spark_hashtags.recommend.ranker.features import View
+from spark_hashtags.recommend.ranker.context import FeatureContext
+from spark_hashtags.recommend.ranker.evidence import REASON_GROUPS, Columns, reason_group_of, reasons
+from spark_hashtags.recommend.ranker.features import FeatureBuilder
 from spark_hashtags.recommend.ranker.history import History
-from spark_hashtags.recommend.ranker.learning import Learned, Predictor
-from spark_hashtags.recommend.scores import Prior, SparseScores
+from spark_hashtags.recommend.ranker.learning import Predictor, TrainedRanker
+from spark_hashtags.recommend.scores import HashtagPrior, SparseScores
 from spark_hashtags.recommend.sparse import DIGITS, rank_in_run
 from spark_hashtags.recommend.users import Users
 
@@ -74,17 +74,19 @@ class RankerState(NamedTuple):
     """All that the ranker needs to score one block of users."""
 
     history: History
-    context: Context
-    models: dict[Any, Learned]  # by the variant's `families`
+    context: FeatureContext
+    models: dict[Any, TrainedRanker]  # by the variant's `families`
     named: np.ndarray  # hashtags that are candidates for every user
 
 
 class BlockRanker:
     def __init__(self, users: Users, state: RankerState) -> None:
         history, context, models, self._named = state
-        self.users, self._view = users, View(history, context)
-        self.predictors = {families: Predictor(learned, topic_of, len(TOPICS)) for families, learned in models.items()}
-        self._no_prior = Prior.of(np.zeros(users.uses.shape[1]), 0)
+        self.users, self._view = users, FeatureBuilder(history, context)
+        self.predictors = {
+            families: Predictor(learned, reason_group_of, len(REASON_GROUPS)) for families, learned in models.items()
+        }
+        self._no_prior = HashtagPrior.of(np.zeros(users.uses.shape[1]), 0)
         self._held: tuple[bytes, Pairs] | None = None
 
     def scorer(self, audiences: Audiences | None = None) -> Scorer:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_hashtags.recommend.ranker import blocks
-from spark_hashtags.recommend.ranker.context import WORD_DAYS, Catalogue, Context
-from spark_hashtags.recommend.ranker.crowd import Tally, crowd_features, tally
-from spark_hashtags.recommend.ranker.features import View
+from spark_hashtags.recommend.ranker.context import WORD_DAYS, FeatureContext, HashtagMetadata
+from spark_hashtags.recommend.ranker.features import FeatureBuilder
 from spark_hashtags.recommend.ranker.history import History
-from spark_hashtags.recommend.ranker.learning import Examples, Learned, examples, learn
-from spark_hashtags.recommend.ranker.plan import OLDEST_DAY, WINDOW_DAYS, Plan
+from spark_hashtags.recommend.ranker.learning import Examples, TrainedRanker, examples, learn
+from spark_hashtags.recommend.ranker.plan import OLDEST_DAY, WINDOW_DAYS, TrainingPlan
+from spark_hashtags.recommend.ranker.popularity import PopularityCounts, count_popularity, popularity_features
 from spark_hashtags.recommend.ranker.serving import RankerState
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.runtime.blocks import Blocks, distribute, replicate
@@ -22,61 +22,66 @@ from spark_hashtags.runtime.engines import parallelism
 Families = tuple[str, ...] | None  # None is all of them
 
 
-class Training:
+class RankerTraining:
     """With a `stored` model nothing is learned, and only the present is prepared."""
 
-    def __init__(self, past: Snapshot, stored: Learned | None = None) -> None:
-        self.past = past
-        self._models: dict[Families, Learned | None] = {None: stored} if stored else {}
-        self.plan = Plan(stored.window_days, (), 1, stored.negative_share) if stored else _plan(past)
+    def __init__(self, snapshot: Snapshot, stored: TrainedRanker | None = None) -> None:
+        self.snapshot = snapshot
+        self._models: dict[Families, TrainedRanker | None] = {None: stored} if stored else {}
+        self.plan = TrainingPlan(stored.window_days, (), 1, stored.negative_share) if stored else _plan(snapshot)
 
     @classmethod
-    def of(cls, past: Snapshot, stored: Learned | None = None) -> "Training":
-        return past.cached("ranker", lambda: cls(past, stored))
+    def of(cls, snapshot: Snapshot, stored: TrainedRanker | None = None) -> "RankerTraining":
+        return snapshot.cached("ranker", lambda: cls(snapshot, stored))
 
-    def model(self, families: Families = None) -> Learned | None:
+    def model(self, families: Families = None) -> TrainedRanker | None:
         if families not in self._models:
             found = self._examples if self.plan.days_before_cutoff else None
-            self._models[families] = learn(found, self.plan, self.past.settings.seed, families) if found else None
+            self._models[families] = learn(found, self.plan, self.snapshot.settings.seed, families) if found else None
         learned = self._models[families]
         if not learned:
-            self.past.note(
+            self.snapshot.note(
                 "the archive is too short or too small to train the ranker, so its lists are the fallback's."
             )
         elif learned.window_days < WINDOW_DAYS:
-            self.past.note(
+            self.snapshot.note(
                 f"the archive is short, so the ranker's chances are for {learned.window_days} days, not {WINDOW_DAYS}."
             )
         return learned
 
     @cached_property
     def _records(self) -> Blocks[blocks.Records]:
-        return blocks.records(self.past, max(self.plan.days_before_cutoff, default=0) + WORD_DAYS)
+        return blocks.records(self.snapshot, max(self.plan.days_before_cutoff, default=0) + WORD_DAYS)
 
     @cached_property
     def _histories(self) -> Blocks[History]:
-        return blocks.histories(self.past, self._records).checkpoint()
+        return blocks.histories(self.snapshot, self._records).checkpoint()
 
     @cached_property
-    def _material(self) -> "_Material":
-        past, days_before_cutoff = self.past, (0, *self.plan.days_before_cutoff)
-        catalogue = blocks.catalogue(past)
-        words = catalogue.words
-        counts = self._histories.map(lambda history: tally(history, days_before_cutoff, words)).reduce(Tally.plus)
-        return _Material(
+    def _material(self) -> "_TrainingInputs":
+        snapshot, days_before_cutoff = self.snapshot, (0, *self.plan.days_before_cutoff)
+        metadata = blocks.hashtag_metadata(snapshot)
+        words = metadata.words
+        counts = self._histories.map(lambda history: count_popularity(history, days_before_cutoff, words)).reduce(
+            PopularityCounts.plus
+        )
+        return _TrainingInputs(
             days_before_cutoff,
             counts,
-            catalogue,
-            *blocks.panel_and_training_users(past, self._records, self.plan.user_share),
+            metadata,
+            *blocks.panel_and_training_users(snapshot, self._records, self.plan.user_share),
         )
 
     @cached_property
     def _examples(self) -> Examples | None:
-        spark, plan, seed = self.past.spark, self.plan, self.past.settings.seed
+        spark, plan, seed = self.snapshot.spark, self.plan, self.snapshot.settings.seed
         times = np.array_split(plan.days_before_cutoff, min(len(plan.days_before_cutoff), 4 * parallelism(spark)))
 
-        def at(days_before_cutoff: np.ndarray, material: _Material) -> list[Examples]:
-            views = (View(material.training_users, material.context(back)) for back in days_before_cutoff.tolist())
+        def at(days_before_cutoff: np.ndarray, material: _TrainingInputs) -> list[Examples]:
+            views = (
+                FeatureBuilder(material.training_users, material.context(days_back))
+                for days_back in days_before_cutoff.tolist()
+            )
             return [part for view in views for part in examples(view, plan, seed)]
 
         found = distribute(spark, times).map(at, replicate(spark, self._material, len(times)))
@@ -84,7 +89,7 @@ class Training:
         return Examples.joined(parts) if parts else None
 
     @cached_property
-    def context(self) -> Context:
+    def context(self) -> FeatureContext:
         return self._material.context(0)
 
     def states(self, families: Sequence[Families], named: Sequence[int] = ()) -> Blocks[RankerState] | None:
@@ -92,26 +97,28 @@ class Training:
         models = {chosen: learned for chosen in dict.fromkeys(families) if (learned := self.model(chosen))}
         if not models:
             return None
-        common = self.past.in_every_block((self.context, models, np.array(named, int)))
+        common = self.snapshot.in_every_block((self.context, models, np.array(named, int)))
         return self._histories.map(lambda history, rest: RankerState(history, *rest), common)
 
 
-class _Material(NamedTuple):
+class _TrainingInputs(NamedTuple):
     """What the examples of every earlier time are made from. Its size does not grow with the users."""
 
     days_before_cutoff: tuple[int, ...]
-    counts: Tally
-    catalogue: Catalogue
+    counts: PopularityCounts
+    metadata: HashtagMetadata
     panel: History
     training_users: History
 
-    def context(self, back: int) -> Context:
-        crowd = crowd_features(self.counts.counts[self.days_before_cutoff.index(back)], self.counts.daily, back)
-        return Context(self.panel, crowd, self.catalogue, back)
+    def context(self, days_back: int) -> FeatureContext:
+        crowd = popularity_features(
+            self.counts.counts[self.days_before_cutoff.index(days_back)], self.counts.daily, days_back
+        )
+        return FeatureContext(self.panel, crowd, self.metadata, days_back)
 
 
-def _plan(past: Snapshot) -> Plan:
-    by_age = past.total(
+def _plan(snapshot: Snapshot) -> TrainingPlan:
+    by_age = snapshot.total(
         lambda users: np.bincount(users.ages.clip(max=OLDEST_DAY).astype(int), minlength=OLDEST_DAY + 1)
     )
-    return Plan.of(by_age, int(past.total(lambda users: users.has_history.sum())))
+    return TrainingPlan.of(by_age, int(snapshot.total(lambda users: users.has_history.sum())))

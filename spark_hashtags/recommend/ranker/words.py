@@ -41,7 +41,7 @@ def _bucket(hashes: np.ndarray, bits: int = WORDS.bit_length() - 1) -> np.ndarra
 
 
 def as_words(names: pa.Array) -> np.ndarray:
-    """Each hashtag as the word that `Reader` gives to a post that spells it out."""
+    """Each hashtag as the word that `WordHasher` gives to a post that spells it out."""
     return _bucket(_hashes(names).value)
 
 
@@ -56,7 +56,7 @@ def spellings(names: pa.Array) -> sp.csr_array:
     ).sign()
 
 
-class Reader:
+class WordHasher:
     """Words of posts, without links, handles and hashtags. "Earth Day" also gives earthday, if that is a hashtag."""
 
     def __init__(self, names: pa.Array) -> None:

@@ -9,10 +9,10 @@ from scipy.special import expit
 from spark_hashtags.forecast.blocking import make_shard
 from spark_hashtags.forecast.carry import DAY, HOUR, WEEK
 from spark_hashtags.forecast.forecaster import LocalShards, train
-from spark_hashtags.forecast.hazard.model import LocalPanels, forecast_hazard, survey
-from spark_hashtags.forecast.hazard.people import View
+from spark_hashtags.forecast.hazard.model import LocalPanels, collect_examples, forecast_hazard
+from spark_hashtags.forecast.hazard.panel import OriginContext
 from spark_hashtags.forecast.hazard.priors import FROM_FACTORS, PRIORS
-from spark_hashtags.forecast.hazard.seasons import Clock
+from spark_hashtags.forecast.hazard.seasons import Seasonality
 from spark_hashtags.forecast.hazard.stage import bin_factors, make_panel
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.settings import ForecastSettings
@@ -36,7 +36,7 @@ def forecast(crowds, settings=SETTINGS, **options):
     archive = sum(X.sum(0) for X in crowds.values()) * 1.0
     one = forecast_hazard(LocalPanels(panels), list(crowds), archive, settings, **options)[panels[0].hashtag]
     p = np.zeros((len(crowds[panels[0].hashtag]), settings.horizon))
-    for users, scores in panels[0].scores(one.view, one.coefficients["who"]):
+    for users, scores in panels[0].scores(one.context, one.coefficients["who"]):
         p[np.array(panels[0].user_ids.take(users).to_pylist(), int)] = expit(scores + one.intercepts)
     return one, p
 
@@ -97,9 +97,9 @@ def test_the_factors_have_weight_unless_they_are_left_out():
 def test_features_come_in_the_order_of_their_priors():
     X = steady(5, 20)[0]
     (panel,) = panel_of(X)
-    census, outlook = survey(LocalPanels([panel]), ["tag"], X.sum(0) * 1.0, SETTINGS, 0)[0]["tag"]
-    ((_, who),) = panel._features(View(0, census.posters, 24, Clock(HOUR)), [np.arange(2)])
-    names = {"who": who, "size": outlook.size, "timing": outlook.timing}
+    census, volume = collect_examples(LocalPanels([panel]), ["tag"], X.sum(0) * 1.0, SETTINGS, 0)[0]["tag"]
+    ((_, who),) = panel._features(OriginContext(0, census.posters, 24, Seasonality(HOUR)), [np.arange(2)])
+    names = {"who": who, "size": volume.size, "timing": volume.timing}
     assert all(list(prior.means) == list(names[name.split("_")[-1]]) for name, prior in PRIORS.items())
 
 
@@ -107,18 +107,21 @@ def test_an_earlier_origin_sees_nothing_that_followed_it():
     X, origin = steady(6, 80)[0], SETTINGS.origins[2]
     other = np.hstack([X[:, :-origin], steady(7, 80)[0][:, -origin:]])
     first, second = (
-        survey(LocalPanels(panel_of(Y)), ["tag"], Y.sum(0) * 1.0, SETTINGS, 0)[1]["tag"][1] for Y in (X, other)
+        collect_examples(LocalPanels(panel_of(Y)), ["tag"], Y.sum(0) * 1.0, SETTINGS, 0)[1]["tag"][1]
+        for Y in (X, other)
     )
     assert first.followed.tolist() != second.followed.tolist()
-    np.testing.assert_equal(first.outlook, second.outlook)
-    view = View(origin, X.sum(0)[:-origin][-SETTINGS.history :], 24, Clock(HOUR))
-    np.testing.assert_allclose(*(panel_of(Y)[0].sample(view, 1e9, 0).features for Y in (X, other)), atol=1e-9)
+    np.testing.assert_equal(first.volume, second.volume)
+    context = OriginContext(origin, X.sum(0)[:-origin][-SETTINGS.history :], 24, Seasonality(HOUR))
+    np.testing.assert_allclose(*(panel_of(Y)[0].sample(context, 1e9, 0).features for Y in (X, other)), atol=1e-9)
 
 
 def test_a_sample_is_bounded_and_does_not_depend_on_the_blocks():
     X = steady(8, 3000)[0]
-    view = View(12, X.sum(0)[:-12][-SETTINGS.history :], 12, Clock(HOUR))
-    whole, split = (np.sort(np.hstack([p.sample(view, 300, 0).weight for p in panel_of(X, blocks=n)])) for n in (1, 7))
+    context = OriginContext(12, X.sum(0)[:-12][-SETTINGS.history :], 12, Seasonality(HOUR))
+    whole, split = (
+        np.sort(np.hstack([p.sample(context, 300, 0).weight for p in panel_of(X, blocks=n)])) for n in (1, 7)
+    )
     assert whole.tolist() == split.tolist()
     assert len(whole) == pytest.approx(300, rel=0.2)
     assert whole.sum() == pytest.approx(X[:, :-12][:, -SETTINGS.history :].any(1).sum(), rel=0.2)
@@ -144,12 +147,12 @@ def test_any_grid_and_crowd_give_probabilities(width, history, horizon, users, d
 
 @pytest.mark.parametrize(("bin_seconds", "cycle"), [(HOUR, 24), (900, 96), (DAY, 7)])
 def test_rhythm_peaks_whole_cycles_from_past_peaks(bin_seconds, cycle):
-    series, clock = np.tile(np.eye(cycle)[5], 4)[2:], Clock(bin_seconds)
-    assert clock.rhythm(series, 1, 0, cycle).argmax() == clock.rhythm(series, 1, -cycle, 0).argmax() == 5
-    assert np.ptp(Clock(WEEK).rhythm(series, 1, 0, 5)) < 1e-12
+    series, seasonality = np.tile(np.eye(cycle)[5], 4)[2:], Seasonality(bin_seconds)
+    assert seasonality.rhythm(series, 1, 0, cycle).argmax() == seasonality.rhythm(series, 1, -cycle, 0).argmax() == 5
+    assert np.ptp(Seasonality(WEEK).rhythm(series, 1, 0, 5)) < 1e-12
 
 
 def test_a_quiet_weekday_counts_only_if_both_weeks_had_it():
     week = np.repeat([100.0, 10, 100, 100, 100, 100, 100], 24)
-    assert Clock(HOUR).weekday(np.tile(week, 2), 0, 48)[[12, 36]] == pytest.approx([0, np.log(80 / 710)])
-    assert not Clock(HOUR).weekday(np.append(np.full(168, 100), week), 0, 48).any()
+    assert Seasonality(HOUR).weekday(np.tile(week, 2), 0, 48)[[12, 36]] == pytest.approx([0, np.log(80 / 710)])
+    assert not Seasonality(HOUR).weekday(np.append(np.full(168, 100), week), 0, 48).any()

@@ -12,14 +12,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spark_hashtags.recommend.models.threshold import Followees
-from spark_hashtags.recommend.ranker.context import Catalogue, Context
-from spark_hashtags.recommend.ranker.crowd import crowd_features, tally
-from spark_hashtags.recommend.ranker.evidence import TOPICS, reasons, topic_of
-from spark_hashtags.recommend.ranker.features import View
-from spark_hashtags.recommend.ranker.history import History, Profiles
+from spark_hashtags.recommend.ranker.context import FeatureContext, HashtagMetadata
+from spark_hashtags.recommend.ranker.evidence import REASON_GROUPS, reason_group_of, reasons
+from spark_hashtags.recommend.ranker.features import FeatureBuilder
+from spark_hashtags.recommend.ranker.history import History, WeeklyDimensions
 from spark_hashtags.recommend.ranker.learning import Examples, Predictor, examples, learn
-from spark_hashtags.recommend.ranker.plan import Plan
-from spark_hashtags.recommend.ranker.words import Reader, as_words
+from spark_hashtags.recommend.ranker.plan import TrainingPlan
+from spark_hashtags.recommend.ranker.popularity import count_popularity, popularity_features
+from spark_hashtags.recommend.ranker.words import WordHasher, as_words
 from spark_hashtags.recommend.settings import ModelSettings
 from tests.recommend import archives
 from tests.recommend.reference import Reference
@@ -29,14 +29,19 @@ POSTS = archives.posts(4, -800, 0, 3_000)
 POSTS += [post | {"hashtags": [], "interactions": []} for post in archives.posts(5, -60, 0, 100)]
 
 
-def view(posts, back=0, shift=0):
-    """As of `back` days before the cutoff, where the cutoff is `shift` days before AS_OF."""
+def view(posts, days_back=0, shift=0):
+    """As of `days_back` days before the cutoff, where the cutoff is `shift` days before AS_OF."""
     ages = np.array([(archives.AS_OF - post["created_at"]) / timedelta(days=1) - shift for post in posts])
     posts, ages = [post for post, age in zip(posts, ages, strict=True) if age > 0], ages[ages > 0]
     authors = [archives.USER_IDS.index(post["user_id"]) for post in posts]
     tags = pa.array([[archives.TAGS.index(tag) for tag in post["hashtags"]] for post in posts], pa.list_(pa.int32()))
     table = pa.table(
-        {"key": authors, "age": ages, "tags": tags, "words": Reader(NAMES).words(pa.array([p["text"] for p in posts]))}
+        {
+            "key": authors,
+            "age": ages,
+            "tags": tags,
+            "words": WordHasher(NAMES).words(pa.array([p["text"] for p in posts])),
+        }
     )
     edges, first_use = np.zeros((40, 40)), np.zeros((40, len(NAMES)))
     for post, author, age, own in zip(posts, authors, ages, tags.to_pylist(), strict=True):
@@ -51,14 +56,17 @@ def view(posts, back=0, shift=0):
             np.arange(30).repeat(subjects) * 7.0 - shift,
             np.random.default_rng(0).random((30 * subjects, width)),
         )
-        return Profiles(np.tile(np.arange(subjects), 30)[age >= 0], age[age >= 0], values[age >= 0])
+        return WeeklyDimensions(np.tile(np.arange(subjects), 30)[age >= 0], age[age >= 0], values[age >= 0])
 
     history = History.of(
         np.arange(40), table, Followees(sp.csr_array(edges), sp.csr_array(first_use)), profiles(40, 11), len(NAMES)
     )
-    catalogue = Catalogue.of(NAMES, profiles(len(NAMES), 5))
-    counted = tally(history, [back], catalogue.words)
-    return View(history, Context(history, crowd_features(counted.counts[0], counted.daily, back), catalogue, back))
+    metadata = HashtagMetadata.of(NAMES, profiles(len(NAMES), 5))
+    counted = count_popularity(history, [days_back], metadata.words)
+    return FeatureBuilder(
+        history,
+        FeatureContext(history, popularity_features(counted.counts[0], counted.daily, days_back), metadata, days_back),
+    )
 
 
 def table_of(seen):
@@ -68,7 +76,7 @@ def table_of(seen):
 
 
 def test_features_at_an_earlier_time_know_nothing_of_what_followed():
-    *pairs, looking_back = table_of(view(POSTS, back=56))
+    *pairs, looking_back = table_of(view(POSTS, days_back=56))
     *same_pairs, at_the_time = table_of(view(POSTS, shift=56))
     np.testing.assert_array_equal(pairs, same_pairs)
     for name, values in at_the_time.items():
@@ -102,7 +110,9 @@ PIECES = ["Earth", "DAY,", "day", "it's", "é", "日本語", "a", "#earth", "@da
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=6)))
 def test_words_match_a_regular_expression(posts):
     texts, names = [" ".join(words) for words in posts], ["earthday", "dayaday"]
-    for text, found in zip(texts, Reader(pa.array(names)).words(pa.array(texts, pa.string())).to_pylist(), strict=True):
+    for text, found in zip(
+        texts, WordHasher(pa.array(names)).words(pa.array(texts, pa.string())).to_pylist(), strict=True
+    ):
         words = re.findall(r"\w+", re.sub(r"https?:\S*|[#@]\w+|'", "", text.lower()))
         phrases = {"".join(words[start : start + size]) for size in (2, 3) for start in range(len(words))}
         expected = [*{word for word in words if len(word.encode()) > 2}, *phrases.intersection(names)]
@@ -111,23 +121,23 @@ def test_words_match_a_regular_expression(posts):
 
 @given(st.integers(1, 3_000), st.integers(1, 10**7))
 def test_a_plan_looks_only_at_windows_that_have_ended(days, users):
-    plan = Plan.of(np.ones(days), users)
-    assert all(0 < plan.window <= back < days for back in plan.days_before_cutoff)
+    plan = TrainingPlan.of(np.ones(days), users)
+    assert all(0 < plan.window <= days_back < days for days_back in plan.days_before_cutoff)
     assert bool(plan.days_before_cutoff) == (days > 1) and (plan.window == 28 or days < 57)
     assert plan.user_share * users * len(plan.days_before_cutoff) <= 24_001
 
 
 @pytest.fixture(scope="module")
 def trained():
-    plan = Plan(28, (28, 56, 84), 1, 0.5)
+    plan = TrainingPlan(28, (28, 56, 84), 1, 0.5)
     found = Examples.joined(
-        [part for back in plan.days_before_cutoff for part in examples(view(POSTS, back), plan, seed=0)]
+        [part for days_back in plan.days_before_cutoff for part in examples(view(POSTS, days_back), plan, seed=0)]
     )
-    return Predictor(learn(found, plan, seed=0), topic_of, len(TOPICS)), found
+    return Predictor(learn(found, plan, seed=0), reason_group_of, len(REASON_GROUPS)), found
 
 
 def test_probabilities_undo_the_sampling_of_negatives(trained):
-    found = Examples.joined(examples(view(POSTS, 112), Plan(28, (112,), 1, negative_share=1), seed=0))
+    found = Examples.joined(examples(view(POSTS, 112), TrainingPlan(28, (112,), 1, negative_share=1), seed=0))
     chances = trained[0].probabilities(dict(zip(found.names, found.features.T, strict=True)))
     assert chances.sum() == pytest.approx(found.posted.sum(), rel=0.25)
 
@@ -149,14 +159,14 @@ def test_reasons_give_the_evidence_of_the_largest_contributions(trained):
         "recency/user_hashtags_28d": 9,
     }
     columns = {name: np.full(2, facts.get(name, 0), np.float32) for name in trained[1].names}
-    contributions = np.zeros((2, len(TOPICS)))
+    contributions = np.zeros((2, len(REASON_GROUPS)))
     for feature, values in {
         "recency/uses": (2, 0.05),
         "neighbours/week": (1, 1),
         "graph/mtlt": (5, 5),
         "recency/user_": (0, 3),
     }.items():
-        contributions[:, topic_of(feature)] = values
+        contributions[:, reason_group_of(feature)] = values
     similar = "12 of 50 similar users posted it this week"
     assert reasons(columns, contributions, among_users=False).to_pylist() == [
         f"used 4 times, last 6 days ago; {similar}",

@@ -23,30 +23,32 @@ _COUNTS = (*_SPANS, "adopters_7d", "adopters_28d", "uses_28d", "returned", "year
 _DAYS = int(6 * YEAR)  # anything older counts as this old
 
 
-class Tally(NamedTuple):
+class PopularityCounts(NamedTuple):
     counts: list[sp.csr_array]  # for each time: _COUNTS x hashtags, and in a last column the users with any hashtag
     daily: sp.csr_array  # days of age x hashtags: distinct users
 
-    def plus(self, other: "Tally") -> "Tally":
-        return Tally([a + b for a, b in zip(self.counts, other.counts, strict=True)], self.daily + other.daily)
+    def plus(self, other: "PopularityCounts") -> "PopularityCounts":
+        return PopularityCounts(
+            [a + b for a, b in zip(self.counts, other.counts, strict=True)], self.daily + other.daily
+        )
 
 
-def tally(history: History, days_before_cutoff: Sequence[float], name_words: np.ndarray) -> Tally:
+def count_popularity(history: History, days_before_cutoff: Sequence[float], name_words: np.ndarray) -> PopularityCounts:
     uses = history.uses
 
-    def counts(back: float) -> sp.csr_array:
-        used = {name: uses.count(span.earlier(back)) > 0 for name, span in _SPANS.items()}
-        first = uses.extremes(back)[1]
+    def counts(days_back: float) -> sp.csr_array:
+        used = {name: uses.count(span.earlier(days_back)) > 0 for name, span in _SPANS.items()}
+        first = uses.extremes(days_back)[1]
         more = (
             first <= 7,
             first <= 28,
-            uses.count(last(28).earlier(back)),
+            uses.count(last(28).earlier(days_back)),
             used["28d"] & used["month_before"],
             used["year_1"] & used["year_2"],
         )
         rows = [np.append(uses.by_hashtag(one), np.count_nonzero(uses.by_user(one))) for one in (*used.values(), *more)]
         for span in (last(7), Span(7, 35)):
-            words = history.words[span.earlier(back).within(history.age)]
+            words = history.words[span.earlier(days_back).within(history.age)]
             rows.append(np.append(np.bincount(words.indices, minlength=words.shape[1])[name_words], words.shape[0]))
         return sp.csr_array(np.array(rows, float))
 
@@ -54,15 +56,15 @@ def tally(history: History, days_before_cutoff: Sequence[float], name_words: np.
         np.unique(uses.pair * np.int64(_DAYS) + (np.ceil(uses.age) - 1).clip(0, _DAYS - 1).astype(int)), _DAYS
     )
     daily = sp.csr_array((np.ones(len(day)), (day, uses.tag[pair])), (_DAYS, uses.pairs.shape[1]))
-    return Tally([counts(back) for back in days_before_cutoff], daily)
+    return PopularityCounts([counts(days_back) for days_back in days_before_cutoff], daily)
 
 
-def crowd_features(counts: sp.csr_array, daily: sp.csr_array, back: int) -> dict[str, np.ndarray]:
+def popularity_features(counts: sp.csr_array, daily: sp.csr_array, days_back: int) -> dict[str, np.ndarray]:
     """A value for each hashtag. Shares are of the users who posted any hashtag then, and NaN if nobody did."""
     table = dict(zip(_COUNTS, counts.toarray(), strict=True))
     users = {name: row[:-1] for name, row in table.items()}
     share = {name: ratio(row[:-1], row[-1]) for name, row in table.items()}
-    cells, size = daily[back:].tocoo(), daily.shape[1]
+    cells, size = daily[days_back:].tocoo(), daily.shape[1]
     day, tag, level = cells.row + 0.5, cells.col, cells.data
 
     def summed(span: Span, values: np.ndarray = level) -> np.ndarray:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from spark_hashtags.forecast.hazard.logistic import Cases
-from spark_hashtags.forecast.hazard.seasons import Clock, decay
+from spark_hashtags.forecast.hazard.logistic import RegressionData
+from spark_hashtags.forecast.hazard.seasons import Seasonality, decay
 from spark_hashtags.forecast.hcwmf.settings import Matrix
 
 Features = Mapping[str, Matrix]
@@ -16,7 +16,7 @@ Features = Mapping[str, Matrix]
 _BIN_SHAPE, _TOTAL_SHAPE = 3.0, 2.0
 
 
-class Census(NamedTuple):
+class PosterCounts(NamedTuple):
     """A crowd as one origin sees it. Blocks of users add up."""
 
     posters: Matrix  # in each bin of the history
@@ -25,11 +25,11 @@ class Census(NamedTuple):
     regulars: Matrix  # posters, weighted by how often they came back
     followed: Matrix  # 2 x bins known after the origin: posters from the history, and newcomers
 
-    def plus(self, other: "Census") -> "Census":
-        return Census._make(mine + theirs for mine, theirs in zip(self, other, strict=True))
+    def plus(self, other: "PosterCounts") -> "PosterCounts":
+        return PosterCounts._make(mine + theirs for mine, theirs in zip(self, other, strict=True))
 
 
-class Backdrop(NamedTuple):
+class ArchiveSeasonality(NamedTuple):
     """What the uses of all hashtags say at one origin."""
 
     past: Matrix  # how busy each bin of the history usually is
@@ -37,13 +37,13 @@ class Backdrop(NamedTuple):
     weekday: Matrix
 
     @classmethod
-    def of(cls, uses: Matrix, clock: Clock, horizon: int) -> "Backdrop":
-        bins, weekday = len(uses), clock.weekday(uses, -len(uses), horizon)
-        past = clock.rhythm(uses, 1, -bins, 0) * np.exp(weekday[:bins])
-        return cls(past, np.log(clock.rhythm(uses, 0.5, 0, horizon)), weekday[bins:])
+    def of(cls, uses: Matrix, seasonality: Seasonality, horizon: int) -> "ArchiveSeasonality":
+        bins, weekday = len(uses), seasonality.weekday(uses, -len(uses), horizon)
+        past = seasonality.rhythm(uses, 1, -bins, 0) * np.exp(weekday[:bins])
+        return cls(past, np.log(seasonality.rhythm(uses, 0.5, 0, horizon)), weekday[bins:])
 
 
-class Outlook(NamedTuple):
+class VolumeFeatures(NamedTuple):
     """log posters in a bin = log level + size . gamma + timing . beta"""
 
     level: float
@@ -54,34 +54,36 @@ class Outlook(NamedTuple):
     def expected(self, size: Matrix, timing: Matrix) -> Matrix:
         return self.level * np.exp(_columns(self.size) @ size + _columns(self.timing) @ timing)
 
-    def timing_cases(self, seen: Matrix) -> Cases:
+    def timing_cases(self, seen: Matrix) -> RegressionData:
         seen = seen if seen.any() else seen[:0]
-        return Cases.counts(_columns(self.timing)[: len(seen)], np.zeros(len(seen)), seen, _BIN_SHAPE, grouped=True)
+        return RegressionData.counts(
+            _columns(self.timing)[: len(seen)], np.zeros(len(seen)), seen, _BIN_SHAPE, grouped=True
+        )
 
-    def size_cases(self, seen: Matrix, timing: Matrix) -> Cases:
+    def size_cases(self, seen: Matrix, timing: Matrix) -> RegressionData:
         offset = np.log(self.level) + logsumexp(_columns(self.timing)[: len(seen)] @ timing, keepdims=True)
-        return Cases.counts(_columns(self.size), offset, seen.sum(keepdims=True), _TOTAL_SHAPE)
+        return RegressionData.counts(_columns(self.size), offset, seen.sum(keepdims=True), _TOTAL_SHAPE)
 
 
 def _columns(features: Features) -> Matrix:
     return np.column_stack(list(features.values()))
 
 
-def outlook(census: Census, backdrop: Backdrop, clock: Clock) -> Outlook:
-    bins, horizon = len(census.posters), len(backdrop.daily)
+def volume_features(census: PosterCounts, archive: ArchiveSeasonality, seasonality: Seasonality) -> VolumeFeatures:
+    bins, horizon = len(census.posters), len(archive.daily)
     lead, day = np.arange(horizon), decay(bins, 24)
-    level = float((day @ census.posters + 0.25) / (day @ backdrop.past))  # posters in an average bin of late
+    level = float((day @ census.posters + 0.25) / (day @ archive.past))  # posters in an average bin of late
 
     def beside_level(half_life: float) -> float:
         weights = decay(bins, half_life)
-        return float(np.log((weights @ census.posters + 1) / (level * (weights @ backdrop.past) + 1)))
+        return float(np.log((weights @ census.posters + 1) / (level * (weights @ archive.past) + 1)))
 
     def share(series: Matrix) -> float:
         return float(np.log((day @ series + 1) / (day @ census.posters + 2)))
 
     burst, surge = -beside_level(168), beside_level(4)
-    own = clock.rhythm(census.posts, 0.5, 0, horizon)
-    usual = level * clock.rhythm(census.posters, 1, 0, horizon)
+    own = seasonality.rhythm(census.posts, 0.5, 0, horizon)
+    usual = level * seasonality.rhythm(census.posters, 1, 0, horizon)
     size = {
         "constant": 1.0,
         "burst": max(burst, 0),
@@ -92,12 +94,12 @@ def outlook(census: Census, backdrop: Backdrop, clock: Clock) -> Outlook:
     }
     timing = {
         "own_rhythm": np.log(own),
-        "regulars_rhythm": np.log(clock.rhythm(census.regulars + census.posters / 10, 1.5, 0, horizon)),
-        "archive_rhythm": backdrop.daily,
-        "weekday": backdrop.weekday,
+        "regulars_rhythm": np.log(seasonality.rhythm(census.regulars + census.posters / 10, 1.5, 0, horizon)),
+        "archive_rhythm": archive.daily,
+        "weekday": archive.weekday,
         "fading": np.log1p(lead / 24),
         "burst_fading": np.log1p(lead / 24) * max(burst, 0),
         "surge": surge * np.exp(-lead / 12),
         "last_bin": np.log((census.posters[-1] + 1) / (usual + 1)) * np.exp(-lead / 2),
     }
-    return Outlook(level, usual, {name: np.array([value]) for name, value in size.items()}, timing)
+    return VolumeFeatures(level, usual, {name: np.array([value]) for name, value in size.items()}, timing)

@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import scipy.sparse as sp
 
-from spark_hashtags.forecast.activity import Indices, Uses
-from spark_hashtags.forecast.hazard.crowd import Census, Features
-from spark_hashtags.forecast.hazard.seasons import Clock, decay
+from spark_hashtags.forecast.activity import BinnedUses, Indices
+from spark_hashtags.forecast.hazard.seasons import Seasonality, decay
+from spark_hashtags.forecast.hazard.volume import Features, PosterCounts
 from spark_hashtags.forecast.hcwmf.settings import Matrix
 
 _CELLS_AT_ONCE = 500_000
@@ -27,13 +27,13 @@ class Factors(NamedTuple):
     V: Matrix  # from the first bin of the history that has a post
 
 
-class View(NamedTuple):
+class OriginContext(NamedTuple):
     """Where to stand, and what a block cannot know by itself."""
 
     origin: int  # bins before the cutoff
     posters: Matrix  # the whole crowd in each bin of the history
     horizon: int
-    clock: Clock
+    seasonality: Seasonality
 
 
 class Sample(NamedTuple):
@@ -43,10 +43,10 @@ class Sample(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Panel:
+class HazardPanel:
     hashtag: str
     user_ids: pa.Array
-    uses: Uses
+    uses: BinnedUses
     span: int
     factors: Mapping[int, Factors]  # by origin
 
@@ -57,52 +57,57 @@ class Panel:
         data = np.ones(inside.sum()) if values is None else values[inside].astype(float)
         return sp.csr_array((data, (user[inside], column[inside] - first)), (len(self.user_ids), stop - first))
 
-    def census(self, origin: int, history: int, horizon: int) -> Census:
+    def census(self, origin: int, history: int, horizon: int) -> PosterCounts:
         end = self.span - origin
         posts, future = self._matrix(end - history, end), self._matrix(end, end + min(origin, horizon)).sign()
         active, bins = posts.sign(), np.diff(posts.indptr)
         arrivals = np.bincount(posts.indices[posts.indptr[:-1][bins > 0]], minlength=history).astype(float)
         followed = np.array([bins > 0, bins == 0], float) @ future
-        return Census(active.sum(0), posts.sum(0), arrivals, np.clip(bins - 1, 0, 8) / 4 @ active, followed)
+        return PosterCounts(active.sum(0), posts.sum(0), arrivals, np.clip(bins - 1, 0, 8) / 4 @ active, followed)
 
-    def sample(self, view: View, users: float, seed: int) -> Sample:
+    def sample(self, context: OriginContext, users: float, seed: int) -> Sample:
         """About `users` of the whole crowd, the busy ones more likely. A hash of the id draws them."""
-        end = self.span - view.origin
-        chance = np.minimum(1, np.diff(self._matrix(end - len(view.posters), end).indptr) * users / view.posters.sum())
+        end = self.span - context.origin
+        chance = np.minimum(
+            1, np.diff(self._matrix(end - len(context.posters), end).indptr) * users / context.posters.sum()
+        )
         ids = self.user_ids.to_numpy(zero_copy_only=False)
         draw = pd.util.hash_array(ids, hash_key=f"{seed % 10**16:016d}", categorize=False) / 2.0**64
         chosen = np.flatnonzero(draw < chance)
-        posted = self._matrix(end, end + view.horizon)[chosen].sign().toarray()
-        ((_, features),) = self._features(view, [chosen])
+        posted = self._matrix(end, end + context.horizon)[chosen].sign().toarray()
+        ((_, features),) = self._features(context, [chosen])
         stacked = np.stack([np.broadcast_to(values, posted.shape) for values in features.values()], axis=-1)
         return Sample(stacked, posted, 1 / chance[chosen])
 
-    def scores(self, view: View, coefficients: Matrix) -> Iterator[tuple[Indices, Matrix]]:
+    def scores(self, context: OriginContext, coefficients: Matrix) -> Iterator[tuple[Indices, Matrix]]:
         """Some users of the history, and their log odds in each bin ahead, short of the bin's intercept."""
-        users, size = np.flatnonzero(self.factors[view.origin].row_of >= 0), max(1, _CELLS_AT_ONCE // view.horizon)
-        for batch, features in self._features(view, [users[i : i + size] for i in range(0, len(users), size)]):
+        users, size = (
+            np.flatnonzero(self.factors[context.origin].row_of >= 0),
+            max(1, _CELLS_AT_ONCE // context.horizon),
+        )
+        for batch, features in self._features(context, [users[i : i + size] for i in range(0, len(users), size)]):
             terms = zip(coefficients, features.values(), strict=True)
-            yield batch, sum((weight * values for weight, values in terms), np.zeros((len(batch), view.horizon)))
+            yield batch, sum((weight * values for weight, values in terms), np.zeros((len(batch), context.horizon)))
 
-    def tally(self, view: View, coefficients: Matrix) -> Matrix:
+    def tally(self, context: OriginContext, coefficients: Matrix) -> Matrix:
         """2 x levels of score x bins ahead: the users there, and the sum of their odds."""
-        tally = np.zeros((2, _LEVELS * view.horizon))
-        for _, scores in self.scores(view, coefficients):
+        tally = np.zeros((2, _LEVELS * context.horizon))
+        for _, scores in self.scores(context, coefficients):
             level = np.clip((scores - _LOWEST) / _LEVEL_WIDTH, 0, _LEVELS - 1).astype(np.intp)
-            cell = (level * view.horizon + np.arange(view.horizon)).ravel()
+            cell = (level * context.horizon + np.arange(context.horizon)).ravel()
             tally += [np.bincount(cell, weights, tally.shape[1]) for weights in (None, np.exp(scores).ravel())]
-        return tally.reshape(2, _LEVELS, view.horizon)
+        return tally.reshape(2, _LEVELS, context.horizon)
 
-    def _features(self, view: View, batches: list[Indices]) -> Iterator[tuple[Indices, Features]]:
+    def _features(self, context: OriginContext, batches: list[Indices]) -> Iterator[tuple[Indices, Features]]:
         """Each is users x bins ahead, or users x 1."""
-        U, row_of, V = self.factors[view.origin]
-        bins, end, lead = len(V), self.span - view.origin, np.arange(view.horizon)
+        U, row_of, V = self.factors[context.origin]
+        bins, end, lead = len(V), self.span - context.origin, np.arange(context.horizon)
         all_posts, all_own = (self._matrix(end - bins, end, values) for values in (None, self.uses.original))
         excitement = np.exp(-_EXCITEMENT_RATE * self.uses.to_bin_end.astype(float))
         all_excited = self._matrix(end - bins, end, excitement) @ decay(bins, np.log(2) / _EXCITEMENT_RATE)
-        day, moment, memory = decay(bins, 24), decay(bins, 1), view.clock.memory(bins)
-        same_time = memory[:, None] * view.clock.nearness(np.arange(bins, 0.0, -1)[:, None] + lead, 1.5)
-        crowd_share = view.posters[-bins:] @ same_time / (view.posters[-bins:] @ memory + 1e-12)
+        day, moment, memory = decay(bins, 24), decay(bins, 1), context.seasonality.memory(bins)
+        same_time = memory[:, None] * context.seasonality.nearness(np.arange(bins, 0.0, -1)[:, None] + lead, 1.5)
+        crowd_share = context.posters[-bins:] @ same_time / (context.posters[-bins:] @ memory + 1e-12)
 
         def own_hours(at_that_time: Matrix, in_all: Matrix) -> Matrix:
             return np.log((at_that_time + 0.5) / (np.outer(in_all, crowd_share) + 0.5))
