@@ -67,7 +67,7 @@ def block_target_ranks(
             test_uses, barred = window.uses[rows][:, :core].toarray(), used & (test.scope == "new")
             for row, key in enumerate(users.keys[rows].tolist()):
                 if drawn := draw_target_and_negatives(test_uses[row], test.targets, barred[row], (seed, key % 2**64)):
-                    own, negatives = (scores[test.scope][row, tags] for tags in drawn)
+                    own, negatives = (scores[test.scope][row, items] for items in drawn)
                     ranks.append((key, np.sum(negatives > own), np.sum(negatives == own), len(negatives)))
     return [TargetRanks(*np.array(ranks, np.int64).reshape(-1, len(TargetRanks._fields)).T) for ranks in found]
 

@@ -1,4 +1,4 @@
-"""How well lists foresaw a window. Tuning and the studies share it."""
+"""Measure top-N lists against what users posted in a later window. Tuning and the studies share this."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -28,20 +28,25 @@ DEPTH, NDCG_DEPTH = 20, 10
 
 
 class GroundTruth(NamedTuple):
-    """What a block's users went on to post, in one scope."""
+    """The hashtags that a block's users went on to post, in one scope. `uses` has shape (users, hashtags)."""
 
     uses: sp.csr_array
-    hashtags: np.ndarray  # for each user, with those that nobody had used; 0 for a user who is not judged
+    hashtags: np.ndarray  # for each user, with those that nobody had used; 0 for a user who is not evaluated
 
 
 class Accuracy(NamedTuple):
-    keys: np.ndarray  # of the judged users
-    values: np.ndarray  # those x METRICS
-    listed: np.ndarray  # the distinct hashtags in the first NDCG_DEPTH places of their lists
+    """The ranking metrics of each evaluated user, for one scope and variant."""
+
+    keys: np.ndarray  # of the evaluated users
+    values: np.ndarray  # evaluated users x METRICS
+    listed: np.ndarray  # the distinct hashtags in the first NDCG_DEPTH ranks of their lists
 
 
 def ground_truth(snapshot: Snapshot, start: datetime) -> Blocks[dict[str, GroundTruth]]:
-    """By block and scope, in the window from `start`. Only the sample's users with a history of hashtags are judged."""
+    """Return each block's ground truth by scope, for the window that begins at `start`.
+
+    Only the sampled users who had posted a hashtag before are evaluated.
+    """
     return snapshot.cached(("truths", start), lambda: _ground_truth(snapshot, start).checkpoint())
 
 
@@ -54,24 +59,26 @@ def _ground_truth(snapshot: Snapshot, start: datetime) -> Blocks[dict[str, Groun
     pairs = served(adoptions(later)).groupBy("key", "hashtag").agg(F.count("*").alias("uses"))
     earlier = served(adoptions(snapshot.posts)).select("key", "hashtag")
     marked = pairs.join(earlier.distinct().withColumn("old", F.lit(True)), ["key", "hashtag"], "left")
-    rows = snapshot.tagged(marked, "left").select("key", "tag", "uses", "old").fillna({"tag": -1, "old": False})
+    rows = (
+        snapshot.with_item_index(marked, "left").select("key", "item", "uses", "old").fillna({"item": -1, "old": False})
+    )
     return snapshot.users.map(_by_scope, scatter_by_key(rows, snapshot.blocks))
 
 
 def _by_scope(users: Users, pairs: pa.Table) -> dict[str, GroundTruth]:
-    row, tag, uses = find(users.keys, pairs["key"].to_numpy()), pairs["tag"].to_numpy(), pairs["uses"].to_numpy()
+    row, item, uses = find(users.keys, pairs["key"].to_numpy()), pairs["item"].to_numpy(), pairs["uses"].to_numpy()
     evaluated = np.append(users.has_history, False)[row]
 
     def truth(chosen: np.ndarray) -> GroundTruth:
-        known = chosen & (tag >= 0)
-        counts = sp.csr_array((uses[known], (row[known], tag[known])), users.uses.shape)
+        known = chosen & (item >= 0)
+        counts = sp.csr_array((uses[known], (row[known], item[known])), users.uses.shape)
         return GroundTruth(counts, np.bincount(row[chosen], minlength=len(users.keys)))
 
     return dict(zip(SCOPES, (truth(evaluated), truth(evaluated & ~pairs["old"].to_numpy())), strict=True))
 
 
 def per_user(picks: Picks, truth: GroundTruth) -> np.ndarray:
-    """Users x METRICS. A user without a list scores 0."""
+    """Compute each user's METRICS; a user without a list scores 0. Shape (users, METRICS)."""
     hit, users = values_at(truth.uses, picks.row, picks.column) > 0, len(truth.hashtags)
     row, rank = picks.row[hit], picks.rank[hit]
     gain = np.where(np.arange(DEPTH) < NDCG_DEPTH, 1 / np.log2(np.arange(DEPTH) + 2), 0)
@@ -84,7 +91,7 @@ def per_user(picks: Picks, truth: GroundTruth) -> np.ndarray:
 def block_accuracy(
     builder: ListBuilder, truth: dict[str, GroundTruth], wanted: Sequence[tuple[str, Variant]]
 ) -> list[Accuracy]:
-    """One block's accuracy for each wanted (scope, variant)."""
+    """Measure one block's accuracy for each wanted (scope, variant)."""
     values = np.zeros((len(wanted), len(builder.users.keys), len(METRICS)))
     listed = np.zeros((len(wanted), builder.users.uses.shape[1]), bool)
     for position, (picks, _, _) in builder.lists(wanted, DEPTH):
@@ -93,11 +100,12 @@ def block_accuracy(
         listed[position, picks.column[(picks.rank < NDCG_DEPTH) & (scoped.hashtags[picks.row] > 0)]] = True
     evaluated = [truth[scope].hashtags > 0 for scope, _ in wanted]
     return [
-        Accuracy(builder.users.keys[j], v[j], np.flatnonzero(tags))
-        for j, v, tags in zip(evaluated, values, listed, strict=True)
+        Accuracy(builder.users.keys[j], v[j], np.flatnonzero(items))
+        for j, v, items in zip(evaluated, values, listed, strict=True)
     ]
 
 
-def joined(parts: Sequence[Accuracy]) -> Accuracy:
+def merge_accuracy(parts: Sequence[Accuracy]) -> Accuracy:
+    """Concatenate the results of several blocks."""
     keys, values, listed = map(np.concatenate, zip(*parts, strict=True))
     return Accuracy(keys, values, np.unique(listed))

@@ -28,5 +28,5 @@ PUBLISHED = tuple(model.name for model in _OF_THE_PAPER)
 
 
 def spark_only(names: Iterable[str]) -> list[str]:
-    """Those of the named models that only classic Spark can fit."""
+    """Return those of the named models that only classic Spark can fit."""
     return [name for name in names if MODELS[name].needs_spark]

@@ -1,4 +1,4 @@
-"""How rows reach the blocks of users.
+"""Route rows to the blocks of users.
 
 A user's key is a 64-bit hash of the id, and block b holds the b-th range of keys, sorted.
 """
@@ -19,16 +19,17 @@ _Request = tuple[int, np.ndarray]  # the block that asks, and the keys that it w
 
 
 def block_of(keys: np.ndarray, blocks: int) -> np.ndarray:
+    """Return the number of the block that holds each key."""
     return (((keys >> 32) + 2**31) * blocks) >> 32
 
 
 def scatter_by_key(rows: DataFrame, blocks: int) -> Blocks[pa.Table]:
-    """Each block's rows, by their column `key`."""
+    """Partition the rows into blocks by their column `key`."""
     return scatter(rows, blocks, lambda table: block_of(table["key"].to_numpy(), blocks))
 
 
 def fetch(wanted: Blocks[np.ndarray], held: Blocks[KeyedRows]) -> Blocks[sp.csr_array]:
-    """For each block's sorted keys, those users' rows, wherever they are held. An unknown user's row is empty.
+    """Fetch the rows of each block's `wanted` keys from the blocks that hold them; unknown keys get empty rows.
 
     As in MLlib's ALS, a row crosses the network once for each block that needs it, not once for each user.
     """

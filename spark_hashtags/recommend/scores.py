@@ -1,4 +1,4 @@
-"""A model's scores for some users and all hashtags, in forms that give the top few without listing them all."""
+"""Hold a model's scores in forms that give each user's top N without a dense (users, hashtags) array."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -26,18 +26,20 @@ _DENSE_CELLS = 2_000_000
 
 
 class Scores(Protocol):
+    """The scores of some users for all hashtags."""
+
     @property
     def explain(self) -> Explain: ...
 
     def top(self, n: int, without: sp.csr_array) -> Picks:
-        """Each row's best hashtags, other than its entries in `without`."""
+        """Return each row's n best hashtags, other than its entries in `without`."""
 
     def dense(self) -> np.ndarray:
-        """The plain form: every score, with -inf for a hashtag that the model does not rank."""
+        """Return every score, with -inf for a hashtag that the model does not rank. Shape (users, hashtags)."""
 
 
 class HashtagPrior(NamedTuple):
-    """The part of the score that is the same for every user."""
+    """The part of the score that is the same for every user. `values` has shape (hashtags,)."""
 
     values: np.ndarray
     order: np.ndarray  # the hashtags that it ranks, best first
@@ -45,7 +47,7 @@ class HashtagPrior(NamedTuple):
 
     @classmethod
     def of(cls, values: np.ndarray, ranked: int | None = None) -> "HashtagPrior":
-        """It ranks the first `ranked` hashtags, by default all."""
+        """Build a prior that ranks the first `ranked` hashtags, or by default all of them."""
         order = np.argsort(-values[:ranked].round(DIGITS), kind="stable")
         position = np.full(len(values), np.iinfo(np.int32).max)
         position[order] = np.arange(len(order))
@@ -54,7 +56,10 @@ class HashtagPrior(NamedTuple):
 
 @dataclass(frozen=True)
 class SparseScores:
-    """offset_u + scale_u * prior_i + personal_ui, with scale >= 0."""
+    """Scores of the form offset_u + scale_u * prior_i + personal_ui, with scale >= 0.
+
+    `personal` has shape (users, hashtags), and `scale` and `offset` have shape (users,).
+    """
 
     personal: sp.csr_array
     prior: HashtagPrior
@@ -75,7 +80,7 @@ class SparseScores:
         return np.where(ranked, self.offset[:, None] + self.scale[:, None] * self.prior.values + personal, -np.inf)
 
     def scaled_to_unit(self) -> "SparseScores":
-        """Each user's lowest score becomes 0 and highest 1. The prior must rank at least one hashtag."""
+        """Scale each user's scores to run from 0 to 1. The prior must rank at least one hashtag."""
         opposite = HashtagPrior(
             -self.prior.values, self.prior.order[::-1], len(self.prior.order) - 1 - self.prior.position
         )
@@ -85,6 +90,7 @@ class SparseScores:
         return replace(self, offset=self.offset - lowest).times(stretch)
 
     def times(self, factors: np.ndarray) -> "SparseScores":
+        """Multiply each user's scores by a non-negative factor. `factors` has shape (users,)."""
         personal = scale_rows(self.personal, factors)
         return replace(self, personal=personal, scale=self.scale * factors, offset=self.offset * factors)
 
@@ -93,7 +99,10 @@ class SparseScores:
         return np.maximum.reduceat(candidates.data, candidates.indptr[:-1])
 
     def _candidates(self, n: int, without: sp.csr_array) -> sp.csr_array:
-        """The personal entries, and enough of the prior's best that n of them are neither lowered nor left out."""
+        """Score a sparse set of hashtags that must contain each user's top n.
+
+        It has the personal entries, and enough of the prior's best that n of them are neither lowered nor left out.
+        """
         personal, prior, users = self.personal, self.prior, self.personal.shape[0]
         reach = n + lengths(personal) + lengths(without)
         depth = np.full(users, n)
@@ -112,7 +121,10 @@ class SparseScores:
 
 @dataclass(frozen=True)
 class FactorScores:
-    """users_u . hashtags_i, for the first len(hashtags) of `width` hashtags."""
+    """Scores that are dot products of factors, with shapes (users, rank) and (ranked hashtags, rank).
+
+    The ranked hashtags are the first of the `width` in the vocabulary.
+    """
 
     users: np.ndarray
     hashtags: np.ndarray

@@ -1,4 +1,4 @@
-"""Everything that models may know at one cutoff. Nothing later can reach them, since they see only this."""
+"""Give models the data as of one cutoff. They see nothing else, so no later post can leak into them."""
 
 import math
 from collections.abc import Callable, Hashable, Sequence
@@ -45,6 +45,8 @@ class Sources:
 
 
 class Snapshot:
+    """The posts before a cutoff, as blocks of users and a vocabulary, with a cache for what models share."""
+
     def __init__(
         self,
         sources: Sources,
@@ -55,7 +57,7 @@ class Snapshot:
         sample: int | None = None,
         blocks: int | None = None,
     ) -> None:
-        """`models` are those that will be fitted. With `sample`, all users teach but only about so many are served."""
+        """`models` names those to be fitted. With `sample`, all users train but only about so many get lists."""
         self.sources, self.as_of, self.settings, self.models = sources, as_of, settings, tuple(models)
         self.spark = sources.posts.sparkSession
         self.posts = before(sources.posts, as_of)
@@ -65,29 +67,31 @@ class Snapshot:
         self.notes: list[str] = []  # warnings for the user
 
     def cached(self, name: Hashable, make: Callable[[], T]) -> T:
-        """The value of this name, which is made on first use. Several models may need the same one."""
+        """Return the value of this name, and make it on first use. Several models may need the same one."""
         if name not in self._cache:
             self._cache[name] = make()
         return self._cache[name]
 
     def note(self, warning: str) -> None:
+        """Record a warning for the user, once."""
         if warning not in self.notes:
             self.notes.append(warning)
 
     def in_every_block(self, value: T) -> Blocks[T]:
+        """Broadcast a value to every block of users."""
         return replicate(self.spark, value, self.blocks)
 
     def age(self, time: str) -> Column:
-        """Days before the cutoff."""
+        """Convert a timestamp column to days before the cutoff."""
         return (F.unix_micros(F.lit(self.as_of)) - F.unix_micros(time)) / 86_400e6
 
-    def tagged(self, rows: DataFrame, how: str = "inner") -> DataFrame:
-        """Rows with `tag`, their hashtag's place in the vocabulary."""
-        return rows.join(F.broadcast(self._tags), "hashtag", how)
+    def with_item_index(self, rows: DataFrame, how: str = "inner") -> DataFrame:
+        """Add the column `item`, which is the index of each row's hashtag in the vocabulary."""
+        return rows.join(F.broadcast(self._items), "hashtag", how)
 
     @cached_property
     def edges(self) -> Blocks[pa.Table]:
-        """Each block's rows (key, other, age): whom its users follow, and since when."""
+        """Each block's follow edges, as rows (key, other, age): the follower, the followee and the edge's age."""
         graph = checkpoint(self.sources.graph(self.as_of))
         edges, undated = graph.agg(F.count("*"), F.count_if("listed")).collect()[0]
         if undated:
@@ -136,9 +140,9 @@ class Snapshot:
         return Shared(self.vocabulary.names)
 
     @cached_property
-    def _tags(self) -> DataFrame:
+    def _items(self) -> DataFrame:
         names = self.vocabulary.names
-        return self.spark.createDataFrame(pa.table({"hashtag": names, "tag": np.arange(len(names), dtype=np.int32)}))
+        return self.spark.createDataFrame(pa.table({"hashtag": names, "item": np.arange(len(names), dtype=np.int32)}))
 
     @cached_property
     def _authors(self) -> DataFrame:
@@ -165,7 +169,7 @@ class Snapshot:
 
     @property
     def authors(self) -> DataFrame:
-        """(key, user_id)."""
+        """Every author before the cutoff, as rows (key, user_id)."""
         return self._authors.select("key", "user_id")
 
     @property
@@ -174,11 +178,12 @@ class Snapshot:
 
     @property
     def share(self) -> float:
-        """Of the users, those who are served."""
+        """The share of the users who are served, that is, who get lists."""
         return min(1.0, self._sample / self.user_count) if self._sample else 1.0
 
     @property
     def blocks(self) -> int:
+        """The number of blocks of users."""
         cores, needed = (
             parallelism(self.spark),
             max(self.user_count / BLOCK_USERS, self._sizes.uses / BLOCK_USES),
@@ -187,10 +192,10 @@ class Snapshot:
 
     @cached_property
     def users(self) -> Blocks[Users]:
-        uses = self.tagged(adoptions(self.posts)).select(
-            key("user_id").alias("key"), "tag", self.age("created_at").alias("age")
+        uses = self.with_item_index(adoptions(self.posts)).select(
+            key("user_id").alias("key"), "item", self.age("created_at").alias("age")
         )
-        core = self.tagged(self._core).select(key("user_id").alias("key"), "tag", "rating")
+        core = self.with_item_index(self._core).select(key("user_id").alias("key"), "item", "rating")
         authors, uses_blocks, core_blocks = (
             scatter_by_key(rows, self.blocks) for rows in (self._authors.drop("uses"), uses, core)
         )
@@ -198,5 +203,5 @@ class Snapshot:
         return authors.map(build, uses_blocks, core_blocks).checkpoint()
 
     def total(self, part: Callable[[Users], np.ndarray]) -> np.ndarray:
-        """The sum over all blocks."""
+        """Sum an array over all blocks."""
         return self.users.map(part).reduce(np.add)

@@ -1,4 +1,4 @@
-"""Row-wise steps on sparse matrices that SciPy lacks."""
+"""Row-wise operations that SciPy's CSR matrices lack, such as each row's top k."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,7 +13,7 @@ _PADDED_CELLS = 1_000_000
 
 
 class Picks(NamedTuple):
-    """Entries sorted by row, and within a row best first."""
+    """The top entries of a matrix in coordinate form, sorted by row and then best first. Shape (entries,)."""
 
     row: np.ndarray
     column: np.ndarray
@@ -21,7 +21,7 @@ class Picks(NamedTuple):
 
     @property
     def rank(self) -> np.ndarray:
-        """From 0."""
+        """Each entry's rank within its row, counted from 0."""
         return rank_in_run(self.row)
 
     def where(self, chosen: np.ndarray) -> "Picks":
@@ -32,26 +32,29 @@ class Picks(NamedTuple):
 
 
 def rank_in_run(sorted_values: np.ndarray) -> np.ndarray:
-    """How many equal values come before each: 4, 4, 7, 7, 7 gives 0, 1, 0, 1, 2."""
+    """Count the equal values before each value: 4, 4, 7, 7, 7 gives 0, 1, 0, 1, 2."""
     position = np.arange(len(sorted_values))
     starts = np.diff(sorted_values, prepend=sorted_values[:1] - 1) != 0
     return position - np.maximum.accumulate(position * starts)
 
 
 def lengths(matrix: sp.csr_array) -> np.ndarray:
+    """Count the stored entries of each row. Shape (rows,)."""
     return np.diff(matrix.indptr)
 
 
 def row_of_entries(matrix: sp.csr_array) -> np.ndarray:
+    """Return the row of each stored entry. Shape (nnz,)."""
     return np.repeat(np.arange(matrix.shape[0]), lengths(matrix))
 
 
 def with_values(matrix: sp.csr_array, values: np.ndarray) -> sp.csr_array:
-    """The same entries with other values. The indices are copied, since SciPy may sort them in place."""
+    """Give the same entries other values. The indices are copied, since SciPy may sort them in place."""
     return sp.csr_array((values, matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
 
 
 def binarise(matrix: sp.csr_array) -> sp.csr_array:
+    """Replace every stored entry by 1."""
     return with_values(matrix, np.ones(matrix.nnz))
 
 
@@ -60,12 +63,13 @@ def scale_rows(matrix: sp.csr_array, factors: np.ndarray) -> sp.csr_array:
 
 
 def unit_rows(matrix: sp.csr_array) -> sp.csr_array:
+    """Scale each non-empty row to a Euclidean length of 1."""
     squares = np.bincount(row_of_entries(matrix), matrix.data**2, matrix.shape[0])
     return scale_rows(matrix, ratio(np.ones(len(squares)), np.sqrt(squares), 0))
 
 
 def take_rows(matrix: sp.csr_array, rows: np.ndarray) -> sp.csr_array:
-    """Those rows; -1 gives an empty one."""
+    """Select rows by index; -1 gives an empty row."""
     sizes = np.append(lengths(matrix), 0)[rows]
     entries = ranges(matrix.indptr[rows], sizes)
     parts = (matrix.data[entries], matrix.indices[entries], np.concatenate([[0], np.cumsum(sizes)]))
@@ -73,11 +77,12 @@ def take_rows(matrix: sp.csr_array, rows: np.ndarray) -> sp.csr_array:
 
 
 def values_at(matrix: sp.csr_array, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Look up the cells (rows[i], columns[i]). Shape (cells,)."""
     return matrix[rows, columns] if len(rows) else np.zeros(0, matrix.dtype)
 
 
 def values_along(matrix: sp.csr_array, starts: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """`values_at` for many cells, given as another matrix's `indptr` and `indices`.
+    """Look up many cells, given as another matrix's `indptr` and `indices`. Shape (cells,).
 
     The rows of a product are long and unsorted, so a look-up would scan one. A few rows at a time are made dense.
     """
@@ -98,7 +103,7 @@ def values_along(matrix: sp.csr_array, starts: np.ndarray, columns: np.ndarray) 
 
 
 def batches_by_cost(costs: np.ndarray, budget: float) -> Iterator[np.ndarray]:
-    """Consecutive positions, in groups that cost about `budget` each."""
+    """Yield the indices of `costs` in consecutive batches that cost about `budget` each."""
     if len(costs):
         yield from np.split(np.arange(len(costs)), np.flatnonzero(np.diff(np.cumsum(costs) // budget)) + 1)
 
@@ -109,7 +114,7 @@ def _first(row: np.ndarray, column: np.ndarray, value: np.ndarray, k: int) -> Pi
 
 
 def largest(matrix: sp.csr_array, k: int) -> Picks:
-    """Each row's k largest entries, leaving out -inf. Of equal ones the lowest columns win."""
+    """Return each row's k largest entries, leaving out -inf. Ties go to the lowest columns."""
     values, sizes = matrix.data.round(DIGITS), lengths(matrix)
     threshold = np.full(len(sizes), -np.finfo(float).max)
     # Selecting is linear where sorting is not. Rows of like length are padded into one array and selected together.
@@ -126,7 +131,7 @@ def largest(matrix: sp.csr_array, k: int) -> Picks:
 
 
 def largest_dense(values: np.ndarray, k: int) -> Picks:
-    """`largest` for a dense array."""
+    """Return each row's k largest entries of a dense array, as `largest` does."""
     threshold = np.full((len(values), 1), -np.finfo(float).max)
     if values.shape[1] > k:
         threshold = np.maximum(threshold, np.partition(values, -k, axis=1)[:, [-k]] - 10.0**-DIGITS)
@@ -135,7 +140,7 @@ def largest_dense(values: np.ndarray, k: int) -> Picks:
 
 
 def largest_positive(values: np.ndarray, k: int, digits: int) -> Picks:
-    """`largest_dense` of the positive values, rounded. Only those that have a chance are rounded."""
+    """Return each row's k largest positive entries, rounded. Only those that may qualify are rounded."""
     floor = np.zeros((len(values), 1), values.dtype)
     if values.shape[1] > k:
         # The k-th largest of some groups' maxima is at most the k-th largest value, and is far quicker to select.
@@ -147,5 +152,5 @@ def largest_positive(values: np.ndarray, k: int, digits: int) -> Picks:
 
 
 def capped(matrix: sp.csr_array, most: int) -> sp.csr_array:
-    """Only each row's `most` largest entries."""
+    """Keep only each row's `most` largest entries."""
     return largest(matrix, most).as_matrix(matrix.shape) if lengths(matrix).max(initial=0) > most else matrix

@@ -1,4 +1,4 @@
-"""Fitted models to the rows of the result tables."""
+"""Fit the chosen models, and turn their scores into the rows of the result tables."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ from spark_hashtags.warehouse.tables.recommend import RECOMMENDATIONS, RECOMMEND
 
 
 def require_data(snapshot: Snapshot, models: Sequence[Model], *, core: bool = False) -> None:
-    """`core` asks for a core even if no model needs one."""
+    """Raise a UserError if a model has nothing to learn from. `core` asks for a core even if none needs one."""
     if not len(snapshot.vocabulary):
         raise UserError(
             f"No post before {show_time(snapshot.as_of)} has a hashtag. Choose a later --until, or ingest more."
@@ -34,6 +34,7 @@ def require_data(snapshot: Snapshot, models: Sequence[Model], *, core: bool = Fa
 
 
 def recommendations(snapshot: Snapshot, model: Model, choices: Choices, n: int) -> DataFrame:
+    """Fit one model, and return its top-n lists in both scopes."""
     chosen, names = [(scope, choice.variant) for scope, choice in choices.items()], snapshot.names
     fitted = list_builders(snapshot, model, [variant for _, variant in chosen])
     return fitted.to_frame(lambda builder: builder.rows(chosen, n, names.value), lists.COLUMNS)
@@ -46,7 +47,7 @@ def result_rows(
     request: Request,
     report: Callable[[str], None],
 ) -> dict[Table, DataFrame]:
-    """This cutoff's rows of every table that the models fill."""
+    """Return this cutoff's rows of every table that the models fill."""
     frames: dict[Table, list[DataFrame]] = defaultdict(list)
     for number, model in enumerate(models, 1):
         report(f"fitting {model.name}, model {number} of {len(models)}")

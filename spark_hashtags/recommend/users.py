@@ -1,4 +1,4 @@
-"""What one block knows of its users, and what all blocks know of the hashtags."""
+"""Hold the interactions of one block of users, and the vocabulary of hashtags that all blocks share."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Vocabulary:
 
 @dataclass(frozen=True)
 class Users:
-    """Every author before the cutoff whose key is in the block's range. Matrices are users x hashtags."""
+    """The authors before the cutoff whose keys are in one block's range. Matrices have shape (users, hashtags)."""
 
     keys: np.ndarray
     ids: pa.Array
@@ -45,18 +45,18 @@ class Users:
 
     @classmethod
     def of(cls, authors: pa.Table, uses: pa.Table, core: pa.Table, hashtags: int, weeks: int, share: float) -> "Users":
-        """From rows (key, user_id, weeks as bits), (key, tag, age) and (key, tag, rating)."""
+        """Build a block from rows (key, user_id, weeks as bits), (key, item, age) and (key, item, rating)."""
         authors = authors.sort_by("key").combine_chunks()
         keys = authors["key"].to_numpy()
         shape = (len(keys), hashtags)
-        row, tag, age = find(keys, uses["key"].to_numpy()), uses["tag"].to_numpy(), uses["age"].to_numpy()
-        counts = sp.csr_array((np.ones(len(row)), (row, tag)), shape)
-        cells = (find(keys, core["key"].to_numpy()), core["tag"].to_numpy())
+        row, item, age = find(keys, uses["key"].to_numpy()), uses["item"].to_numpy(), uses["age"].to_numpy()
+        counts = sp.csr_array((np.ones(len(row)), (row, item)), shape)
+        cells = (find(keys, core["key"].to_numpy()), core["item"].to_numpy())
         ratings = sp.csr_array((core["rating"].to_numpy(), cells), shape)
         bits = matrix(authors["weeks"], -(-weeks // 64)).astype("<i8").view(np.uint8)
         posted = np.unpackbits(bits, axis=1, count=weeks, bitorder="little").view(bool)
         served = np.flatnonzero(keys % SAMPLE_BITS < share * SAMPLE_BITS)
-        ages = age[np.lexsort((age, row * hashtags + tag))]
+        ages = age[np.lexsort((age, row * hashtags + item))]
         return cls(keys, authors["user_id"].combine_chunks(), counts, ages, ratings, posted, served)
 
     @property
@@ -72,18 +72,21 @@ class Users:
         return np.cumsum(self.uses.data).astype(np.int64)
 
     def summed(self, weights: np.ndarray) -> sp.csr_array:
-        """For each pair, the sum of a weight given to each of `ages`."""
+        """Sum a weight for each of `ages` over each (user, hashtag) pair. Shape (users, hashtags)."""
         return with_values(self.uses, np.add.reduceat(weights, self._ends - self.uses.data.astype(np.int64)))
 
     def decayed(self, half_life: float) -> sp.csr_array:
+        """Count the uses with exponential time decay; the half-life is in days. Shape (users, hashtags)."""
         return self.summed(0.5 ** (self.ages / half_life))
 
     def last_use(self) -> sp.csr_array:
+        """Return the age of each pair's latest use. Shape (users, hashtags)."""
         return with_values(self.uses, self.ages[self._ends - self.uses.data.astype(np.int64)])
 
     def first_use(self) -> sp.csr_array:
+        """Return the age of each pair's earliest use. Shape (users, hashtags)."""
         return with_values(self.uses, self.ages[self._ends - 1])
 
     def chunks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
-        """The rows in groups whose scores are small enough to hold at once."""
+        """Split the rows into groups whose scores are small enough to hold at once."""
         return (rows[span] for span in batches_by_cost(lengths(self.ratings)[rows] + _PAIRS_A_USER, _CHUNK_PAIRS))

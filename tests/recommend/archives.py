@@ -13,7 +13,7 @@ from spark_hashtags.dataset.core import k_core
 from spark_hashtags.dataset.graph import graph_at
 from spark_hashtags.dimensions.patterns import PATTERNS, summarise
 from spark_hashtags.recommend.ranker.context import HASHTAG_DIMENSIONS
-from spark_hashtags.recommend.ranker.features import USER_DIMENSIONS
+from spark_hashtags.recommend.ranker.families import USER_DIMENSIONS
 from spark_hashtags.recommend.snapshot import Sources
 from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS

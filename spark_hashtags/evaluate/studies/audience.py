@@ -34,13 +34,13 @@ def _tastes(users: Users) -> sp.csr_array:
     return unit_rows(users.decayed(_HALF_LIFE).log1p())
 
 
-def baseline_audiences(snapshot: Snapshot, tags: np.ndarray) -> DataFrame:
+def baseline_audiences(snapshot: Snapshot, items: np.ndarray) -> DataFrame:
     """The users nearest to the mean of those who have posted the hashtag, and those with the most hashtags lately."""
-    sums = snapshot.users.map(lambda users: sp.csr_array(binarise(users.uses[:, tags]).T @ _tastes(users)))
+    sums = snapshot.users.map(lambda users: sp.csr_array(binarise(users.uses[:, items]).T @ _tastes(users)))
     centroids, names = Shared(capped(sums.reduce(lambda a, b: a + b), _CENTROID_HASHTAGS)), snapshot.names
 
     def best(users: Users) -> Iterator[pa.RecordBatch]:
-        barred = (users.uses[:, tags].toarray() > 0).T | ~users.has_history
+        barred = (users.uses[:, items].toarray() > 0).T | ~users.has_history
         scores = {
             SIMILARITY: (centroids.value @ _tastes(users).T).toarray(),
             "most-active": users.decayed(28).tanh().sum(axis=1),
@@ -49,15 +49,15 @@ def baseline_audiences(snapshot: Snapshot, tags: np.ndarray) -> DataFrame:
             picks = largest_dense(np.where(barred, -np.inf, values), DEPTH)
             columns = [
                 pa.repeat(model, len(picks.row)),
-                names.value.take(tags[picks.row]),
+                names.value.take(items[picks.row]),
                 users.ids.take(picks.column),
                 picks.value,
             ]
             yield pa.record_batch(columns, ["model", "hashtag", "user_id", "score"])
 
     rows = snapshot.users.to_frame(best, "model string, hashtag string, user_id string, score double")
-    place = F.row_number().over(Window.partitionBy("model", "hashtag").orderBy(F.desc("score"), key("user_id")))
-    return rows.withColumn("rank", place).where(F.col("rank") <= DEPTH)
+    rank = F.row_number().over(Window.partitionBy("model", "hashtag").orderBy(F.desc("score"), key("user_id")))
+    return rows.withColumn("rank", rank).where(F.col("rank") <= DEPTH)
 
 
 def _outcomes(archive: Archive, snapshot: Snapshot) -> pd.DataFrame | None:

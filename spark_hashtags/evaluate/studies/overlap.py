@@ -59,8 +59,8 @@ def largest_jaccard(sets: np.ndarray, subject: np.ndarray, exterior: np.ndarray,
 
 
 def _for_own_ratings(votes: Votes, ratings: sp.csr_array) -> tuple[np.ndarray, Votes]:
-    rated = values_at(ratings, votes.row, votes.tag) > 0
-    return (votes.row * ratings.shape[1] + votes.tag)[rated], Votes._make(column[rated] for column in votes)
+    rated = values_at(ratings, votes.row, votes.item) > 0
+    return (votes.row * ratings.shape[1] + votes.item)[rated], Votes._make(column[rated] for column in votes)
 
 
 def _with_shuffled(interior: list[Neighbours], seed: int) -> list[Neighbours]:
@@ -107,7 +107,7 @@ def _of_hashtags(snapshot: Snapshot) -> _Overlaps:
             ratings = users.ratings[rows]
             sets, votes = _for_own_ratings(votes_of_hashtags(ratings, shared.value[0], k), ratings)
             yield np.column_stack(
-                [largest_jaccard(sets, votes.tag, ratings.indices[votes.entry], one) for one in shared.value[1]]
+                [largest_jaccard(sets, votes.item, ratings.indices[votes.entry], one) for one in shared.value[1]]
             )
 
     dimensions = snapshot.sources.hashtag_patterns(snapshot.as_of).head(1)[0].dimensions

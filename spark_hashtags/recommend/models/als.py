@@ -1,4 +1,4 @@
-"""MLlib's implicit ALS on time-decayed use."""
+"""Recommend by MLlib's implicit ALS, fitted to time-decayed counts of use."""
 
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
@@ -24,6 +24,7 @@ _FADED = 0.02  # a pair whose decayed uses are below this is left out
 
 
 def strengths(users: Users, half_life: float) -> sp.csr_array:
+    """Return the implicit ratings, log(1 + decayed uses). Shape (users, hashtags)."""
     decayed = users.decayed(half_life)
     decayed.data[decayed.data < _FADED] = 0
     decayed.eliminate_zeros()
@@ -36,6 +37,8 @@ class _Factors(NamedTuple):
 
 
 class ImplicitAls(Model[dict[float, _Factors]]):
+    """Matrix factorisation for implicit feedback (Hu, Koren and Volinsky 2008)."""
+
     name = "als"
     needs_core: ClassVar[bool] = False
     needs_spark: ClassVar[bool] = True
@@ -59,8 +62,8 @@ def _scorer(users: Users, fitted: dict[float, _Factors]) -> Scorer:
     def score(rows: np.ndarray, variant: Variant) -> FactorScores:
         own, hashtags = fitted[variant["half_life"]].users[rows], fitted[variant["half_life"]].hashtags
 
-        def explain(row: np.ndarray, tags: np.ndarray) -> pa.Array:
-            preference = np.einsum("nd,nd->n", own[row], hashtags[tags]).round(2)
+        def explain(row: np.ndarray, items: np.ndarray) -> pa.Array:
+            preference = np.einsum("nd,nd->n", own[row], hashtags[items]).round(2)
             return phrase("latent factors of the user's recent hashtags give it a preference of ", preference)
 
         return FactorScores(own, hashtags, len(hashtags), explain)
@@ -71,7 +74,7 @@ def _scorer(users: Users, fitted: dict[float, _Factors]) -> Scorer:
 
 
 def factorise(snapshot: Snapshot, half_life: float) -> tuple[Blocks[np.ndarray], np.ndarray]:
-    """Factors of each block's users, and of the hashtags; zeros where there is nothing to fit."""
+    """Return factors with shapes (users, rank) in each block and (hashtags, rank); zeros where there is no data."""
     from pyspark.ml.recommendation import ALS  # slow to load, and executors never need it
 
     rank, hashtags = snapshot.settings.factors, np.zeros((len(snapshot.vocabulary), snapshot.settings.factors))
@@ -80,7 +83,7 @@ def factorise(snapshot: Snapshot, half_life: float) -> tuple[Blocks[np.ndarray],
     )
     if not any(pairs):
         return snapshot.users.map(lambda users: np.zeros((len(users.keys), rank))), hashtags
-    # MLlib takes only 32-bit ids. Blocks are ranges of keys, so a user's place among all keys is such an id.
+    # MLlib takes only 32-bit ids. Blocks are ranges of keys, so a user's position among all keys is such an id.
     starts = np.cumsum([0, *sizes])
 
     def cells(users: Users, number: int) -> list[pa.RecordBatch]:

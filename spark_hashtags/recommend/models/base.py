@@ -1,4 +1,4 @@
-"""What every recommender offers. docs/architecture.md shows how to add one."""
+"""The interface of every recommender. docs/architecture.md shows how to add one."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -28,9 +28,9 @@ class Scorer(NamedTuple):
 
 
 class Request(NamedTuple):
-    """What `recommend` was asked for."""
+    """The options of `recommend` that a model may need."""
 
-    n: int  # places in each list
+    n: int  # the length of each list
     audience: tuple[str, ...] = ()  # hashtags, as typed, that must get an audience
     refit: bool = True  # False to use a stored model
 
@@ -46,36 +46,37 @@ class Model(ABC, Generic[State]):
 
     @abstractmethod
     def fit(self, snapshot: Snapshot, variants: Sequence[Variant]) -> Blocks[State]:
-        """For each of the snapshot's blocks, all that `score` needs for those variants, as plain data."""
+        """Return, for each of the snapshot's blocks, all that `score` needs for those variants, as plain data."""
 
     @abstractmethod
     def score(self, users: Users, state: State) -> Scorer:
-        """A pure function of one block of users and its state. It runs on an executor."""
+        """Apply the state to one block of users. This is a pure function, and runs on an executor."""
 
     def variants(self, settings: ModelSettings) -> list[Variant]:
-        """What tuning chooses among. The first is used where there is no earlier window to tune on."""
+        """List the hyperparameters that tuning chooses among. The first is used if there is nothing to tune on."""
         return [{}]
 
     def prepare(self, snapshot: Snapshot, request: Request) -> None:
-        """Runs before any model is tuned, so that a request that cannot be met is refused early."""
+        """Check the request before any model is tuned, so that one that cannot be met is refused early."""
         if self.patterns:
             snapshot.sources.hashtag_patterns(snapshot.as_of)  # builds the dimensions, under their own steps
 
     def extra_rows(self, snapshot: Snapshot, request: Request) -> dict[Table, DataFrame]:
-        """This cutoff's rows of the model's `tables`.
+        """Return this cutoff's rows of the model's `tables`.
 
         A model that makes its lists in the same pass returns them too, as the rows of `recommendations`.
         """
         return {}
 
     def summary(self, snapshot: Snapshot) -> list[str]:
-        """Lines to print after the run."""
+        """Return the lines to print after the run."""
         return []
 
     def scorers(self, snapshot: Snapshot, variants: Sequence[Variant]) -> Blocks[Scorer]:
+        """Fit the model, and apply it to each block."""
         return snapshot.users.map(self.score, self.fit(snapshot, variants))
 
 
 def grid(**choices: Sequence[object]) -> list[Variant]:
-    """Every combination of the choices."""
+    """List every combination of the choices."""
     return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]

@@ -1,4 +1,4 @@
-"""b_ui = mean + b_u + b_i, the baseline that kNN adds to."""
+"""Fit the baseline predictor b_ui = mean + b_u + b_i, to which kNN adds its neighbours' residuals."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ DAMPING = 10  # a bias is shrunk as if by this many ratings at the mean
 
 
 class Biases(NamedTuple):
-    """Fitted to the `used` pairs, as is usual with ratings, or to `all` pairs of the core with the unused ones as 0.
+    """Biases fitted to the `used` pairs, as is usual, or to `all` pairs of the core with the unused ones as 0.
 
     Every rating is at least 1/2, so with `used` a hashtag that the neighbours posted once counts against itself.
     """
@@ -31,7 +31,7 @@ class Biases(NamedTuple):
         return cls(kind, mean, HashtagPrior.of((sums - mean * users) / (users + DAMPING), vocabulary.core_size))
 
     def of_users(self, ratings: sp.csr_array) -> np.ndarray:
-        """mean + b_u."""
+        """Return mean + b_u for each row of the ratings. Shape (users,)."""
         expected, core = self.mean + self.hashtags.values, len(self.hashtags.order)
         if self.kind == "all":
             return self.mean + (ratings.sum(axis=1) - expected[:core].sum()) / (core + DAMPING)
@@ -39,5 +39,6 @@ class Biases(NamedTuple):
         return self.mean + excess / (lengths(ratings) + DAMPING)
 
     def residuals(self, ratings: sp.csr_array) -> sp.csr_array:
+        """Return r_ui - b_ui at each rating. Shape (users, hashtags)."""
         baseline = np.repeat(self.of_users(ratings), lengths(ratings)) + self.hashtags.values[ratings.indices]
         return with_values(ratings, ratings.data - baseline)

@@ -17,7 +17,7 @@ _WORK = 500_000
 
 
 class SideParameters(NamedTuple):
-    """The parameters of the users of a block, or of the hashtags."""
+    """The biases (subjects,) and factors (subjects, rank) of a block's users, or of the hashtags."""
 
     bias: np.ndarray
     factors: np.ndarray
@@ -25,7 +25,7 @@ class SideParameters(NamedTuple):
 
 
 class GradientSums(NamedTuple):
-    """Sums over each subject's ratings."""
+    """The negative gradient of the squared error, and its curvature, summed over each subject's ratings."""
 
     on_bias: np.ndarray
     on_factors: np.ndarray
@@ -37,38 +37,40 @@ class GradientSums(NamedTuple):
 
 
 def errors(ratings: sp.csr_array, mean: float, users: SideParameters, hashtags: SideParameters) -> sp.csr_array:
-    row, tag = row_of_entries(ratings), ratings.indices
-    error = ratings.data - mean - users.bias[row] - hashtags.bias[tag]
+    """Return each rating less its prediction. Shape (users, hashtags)."""
+    row, item = row_of_entries(ratings), ratings.indices
+    error = ratings.data - mean - users.bias[row] - hashtags.bias[item]
     for part in batches_by_cost(np.full(len(row), users.factors.shape[1]), _WORK):
-        error[part] -= np.einsum("nd,nd->n", users.factors[row[part]], hashtags.factors[tag[part]])
+        error[part] -= np.einsum("nd,nd->n", users.factors[row[part]], hashtags.factors[item[part]])
     return with_values(ratings, error)
 
 
-def pull(error: sp.csr_array, own: bool, other: SideParameters) -> GradientSums:
-    """On the subjects that are `error`'s rows. `own` says whether their factors are learned."""
+def gradient_sums(error: sp.csr_array, learns_factors: bool, other: SideParameters) -> GradientSums:
+    """Sum the gradient for the subjects that are the rows of `error`. `other` is the side of its columns."""
     count = lengths(error).astype(float)
-    if not own:
+    if not learns_factors:
         return GradientSums(error.sum(axis=1), np.zeros(0), count, count)
     return GradientSums(
         error.sum(axis=1), error @ other.factors, count + binarise(error) @ (other.factors**2).sum(axis=1), count
     )
 
 
-def descend(side: SideParameters, force: GradientSums) -> SideParameters:
-    penalty = PENALTY * force.ratings
-    curvature = np.maximum(force.curvature + penalty, 1e-12)
+def descend(side: SideParameters, sums: GradientSums) -> SideParameters:
+    """Take one regularised gradient step for every subject of one side."""
+    penalty = PENALTY * sums.ratings
+    curvature = np.maximum(sums.curvature + penalty, 1e-12)
     step = -np.expm1(-RATE * curvature) / curvature
-    bias = side.bias + step * (force.on_bias - penalty * side.bias)
+    bias = side.bias + step * (sums.on_bias - penalty * side.bias)
     if side.fixed:
         return side._replace(bias=bias)
     return SideParameters(
-        bias, side.factors + step[:, None] * (force.on_factors - penalty[:, None] * side.factors), False
+        bias, side.factors + step[:, None] * (sums.on_factors - penalty[:, None] * side.factors), False
     )
 
 
 def epoch(
     ratings: sp.csr_array, mean: float, users: SideParameters, hashtags: SideParameters
 ) -> tuple[SideParameters, GradientSums]:
-    """One block's part: its users' step, and their pull on the hashtags."""
-    users = descend(users, pull(errors(ratings, mean, users, hashtags), not users.fixed, hashtags))
-    return users, pull(sp.csr_array(errors(ratings, mean, users, hashtags).T), not hashtags.fixed, users)
+    """Run one block's part of an epoch. Return its updated users, and its gradient sums for the hashtags."""
+    users = descend(users, gradient_sums(errors(ratings, mean, users, hashtags), not users.fixed, hashtags))
+    return users, gradient_sums(sp.csr_array(errors(ratings, mean, users, hashtags).T), not hashtags.fixed, users)

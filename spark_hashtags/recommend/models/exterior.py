@@ -12,33 +12,34 @@ from spark_hashtags.recommend.sparse import lengths, rank_in_run, row_of_entries
 
 
 class Votes(NamedTuple):
-    """The ratings that predict each (row, tag), sorted by that pair and then most similar first."""
+    """The ratings that predict each (row, item), sorted by that pair and then most similar first. Shape (votes,)."""
 
     row: np.ndarray
-    tag: np.ndarray
-    entry: np.ndarray  # the rating's place in its matrix's `data`
+    item: np.ndarray
+    entry: np.ndarray  # the rating's position in its matrix's `data`
     similarity: np.ndarray
 
     def summed(self, values: np.ndarray, shape: tuple[int, int]) -> sp.csr_array:
-        starts = np.flatnonzero(rank_in_run(self.row * shape[1] + self.tag) == 0)
-        return sp.csr_array((np.add.reduceat(values, starts), (self.row[starts], self.tag[starts])), shape)
+        """Sum a value for each vote over each (row, item) pair."""
+        starts = np.flatnonzero(rank_in_run(self.row * shape[1] + self.item) == 0)
+        return sp.csr_array((np.add.reduceat(values, starts), (self.row[starts], self.item[starts])), shape)
 
 
 def _first_of_each_pair(votes: Votes, width: int, k: int) -> Votes:
-    """`votes` come most similar first, and a stable sort keeps them so."""
-    pair = votes.row * width + votes.tag
+    """Keep each pair's first k votes. They come most similar first, and a stable sort keeps them so."""
+    pair = votes.row * width + votes.item
     order = np.argsort(pair, kind="stable")
     kept = order[rank_in_run(pair[order]) < k]
     return Votes._make(column[kept] for column in votes)
 
 
 def votes_of_users(neighbourhood: Neighbourhood, rows: np.ndarray, k: int) -> Votes:
-    """For each hashtag, the k nearest users who posted it. Entries are of `circle.rows`."""
-    row, place = np.nonzero(neighbourhood.similarity[rows])
-    member = neighbourhood.member[rows[row], place]
+    """For each hashtag, find the k nearest users who posted it. Entries index `neighbourhood.rows`."""
+    row, rank = np.nonzero(neighbourhood.similarity[rows])
+    member = neighbourhood.member[rows[row], rank]
     sizes = lengths(neighbourhood.rows)[member]
     entry = ranges(neighbourhood.rows.indptr[member], sizes)
-    similarity = np.repeat(neighbourhood.similarity[rows[row], place], sizes)
+    similarity = np.repeat(neighbourhood.similarity[rows[row], rank], sizes)
     return _first_of_each_pair(
         Votes(np.repeat(row, sizes), neighbourhood.rows.indices[entry], entry, similarity),
         neighbourhood.rows.shape[1],
@@ -47,9 +48,9 @@ def votes_of_users(neighbourhood: Neighbourhood, rows: np.ndarray, k: int) -> Vo
 
 
 def votes_of_hashtags(ratings: sp.csr_array, pools: Neighbours, k: int) -> Votes:
-    """For each hashtag, the user's k nearest to it, among those of the user's hashtags that have it in their pool."""
-    entry, place = np.nonzero(pools.similarity[ratings.indices])
+    """For each hashtag, find the k nearest of the user's hashtags that have it in their pool."""
+    entry, rank = np.nonzero(pools.similarity[ratings.indices])
     source = ratings.indices[entry]
-    votes = Votes(row_of_entries(ratings)[entry], pools.keys[source, place], entry, pools.similarity[source, place])
+    votes = Votes(row_of_entries(ratings)[entry], pools.keys[source, rank], entry, pools.similarity[source, rank])
     order = np.argsort(-votes.similarity, kind="stable")
     return _first_of_each_pair(Votes._make(column[order] for column in votes), ratings.shape[1], k)

@@ -33,6 +33,8 @@ class IntegratedState(NamedTuple):
 
 
 class Integrated(Model[IntegratedState]):
+    """A weighted blend of hashtag kNN on the `dwt` pattern and MTLT."""
+
     name = "integrated"
     patterns = _KNN.patterns
     tables = (*_KNN.tables, *_MTLT.tables)
@@ -56,8 +58,8 @@ class Integrated(Model[IntegratedState]):
             similar, social = parts(tuple(rows), variant["denominator"], variant["biases"])
             weight = variant["knn_weight"]
 
-            def explain(row: np.ndarray, tags: np.ndarray) -> pa.Array:
-                return phrase(social.explain(row, tags), "; ", similar.explain(row, tags))
+            def explain(row: np.ndarray, items: np.ndarray) -> pa.Array:
+                return phrase(social.explain(row, items), "; ", similar.explain(row, items))
 
             mixed = similar.times(np.full(len(rows), weight))
             return replace(mixed, personal=mixed.personal + (1 - weight) * social.personal, explain=explain)
@@ -69,6 +71,7 @@ class Integrated(Model[IntegratedState]):
 
 
 def _over_highest(chances: SparseScores) -> SparseScores:
+    """Divide each user's scores by their highest."""
     highest, exposed = np.zeros(len(chances.scale)), lengths(chances.personal) > 0
     highest[exposed] = np.maximum.reduceat(chances.personal.data, chances.personal.indptr[:-1][exposed])
     return chances.times(ratio(np.ones(len(highest)), highest, 0))

@@ -1,4 +1,4 @@
-"""kNN by user and by hashtag: b_ui + sum s (r - b) / sum s, over the neighbours that have a rating.
+"""Predict ratings by user or hashtag kNN: b_ui + sum s (r - b) / sum s, over the neighbours that have a rating.
 
 Exterior models find neighbours by ratings, and interior ones by a pattern of the weekly dimensions.
 """
@@ -50,12 +50,16 @@ def _biases(snapshot: Snapshot) -> dict[str, Biases]:
 
 
 class UserKnnState(NamedTuple):
+    """All that user kNN needs to score one block."""
+
     neighbourhood: Neighbourhood
     biases: dict[str, Biases]  # by kind
     k: int
 
 
 class HashtagKnnState(NamedTuple):
+    """All that hashtag kNN needs; it is the same in every block."""
+
     neighbours: Neighbours
     voters: sp.csr_array | None  # [j, i] = s_ij where j is a neighbour of i; interior models only
     biases: dict[str, Biases]  # by kind
@@ -71,7 +75,10 @@ def _predict(
     variant: Variant,
     explain: Explain,
 ) -> SparseScores:
-    """`weigh` turns a value for each rating into the sum of s times that value for each (user, hashtag)."""
+    """Add the neighbours' residuals to the baseline.
+
+    `weigh` turns a value for each rating into the sum of s times that value for each (user, hashtag).
+    """
     if variant["denominator"] == "drop":
         personal = weigh(residuals)
     else:
@@ -97,13 +104,16 @@ class _Knn(Model[State]):
 
 
 def rating_neighbourhoods(snapshot: Snapshot, space: str) -> Blocks[Neighbourhood]:
+    """Bring each block the ratings of its users' neighbours in one space."""
     return snapshot.cached(
-        ("circles", space),
+        ("neighbourhoods", space),
         lambda: neighbourhoods(snapshot, user_neighbours(snapshot, space), lambda users: users.ratings),
     )
 
 
 class UserKnn(_Knn[UserKnnState]):
+    """Predicts a user's rating of a hashtag from similar users' ratings of it."""
+
     side = "user"
 
     def fit(self, snapshot: Snapshot, variants: Sequence[Variant]) -> Blocks[UserKnnState]:
@@ -129,8 +139,8 @@ class UserKnn(_Knn[UserKnnState]):
                 )
                 return (weights if by_similarity else binarise(weights)) @ others
 
-            def explain(row: np.ndarray, tags: np.ndarray) -> pa.Array:
-                count = values_at(weigh(np.ones(neighbourhood.rows.nnz), by_similarity=False), row, tags)
+            def explain(row: np.ndarray, items: np.ndarray) -> pa.Array:
+                count = values_at(weigh(np.ones(neighbourhood.rows.nnz), by_similarity=False), row, items)
                 return either(
                     count > 0, phrase("posted by ", counted(count, "user"), f" with similar {likeness}"), _NO_VOTE
                 )
@@ -141,6 +151,8 @@ class UserKnn(_Knn[UserKnnState]):
 
 
 class HashtagKnn(_Knn[HashtagKnnState]):
+    """Predicts a user's rating of a hashtag from their ratings of similar hashtags."""
+
     side = "hashtag"
 
     def fit(self, snapshot: Snapshot, variants: Sequence[Variant]) -> Blocks[HashtagKnnState]:
@@ -165,14 +177,14 @@ class HashtagKnn(_Knn[HashtagKnnState]):
                 cast: Votes = votes(tuple(rows))
                 return cast.summed(values[cast.entry] * cast.similarity, ratings.shape)
 
-            def explain(row: np.ndarray, tags: np.ndarray) -> pa.Array:
+            def explain(row: np.ndarray, items: np.ndarray) -> pa.Array:
                 if voters is not None:
-                    nearest = _nearest_rated(ratings, neighbours, row, tags)
+                    nearest = _nearest_rated(ratings, neighbours, row, items)
                 else:
                     cast: Votes = votes(tuple(rows))
-                    first = rank_in_run(cast.row * ratings.shape[1] + cast.tag) == 0
+                    first = rank_in_run(cast.row * ratings.shape[1] + cast.item) == 0
                     nearest = (
-                        values_at(cast.summed(first * (ratings.indices[cast.entry] + 1), ratings.shape), row, tags) - 1
+                        values_at(cast.summed(first * (ratings.indices[cast.entry] + 1), ratings.shape), row, items) - 1
                     )
                 return either(
                     nearest >= 0, phrase(likeness, names.take(nearest.clip(0)), ", which this user posts"), _NO_VOTE
@@ -184,18 +196,18 @@ class HashtagKnn(_Knn[HashtagKnnState]):
 
 
 def _voters(found: Neighbours, size: int) -> sp.csr_array:
-    tag, place = np.nonzero(found.similarity)
-    return sp.csr_array((found.similarity[tag, place], (found.keys[tag, place], tag)), (size, size))
+    item, rank = np.nonzero(found.similarity)
+    return sp.csr_array((found.similarity[item, rank], (found.keys[item, rank], item)), (size, size))
 
 
-def _nearest_rated(ratings: sp.csr_array, found: Neighbours, row: np.ndarray, tags: np.ndarray) -> np.ndarray:
-    """For each (row, tag), sorted by row, the tag's nearest neighbour that the user has rated, or -1."""
+def _nearest_rated(ratings: sp.csr_array, found: Neighbours, row: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """For each (row, item), sorted by row, find the item's nearest neighbour that the user rated, or -1."""
     nearest, core = np.full(len(row), -1), len(found.keys)
     for rows in batches_by_cost(np.full(ratings.shape[0], core), _DENSE_CELLS):
         rated = np.zeros((len(rows), core), bool)
         rated[ratings[rows].nonzero()] = True
         part = slice(*np.searchsorted(row, [rows[0], rows[-1] + 1]))
-        candidates = found.keys[tags[part]]
-        hits = rated[row[part, None] - rows[0], candidates] & (found.similarity[tags[part]] > 0)
+        candidates = found.keys[items[part]]
+        hits = rated[row[part, None] - rows[0], candidates] & (found.similarity[items[part]] > 0)
         nearest[part] = np.where(hits.any(axis=1), candidates[np.arange(len(hits)), hits.argmax(axis=1)], -1)
     return nearest

@@ -30,19 +30,25 @@ from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.tables.recommend import MTLT_PARAMETERS
 
 
-class Diffusion(NamedTuple):
+class MtltFit(NamedTuple):
+    """The fitted model of a whole snapshot, with the counts that it was fitted to."""
+
     followees: Blocks[Followees]
     counts: TrialCounts
     parameters: np.ndarray  # hashtags x (alpha, beta)
 
 
 class MtltState(NamedTuple):
+    """All that MTLT needs to score one block."""
+
     followees: Followees
     parameters: np.ndarray  # hashtags x (alpha, beta)
 
 
-def diffusion(snapshot: Snapshot) -> Diffusion:
-    def make() -> Diffusion:
+def fit_mtlt(snapshot: Snapshot) -> MtltFit:
+    """Count the trials in every block, and fit each hashtag's thresholds. The result is cached."""
+
+    def make() -> MtltFit:
         core, everyone = snapshot.vocabulary.core_size, snapshot.settings.mtlt_trials == "all"
         groups = snapshot.users.map(lambda users, edges: (users.keys, users.in_core, edges), snapshot.edges)
         followees = followees_of(snapshot, groups, core)
@@ -52,7 +58,7 @@ def diffusion(snapshot: Snapshot) -> Diffusion:
             return count_trials(theirs, users.first_use(), eligible, core, everyone)
 
         counts = snapshot.users.map(count, followees).reduce(TrialCounts.plus)
-        return Diffusion(followees, counts, fit_thresholds(counts, snapshot.settings.mtlt_shrinkage))
+        return MtltFit(followees, counts, fit_thresholds(counts, snapshot.settings.mtlt_shrinkage))
 
     return snapshot.cached("diffusion", make)
 
@@ -60,7 +66,10 @@ def diffusion(snapshot: Snapshot) -> Diffusion:
 def followees_of(
     snapshot: Snapshot, groups: Blocks[tuple[np.ndarray, np.ndarray, pa.Table]], hashtags: int
 ) -> Blocks[Followees]:
-    """For groups of (sorted keys, which of them are wanted, their edges), and the vocabulary's first `hashtags`."""
+    """Fetch the followees' first uses of the vocabulary's first `hashtags` hashtags.
+
+    Each group is (sorted keys, a mask of the wanted ones, their edges).
+    """
 
     def link(group: tuple[np.ndarray, np.ndarray, pa.Table]) -> tuple[np.ndarray, sp.csr_array]:
         keys, wanted, edges = group
@@ -83,7 +92,10 @@ def followees_of(
 
 
 def mtlt_score(state: MtltState) -> Callable[[np.ndarray], SparseScores]:
-    """It ranks only the hashtags to which the user has been exposed: in a threshold model nothing else activates."""
+    """Return a function that scores rows by their probability of adoption.
+
+    It ranks only the hashtags to which the user has been exposed: in a threshold model nothing else activates.
+    """
     followees, parameters = state
     active, no_prior = binarise(followees.first_use), HashtagPrior.of(np.zeros(len(parameters)), 0)
 
@@ -91,8 +103,8 @@ def mtlt_score(state: MtltState) -> Callable[[np.ndarray], SparseScores]:
         exposure = binarise(followees.edges[rows]) @ active
         alpha, beta = parameters[exposure.indices].T
 
-        def explain(row: np.ndarray, tags: np.ndarray) -> pa.Array:
-            count = values_at(exposure, row, tags)
+        def explain(row: np.ndarray, items: np.ndarray) -> pa.Array:
+            count = values_at(exposure, row, items)
             return either(count > 0, phrase("posted by ", counted(count, "followee")), "no followee has posted it")
 
         chance = expit(alpha * np.log1p(np.minimum(exposure.data, MOST_FOLLOWEES)) + beta)
@@ -102,11 +114,13 @@ def mtlt_score(state: MtltState) -> Callable[[np.ndarray], SparseScores]:
 
 
 class Mtlt(Model[MtltState]):
+    """The threshold model of adoption, with a logistic curve for each hashtag."""
+
     name = "mtlt"
     tables = (MTLT_PARAMETERS,)
 
     def fit(self, snapshot: Snapshot, variants: Sequence[Variant]) -> Blocks[MtltState]:
-        fitted = diffusion(snapshot)
+        fitted = fit_mtlt(snapshot)
         return fitted.followees.map(MtltState, snapshot.in_every_block(fitted.parameters))
 
     def score(self, users: Users, state: MtltState) -> Scorer:
@@ -114,7 +128,7 @@ class Mtlt(Model[MtltState]):
         return Scorer(users, users.in_core, lambda rows, _: scores(rows))
 
     def extra_rows(self, snapshot: Snapshot, request: Request) -> dict[Table, DataFrame]:
-        fitted, core = diffusion(snapshot), snapshot.vocabulary.core_size
+        fitted, core = fit_mtlt(snapshot), snapshot.vocabulary.core_size
         columns = {
             "hashtag": snapshot.vocabulary.names,
             "alpha": fitted.parameters[:, 0],

@@ -25,6 +25,8 @@ def same_for_all(rows: np.ndarray, prior: HashtagPrior, explain: Explain) -> Sco
 
 
 class TopPopularity(Model[HashtagPrior]):
+    """Ranks hashtags by their number of users in the core."""
+
     name = "top-popularity"
 
     def values(self, snapshot: Snapshot) -> np.ndarray:
@@ -38,12 +40,14 @@ class TopPopularity(Model[HashtagPrior]):
 
     def score(self, users: Users, state: HashtagPrior) -> Scorer:
         def scores(rows: np.ndarray, variant: Variant) -> Scores:
-            return same_for_all(rows, state, lambda _, tags: self.reason(state.values[tags]))
+            return same_for_all(rows, state, lambda _, items: self.reason(state.values[items]))
 
         return Scorer(users, users.in_core, scores)
 
 
 class AverageAdoption(TopPopularity):
+    """Ranks hashtags by their mean number of uses per user in the core."""
+
     name = "average-adoption"
 
     def values(self, snapshot: Snapshot) -> np.ndarray:
@@ -54,27 +58,31 @@ class AverageAdoption(TopPopularity):
 
 
 class Popularity:
-    """How many users post each hashtag lately. A user counts for 1 - exp(-decayed uses), so for at most 1."""
+    """Each hashtag's time-decayed number of users. A user counts for 1 - exp(-decayed uses), so for at most 1."""
 
     def __init__(self, sums: np.ndarray) -> None:
         self.priors = {half_life: HashtagPrior.of(row) for half_life, row in zip(HALF_LIVES, sums, strict=False)}
         self._lately = sums[-1]
 
-    def explain(self, rows: np.ndarray, tags: np.ndarray) -> pa.Array:
-        recent = phrase("posted by ", counted(self._lately[tags], "user"), f" in the last {_LATELY_DAYS} days")
-        return either(self._lately[tags] > 0, recent, "among the most recently popular, though not posted lately")
+    def explain(self, rows: np.ndarray, items: np.ndarray) -> pa.Array:
+        recent = phrase("posted by ", counted(self._lately[items], "user"), f" in the last {_LATELY_DAYS} days")
+        return either(self._lately[items] > 0, recent, "among the most recently popular, though not posted lately")
 
 
 def fit_popularity(snapshot: Snapshot) -> Blocks[Popularity]:
+    """Sum the popularity over all blocks, and broadcast it. The result is cached."""
+
     def sums(users: Users) -> np.ndarray:
         weights = [-np.expm1(-users.decayed(half_life).data) for half_life in HALF_LIVES]
         weights.append(users.last_use().data <= _LATELY_DAYS)
         return np.array([np.bincount(users.uses.indices, one, users.uses.shape[1]) for one in weights], float)
 
-    return snapshot.cached("crowd", lambda: snapshot.in_every_block(Popularity(snapshot.total(sums))))
+    return snapshot.cached("popularity", lambda: snapshot.in_every_block(Popularity(snapshot.total(sums))))
 
 
 class RecentPopularity(Model[Popularity]):
+    """Ranks hashtags by their time-decayed number of users."""
+
     name = "recent-popularity"
     needs_core: ClassVar[bool] = False
 

@@ -25,7 +25,10 @@ from spark_hashtags.warehouse.tables.recommend import AUDIENCES, RANKER_MODELS, 
 
 
 class Ranker(Model[RankerState | Popularity]):
-    """A variant may name the `families` of features to learn from. Untrained, its state is the fallback's."""
+    """Ranks candidates by gradient-boosted trees.
+
+    A variant may name the `families` of features to learn from. Untrained, its state is the fallback's.
+    """
 
     name = "ranker"
     needs_core: ClassVar[bool] = False

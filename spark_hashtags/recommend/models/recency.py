@@ -1,4 +1,4 @@
-"""The strong simple peers, which go by what a user posted lately."""
+"""Two strong baselines, BLL and TIFU-KNN, which go by what a user posted lately."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -25,16 +25,17 @@ _TIFU_HASHTAGS = 300
 
 
 def _own_use_or(users: Users, last_use: Callable[[], sp.csr_array], rows: np.ndarray, otherwise: Explain) -> Explain:
-    def explain(row: np.ndarray, tags: np.ndarray) -> pa.Array:
-        uses, age = (values_at(matrix[rows], row, tags) for matrix in (users.uses, last_use()))
+    def explain(row: np.ndarray, items: np.ndarray) -> pa.Array:
+        uses, age = (values_at(matrix[rows], row, items) for matrix in (users.uses, last_use()))
         own = phrase("posted it ", counted(uses, "time"), ", last within ", counted(np.ceil(age), "day"))
-        return either(uses > 0, own, otherwise(row, tags))
+        return either(uses > 0, own, otherwise(row, items))
 
     return explain
 
 
-def bll_scorer(users: Users, everyone: Popularity) -> Scorer:
-    prior, last_use = everyone.priors[HALF_LIVES[0]], cache(users.last_use)
+def bll_scorer(users: Users, popularity: Popularity) -> Scorer:
+    """Score by each user's normalised base-level activation, plus a weight times overall popularity."""
+    prior, last_use = popularity.priors[HALF_LIVES[0]], cache(users.last_use)
 
     @cache
     def activation(decay: float) -> sp.csr_array:
@@ -43,14 +44,18 @@ def bll_scorer(users: Users, everyone: Popularity) -> Scorer:
 
     def score(rows: np.ndarray, variant: Variant) -> Scores:
         scale = np.full(len(rows), variant["crowd"] / max(prior.values.sum(), 1e-300))
-        explain = _own_use_or(users, last_use, rows, everyone.explain)
+        explain = _own_use_or(users, last_use, rows, popularity.explain)
         return SparseScores(activation(variant["decay"])[rows], prior, scale, np.zeros(len(rows)), explain)
 
     return Scorer(users, users.has_history, score)
 
 
 class Bll(Model[Popularity]):
-    """Base-level learning (Kowald et al. 2017): a use fades as a power of its age. The crowd acts as followees."""
+    """Base-level learning (Kowald et al.
+
+    2017): a use fades as a power of its age. Overall popularity stands in for the followees' use; the variant's `crowd`
+    is its weight.
+    """
 
     name = "bll"
     needs_core: ClassVar[bool] = False
@@ -66,6 +71,7 @@ class Bll(Model[Popularity]):
 
 
 def tifu_rows(users: Users, half_life: float) -> sp.csr_array:
+    """Return unit rows of the square roots of the time-decayed counts. Shape (users, hashtags)."""
     return unit_rows(capped(users.decayed(half_life).sqrt(), _TIFU_HASHTAGS))
 
 
@@ -99,8 +105,8 @@ def _tifu_scorer(users: Users, by_half_life: dict[float, Neighbourhood]) -> Scor
         half_life, k, share = variant["half_life"], variant["k"], variant["own"]
         nearest = binarise(by_half_life[half_life].weights(rows, k))
 
-        def others(row: np.ndarray, tags: np.ndarray) -> pa.Array:
-            count = values_at(nearest @ posted(half_life), row, tags)
+        def others(row: np.ndarray, items: np.ndarray) -> pa.Array:
+            count = values_at(nearest @ posted(half_life), row, items)
             return phrase("posted by ", counted(count, "user"), f" among the {k} with the most similar recent hashtags")
 
         mixed = share * own(half_life)[rows] + (1 - share) / k * (nearest @ by_half_life[half_life].rows)

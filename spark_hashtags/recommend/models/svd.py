@@ -22,19 +22,23 @@ START_SPREAD = 0.1
 
 
 class _SvdBlock(NamedTuple):
-    """One block during training."""
+    """The ratings and parameters of one block during training."""
 
     ratings: sp.csr_array  # users x the core's hashtags
     users: dict[str, SideParameters]  # by model
 
 
 class SvdState(NamedTuple):
+    """All that one SVD model needs to score one block."""
+
     users: SideParameters
     hashtags: SideParameters
     mean: float
 
 
 class Svd(Model[SvdState]):
+    """Biased matrix factorisation. With a `side`, that side's factors are fixed to the pattern `space`."""
+
     def __init__(self, side: str | None = None, space: str = "") -> None:
         self.name, self.patterns, self.space = f"svd-{side}-{space}" if side else "svd", side, space
 
@@ -51,8 +55,8 @@ class Svd(Model[SvdState]):
         def scores(rows: np.ndarray, variant: Variant) -> FactorScores:
             own = np.column_stack([mine.factors[rows], np.ones(len(rows)), mean + mine.bias[rows]])
 
-            def explain(row: np.ndarray, tags: np.ndarray) -> pa.Array:
-                rating = np.einsum("nd,nd->n", own[row], columns[tags]).round(2)
+            def explain(row: np.ndarray, items: np.ndarray) -> pa.Array:
+                rating = np.einsum("nd,nd->n", own[row], columns[items]).round(2)
                 return phrase("a rating of ", rating, f" is predicted from {basis} and how often its users post it")
 
             return FactorScores(own, columns, users.uses.shape[1], explain)
@@ -68,7 +72,7 @@ def _mean_rating(snapshot: Snapshot) -> float:
 
 
 def _train(snapshot: Snapshot) -> tuple[Blocks[_SvdBlock], dict[str, SideParameters]]:
-    """All the variants that the run wants, together, since an epoch is a Spark job however little it does."""
+    """Train all of the run's SVD models together, since an epoch is a Spark job however little it does."""
     core, mean = snapshot.vocabulary.core_size, _mean_rating(snapshot)
     starts = {model.name: _start(snapshot, model) for model in SVD_MODELS if model.name in snapshot.models}
     hashtags = {name: side for name, (_, side) in starts.items()}
@@ -77,8 +81,8 @@ def _train(snapshot: Snapshot) -> tuple[Blocks[_SvdBlock], dict[str, SideParamet
     for _ in range(snapshot.settings.epochs):
         previous, (blocks, parts) = blocks, blocks.advance(partial(_epoch, mean, hashtags))
         previous.release()
-        pulls = reduce(_added, parts)
-        hashtags = {name: descend(side, pulls[name]) for name, side in hashtags.items()}
+        gradients = reduce(_added, parts)
+        hashtags = {name: descend(side, gradients[name]) for name, side in hashtags.items()}
     return blocks, hashtags
 
 
@@ -110,11 +114,11 @@ def _start(snapshot: Snapshot, model: Svd) -> tuple[Blocks[SideParameters], Side
 def _epoch(
     mean: float, hashtags: dict[str, SideParameters], block: _SvdBlock
 ) -> tuple[_SvdBlock, dict[str, GradientSums]]:
-    users, pulls = {}, {}
+    users, gradients = {}, {}
     for name, side in block.users.items():
-        users[name], pulls[name] = epoch(block.ratings, mean, side, hashtags[name])
-    return _SvdBlock(block.ratings, users), pulls
+        users[name], gradients[name] = epoch(block.ratings, mean, side, hashtags[name])
+    return _SvdBlock(block.ratings, users), gradients
 
 
 def _added(one: dict[str, GradientSums], other: dict[str, GradientSums]) -> dict[str, GradientSums]:
-    return {name: pull.plus(other[name]) for name, pull in one.items()}
+    return {name: sums.plus(other[name]) for name, sums in one.items()}

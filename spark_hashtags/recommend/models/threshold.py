@@ -16,14 +16,17 @@ _LEAST_PRECISION = 1e-9
 
 
 class Followees(NamedTuple):
-    """Ages are in days before the cutoff."""
+    """Whom some users follow, and when those followees first posted each hashtag. Ages are in days."""
 
     edges: sp.csr_array  # users x rows of `first_use`: the age of the edge
     first_use: sp.csr_array  # followees x hashtags: the age of the first use
 
 
 class TrialCounts(NamedTuple):
-    """Hashtags x a: the user-weeks that could have been an adoption, and those that were. They are sufficient."""
+    """The sufficient statistics: the user-weeks that could have been an adoption, and those that were.
+
+    Shape (hashtags, a), where a is the number of active followees.
+    """
 
     trials: sp.csr_array
     adoptions: sp.csr_array
@@ -35,20 +38,24 @@ class TrialCounts(NamedTuple):
 def count_trials(
     followees: Followees, own_first_use: sp.csr_array, eligible: np.ndarray, core_size: int, unexposed_too: bool
 ) -> TrialCounts:
-    """A trial is an `eligible` (user, week) up to the user's first use. Only earlier weeks' uses and edges expose."""
+    """Count trials and adoptions by hashtag and number of active followees.
+
+    A trial is a (user, week) that is `eligible`, shape (users, weeks), up to the user's first use. Only earlier weeks'
+    uses and edges expose.
+    """
     weeks, width = eligible.shape[1], own_first_use.shape[1]
     before = np.pad(np.cumsum(eligible, axis=1), ((0, 0), (1, 0)))  # eligible weeks before each week
 
     def week(age: np.ndarray) -> np.ndarray:
         return weeks - np.ceil(age / 7).astype(np.int64)
 
-    def tally(tag: np.ndarray, a: np.ndarray, trials: np.ndarray, adopted: np.ndarray) -> TrialCounts:
+    def as_counts(item: np.ndarray, a: np.ndarray, trials: np.ndarray, adopted: np.ndarray) -> TrialCounts:
         some, shape = trials != 0, (width, MOST_FOLLOWEES + 1)
         return TrialCounts._make(
-            sp.csr_array((one[some] * 1.0, (tag[some], a[some])), shape) for one in (trials, adopted)
+            sp.csr_array((one[some] * 1.0, (item[some], a[some])), shape) for one in (trials, adopted)
         )
 
-    total = tally(*np.zeros((4, 0), int))
+    total = as_counts(*np.zeros((4, 0), int))
     for rows in batches_by_cost(binarise(followees.edges) @ lengths(followees.first_use), _WORK):
         edges = followees.edges[rows]
         sizes = lengths(followees.first_use)[edges.indices]
@@ -60,22 +67,24 @@ def count_trials(
         end = np.where(np.diff(pair, append=-1) == 0, np.roll(start, -1), weeks)
         lasts = np.flatnonzero(end > start)
         a, start, end = rank_in_run(pair)[lasts] + 1, start[lasts], end[lasts]
-        row, tag = np.divmod(pair[lasts], width)
-        adoption = week(values_at(own_first_use[rows], row, tag))  # `weeks` if there was none
+        row, item = np.divmod(pair[lasts], width)
+        adoption = week(values_at(own_first_use[rows], row, item))  # `weeks` if there was none
         trials = before[rows[row], np.clip(adoption + 1, start, end)] - before[rows[row], start]
-        total = total.plus(tally(tag, a.clip(max=MOST_FOLLOWEES), trials, (start <= adoption) & (adoption < end)))
+        total = total.plus(as_counts(item, a.clip(max=MOST_FOLLOWEES), trials, (start <= adoption) & (adoption < end)))
     if not unexposed_too:
         return total
 
-    row, tag, adoption = row_of_entries(own_first_use), own_first_use.indices, week(own_first_use.data)
-    spared = np.bincount(tag, before[row, -1] - before[row, (adoption + 1).clip(0)], width)
-    adopters = np.bincount(tag, (adoption >= 0) & eligible[row, adoption.clip(0)], width)
+    row, item, adoption = row_of_entries(own_first_use), own_first_use.indices, week(own_first_use.data)
+    spared = np.bincount(item, before[row, -1] - before[row, (adoption + 1).clip(0)], width)
+    adopters = np.bincount(item, (adoption >= 0) & eligible[row, adoption.clip(0)], width)
     trials, adopted = before[:, -1].sum() - spared - total.trials.sum(axis=1), adopters - total.adoptions.sum(axis=1)
-    return total.plus(tally(np.arange(core_size), np.zeros(core_size, int), trials[:core_size], adopted[:core_size]))
+    return total.plus(
+        as_counts(np.arange(core_size), np.zeros(core_size, int), trials[:core_size], adopted[:core_size])
+    )
 
 
 def fit_thresholds(counts: TrialCounts, shrinkage: float) -> np.ndarray:
-    """Hashtags x (alpha, beta), by maximum likelihood with a normal prior at the pooled fit."""
+    """Fit each hashtag's (alpha, beta), with a normal prior at the pooled fit. Shape (hashtags, 2)."""
     cells = counts.trials.tocoo()
     data = np.log1p(cells.col), cells.data, values_at(counts.adoptions, cells.row, cells.col)
     pooled = _logistic(np.zeros(cells.nnz, int), 1, *data, np.zeros(2), _POOLED_PRECISION)[0]
@@ -91,7 +100,7 @@ def _logistic(
     centre: np.ndarray,
     precision: float,
 ) -> np.ndarray:
-    """One (slope, intercept) a group, all at once, by Newton steps that are halved until they help."""
+    """Fit each group's (slope, intercept), all at once, by Newton steps that are halved until they help."""
 
     def summed(values: np.ndarray) -> np.ndarray:
         return np.bincount(group, values, groups)

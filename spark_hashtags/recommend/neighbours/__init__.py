@@ -1,1 +1,1 @@
-"""Nearest neighbours of users and hashtags: by pattern, and by use."""
+"""Find the nearest neighbours of users and hashtags (the "subjects"), by their weekly patterns or by their use."""

@@ -1,4 +1,4 @@
-"""One shard of subjects, searchable for neighbours. Plain NumPy, SciPy and Faiss."""
+"""Nearest-neighbour indexes over one shard of users or hashtags, in plain NumPy, SciPy and Faiss."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,12 +30,14 @@ _WORK = 4_000_000
 
 
 class Points(NamedTuple):
+    """Some subjects' keys, with their vectors."""
+
     keys: np.ndarray
     vectors: Any  # a dense or sparse row for each key
 
 
 class Neighbours(NamedTuple):
-    """Subjects x k, nearest first. A similarity of 0 marks an empty place."""
+    """Each subject's neighbours, nearest first. Shape (subjects, k); a similarity of 0 marks an empty slot."""
 
     keys: np.ndarray
     similarity: np.ndarray
@@ -46,6 +48,7 @@ class Neighbours(NamedTuple):
 
     @classmethod
     def best(cls, keys: np.ndarray, similarity: np.ndarray, k: int) -> "Neighbours":
+        """Keep the k most similar of each row's candidates; ties go to the lowest key."""
         order = np.lexsort((keys, -similarity.round(DIGITS)))[:, :k]
         return cls(np.take_along_axis(keys, order, 1), np.take_along_axis(similarity.round(DIGITS), order, 1))
 
@@ -60,29 +63,33 @@ class Neighbours(NamedTuple):
         return Neighbours(self.keys[:, :k], self.similarity[:, :k])
 
     def fill(self, rows: np.ndarray, picks: Picks, keys: np.ndarray) -> None:
+        """Write the positive picks into these rows. `keys` has the key of each column of the picks."""
         picks = picks.where(picks.value > 0)
-        place = rows[picks.row], picks.rank
-        self.keys[place], self.similarity[place] = keys[picks.column], picks.value
+        slots = rows[picks.row], picks.rank
+        self.keys[slots], self.similarity[slots] = keys[picks.column], picks.value
 
 
 class Index(Protocol):
+    """A searchable set of points."""
+
     def search(self, queries: Points, k: int) -> Neighbours:
-        """A subject is never its own neighbour."""
+        """Find each query's k nearest points. A subject is never its own neighbour."""
 
 
 @dataclass(frozen=True)
 class Geometry:
-    """How patterns are compared: by Eros with these weights, or without any by Frobenius distance."""
+    """The similarity of patterns: Eros if there are weights, and otherwise 1 / (1 + Frobenius distance)."""
 
     eros_weights: np.ndarray | None = None
 
     def all_pairs(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """Compare every row of `left` with every row of `right`. Shape (left rows, right rows)."""
         if self.eros_weights is None:
             return distance_similarity(left, right)
         return eros_similarity(left.astype(float), right.astype(float), self.eros_weights)
 
     def paired(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        """Between each row of `left` (n x d) and its own candidates in `right` (n x c x d)."""
+        """Compare each row of `left` (n, d) with its own candidates in `right` (n, c, d). Shape (n, c)."""
         if self.eros_weights is None:
             gap = right - left[:, None]
             return 1 / (1 + np.sqrt(np.einsum("ncd,ncd->nc", gap, gap, dtype=float)))
@@ -93,7 +100,10 @@ class Geometry:
         return np.abs(dots) @ self.eros_weights
 
     def embed(self, vectors: np.ndarray) -> np.ndarray:
-        """Points whose Euclidean neighbours are good candidates. For Eros, (a . b)^2 is the product of aa' and bb'."""
+        """Map patterns to points whose Euclidean neighbours are good candidates.
+
+        For Eros, (a . b)^2 is the inner product of aa' and bb'.
+        """
         if self.eros_weights is None:
             return np.ascontiguousarray(vectors, np.float32)
         size = len(self.eros_weights)
@@ -103,13 +113,16 @@ class Geometry:
         return (axes[..., row] * axes[..., column] * weights.astype(np.float32)).reshape(len(vectors), -1)
 
     def candidates(self, k: int) -> int:
-        """More than k: to drop the subject itself, and to mend the order that single precision or `embed` gave."""
+        """Say how many candidates to ask Faiss for.
+
+        It is more than k, to drop the subject itself and to correct the order that single precision or `embed` gave.
+        """
         return k + 5 if self.eros_weights is None else 8 * k
 
 
 @dataclass(frozen=True)
 class PlainIndex:
-    """Every pair, a strip at a time. It is the reference for the others."""
+    """Exact search by brute force, a batch of queries at a time. It is the reference for the other indexes."""
 
     points: Points
     geometry: Geometry
@@ -147,7 +160,7 @@ class FaissIndex:
 def pattern_index(
     points: Points, geometry: Geometry, k: int, seed: int, exact_up_to: int | None = None
 ) -> tuple[Index, float | None]:
-    """An index over points with sorted keys, and its recall at k if it is approximate."""
+    """Build an index over points with sorted keys. Return it with its recall at k, or None if it is exact."""
     import faiss  # slow to load, and most tasks never need it
 
     size, eros = len(points.keys), geometry.eros_weights is not None
@@ -175,13 +188,16 @@ def pattern_index(
 
 
 def recall(found: Neighbours, true: Neighbours) -> float:
-    """The share of the true neighbours that were found. One that is just as near counts as the same."""
+    """Return the share of the true neighbours that were found. One that is just as near counts as found."""
     hits = (found.similarity > 0) & (found.similarity >= true.similarity[:, -1:] - 1e-6)
     return float(hits.sum() / total) if (total := np.count_nonzero(true.similarity)) else 1.0
 
 
 class CosineIndex:
-    """Users by their unit rows of hashtags. Caps keep a viral hashtag or a hyperactive user from swamping the join."""
+    """Cosine search over users' sparse unit rows.
+
+    Caps keep a viral hashtag or a hyperactive user from swamping the join.
+    """
 
     def __init__(self, points: Points) -> None:
         self._keys = points.keys

@@ -1,4 +1,4 @@
-"""Neighbour search across blocks: each block asks each shard's index for its best k, and merges the answers."""
+"""Search for neighbours across blocks: each block queries each shard's index, and merges the top k of each."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -22,7 +22,7 @@ def nearest(
     k: int,
     shard_subjects: int = SHARD_SUBJECTS,
 ) -> tuple[Blocks[Neighbours], float | None]:
-    """The k nearest of about `size` points for each block of queries, checkpointed, and the search's recall.
+    """Find each query's k nearest of about `size` points. Return them, checkpointed, with the search's recall.
 
     Shards depend on keys alone, so the result does not depend on the blocks.
     """

@@ -1,4 +1,4 @@
-"""The neighbours of a snapshot's users and hashtags. A space is a pattern's name, or USAGE."""
+"""Find the neighbours of a snapshot's users and hashtags. A "space" is the name of a pattern, or USAGE."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -35,18 +35,21 @@ _HASHTAGS_A_TASK = 5_000
 
 
 class Neighbourhood(NamedTuple):
-    """Each user's neighbours, with their rows."""
+    """The neighbours of a block's users, with those neighbours' rows.
+
+    `rows` has shape (distinct neighbours, hashtags).
+    """
 
     member: np.ndarray  # users x k: a row of `rows`
     similarity: np.ndarray
     rows: sp.csr_array
 
     def weights(self, users: np.ndarray, k: int | None = None) -> sp.csr_array:
-        """users x rows: the similarity of the first k."""
+        """Return the similarities of these users' first k neighbours. Shape (users, distinct neighbours)."""
         similarity = self.similarity[users, :k]
-        row, place = np.nonzero(similarity)
+        row, rank = np.nonzero(similarity)
         return sp.csr_array(
-            (similarity[row, place], (row, self.member[users[row], place])), (len(users), self.rows.shape[0])
+            (similarity[row, rank], (row, self.member[users[row], rank])), (len(users), self.rows.shape[0])
         )
 
 
@@ -56,7 +59,7 @@ def _layout(patterns: DataFrame, space: str) -> tuple[int, Geometry]:
 
 
 def user_vectors(snapshot: Snapshot, space: str) -> tuple[Blocks[np.ndarray], Geometry]:
-    """A pattern for each user of each block; zeros for one who has none."""
+    """Return each user's pattern, or zeros for one who has none. Shape (users, width) in each block."""
 
     def make() -> tuple[Blocks[np.ndarray], Geometry]:
         patterns = snapshot.sources.user_patterns(snapshot.as_of)
@@ -72,13 +75,13 @@ def user_vectors(snapshot: Snapshot, space: str) -> tuple[Blocks[np.ndarray], Ge
 
 
 def hashtag_vectors(snapshot: Snapshot, space: str) -> tuple[np.ndarray, Geometry]:
-    """A pattern for each hashtag of the core."""
+    """Return the pattern of each hashtag of the core. Shape (core hashtags, width)."""
 
     def make() -> tuple[np.ndarray, Geometry]:
         patterns, size = snapshot.sources.hashtag_patterns(snapshot.as_of), snapshot.vocabulary.core_size
         width, geometry = _layout(patterns, space)
-        rows = snapshot.tagged(patterns).where(F.col("tag") < size).select("tag", space).toArrow()
-        return _aligned(matrix(rows[space], width), rows["tag"].to_numpy(), size), geometry
+        rows = snapshot.with_item_index(patterns).where(F.col("item") < size).select("item", space).toArrow()
+        return _aligned(matrix(rows[space], width), rows["item"].to_numpy(), size), geometry
 
     return snapshot.cached(("hashtag vectors", space), make)
 
@@ -90,7 +93,7 @@ def _aligned(vectors: np.ndarray, rows: np.ndarray, size: int) -> np.ndarray:
 
 
 def user_neighbours(snapshot: Snapshot, space: str) -> Blocks[Neighbours]:
-    """Of each served user of the core, among the core's."""
+    """Find the neighbours of each served user of the core, among the core's users."""
 
     def make() -> Blocks[Neighbours]:
         k = snapshot.settings.neighbours
@@ -105,6 +108,7 @@ def user_neighbours(snapshot: Snapshot, space: str) -> Blocks[Neighbours]:
 
 
 def cosine_neighbours(snapshot: Snapshot, rows: Callable[[Users], sp.csr_array], k: int) -> Blocks[Neighbours]:
+    """Find each served user's k nearest users, by the cosine between their `rows`."""
     blocks = snapshot.users.map(lambda users: (users, vectors := unit_rows(rows(users)), lengths(vectors) > 0))
     return _among_users(snapshot, blocks, snapshot.user_count, lambda points: (CosineIndex(points), None), k, USAGE)
 
@@ -112,7 +116,7 @@ def cosine_neighbours(snapshot: Snapshot, rows: Callable[[Users], sp.csr_array],
 def _among_users(
     snapshot: Snapshot, blocks: Blocks[tuple], size: int, build: Build, k: int, space: str
 ) -> Blocks[Neighbours]:
-    """`blocks` holds (users, their vectors, who takes part)."""
+    """Run a search among users. `blocks` holds (users, their vectors, a mask of those who take part)."""
 
     def points(block: tuple, askers: bool) -> Points:
         users, vectors, takes_part = block
@@ -133,7 +137,7 @@ def _among_users(
 
 
 def neighbour_keys(found: Neighbours) -> np.ndarray:
-    """The keys of a circle's rows."""
+    """Return the sorted distinct keys of all neighbours, which index a neighbourhood's `rows`."""
     return np.unique(found.keys[found.similarity > 0])
 
 
@@ -148,7 +152,7 @@ def neighbourhoods(
 
 
 def hashtag_neighbours(snapshot: Snapshot, space: str) -> Neighbours:
-    """Of each hashtag of the core, among the core's. Their keys are places in the vocabulary."""
+    """Find the neighbours of each hashtag of the core, among the core's. Their keys are item indices."""
 
     def make() -> Neighbours:
         size, k = snapshot.vocabulary.core_size, snapshot.settings.neighbours
@@ -157,7 +161,7 @@ def hashtag_neighbours(snapshot: Snapshot, space: str) -> Neighbours:
             parts = _used_together(snapshot, tasks, POOL * k).collect()
         else:
             vectors, geometry = hashtag_vectors(snapshot, space)
-            points = distribute(snapshot.spark, [Points(tags, vectors[tags]) for tags in tasks])
+            points = distribute(snapshot.spark, [Points(items, vectors[items]) for items in tasks])
             found, recall = nearest(
                 points, points, size, partial(pattern_index, geometry=geometry, k=k, seed=snapshot.settings.seed), k
             )
@@ -170,20 +174,20 @@ def hashtag_neighbours(snapshot: Snapshot, space: str) -> Neighbours:
 
 
 def _used_together(snapshot: Snapshot, tasks: list[np.ndarray], k: int) -> Blocks[Neighbours]:
-    """Cosines between the columns of the ratings. Each task sums its own strip of R'R over the blocks."""
+    """Find neighbours by the cosine between columns of the ratings R. Each task sums its own rows of R'R."""
     squares = snapshot.total(lambda users: users.ratings.power(2).sum(axis=0))
     inverse_norms = Shared(ratio(np.ones(len(squares)), np.sqrt(squares), 0))
 
     def strips(users: Users) -> Iterator[tuple[int, tuple[np.ndarray, sp.csr_array]]]:
         ratings = sp.csr_array(capped(users.ratings, MOST_HASHTAGS_A_USER) * inverse_norms.value)
         columns = sp.csr_array(ratings.T)
-        return ((task, (tags, columns[tags] @ ratings)) for task, tags in enumerate(tasks))
+        return ((task, (items, columns[items] @ ratings)) for task, items in enumerate(tasks))
 
     def best(received: list[tuple[np.ndarray, sp.csr_array]]) -> Neighbours:
-        tags, cosines = received[0][0], sum((strip for _, strip in received[1:]), received[0][1])
-        cosines.data[cosines.indices == tags[row_of_entries(cosines)]] = 0
-        found = Neighbours.none(len(tags), k)
-        found.fill(np.arange(len(tags)), largest(cosines, k), np.arange(cosines.shape[1]))
+        items, cosines = received[0][0], sum((strip for _, strip in received[1:]), received[0][1])
+        cosines.data[cosines.indices == items[row_of_entries(cosines)]] = 0
+        found = Neighbours.none(len(items), k)
+        found.fill(np.arange(len(items)), largest(cosines, k), np.arange(cosines.shape[1]))
         return found
 
     return snapshot.users.map(strips).shuffle(len(tasks)).map(best)

@@ -1,4 +1,4 @@
-"""The rows of the table `neighbours`."""
+"""Build the rows of the table `neighbours`."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ from spark_hashtags.recommend.users import Users
 
 
 def neighbour_rows(snapshot: Snapshot, kind: str, space: str) -> DataFrame:
-    """`kind` is user or hashtag."""
+    """Return a row for each subject and neighbour in one space. `kind` is "user" or "hashtag"."""
     search, k = _of_users if kind == "user" else _of_hashtags, snapshot.settings.neighbours
     rows = snapshot.cached(("neighbour rows", kind, space), lambda: search(snapshot, space, k))
     absent = ("hashtag", "neighbour_hashtag") if kind == "user" else ("user_id", "neighbour_user_id")
@@ -26,8 +26,8 @@ def neighbour_rows(snapshot: Snapshot, kind: str, space: str) -> DataFrame:
 def _of_users(snapshot: Snapshot, space: str, k: int) -> DataFrame:
     def batches(users: Users, neighbours: Neighbours) -> Iterator[pa.RecordBatch]:
         found = neighbours.first(k)
-        row, place = np.nonzero(found.similarity)
-        columns = [users.ids.take(row), place + 1, found.keys[row, place], found.similarity[row, place]]
+        row, rank = np.nonzero(found.similarity)
+        columns = [users.ids.take(row), rank + 1, found.keys[row, rank], found.similarity[row, rank]]
         yield pa.record_batch(columns, ["user_id", "rank", "key", "similarity"])
 
     blocks = snapshot.users.map(batches, user_neighbours(snapshot, space))
@@ -37,6 +37,6 @@ def _of_users(snapshot: Snapshot, space: str, k: int) -> DataFrame:
 
 def _of_hashtags(snapshot: Snapshot, space: str, k: int) -> DataFrame:
     found, names = hashtag_neighbours(snapshot, space).first(k), snapshot.vocabulary.names
-    tag, place = np.nonzero(found.similarity)
-    columns = [names.take(tag), place + 1, names.take(found.keys[tag, place]), found.similarity[tag, place]]
+    item, rank = np.nonzero(found.similarity)
+    columns = [names.take(item), rank + 1, names.take(found.keys[item, rank]), found.similarity[item, rank]]
     return snapshot.spark.createDataFrame(pa.table(columns, ["hashtag", "rank", "neighbour_hashtag", "similarity"]))

@@ -1,4 +1,4 @@
-"""The histories of a snapshot's blocks, and of the two bounded groups that reach the driver."""
+"""Build the histories of a snapshot's blocks, and of the reference and training users, which reach the driver."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from spark_hashtags.common.columns import key
 from spark_hashtags.recommend.models.mtlt import followees_of
 from spark_hashtags.recommend.models.threshold import Followees
 from spark_hashtags.recommend.ranker.context import HASHTAG_DIMENSIONS, HashtagMetadata
-from spark_hashtags.recommend.ranker.features import USER_DIMENSIONS
+from spark_hashtags.recommend.ranker.families import USER_DIMENSIONS
 from spark_hashtags.recommend.ranker.history import YEAR, History, WeeklyDimensions
 from spark_hashtags.recommend.ranker.words import WordHasher
 from spark_hashtags.recommend.routing import scatter_by_key
@@ -44,19 +44,22 @@ class Records(NamedTuple):
 
 
 def records(snapshot: Snapshot, text_days: float) -> Blocks[Records]:
-    """Older text is not read, and so an older post matters only if it has a hashtag."""
+    """Gather each block's posts, edges and weeks.
+
+    Text older than `text_days` is not read, so an older post matters only if it has a hashtag.
+    """
     names, recent = snapshot.names, snapshot.age("created_at") <= text_days
 
     def read(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         reader = WordHasher(names.value)
         for batch in batches:
-            tags = pc.index_in(batch["hashtags"].flatten(), names.value)  # null beyond the vocabulary
-            post = batch["hashtags"].value_parent_indices().filter(tags.is_valid()).to_numpy()
+            items = pc.index_in(batch["hashtags"].flatten(), names.value)  # null beyond the vocabulary
+            post = batch["hashtags"].value_parent_indices().filter(items.is_valid()).to_numpy()
             lists = pa.ListArray.from_arrays(
-                np.searchsorted(post, np.arange(len(batch) + 1)).astype(np.int32), tags.drop_null()
+                np.searchsorted(post, np.arange(len(batch) + 1)).astype(np.int32), items.drop_null()
             )
             yield pa.record_batch(
-                [batch["key"], batch["age"], lists, reader.words(batch["text"])], ["key", "age", "tags", "words"]
+                [batch["key"], batch["age"], lists, reader.words(batch["text"])], ["key", "age", "items", "words"]
             )
 
     posts = snapshot.posts.where(recent | (F.size("hashtags") > 0)).select(
@@ -65,7 +68,7 @@ def records(snapshot: Snapshot, text_days: float) -> Blocks[Records]:
         "hashtags",
         F.when(recent, F.col("text")).alias("text"),
     )
-    posts = posts.mapInArrow(read, "key long, age double, tags array<int>, words array<int>")
+    posts = posts.mapInArrow(read, "key long, age double, items array<int>, words array<int>")
     weeks = _active_weeks(
         snapshot, snapshot.sources.user_weeks(snapshot.as_of).withColumn("key", key("user_id")), USER_DIMENSIONS
     )
@@ -74,14 +77,18 @@ def records(snapshot: Snapshot, text_days: float) -> Blocks[Records]:
 
 
 def _active_weeks(snapshot: Snapshot, weeks: DataFrame, dimensions: tuple[str, ...]) -> DataFrame:
-    """A silent week has a row only if its subject posts later, which an earlier time must not know."""
+    """Keep the ended weeks that have posts.
+
+    A silent week has a row only if its subject posts later, which would leak the future.
+    """
     age = snapshot.as_of.timestamp() / 86_400 - F.unix_date("week") - 7
     values = F.array(*(F.coalesce(F.col(name), F.lit(float("nan"))).cast("float") for name in dimensions))
     return weeks.where((F.col("posts") > 0) & (age >= 0)).select("key", age.alias("age"), values.alias("dimensions"))
 
 
 def hashtag_metadata(snapshot: Snapshot) -> HashtagMetadata:
-    tagged = snapshot.tagged(snapshot.sources.hashtag_weeks(snapshot.as_of)).withColumnRenamed("tag", "key")
+    """Collect the names and weekly dimensions of the vocabulary's hashtags."""
+    tagged = snapshot.with_item_index(snapshot.sources.hashtag_weeks(snapshot.as_of)).withColumnRenamed("item", "key")
     weeks = _active_weeks(snapshot, tagged, HASHTAG_DIMENSIONS).toArrow()
     return HashtagMetadata.of(
         snapshot.vocabulary.names, WeeklyDimensions.of(weeks["key"].to_numpy(), weeks, len(HASHTAG_DIMENSIONS))
@@ -89,6 +96,7 @@ def hashtag_metadata(snapshot: Snapshot) -> HashtagMetadata:
 
 
 def histories(snapshot: Snapshot, groups: Blocks[Records]) -> Blocks[History]:
+    """Turn each group's records into a `History`, fetching its followees' first uses."""
     hashtags = len(snapshot.vocabulary)
 
     def build(group: Records, followees: Followees) -> History:
@@ -101,8 +109,11 @@ def histories(snapshot: Snapshot, groups: Blocks[Records]) -> Blocks[History]:
     return groups.map(build, followees_of(snapshot, edges, hashtags))
 
 
-def panel_and_training_users(snapshot: Snapshot, blocks: Blocks[Records], share: float) -> tuple[History, History]:
-    """The users with the most hashtags in the last year, and a random share of all. Both may be everyone."""
+def reference_and_training_users(snapshot: Snapshot, blocks: Blocks[Records], share: float) -> tuple[History, History]:
+    """Return the histories of the users with the most hashtags in the last year, and of a random share of all.
+
+    Both are bounded, and in a small archive both may be everyone.
+    """
 
     def leaders(users: Users, group: Records) -> list[np.ndarray]:
         posts = np.bincount(find(group.keys, group.posts["key"].to_numpy()), minlength=len(group.keys))
@@ -113,10 +124,10 @@ def panel_and_training_users(snapshot: Snapshot, blocks: Blocks[Records], share:
     found = snapshot.users.map(leaders, blocks).reduce(
         lambda a, b: [_first(np.vstack(both)) for both in zip(a, b, strict=True)]
     )
-    panel, training_users = found[0], found[1][: max(1, np.searchsorted(found[1][:, 0], share * SAMPLE_BITS))]
+    reference, training_users = found[0], found[1][: max(1, np.searchsorted(found[1][:, 0], share * SAMPLE_BITS))]
     groups = [
         np.sort(rows[: max(1, np.searchsorted(np.cumsum(rows[:, 2]), GROUP_POSTS)), 1])
-        for rows in (panel, training_users)
+        for rows in (reference, training_users)
     ]
     groups = groups[:1] if np.array_equal(groups[0], groups[1]) else groups
     members = blocks.map(lambda block: [(number, block.of_users(keys)) for number, keys in enumerate(groups)])
@@ -125,4 +136,5 @@ def panel_and_training_users(snapshot: Snapshot, blocks: Blocks[Records], share:
 
 
 def _first(rows: np.ndarray) -> np.ndarray:
+    """Keep the GROUP_USERS rows (priority, key, posts) that sort first."""
     return rows[np.lexsort((rows[:, 1], rows[:, 0]))[:GROUP_USERS]]

@@ -1,4 +1,4 @@
-"""What every user's features share at one time. Its size is bounded by the vocabulary and by the panel."""
+"""Compute what all users' features share at one time. Its size is bounded by the vocabulary and the reference users."""
 
 from typing import NamedTuple
 
@@ -24,16 +24,16 @@ from spark_hashtags.recommend.sparse import capped, lengths, row_of_entries, sca
 
 HASHTAG_DIMENSIONS = ("sentiment", "controversy", "content_richness", "hotness", "trend_momentum")
 WORD_DAYS = YEAR + 28
-_LIVE, _KEYWORDS, _COMPANIONS, _TASTES, _TOPICS, _MTLT_WEEKS = 5_000, 40, 30, 300, 24, 8
+_LIVE, _KEYWORDS, _CO_OCCURRING, _TASTES, _TOPICS, _MTLT_WEEKS = 5_000, 40, 30, 300, 24, 8
 _TOPIC_WORDS = 5_000
 
 
 class HashtagMetadata(NamedTuple):
-    """What is known of the hashtags apart from their use."""
+    """The facts about each hashtag that do not come from counting its users."""
 
-    words: np.ndarray
-    spellings: sp.csr_array
-    has_number: np.ndarray
+    words: np.ndarray  # hashtags: the hashed word of each name
+    spellings: sp.csr_array  # hashtags x WORDS: its hashed 4-grams
+    names_a_year: np.ndarray
     profiles: WeeklyDimensions
 
     @classmethod
@@ -42,20 +42,20 @@ class HashtagMetadata(NamedTuple):
         return cls(as_words(names), spellings(names), numbered, profiles)
 
 
-def weighted(rows: sp.csr_array, weights: np.ndarray, most: int | None = None) -> sp.csr_array:
-    """Unit rows of log(1 + count) times each column's weight."""
+def tf_idf(rows: sp.csr_array, weights: np.ndarray, most: int | None = None) -> sp.csr_array:
+    """Return unit rows of log(1 + count) times each column's weight, with at most `most` entries a row."""
     found = with_values(rows, np.log1p(rows.data) * weights[rows.indices])
     found.eliminate_zeros()
     return unit_rows(capped(found, most) if most else found).astype(np.float32)
 
 
-def _rarity(rows: sp.csr_array) -> np.ndarray:
-    """Inverse document frequency; 0 for a column that only one row has, since that links nothing."""
-    having = np.bincount(rows.indices, minlength=rows.shape[1])
-    return np.log((np.count_nonzero(lengths(rows)) + 1) / (having + 0.5)) * (having > 1)
+def _idf(rows: sp.csr_array) -> np.ndarray:
+    """Return each column's inverse document frequency; 0 if only one row has it, since that links nothing."""
+    document_counts = np.bincount(rows.indices, minlength=rows.shape[1])
+    return np.log((np.count_nonzero(lengths(rows)) + 1) / (document_counts + 0.5)) * (document_counts > 1)
 
 
-def _only(rows: sp.csr_array, chosen: np.ndarray) -> sp.csr_array:
+def _keep_columns(rows: sp.csr_array, chosen: np.ndarray) -> sp.csr_array:
     found = with_values(rows, rows.data * chosen[rows.indices])
     found.eliminate_zeros()
     return found
@@ -66,104 +66,121 @@ def _transposed(rows: sp.csr_array) -> sp.csr_array:
 
 
 class FeatureContext:
-    """`panel` holds the most active users. Everyone's neighbours are found among them, so cost is linear in users."""
+    """The statistics of hashtags and of the reference users, as of `days_back` days before the cutoff.
 
-    def __init__(self, panel: History, crowd: dict[str, np.ndarray], metadata: HashtagMetadata, days_back: int) -> None:
-        self.days_back, self.panel_keys, self.name_words = days_back, panel.keys, metadata.words
-        size, uses = len(metadata.words), panel.uses
-        dimensions = zip(HASHTAG_DIMENSIONS, metadata.profiles.means(days_back, size).T, strict=True)
-        self.hashtags = {name: values.astype(np.float32) for name, values in crowd.items()}
+    Everyone's neighbours are found among the reference users, so the cost is linear in users.
+    """
+
+    def __init__(
+        self, reference: History, popularity: dict[str, np.ndarray], metadata: HashtagMetadata, days_back: int
+    ) -> None:
+        self.days_back, self.reference_keys, self.name_words = days_back, reference.keys, metadata.words
+        live = self._prepare_hashtags(popularity, metadata)
+        self._prepare_neighbours(reference, live)
+        self.reference_profiles = reference.profiles.means(days_back, len(reference.keys))
+        self._prepare_words(reference, live)
+        self._prepare_spellings(metadata, popularity["popularity/users_ever"], live)
+        self.thresholds = _thresholds(reference, live, days_back)
+
+    def _prepare_hashtags(self, popularity: dict[str, np.ndarray], metadata: HashtagMetadata) -> np.ndarray:
+        """Gather the features of hashtags alone, and return the mask of the live hashtags. Shape (hashtags,).
+
+        A hashtag is live if it is among the most popular or seasonal, and more than one user has posted it.
+        """
+        size = len(metadata.words)
+        dimensions = zip(HASHTAG_DIMENSIONS, metadata.profiles.means(self.days_back, size).T, strict=True)
+        self.hashtags = {name: values.astype(np.float32) for name, values in popularity.items()}
         self.hashtags |= {f"dimensions/hashtag_{name}": values for name, values in dimensions}
-        self.hashtags["season/names_a_year"] = metadata.has_number.astype(np.float32)
-        known = {name: np.nan_to_num(values) for name, values in crowd.items()}
+        self.hashtags["season/names_a_year"] = metadata.names_a_year.astype(np.float32)
+        known = {name: np.nan_to_num(values) for name, values in popularity.items()}
         self.rising = (
             known["popularity/share_7d"] + known["popularity/share_28d"] / 4 + known["popularity/share_112d"] / 8
         )
         self.seasonal = known["season/share_year_1"] + known["season/share_mean"] + known["season/nearby"] / 10
         live = np.zeros(size, bool)
         live[self.expected(_LIVE)] = True
-        live &= crowd["popularity/users_ever"] > 1
+        return live & (popularity["popularity/users_ever"] > 1)
 
-        self._rare_hashtags = (
-            np.log((len(panel.keys) + 1) / (uses.by_hashtag(uses.count(Span(days_back)) > 0) + 0.5)) + 1
-        )
-        self.panel_tastes = _transposed(self.tastes(panel))
+    def _prepare_neighbours(self, reference: History, live: np.ndarray) -> None:
+        """Build what is needed to find neighbours and average their use. Shape (reference users, hashtags)."""
+        uses, days_back, size = reference.uses, self.days_back, len(reference.keys)
+        self._hashtag_idf = np.log((size + 1) / (uses.by_hashtag(uses.count(Span(days_back)) > 0) + 0.5)) + 1
+        self.reference_tastes = _transposed(self.tastes(reference))
         seasons = [(uses.count(years_ago(years, -3, 31).earlier(days_back)) > 0) / years for years in YEARS]
-        self.panel_use = {
+        recent = {
             "week": uses.matrix(-np.expm1(-uses.decayed(days_back, 4))),
             "lately": uses.matrix(-np.expm1(-uses.decayed(days_back, 21))),
             "season": uses.matrix(np.sum(seasons, axis=0)),
-            "ever": _only(uses.matrix(uses.count(last(2 * YEAR).earlier(days_back)) > 0), live),
         }
-        self.panel_use = {
-            name: capped(rows, _TASTES).astype(np.float32) if name != "ever" else rows
-            for name, rows in self.panel_use.items()
-        }
-        self.panel_posted = {days: uses.matrix(uses.count(last(days).earlier(days_back)) > 0) for days in (7, 28)}
-        self.panel_mean = {name: rows.sum(axis=0) / len(panel.keys) for name, rows in self.panel_use.items()}
-        self.panel_profiles = panel.profiles.means(days_back, len(panel.keys))
-        self._learn_posts(panel, live)
-        grams = weighted(
-            metadata.spellings, _rarity(metadata.spellings[np.flatnonzero(crowd["popularity/users_ever"])])
-        )
-        self.spellings, self.live_spellings = grams, _transposed(_only_rows(grams, live))
-        self.thresholds = _thresholds(panel, live, days_back)
+        self.reference_use = {name: capped(rows, _TASTES).astype(np.float32) for name, rows in recent.items()}
+        self.reference_use["ever"] = _keep_columns(uses.matrix(uses.count(last(2 * YEAR).earlier(days_back)) > 0), live)
+        self.reference_posted = {days: uses.matrix(uses.count(last(days).earlier(days_back)) > 0) for days in (7, 28)}
+        self.reference_mean = {name: rows.sum(axis=0) / size for name, rows in self.reference_use.items()}
+
+    def _prepare_spellings(self, metadata: HashtagMetadata, users_ever: np.ndarray, live: np.ndarray) -> None:
+        """Build TF-IDF vectors of the 4-grams in each hashtag's name. Shape (hashtags, WORDS)."""
+        self.spellings = tf_idf(metadata.spellings, _idf(metadata.spellings[np.flatnonzero(users_ever)]))
+        self.live_spellings = _transposed(_keep_rows(self.spellings, live))
 
     @staticmethod
     def leading(values: np.ndarray, count: int) -> np.ndarray:
+        """Return the indices of the `count` largest positive values, largest first."""
         order = np.argsort(-values.round(12), kind="stable")[:count]
         return order[values[order] > 0]
 
     def expected(self, count: int) -> np.ndarray:
-        """The hashtags most in use now, or at this time in earlier years."""
+        """Return the hashtags most in use now, or at this time in earlier years."""
         return self.leading(self.rising + self.seasonal / 2, count)
 
     def tastes(self, history: History) -> sp.csr_array:
-        return weighted(history.uses.matrix(history.uses.decayed(self.days_back, 180)), self._rare_hashtags, _TASTES)
+        """Return TF-IDF vectors of each user's time-decayed uses. Shape (users, hashtags)."""
+        return tf_idf(history.uses.matrix(history.uses.decayed(self.days_back, 180)), self._hashtag_idf, _TASTES)
 
-    def topics(self, wording: sp.csr_array) -> np.ndarray:
-        """Each user's wording of the last 112 days, as a unit vector of a few latent topics."""
-        return self._topics_of(self._common(wording))
+    def topics(self, word_counts: sp.csr_array) -> np.ndarray:
+        """Project word counts (users, WORDS) on the latent topics, as unit vectors. Shape (users, topics)."""
+        return self._topics_of(self._common(word_counts))
 
     def _topics_of(self, common: sp.csr_array) -> np.ndarray:
         found = (common @ self._topic_basis - self._topic_centre) * (lengths(common) > 0)[:, None]
         return found * ratio(np.ones(1), np.linalg.norm(found, axis=1, keepdims=True), 0).astype(np.float32)
 
-    def _common(self, wording: sp.csr_array) -> sp.csr_array:
-        return weighted(wording[:, self._topic_words], self.rare_words[self._topic_words])
+    def _common(self, word_counts: sp.csr_array) -> sp.csr_array:
+        return tf_idf(word_counts[:, self._topic_words], self.word_idf[self._topic_words])
 
-    def _learn_posts(self, panel: History, live: np.ndarray) -> None:
-        """Each live hashtag's keywords, the hashtags that share its posts, and the topics of the panel's wording."""
-        recent = panel.words[last(112).earlier(self.days_back).within(panel.age)]
-        having = np.bincount(recent.indices, minlength=WORDS)
-        self.rare_words = np.log((recent.shape[0] + 1) / (having + 1)).astype(np.float32)
-        part = last(WORD_DAYS).earlier(self.days_back).within(panel.age)
-        tags = scale_rows(panel.tags[part], 0.1 + np.exp2((self.days_back - panel.age[part]) / 28)).astype(np.float32)
-        posts = _transposed(_only(tags, live))
-        words = posts @ panel.words[part]
-        self.keywords = _transposed(weighted(words, self.rare_words, _KEYWORDS))
-        together = posts @ panel.tags[part]
+    def _prepare_words(self, reference: History, live: np.ndarray) -> None:
+        """Find each live hashtag's keywords and co-occurring hashtags, and the reference users' topics."""
+        recent = reference.words[last(112).earlier(self.days_back).within(reference.age)]
+        document_counts = np.bincount(recent.indices, minlength=WORDS)
+        self.word_idf = np.log((recent.shape[0] + 1) / (document_counts + 1)).astype(np.float32)
+        part = last(WORD_DAYS).earlier(self.days_back).within(reference.age)
+        items = scale_rows(reference.items[part], 0.1 + np.exp2((self.days_back - reference.age[part]) / 28)).astype(
+            np.float32
+        )
+        posts = _transposed(_keep_columns(items, live))
+        words = posts @ reference.words[part]
+        self.keywords = _transposed(tf_idf(words, self.word_idf, _KEYWORDS))
+        together = posts @ reference.items[part]
         together.data[together.indices == row_of_entries(together)] = 0
-        together = scale_rows(together, 1 / (tags.sum(axis=0) + 1))
+        together = scale_rows(together, 1 / (items.sum(axis=0) + 1))
         together.eliminate_zeros()
-        self.companions = _transposed(capped(together, _COMPANIONS)).astype(np.float32)
+        self.co_occurrence = _transposed(capped(together, _CO_OCCURRING)).astype(np.float32)
 
-        self._topic_words = np.sort(self.leading(having * (having > 2), _TOPIC_WORDS))
-        common = self._common(panel.wording(last(112).earlier(self.days_back)))
+        self._topic_words = np.sort(self.leading(document_counts * (document_counts > 2), _TOPIC_WORDS))
+        common = self._common(reference.word_counts(last(112).earlier(self.days_back)))
         centre = common.sum(axis=0) / max(np.count_nonzero(lengths(common)), 1)
-        self._topic_basis = _leading_directions(common[np.flatnonzero(lengths(common))], centre)
+        self._topic_basis = _principal_axes(common[np.flatnonzero(lengths(common))], centre)
         self._topic_centre = centre @ self._topic_basis
-        self.panel_topics = self._topics_of(common)
+        self.reference_topics = self._topics_of(common)
 
 
-def _only_rows(rows: sp.csr_array, chosen: np.ndarray) -> sp.csr_array:
+def _keep_rows(rows: sp.csr_array, chosen: np.ndarray) -> sp.csr_array:
     found = scale_rows(rows, chosen)
     found.eliminate_zeros()
     return found
 
 
-def _leading_directions(rows: sp.csr_array, centre: np.ndarray) -> np.ndarray:
-    """Columns x _TOPICS: about the first principal components of the rows, by subspace iteration."""
+def _principal_axes(rows: sp.csr_array, centre: np.ndarray) -> np.ndarray:
+    """Approximate the rows' first principal components by subspace iteration. Shape (columns, _TOPICS)."""
     basis = np.random.default_rng(0).standard_normal((rows.shape[1], min(_TOPICS, *rows.shape)))
     for _ in range(3):
         scores = rows @ basis - centre @ basis
@@ -171,15 +188,17 @@ def _leading_directions(rows: sp.csr_array, centre: np.ndarray) -> np.ndarray:
     return basis.astype(np.float32)
 
 
-def _thresholds(panel: History, live: np.ndarray, days_back: int) -> np.ndarray:
-    """MTLT's parameters, from the panel's last weeks."""
+def _thresholds(reference: History, live: np.ndarray, days_back: int) -> np.ndarray:
+    """Fit MTLT to the reference users' last weeks. Shape (hashtags, 2); NaN for one that is not spreading."""
 
     def aged(ages: sp.csr_array) -> sp.csr_array:
         return sp.csr_array(entries_within(ages, Span(days_back)).multiply(with_values(ages, ages.data - days_back)))
 
-    spreading = live & (panel.uses.by_hashtag(panel.uses.extremes(days_back)[1] <= 7 * _MTLT_WEEKS) > 1)
-    theirs = Followees(aged(panel.followees.edges), aged(_only(panel.followees.first_use, spreading)))
-    weeks = [panel.posts(last(7).earlier(days_back + 7 * week)) > 0 for week in reversed(range(_MTLT_WEEKS))]
-    first_use = panel.uses.matrix(np.nan_to_num(panel.uses.extremes(days_back)[1]))
+    spreading = live & (
+        reference.uses.by_hashtag(reference.uses.last_and_first_use(days_back)[1] <= 7 * _MTLT_WEEKS) > 1
+    )
+    theirs = Followees(aged(reference.followees.edges), aged(_keep_columns(reference.followees.first_use, spreading)))
+    weeks = [reference.posts(last(7).earlier(days_back + 7 * week)) > 0 for week in reversed(range(_MTLT_WEEKS))]
+    first_use = reference.uses.matrix(np.nan_to_num(reference.uses.last_and_first_use(days_back)[1]))
     fitted = fit_thresholds(count_trials(theirs, first_use, np.column_stack(weeks), 0, unexposed_too=False), 1)
     return np.where(spreading[:, None], fitted, np.nan)

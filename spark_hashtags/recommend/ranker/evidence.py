@@ -1,4 +1,4 @@
-"""The ranker's reasons: the groups of features that raised a score most, each with the facts behind it."""
+"""Explain the ranker's scores by the groups of features that raised them most, each with the facts behind it."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -11,12 +11,14 @@ from spark_hashtags.recommend.reasons import Words, counted, either, phrase
 
 Columns = dict[str, np.ndarray]
 Case = tuple[np.ndarray, Words]
-_WORTH_A_SECOND = 0.1  # in log odds
+_SECOND_REASON_THRESHOLD = 0.1  # in log odds
 
 
 class ReasonGroup(NamedTuple):
-    prefixes: tuple[str, ...]  # of its features; the first topic that matches has the feature
-    cases: Callable[[Columns], list[Case]]  # the first that holds is said; with none, the topic is passed over
+    """Some features whose contributions are added up, and the sentences that can explain them."""
+
+    prefixes: tuple[str, ...]  # of its features; the first group that matches has the feature
+    cases: Callable[[Columns], list[Case]]  # the first that holds is said; with none, the group is passed over
 
 
 def _activity(x: Columns) -> list[Case]:
@@ -37,12 +39,12 @@ def _trend(x: Columns) -> list[Case]:
 
 
 def _season(x: Columns) -> list[Case]:
-    crowd = x["season/users_year_1"]
-    others = phrase(counted(crowd, "user"), " posted it in the same weeks last year")
+    last_year = x["season/users_year_1"]
+    others = phrase(counted(last_year, "user"), " posted it in the same weeks last year")
     return [
-        ((x["season/own_year_1"] > 0) & (crowd > 1), phrase(others, ", and so did this user")),
+        ((x["season/own_year_1"] > 0) & (last_year > 1), phrase(others, ", and so did this user")),
         (x["season/own_years"] > 0, "the user has posted it at this time of year before"),
-        (crowd > 0, others),
+        (last_year > 0, others),
         (x["season/nearby"] > 0, "it was posted at this time in earlier years"),
     ]
 
@@ -111,15 +113,19 @@ REASON_GROUPS = (
 
 
 def reason_group_of(feature: str) -> int:
-    return next(number for number, topic in enumerate(REASON_GROUPS) if feature.startswith(topic.prefixes))
+    """Return the index in REASON_GROUPS of a feature's group."""
+    return next(number for number, group in enumerate(REASON_GROUPS) if feature.startswith(group.prefixes))
 
 
 def reasons(columns: Columns, contributions: np.ndarray, *, among_users: bool) -> pa.Array:
-    """A user's own activity lifts all hashtags alike, so it is a reason only where users are compared."""
+    """Word the one or two largest `contributions` (rows, groups) of each row.
+
+    A user's own activity lifts all hashtags alike, so it is a reason only where users are compared.
+    """
     size, said = len(contributions), []
-    for topic in REASON_GROUPS:
+    for group in REASON_GROUPS:
         words = pa.nulls(size, pa.string())
-        for holds, text in reversed(topic.cases(columns)):
+        for holds, text in reversed(group.cases(columns)):
             words = pc.if_else(pa.array(holds), text, words)
         said.append(words)
     worth = np.where(np.column_stack([np.asarray(words.is_valid()) for words in said]), contributions, -np.inf)
@@ -129,5 +135,5 @@ def reasons(columns: Columns, contributions: np.ndarray, *, among_users: bool) -
     rows, every = np.arange(size), pa.concat_arrays(said)
     leading = either(np.isfinite(worth[rows, first]), every.take(first * size + rows), "no single fact stands out")
     return either(
-        worth[rows, second] > _WORTH_A_SECOND, phrase(leading, "; ", every.take(second * size + rows)), leading
+        worth[rows, second] > _SECOND_REASON_THRESHOLD, phrase(leading, "; ", every.take(second * size + rows)), leading
     )

@@ -1,4 +1,4 @@
-"""LightGBM's trees, evaluated a split at a time over many rows. `Booster.predict` is the reference.
+"""Evaluate LightGBM's trees a split at a time over many rows. `Booster.predict` is the reference.
 
 Walking a row down a tree mispredicts a branch at most splits. Here each split is three vector operations on bytes:
 leaves are numbered from left to right, so a subtree's leaf is max(left's, goes_right * right's).
@@ -31,14 +31,17 @@ def _splits(node: Node) -> Iterator[Node]:
 
 
 def _single(thresholds: Sequence[float]) -> np.ndarray:
-    """Rounded down to single precision, which sends every single-precision value the same way."""
+    """Round thresholds down to single precision, which sends every single-precision value the same way."""
     exact = np.where(np.array(thresholds) >= _INFINITE, np.inf, thresholds)
     near = exact.astype(np.float32)
     return np.where(near > exact, np.nextafter(near, np.float32(-np.inf)), near)
 
 
 class Forest:
-    """For trees with at most 255 leaves, and at most 254 thresholds a feature. `group` is each feature's."""
+    """An ensemble of trees with at most 255 leaves each, and at most 254 thresholds a feature.
+
+    `group` gives each feature's group, for `contributions`.
+    """
 
     def __init__(self, trees: Sequence[Node], group: Sequence[int], groups: int) -> None:
         thresholds: dict[int, set[float]] = {}
@@ -71,14 +74,14 @@ class Forest:
         self._roots = [convert(tree["tree_structure"], n, 0, np.zeros(groups))[0] for n, tree in enumerate(trees)]
 
     def scores(self, columns: Sequence[np.ndarray]) -> np.ndarray:
-        """The sum of the trees, for single-precision columns."""
+        """Sum the trees' outputs for single-precision columns. Shape (rows,)."""
         total = np.zeros(len(columns[0]))
         for rows, tree, leaves in self._reached(columns):
             total[rows] += self._values[tree].take(leaves, mode="wrap")
         return total
 
     def contributions(self, columns: Sequence[np.ndarray]) -> np.ndarray:
-        """Rows x groups. Each split on the way to a leaf is credited with the change that it makes.
+        """Credit each split on the way to a leaf with the change that it makes. Shape (rows, groups).
 
         This is Saabas's attribution. It costs one look-up a tree, where exact Shapley values cost hundreds.
         """
@@ -92,6 +95,7 @@ class Forest:
         return marks @ self._credits.reshape(-1, groups)
 
     def _reached(self, columns: Sequence[np.ndarray]) -> Iterator[tuple[slice, int, np.ndarray]]:
+        """Yield (rows, tree, the leaf that each row reaches), a tile of rows at a time."""
         size = len(columns[0])
         tiles = -(-size // _TILE_ROWS)
         for rows in (slice(size * tile // tiles, size * (tile + 1) // tiles) for tile in range(tiles)):
@@ -101,18 +105,18 @@ class Forest:
 
 
 def _binned(values: np.ndarray, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """How many thresholds each value exceeds: once with the missing values lowest, and once with them highest."""
+    """Count the thresholds that each value exceeds: once with missing values lowest, and once with them highest."""
     bins = np.zeros(len(values), np.uint8)
     for threshold in thresholds:
-        bins += (values > threshold).view(np.uint8)
+        bins += (values > threshold).builder(np.uint8)
     missing = np.isnan(values)
-    return bins, bins | -missing.view(np.uint8) if missing.any() else bins
+    return bins, bins | -missing.builder(np.uint8) if missing.any() else bins
 
 
 def _descend(split: _SplitNode, bins: dict[int, tuple[np.ndarray, np.ndarray]], first: int) -> np.ndarray:
-    """The leaf that each row reaches, counted from `first`."""
+    """Return the leaf that each row reaches, counted from `first`."""
     feature, missing_goes_right, highest_left, left, right, left_leaves = split
-    leaf = np.greater(bins[feature][missing_goes_right], highest_left).view(np.uint8)
+    leaf = np.greater(bins[feature][missing_goes_right], highest_left).builder(np.uint8)
     if left:
         start = first + left_leaves
         np.multiply(leaf, _descend(right, bins, start) if right else _BYTES[start], leaf)

@@ -1,4 +1,4 @@
-"""The record of a group of users, which can be read as of any earlier time.
+"""Hold the posts of a group of users in a form that can be read as of any earlier time.
 
 Times are ages: days before the run's cutoff. A `Span` (newest, oldest] holds the ages above one and up to the other,
 so reading as of `days_back` days earlier means using only spans from `days_back` on.
@@ -22,6 +22,8 @@ PROFILE_DAYS = 56
 
 
 class Span(NamedTuple):
+    """The ages in the interval (newest, oldest], in days."""
+
     newest: float
     oldest: float = np.inf
 
@@ -29,6 +31,7 @@ class Span(NamedTuple):
         return Span(self.newest + days, self.oldest + days)
 
     def within(self, sorted_ages: np.ndarray) -> slice:
+        """Return the slice of the ascending ages that lie in the span."""
         return slice(*np.searchsorted(sorted_ages, self, "right"))
 
     def holds(self, ages: np.ndarray) -> np.ndarray:
@@ -40,41 +43,47 @@ def last(days: float) -> Span:
 
 
 def years_ago(years: int, first_day: float = 0, last_day: float = 28) -> Span:
-    """Those of the coming days, in an earlier year."""
+    """Return the span of the coming days `first_day` to `last_day`, in an earlier year."""
     return Span(years * YEAR - last_day, years * YEAR - first_day)
 
 
 def entries_within(ages: sp.csr_array, span: Span) -> sp.csr_array:
-    """1 where the entry, which is an age, lies in the span."""
+    """Return a 0/1 matrix of the entries, which are ages, that lie in the span."""
     kept = with_values(ages, span.holds(ages.data).astype(np.float32))
     kept.eliminate_zeros()
     return kept
 
 
 class UseLog:
-    """Uses of hashtags, newest first. Results have a value for each (user, hashtag) pair, in the order of `pairs`."""
+    """Every use of a hashtag, newest first.
 
-    def __init__(self, row: np.ndarray, tag: np.ndarray, age: np.ndarray, shape: tuple[int, int]) -> None:
-        cells, pair = np.unique(row * shape[1] + tag, return_inverse=True)
+    `pair` and `age` have shape (uses,). `row` and `item` name the distinct (user, hashtag) pairs, and have shape
+    (pairs,).
+    """
+
+    def __init__(self, row: np.ndarray, item: np.ndarray, age: np.ndarray, shape: tuple[int, int]) -> None:
+        cells, pair = np.unique(row * shape[1] + item, return_inverse=True)
         self.pair, self.age = pair.astype(np.int32), age
-        self.row, self.tag = np.divmod(cells, shape[1])
-        self.pairs = sp.csr_array((np.arange(1, len(cells) + 1), (self.row, self.tag)), shape)
-        self._extremes: dict[float, tuple[np.ndarray, np.ndarray]] = {}  # for the time last asked about
+        self.row, self.item = np.divmod(cells, shape[1])
+        self.pairs = sp.csr_array((np.arange(1, len(cells) + 1), (self.row, self.item)), shape)
+        self._use_ages: dict[float, tuple[np.ndarray, np.ndarray]] = {}  # for the time last asked about
 
-    def place(self, rows: np.ndarray, tags: np.ndarray) -> np.ndarray:
-        """Of each pair, or -1."""
-        return values_at(self.pairs, rows, tags) - 1
+    def pair_index(self, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """Return the index of each (user, hashtag) among the pairs, or -1 if it has none. Shape (rows,)."""
+        return values_at(self.pairs, rows, items) - 1
 
     def count(self, span: Span) -> np.ndarray:
+        """Count each pair's uses in the span. Shape (pairs,)."""
         return np.bincount(self.pair[span.within(self.age)], minlength=len(self.row))
 
     def decayed(self, days_back: float, half_life: float) -> np.ndarray:
+        """Count each pair's uses with exponential time decay, as of `days_back`. Shape (pairs,)."""
         part = Span(days_back, days_back + 12 * half_life).within(self.age)
         return np.bincount(self.pair[part], np.exp2((days_back - self.age[part]) / half_life), len(self.row))
 
-    def extremes(self, days_back: float) -> tuple[np.ndarray, np.ndarray]:
-        """Days since the last use and since the first; NaN without one."""
-        if days_back not in self._extremes:
+    def last_and_first_use(self, days_back: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return the days since each pair's last and first use, or NaN without one. Shape (pairs,) each."""
+        if days_back not in self._use_ages:
             part, (newest, oldest) = (
                 Span(days_back).within(self.age),
                 np.full((2, len(self.row)), [[np.inf], [-np.inf]]),
@@ -82,23 +91,26 @@ class UseLog:
             np.minimum.at(newest, self.pair[part], self.age[part])
             np.maximum.at(oldest, self.pair[part], self.age[part])
             newest[np.isinf(newest)] = oldest[np.isinf(oldest)] = np.nan
-            self._extremes = {days_back: (newest - days_back, oldest - days_back)}
-        return self._extremes[days_back]
+            self._use_ages = {days_back: (newest - days_back, oldest - days_back)}
+        return self._use_ages[days_back]
 
     def by_user(self, values: np.ndarray) -> np.ndarray:
+        """Sum a value for each pair by user. Shape (users,)."""
         return np.bincount(self.row, values, self.pairs.shape[0])
 
     def by_hashtag(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self.tag, values, self.pairs.shape[1])
+        """Sum a value for each pair by hashtag. Shape (hashtags,)."""
+        return np.bincount(self.item, values, self.pairs.shape[1])
 
     def matrix(self, values: np.ndarray) -> sp.csr_array:
+        """Lay out a value for each pair as a sparse matrix. Shape (users, hashtags)."""
         found = with_values(self.pairs, values.astype(np.float32))
         found.eliminate_zeros()
         return found
 
 
 class WeeklyDimensions(NamedTuple):
-    """The interior dimensions of subjects' weeks with posts."""
+    """The interior dimensions of each subject's weeks with posts. `values` has shape (rows, dimensions)."""
 
     row: np.ndarray
     age: np.ndarray  # of the week's end
@@ -111,7 +123,7 @@ class WeeklyDimensions(NamedTuple):
         return cls(row[order], age[order], matrix(table["dimensions"], width)[order])
 
     def means(self, days_back: float, subjects: int) -> np.ndarray:
-        """Over the last weeks that had ended by then; NaN without any."""
+        """Average the last weeks that had ended by then; NaN without any. Shape (subjects, dimensions)."""
         part = slice(*np.searchsorted(self.age, [days_back, days_back + PROFILE_DAYS]))
         row, values = self.row[part], self.values[part].T
         sums = [
@@ -129,11 +141,13 @@ def _sets(lists: pa.ChunkedArray, width: int) -> sp.csr_array:
 
 @dataclass(frozen=True)
 class History:
+    """The posts, followees and weekly dimensions of the users with these sorted `keys`."""
+
     keys: np.ndarray
     uses: UseLog
     author: np.ndarray  # of each post, newest first
     age: np.ndarray
-    tags: sp.csr_array  # posts x hashtags
+    items: sp.csr_array  # posts x hashtags
     words: sp.csr_array  # posts x WORDS
     followees: Followees
     profiles: WeeklyDimensions
@@ -142,18 +156,23 @@ class History:
     def of(
         cls, keys: np.ndarray, posts: pa.Table, followees: Followees, profiles: WeeklyDimensions, hashtags: int
     ) -> "History":
-        """`posts` has rows (key, age, tags, words)."""
+        """Build a history from `posts` with rows (key, age, items, words)."""
         posts = posts.take(np.lexsort((posts["key"].to_numpy(), posts["age"].to_numpy())))
-        author, age, tags = find(keys, posts["key"].to_numpy()), posts["age"].to_numpy(), _sets(posts["tags"], hashtags)
-        post = np.repeat(np.arange(len(age)), np.diff(tags.indptr))
-        uses = UseLog(author[post], tags.indices, age[post], (len(keys), hashtags))
-        return cls(keys, uses, author, age, tags, _sets(posts["words"], WORDS), followees, profiles)
+        author, age, items = (
+            find(keys, posts["key"].to_numpy()),
+            posts["age"].to_numpy(),
+            _sets(posts["items"], hashtags),
+        )
+        post = np.repeat(np.arange(len(age)), np.diff(items.indptr))
+        uses = UseLog(author[post], items.indices, age[post], (len(keys), hashtags))
+        return cls(keys, uses, author, age, items, _sets(posts["words"], WORDS), followees, profiles)
 
     def posts(self, span: Span) -> np.ndarray:
+        """Count each user's posts in the span. Shape (users,)."""
         return np.bincount(self.author[span.within(self.age)], minlength=len(self.keys))
 
-    def wording(self, span: Span) -> sp.csr_array:
-        """Users x WORDS: in how many posts."""
+    def word_counts(self, span: Span) -> sp.csr_array:
+        """Count each user's posts in the span that contain each word. Shape (users, WORDS)."""
         part = span.within(self.age)
         author = self.author[part]
         posts = sp.csr_array(

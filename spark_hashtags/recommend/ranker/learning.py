@@ -1,4 +1,4 @@
-"""Examples, the LightGBM model, and each group of features' contribution to its scores."""
+"""Make training examples, train the LightGBM model, and predict with it."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from spark_hashtags.recommend.ranker.forest import Forest
 from spark_hashtags.recommend.ranker.history import Span
 from spark_hashtags.recommend.ranker.plan import TrainingPlan
 
-FEWEST_OF_A_KIND = 50  # examples that were posted, and that were not
+MIN_EXAMPLES_A_CLASS = 50  # positives, and negatives
 _ROUNDS = 450
 _PARAMETERS = {
     "objective": "binary",
@@ -28,9 +28,11 @@ _PARAMETERS = {
 
 
 class Examples(NamedTuple):
+    """Candidates with their features and labels."""
+
     names: list[str]
-    features: np.ndarray
-    posted: np.ndarray
+    features: np.ndarray  # examples x names
+    posted: np.ndarray  # the label: whether the user went on to post the hashtag
 
     @classmethod
     def joined(cls, parts: Sequence["Examples"]) -> "Examples":
@@ -41,17 +43,17 @@ class Examples(NamedTuple):
         )
 
 
-def examples(view: FeatureBuilder, plan: TrainingPlan, seed: int) -> list[Examples]:
-    """Every candidate that was then posted, and a share of the others."""
-    uses, days_back = view.history.uses, view.context.days_back
+def examples(builder: FeatureBuilder, plan: TrainingPlan, seed: int) -> list[Examples]:
+    """Keep every candidate that was posted in the following window, and a random share of the others."""
+    uses, days_back = builder.history.uses, builder.context.days_back
     later, generator = (
         np.append(uses.count(Span(days_back - plan.window, days_back)) > 0, False),
         np.random.default_rng([seed, days_back]),
     )
     parts = []
-    for chunk in view.chunks(np.flatnonzero(view.knows)):
+    for chunk in builder.chunks(np.flatnonzero(builder.knows)):
         found = chunk.candidates()
-        posted = later[uses.place(chunk.rows[found.row], found.tag)]
+        posted = later[uses.pair_index(chunk.rows[found.row], found.item)]
         kept = posted | (generator.random(len(posted)) < plan.negative_share)
         columns = chunk.features(found.where(kept))
         parts.append(Examples(list(columns), np.column_stack(list(columns.values())), posted[kept]))
@@ -60,7 +62,7 @@ def examples(view: FeatureBuilder, plan: TrainingPlan, seed: int) -> list[Exampl
 
 @dataclass(frozen=True)
 class TrainedRanker:
-    """As in the table `ranker_models`."""
+    """A trained model, as a row of the table `ranker_models`."""
 
     trees: str
     features: list[str]
@@ -79,11 +81,11 @@ def family(feature: str) -> str:
 def learn(
     found: Examples, plan: TrainingPlan, seed: int, families: Collection[str] | None = None
 ) -> TrainedRanker | None:
-    """None if there is too little to learn from."""
+    """Train on the features of these families, or of all. Return None if there are too few examples."""
     import lightgbm  # slow to load, and only the ranker needs it
 
     positives = int(found.posted.sum())
-    if min(positives, len(found.posted) - positives) < FEWEST_OF_A_KIND:
+    if min(positives, len(found.posted) - positives) < MIN_EXAMPLES_A_CLASS:
         return None
     columns = [k for k, name in enumerate(found.names) if families is None or family(name) in families]
     names = [found.names[k] for k in columns]
@@ -97,6 +99,8 @@ def learn(
 
 
 class Predictor:
+    """Scores feature columns with a trained ranker, and attributes the scores to groups of features."""
+
     def __init__(self, learned: TrainedRanker, group_of: Callable[[str], int], groups: int) -> None:
         import lightgbm
 
@@ -104,10 +108,10 @@ class Predictor:
         self.learned, self._forest = learned, Forest(trees, [group_of(name) for name in learned.features], groups)
 
     def probabilities(self, columns: dict[str, np.ndarray]) -> np.ndarray:
-        """Keeping a share of the negatives raised the odds by its inverse."""
+        """Predict each row's probability, corrected for the sampling of negatives. Shape (rows,)."""
         odds = self._forest.scores([columns[name] for name in self.learned.features])
         return expit(odds + np.log(self.learned.negative_share))
 
     def contributions(self, columns: dict[str, np.ndarray]) -> np.ndarray:
-        """Rows x groups, in log odds."""
+        """Return each group's contribution to the log odds. Shape (rows, groups)."""
         return self._forest.contributions([columns[name] for name in self.learned.features])

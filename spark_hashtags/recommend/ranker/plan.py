@@ -1,4 +1,4 @@
-"""At which earlier times the ranker learns, and from how many users."""
+"""Choose the earlier times at which training examples are made, and how users and negatives are sampled."""
 
 from typing import NamedTuple
 
@@ -10,11 +10,11 @@ WINDOW_DAYS = 7 * TEST_WEEKS
 OLDEST_DAY = 4_000
 _MOST_TIMES, _FEWEST_TIMES = 26, 6
 _USER_WINDOWS, _NEGATIVES, _CANDIDATES = 24_000, 500_000, 220
-_STRAGGLERS = 0.01  # so few old posts do not make an archive long
+_OLDEST_SHARE_IGNORED = 0.01  # so few old posts do not make an archive long
 
 
 class TrainingPlan(NamedTuple):
-    """Features are taken `days_back` days before the cutoff, and the answer from the `window` days after that."""
+    """Features are taken at each of `days_before_cutoff`, and labels from the `window` days after it."""
 
     window: int
     days_before_cutoff: tuple[int, ...]
@@ -23,8 +23,11 @@ class TrainingPlan(NamedTuple):
 
     @classmethod
     def of(cls, uses_by_age: np.ndarray, users: int) -> "TrainingPlan":
-        """A short archive gets windows that overlap, and a very short one shorter windows or none."""
-        days = int(np.searchsorted(np.cumsum(uses_by_age), (1 - _STRAGGLERS) * uses_by_age.sum())) + 1
+        """Make a plan from the uses on each day of age.
+
+        A short archive gets windows that overlap, and a very short one shorter windows or none.
+        """
+        days = int(np.searchsorted(np.cumsum(uses_by_age), (1 - _OLDEST_SHARE_IGNORED) * uses_by_age.sum())) + 1
         window = min(WINDOW_DAYS, days // 2)
         if not window:
             return cls(0, (), 0, 0)

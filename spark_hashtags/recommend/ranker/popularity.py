@@ -1,4 +1,4 @@
-"""How all users together have used each hashtag. The blocks add up whole numbers, so their order cannot matter."""
+"""Compute each hashtag's popularity and seasonality. Blocks add up integers, so their order cannot matter."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -24,6 +24,8 @@ _DAYS = int(6 * YEAR)  # anything older counts as this old
 
 
 class PopularityCounts(NamedTuple):
+    """Counts of each hashtag's users, which add up over blocks."""
+
     counts: list[sp.csr_array]  # for each time: _COUNTS x hashtags, and in a last column the users with any hashtag
     daily: sp.csr_array  # days of age x hashtags: distinct users
 
@@ -34,11 +36,12 @@ class PopularityCounts(NamedTuple):
 
 
 def count_popularity(history: History, days_before_cutoff: Sequence[float], name_words: np.ndarray) -> PopularityCounts:
+    """Count one block's users of each hashtag, as of each of the given times."""
     uses = history.uses
 
     def counts(days_back: float) -> sp.csr_array:
         used = {name: uses.count(span.earlier(days_back)) > 0 for name, span in _SPANS.items()}
-        first = uses.extremes(days_back)[1]
+        first = uses.last_and_first_use(days_back)[1]
         more = (
             first <= 7,
             first <= 28,
@@ -55,31 +58,34 @@ def count_popularity(history: History, days_before_cutoff: Sequence[float], name
     pair, day = np.divmod(
         np.unique(uses.pair * np.int64(_DAYS) + (np.ceil(uses.age) - 1).clip(0, _DAYS - 1).astype(int)), _DAYS
     )
-    daily = sp.csr_array((np.ones(len(day)), (day, uses.tag[pair])), (_DAYS, uses.pairs.shape[1]))
+    daily = sp.csr_array((np.ones(len(day)), (day, uses.item[pair])), (_DAYS, uses.pairs.shape[1]))
     return PopularityCounts([counts(days_back) for days_back in days_before_cutoff], daily)
 
 
 def popularity_features(counts: sp.csr_array, daily: sp.csr_array, days_back: int) -> dict[str, np.ndarray]:
-    """A value for each hashtag. Shares are of the users who posted any hashtag then, and NaN if nobody did."""
+    """Turn the counts at one time into features of shape (hashtags,).
+
+    Shares are of the users who posted any hashtag then, and NaN if nobody did.
+    """
     table = dict(zip(_COUNTS, counts.toarray(), strict=True))
     users = {name: row[:-1] for name, row in table.items()}
     share = {name: ratio(row[:-1], row[-1]) for name, row in table.items()}
     cells, size = daily[days_back:].tocoo(), daily.shape[1]
-    day, tag, level = cells.row + 0.5, cells.col, cells.data
+    day, item, level = cells.row + 0.5, cells.col, cells.data
 
     def summed(span: Span, values: np.ndarray = level) -> np.ndarray:
-        return np.bincount(tag, values * span.holds(day), size)
+        return np.bincount(item, values * span.holds(day), size)
 
     peak, newest, oldest = np.zeros(size), np.full(size, np.inf), np.full(size, -np.inf)
-    np.maximum.at(peak, tag, level * last(28).holds(day))
-    np.minimum.at(newest, tag, day)
-    np.maximum.at(oldest, tag, day)
+    np.maximum.at(peak, item, level * last(28).holds(day))
+    np.minimum.at(newest, item, day)
+    np.maximum.at(oldest, item, day)
     seasons = np.array([share[f"year_{years}"] for years in YEARS])
     known = np.isfinite(seasons).sum(axis=0)
     ahead = -day % YEAR  # the days from now to the date's next anniversary
     around = (day > YEAR / 2) & (day < (YEARS[-1] + 0.5) * YEAR) & ((ahead < 49) | (ahead > YEAR - 21))
     ahead = np.where(ahead > YEAR / 2, ahead - YEAR, ahead)
-    nearby = np.bincount(tag, level * around, size)
+    nearby = np.bincount(item, level * around, size)
     in_season = np.sum([summed(years_ago(years)) for years in YEARS], axis=0)
     return {
         **{f"popularity/share_{name}": share[name] for name in ("1d", "3d", "7d", "28d", "112d", "month_before")},
@@ -108,7 +114,7 @@ def popularity_features(counts: sp.csr_array, daily: sp.csr_array, days_back: in
         "season/part_of_year": ratio(summed(years_ago(1)), summed(last(YEAR + 28))),
         "season/part_of_all": ratio(in_season, summed(last(YEARS[-1] * YEAR + 28))),
         "season/part_of_nearby": ratio(in_season, nearby),
-        "season/days_ahead": ratio(np.bincount(tag, level * around * ahead, size), nearby),
+        "season/days_ahead": ratio(np.bincount(item, level * around * ahead, size), nearby),
         "season/nearby": ratio(nearby, table["year_1"][-1] * known),
         "words/spelt_out": share["words_7d"],
         "words/spelt_out_rise": (users["words_7d"] + 1) / (users["words_before"] / 4 + 1),

@@ -1,4 +1,4 @@
-"""The ranker's lists and audiences, from one pass over the users."""
+"""Compute the ranker's lists and audiences in one pass over the users."""
 
 from collections.abc import Iterator, Sequence
 
@@ -24,31 +24,32 @@ _SUGGESTIONS = 5_000
 
 
 def item_indices(snapshot: Snapshot, typed: Sequence[str]) -> list[int]:
-    """Of hashtags as people type them, in the vocabulary."""
+    """Look up hashtags, as people type them, in the vocabulary. An unknown one raises a UserError."""
     names = snapshot.vocabulary.names
-    tags = [tag for words in typed for word in words.replace(",", " ").split() if (tag := normalise_hashtag(word))]
-    places = [names.index(tag).as_py() for tag in tags]
-    if -1 in places:
-        tag = tags[places.index(-1)]
-        hint = suggest(tag, names[:_SUGGESTIONS].to_pylist(), "#")
+    words = (word for text in typed for word in text.replace(",", " ").split())
+    hashtags = [hashtag for word in words if (hashtag := normalise_hashtag(word))]
+    items = [names.index(hashtag).as_py() for hashtag in hashtags]
+    if -1 in items:
+        hashtag = hashtags[items.index(-1)]
+        hint = suggest(hashtag, names[:_SUGGESTIONS].to_pylist(), "#")
         raise UserError(
-            f"#{tag} is not among the hashtags posted before {show_time(snapshot.as_of)}, "
+            f"#{hashtag} is not among the hashtags posted before {show_time(snapshot.as_of)}, "
             f"so it can have no audience.{hint}"
         )
-    return places
+    return items
 
 
 def lists_and_audiences(snapshot: Snapshot, n: int, named: Sequence[int]) -> tuple[DataFrame, DataFrame] | None:
-    """None if there is no model. `named` are places in the vocabulary."""
+    """Return both tables' rows, or None without a model. The items in `named` must get an audience."""
     training = RankerTraining.of(snapshot)
     if not (states := training.states([None], named)):
         return None
     wanted, names = np.zeros(len(snapshot.vocabulary), bool), snapshot.names
     wanted[[*training.context.expected(LEADING_HASHTAGS), *named]] = True
 
-    def rows(users: Users, state: RankerState, everyone: Popularity) -> Iterator[pa.RecordBatch]:
+    def rows(users: Users, state: RankerState, popularity: Popularity) -> Iterator[pa.RecordBatch]:
         ranker, audiences = BlockRanker(users, state), Audiences(wanted, n)
-        builder = lists.ListBuilder(ranker.scorer(audiences), everyone, needs_core=False)
+        builder = lists.ListBuilder(ranker.scorer(audiences), popularity, needs_core=False)
         yield from builder.rows([(scope, {}) for scope in lists.SCOPES], n, names.value)
         yield from audiences.rows(ranker.predictors[None], ranker.users.ids, names.value)
 
@@ -64,6 +65,6 @@ def lists_and_audiences(snapshot: Snapshot, n: int, named: Sequence[int]) -> tup
 
         return scored.to_frame(batches, lists.COLUMNS).withColumn("model", F.lit("ranker"))
 
-    place = F.row_number().over(Window.partitionBy("hashtag").orderBy(F.desc("score"), key("user_id")))
-    audiences = frame(True).withColumn("rank", place).where(F.col("rank") <= n)
+    rank = F.row_number().over(Window.partitionBy("hashtag").orderBy(F.desc("score"), key("user_id")))
+    audiences = frame(True).withColumn("rank", rank).where(F.col("rank") <= n)
     return frame(False), audiences.withColumnRenamed("score", "probability")

@@ -1,4 +1,4 @@
-"""The ranker in one block: scores for the lists and, from the same pass, the block's part of the audiences."""
+"""Apply the ranker to one block: scores for the lists and, from the same pass, the block's part of the audiences."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -21,49 +21,51 @@ AUDIENCE = "audience"  # the scope under which its rows travel with the lists
 
 
 class Pairs(NamedTuple):
+    """Candidate (user, hashtag) pairs with their feature columns. Shape (pairs,)."""
+
     row: np.ndarray
-    tag: np.ndarray
+    item: np.ndarray
     columns: Columns
 
     def where(self, chosen: np.ndarray) -> "Pairs":
         return Pairs(
-            self.row[chosen], self.tag[chosen], {name: values[chosen] for name, values in self.columns.items()}
+            self.row[chosen], self.item[chosen], {name: values[chosen] for name, values in self.columns.items()}
         )
 
     @classmethod
     def joined(cls, parts: list["Pairs"]) -> "Pairs":
         columns = {name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns}
-        return cls(np.concatenate([part.row for part in parts]), np.concatenate([part.tag for part in parts]), columns)
+        return cls(np.concatenate([part.row for part in parts]), np.concatenate([part.item for part in parts]), columns)
 
 
 class Audiences:
-    """For each wanted hashtag, the n likeliest first-time users among those scored so far."""
+    """Keeps, for each wanted hashtag, the n likeliest first-time users among those scored so far."""
 
     def __init__(self, wanted: np.ndarray, n: int) -> None:
         self._wanted, self._n = wanted, n
         self._best: list[Pairs] = []
-        self._chances = np.zeros(0)
+        self._probabilities = np.zeros(0)
 
-    def consider(self, pairs: Pairs, chances: np.ndarray) -> None:
-        new = np.flatnonzero(self._wanted[pairs.tag] & (pairs.columns["recency/uses"] == 0))
-        pool, chances = (
+    def consider(self, pairs: Pairs, probabilities: np.ndarray) -> None:
+        new = np.flatnonzero(self._wanted[pairs.item] & (pairs.columns["recency/uses"] == 0))
+        pool, probabilities = (
             Pairs.joined([*self._best, pairs.where(new)]),
-            np.append(self._chances, chances[new].round(DIGITS)),
+            np.append(self._probabilities, probabilities[new].round(DIGITS)),
         )
-        order = np.lexsort((pool.row, -chances, pool.tag))
-        kept = order[rank_in_run(pool.tag[order]) < self._n]
-        self._best, self._chances = [pool.where(kept)], chances[kept]
+        order = np.lexsort((pool.row, -probabilities, pool.item))
+        kept = order[rank_in_run(pool.item[order]) < self._n]
+        self._best, self._probabilities = [pool.where(kept)], probabilities[kept]
 
     def rows(self, predictor: Predictor, ids: pa.Array, names: pa.Array) -> Iterator[pa.RecordBatch]:
-        """As in `lists.COLUMNS`."""
+        """Yield the audiences as batches with the schema `lists.COLUMNS`."""
         for best in self._best:
             yield pa.record_batch(
                 {
                     "scope": pa.repeat(AUDIENCE, len(best.row)),
                     "user_id": ids.take(best.row),
-                    "rank": (rank_in_run(best.tag) + 1).astype(np.int32),
-                    "hashtag": names.take(best.tag),
-                    "score": self._chances,
+                    "rank": (rank_in_run(best.item) + 1).astype(np.int32),
+                    "hashtag": names.take(best.item),
+                    "score": self._probabilities,
                     "reason": reasons(best.columns, predictor.contributions(best.columns), among_users=True),
                     "fallback": np.zeros(len(best.row), bool),
                 }
@@ -80,9 +82,11 @@ class RankerState(NamedTuple):
 
 
 class BlockRanker:
+    """Generates and scores the candidates of one block of users."""
+
     def __init__(self, users: Users, state: RankerState) -> None:
         history, context, models, self._named = state
-        self.users, self._view = users, FeatureBuilder(history, context)
+        self.users, self._builder = users, FeatureBuilder(history, context)
         self.predictors = {
             families: Predictor(learned, reason_group_of, len(REASON_GROUPS)) for families, learned in models.items()
         }
@@ -90,28 +94,30 @@ class BlockRanker:
         self._held: tuple[bytes, Pairs] | None = None
 
     def scorer(self, audiences: Audiences | None = None) -> Scorer:
+        """Return the block's scorer, which also offers every scored pair to `audiences`."""
+
         def score(rows: np.ndarray, variant: Variant) -> SparseScores:
             predictor, pairs = self.predictors[variant.get("families")], self._pairs(rows)
-            chances, shape = predictor.probabilities(pairs.columns), (len(rows), self.users.uses.shape[1])
+            probabilities, shape = predictor.probabilities(pairs.columns), (len(rows), self.users.uses.shape[1])
             if audiences:
-                audiences.consider(pairs, chances)
+                audiences.consider(pairs, probabilities)
 
-            def explain(row: np.ndarray, tags: np.ndarray) -> pa.Array:
+            def explain(row: np.ndarray, items: np.ndarray) -> pa.Array:
                 chosen = pairs.where(
-                    np.searchsorted(pairs.row * shape[1] + pairs.tag, rows[row] * shape[1] + tags)
+                    np.searchsorted(pairs.row * shape[1] + pairs.item, rows[row] * shape[1] + items)
                 ).columns
                 return reasons(chosen, predictor.contributions(chosen), among_users=False)
 
-            personal = sp.csr_array((chances, (np.searchsorted(rows, pairs.row), pairs.tag)), shape)
+            personal = sp.csr_array((probabilities, (np.searchsorted(rows, pairs.row), pairs.item)), shape)
             return SparseScores.of(personal, self._no_prior, explain)
 
-        return Scorer(self.users, self._view.knows, score)
+        return Scorer(self.users, self._builder.knows, score)
 
     def _pairs(self, rows: np.ndarray) -> Pairs:
         if not self._held or self._held[0] != rows.tobytes():  # the variants of an ablation share their features
             parts = []
-            for chunk in self._view.chunks(rows):
+            for chunk in self._builder.chunks(rows):
                 found = chunk.candidates(self._named)
-                parts.append(Pairs(chunk.rows[found.row], found.tag, chunk.features(found)))
+                parts.append(Pairs(chunk.rows[found.row], found.item, chunk.features(found)))
             self._held = rows.tobytes(), Pairs.joined(parts)
         return self._held[1]

@@ -1,4 +1,4 @@
-"""Train the ranker on earlier times of one snapshot, and put it to work in each block."""
+"""Train the ranker on earlier times of one snapshot, and build each block's state for scoring."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -23,7 +23,7 @@ Families = tuple[str, ...] | None  # None is all of them
 
 
 class RankerTraining:
-    """With a `stored` model nothing is learned, and only the present is prepared."""
+    """Trains and caches a snapshot's rankers. With a `stored` model it only prepares the present features."""
 
     def __init__(self, snapshot: Snapshot, stored: TrainedRanker | None = None) -> None:
         self.snapshot = snapshot
@@ -35,6 +35,7 @@ class RankerTraining:
         return snapshot.cached("ranker", lambda: cls(snapshot, stored))
 
     def model(self, families: Families = None) -> TrainedRanker | None:
+        """Return the model for these families, trained on first use, or None if there is too little data."""
         if families not in self._models:
             found = self._examples if self.plan.days_before_cutoff else None
             self._models[families] = learn(found, self.plan, self.snapshot.settings.seed, families) if found else None
@@ -58,7 +59,7 @@ class RankerTraining:
         return blocks.histories(self.snapshot, self._records).checkpoint()
 
     @cached_property
-    def _material(self) -> "_TrainingInputs":
+    def _inputs(self) -> "_TrainingInputs":
         snapshot, days_before_cutoff = self.snapshot, (0, *self.plan.days_before_cutoff)
         metadata = blocks.hashtag_metadata(snapshot)
         words = metadata.words
@@ -69,7 +70,7 @@ class RankerTraining:
             days_before_cutoff,
             counts,
             metadata,
-            *blocks.panel_and_training_users(snapshot, self._records, self.plan.user_share),
+            *blocks.reference_and_training_users(snapshot, self._records, self.plan.user_share),
         )
 
     @cached_property
@@ -77,23 +78,23 @@ class RankerTraining:
         spark, plan, seed = self.snapshot.spark, self.plan, self.snapshot.settings.seed
         times = np.array_split(plan.days_before_cutoff, min(len(plan.days_before_cutoff), 4 * parallelism(spark)))
 
-        def at(days_before_cutoff: np.ndarray, material: _TrainingInputs) -> list[Examples]:
-            views = (
-                FeatureBuilder(material.training_users, material.context(days_back))
+        def at(days_before_cutoff: np.ndarray, inputs: _TrainingInputs) -> list[Examples]:
+            builders = (
+                FeatureBuilder(inputs.training_users, inputs.context(days_back))
                 for days_back in days_before_cutoff.tolist()
             )
-            return [part for view in views for part in examples(view, plan, seed)]
+            return [part for builder in builders for part in examples(builder, plan, seed)]
 
-        found = distribute(spark, times).map(at, replicate(spark, self._material, len(times)))
+        found = distribute(spark, times).map(at, replicate(spark, self._inputs, len(times)))
         parts = list(chain.from_iterable(found.stream()))
         return Examples.joined(parts) if parts else None
 
     @cached_property
     def context(self) -> FeatureContext:
-        return self._material.context(0)
+        return self._inputs.context(0)
 
     def states(self, families: Sequence[Families], named: Sequence[int] = ()) -> Blocks[RankerState] | None:
-        """Each block's state, with a model for each choice of families. None if there is no model."""
+        """Return each block's state, with a model for each choice of families, or None if there is no model."""
         models = {chosen: learned for chosen in dict.fromkeys(families) if (learned := self.model(chosen))}
         if not models:
             return None
@@ -102,19 +103,19 @@ class RankerTraining:
 
 
 class _TrainingInputs(NamedTuple):
-    """What the examples of every earlier time are made from. Its size does not grow with the users."""
+    """The inputs from which every earlier time's examples are made. Their size does not grow with the users."""
 
     days_before_cutoff: tuple[int, ...]
     counts: PopularityCounts
     metadata: HashtagMetadata
-    panel: History
+    reference: History
     training_users: History
 
     def context(self, days_back: int) -> FeatureContext:
-        crowd = popularity_features(
+        popularity = popularity_features(
             self.counts.counts[self.days_before_cutoff.index(days_back)], self.counts.daily, days_back
         )
-        return FeatureContext(self.panel, crowd, self.metadata, days_back)
+        return FeatureContext(self.reference, popularity, self.metadata, days_back)
 
 
 def _plan(snapshot: Snapshot) -> TrainingPlan:

@@ -1,4 +1,4 @@
-"""Posts as sets of hashed words, and hashtags as words. String work is done once for each distinct spelling."""
+"""Hash posts into bags of words, and hashtags into words. String work is done once for each distinct spelling."""
 
 from typing import NamedTuple
 
@@ -41,12 +41,12 @@ def _bucket(hashes: np.ndarray, bits: int = WORDS.bit_length() - 1) -> np.ndarra
 
 
 def as_words(names: pa.Array) -> np.ndarray:
-    """Each hashtag as the word that `WordHasher` gives to a post that spells it out."""
+    """Return the word that `WordHasher` gives to a post that spells out each hashtag. Shape (hashtags,)."""
     return _bucket(_hashes(names).value)
 
 
 def spellings(names: pa.Array) -> sp.csr_array:
-    """Hashtags x WORDS: the runs of four bytes in each name."""
+    """Mark the hashed 4-grams of bytes in each name. Shape (hashtags, WORDS)."""
     letters, sizes = _bytes(names)
     counts = (sizes - _GRAM + 1).clip(0)
     starts = ranges(np.cumsum(sizes) - sizes, counts)
@@ -57,7 +57,10 @@ def spellings(names: pa.Array) -> sp.csr_array:
 
 
 class WordHasher:
-    """Words of posts, without links, handles and hashtags. "Earth Day" also gives earthday, if that is a hashtag."""
+    """Hashes the words of posts, without links, handles and hashtags.
+
+    "Earth Day" also gives earthday, if that is a hashtag.
+    """
 
     def __init__(self, names: pa.Array) -> None:
         self._names = np.unique(_hashes(names).value)
@@ -65,6 +68,7 @@ class WordHasher:
         self._maybe[_bucket(self._names, _FILTER_BITS)] = True
 
     def words(self, texts: pa.Array) -> pa.ListArray:
+        """Return each text's distinct hashed words, sorted."""
         chunks = pc.ascii_split_whitespace(texts.fill_null(""))
         distinct = chunks.flatten().dictionary_encode()
         plain = pc.replace_substring_regex(pc.utf8_lower(distinct.dictionary), r"https?:.*|[#@][\pL\pM\pN_]+|['’]", "")

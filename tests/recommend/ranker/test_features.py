@@ -39,7 +39,7 @@ def view(posts, days_back=0, shift=0):
         {
             "key": authors,
             "age": ages,
-            "tags": tags,
+            "items": tags,
             "words": WordHasher(NAMES).words(pa.array([p["text"] for p in posts])),
         }
     )
@@ -72,7 +72,7 @@ def view(posts, days_back=0, shift=0):
 def table_of(seen):
     [chunk] = seen.chunks(np.flatnonzero(seen.knows))
     found = chunk.candidates()
-    return chunk.rows[found.row], found.tag, chunk.features(found)
+    return chunk.rows[found.row], found.item, chunk.features(found)
 
 
 def test_features_at_an_earlier_time_know_nothing_of_what_followed():
