@@ -108,15 +108,15 @@ def _binned(values: np.ndarray, thresholds: np.ndarray) -> tuple[np.ndarray, np.
     """Count the thresholds that each value exceeds: once with missing values lowest, and once with them highest."""
     bins = np.zeros(len(values), np.uint8)
     for threshold in thresholds:
-        bins += (values > threshold).builder(np.uint8)
+        bins += (values > threshold).view(np.uint8)
     missing = np.isnan(values)
-    return bins, bins | -missing.builder(np.uint8) if missing.any() else bins
+    return bins, bins | -missing.view(np.uint8) if missing.any() else bins
 
 
 def _descend(split: _SplitNode, bins: dict[int, tuple[np.ndarray, np.ndarray]], first: int) -> np.ndarray:
     """Return the leaf that each row reaches, counted from `first`."""
     feature, missing_goes_right, highest_left, left, right, left_leaves = split
-    leaf = np.greater(bins[feature][missing_goes_right], highest_left).builder(np.uint8)
+    leaf = np.greater(bins[feature][missing_goes_right], highest_left).view(np.uint8)
     if left:
         start = first + left_leaves
         np.multiply(leaf, _descend(right, bins, start) if right else _BYTES[start], leaf)
