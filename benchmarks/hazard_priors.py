@@ -13,7 +13,7 @@ Each table of the file is one kind of archive, and all kinds weigh about the sam
     last = 2021-06-01T00:00:00Z
     cutoffs = 8
 
-A cutoff gives the lessons of its four earlier origins. It runs without Spark, so the archives must fit in memory.
+A cutoff gives the examples of its four earlier origins. It runs without Spark, so the archives must fit in memory.
 """
 
 import sys
@@ -75,8 +75,8 @@ def fit_means(kinds):
     for name, prior in PRIORS.items():
         parts = []
         for examples in kinds:
-            worth = min(1, EXAMPLES_A_KIND / len(examples))
-            parts += [example.cases(name, means).times(worth) for example in examples]
+            weight = min(1, EXAMPLES_A_KIND / len(examples))
+            parts += [example.cases(name, means).times(weight) for example in examples]
         means[name] = regress(parts, 0 * prior.mean, 0.5 * np.sign(prior.spreads(FROM_FACTORS)))
     return means
 

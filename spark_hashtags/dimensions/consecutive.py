@@ -1,4 +1,4 @@
-"""Sums over a hashtag's consecutive posts, from a sorted stream, so that a viral hashtag is never held whole."""
+"""Sum over a hashtag's consecutive posts from a sorted stream, so that a viral hashtag is never held whole."""
 
 from collections.abc import Iterable, Iterator
 
@@ -16,7 +16,7 @@ SUMS = ("posts", "users", "scored_posts", "valence_sum", "words", "pairs", "chan
 
 
 def hashtag_sums(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Partial SUMS of rows (hashtag, week, user, valence, words, text, position).
+    """Yield partial SUMS by hashtag and week, from rows (hashtag, week, user, valence, words, text, position).
 
     The rows of a hashtag and week must come together and in the order of time, which `position` counts from 1.
     """

@@ -1,4 +1,4 @@
-"""When a user was first exposed to each hashtag that they took up. Plain NumPy, on one block."""
+"""Find when a user was first exposed to each hashtag that they adopted, in plain NumPy on one block."""
 
 import numpy as np
 import pandas as pd
@@ -10,14 +10,14 @@ _SPAN = 2**36  # more seconds than lie between any two times, so that (user, tim
 NEVER = np.iinfo(np.int64).max
 
 
-def first_exposure(firsts: pd.DataFrame, edges: pd.DataFrame, wanted: np.ndarray) -> np.ndarray:
-    """For the `wanted` rows of `firsts`, the earliest use of the hashtag by someone whom the user followed by then.
+def first_exposure(first_uses: pd.DataFrame, edges: pd.DataFrame, wanted: np.ndarray) -> np.ndarray:
+    """For the `wanted` rows of `first_uses`, find the earliest use by someone whom the user followed by then.
 
-    `firsts` has each (user, hashtag) once, with the `time` of first use; `edges` has (user, other, since).
+    `first_uses` has each (user, hashtag) once, with the `time` of first use; `edges` has (user, other, since).
     The answer is NEVER where no followee used it earlier.
     """
-    user, users = pd.factorize(firsts["user"])
-    hashtag, time = pd.factorize(firsts["hashtag"])[0], firsts["time"].to_numpy()
+    user, users = pd.factorize(first_uses["user"])
+    hashtag, time = pd.factorize(first_uses["hashtag"])[0], first_uses["time"].to_numpy()
     pairs = pd.Index(hashtag * len(users) + user)
     follower, followee = users.get_indexer(edges["user"]), users.get_indexer(edges["other"])
     present = (follower >= 0) & (followee >= 0)
@@ -29,7 +29,7 @@ def first_exposure(firsts: pd.DataFrame, edges: pd.DataFrame, wanted: np.ndarray
     rows = rows[np.argsort(hashtag[rows], kind="stable")]  # neighbouring look-ups then share cache lines
     starts = np.searchsorted(ranked, user[rows] * _SPAN - _SPAN // 2)
     known = np.searchsorted(ranked, user[rows] * _SPAN + time[rows], side="right") - starts
-    exposure = np.full(len(firsts), NEVER)
+    exposure = np.full(len(first_uses), NEVER)
     cuts = np.flatnonzero(np.diff(np.cumsum(known) // _LOOKUPS)) + 1
     for part in np.split(np.arange(len(rows)), cuts):
         row = np.repeat(rows[part], known[part])

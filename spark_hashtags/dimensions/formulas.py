@@ -1,4 +1,4 @@
-"""The dimensions, from their raw parts. `top` holds each part's largest value over all subjects and profiled weeks."""
+"""Compute the dimensions from their raw parts. `top` holds each part's maximum over all subjects and weeks."""
 
 from collections.abc import Mapping
 
@@ -12,19 +12,23 @@ _COUNTED = ("activeness", "openness", "hotness", "trend_momentum")  # these shri
 
 
 def _count(values: np.ndarray, top: float) -> np.ndarray:
+    """Scale counts to [0, 1] logarithmically."""
     return _rate(np.log1p(values), np.log1p(top))
 
 
 def _rate(values: np.ndarray, top: float) -> np.ndarray:
+    """Scale rates to [0, 1] linearly."""
     return values / (top or 1.0)
 
 
 def _mean(*parts: np.ndarray) -> np.ndarray:
-    """The mean of the parts that have a value."""
+    """Average the parts that have a value."""
     return ratio(np.nansum(parts, axis=0), (~np.isnan(parts)).sum(axis=0))
 
 
 def user_dimensions(raw: Arrays, top: Mapping[str, float]) -> dict[str, np.ndarray]:
+    """Compute the eleven dimensions of users. Each has the shape of the raw parts."""
+
     def count(name: str) -> np.ndarray:
         return _count(raw[name], top[name])
 
@@ -47,6 +51,8 @@ def user_dimensions(raw: Arrays, top: Mapping[str, float]) -> dict[str, np.ndarr
 
 
 def hashtag_dimensions(raw: Arrays, top: Mapping[str, float]) -> dict[str, np.ndarray]:
+    """Compute the five dimensions of hashtags. Each has the shape of the raw parts."""
+
     def hotness(prefix: str) -> np.ndarray:
         # Only the week before the first can exceed the top.
         return _mean(*(np.minimum(_count(raw[prefix + name], top[name]), 1) for name in ("posts", "users")))
@@ -61,7 +67,10 @@ def hashtag_dimensions(raw: Arrays, top: Mapping[str, float]) -> dict[str, np.nd
 
 
 def as_series(dimensions: Arrays, calendar: Calendar) -> np.ndarray:
-    """Subjects x dimensions x weeks, without the counts that partial weeks distort, unless no week is whole."""
+    """Stack the dimensions into shape (subjects, dimensions, weeks).
+
+    Counts that partial weeks distort become NaN, unless no week is whole.
+    """
     partial = np.array([week.partial for week in (calendar.previous, *calendar.weeks)])
     series = np.stack(list(dimensions.values()), axis=1)
     for index, name in enumerate(dimensions):

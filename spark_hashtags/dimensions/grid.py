@@ -1,4 +1,4 @@
-"""Sparse weekly rows to raw parts on a grid of subjects x weeks. Plain NumPy and pandas, on one bucket."""
+"""Lay out one bucket's sparse weekly rows as dense (subjects, weeks) arrays, in plain NumPy and pandas."""
 
 from collections.abc import Collection
 from enum import IntEnum
@@ -14,7 +14,7 @@ from spark_hashtags.dimensions.lexicon_files import CATEGORIES
 
 
 class Fact(IntEnum):
-    """What the value of a fact about a user and week is. Fractions are whole numbers of 1 / UNIT."""
+    """The kinds of fact about a user and week, and what their values mean. Fractions are multiples of 1 / UNIT."""
 
     FOLLOWS = 0  # the key of an account that the user follows from this week on
     FOLLOWED = 1  # the key of an account that follows the user from this week on
@@ -33,18 +33,18 @@ class Grid(NamedTuple):
 
 
 class _GridIndex:
-    """Places rows on the grid. Its column 0 stands for all time before the first week."""
+    """Maps rows to cells of the grid, whose column 0 stands for all time before the first week."""
 
     def __init__(self, subject: np.ndarray, week: pd.Series, subjects: int, calendar: Calendar) -> None:
         self.shape = (subjects, len(calendar.weeks) + 1)
         self.index = subject * self.shape[1] + np.maximum(week.to_numpy() - calendar.first + 1, 0)
 
     def sum(self, values: pd.Series | None = None) -> np.ndarray:
-        """Each cell's sum of the values, or else its number of rows."""
+        """Sum the values in each cell, or else count its rows. Shape (subjects, weeks + 1)."""
         return np.bincount(self.index, values, self.shape[0] * self.shape[1]).reshape(self.shape).astype(float)
 
     def latest(self, values: pd.Series) -> np.ndarray:
-        """Each cell's value, or else the last one before it."""
+        """Give each cell its value, or else the last one before it. Shape (subjects, weeks + 1)."""
         placed = np.full(self.shape, np.nan)
         placed.flat[self.index] = values.to_numpy(float, na_value=np.nan)
         known = np.maximum.accumulate(np.where(np.isnan(placed), 0, np.arange(self.shape[1])), axis=1)
@@ -59,7 +59,7 @@ def _finish(ids: np.ndarray, raw: dict[str, np.ndarray], observed: np.ndarray, c
 
 
 def hashtag_grid(parts: pd.DataFrame, calendar: Calendar) -> Grid:
-    """From the rows of `hashtag_week_parts` for the calendar's weeks and the one before."""
+    """Build the grid from the rows of `hashtag_week_parts` for the calendar's weeks and the one before."""
     subject, ids = pd.factorize(parts["hashtag"])
     cells = _GridIndex(subject, parts["week"], len(ids), calendar)
     total = {name: cells.sum(parts[name]) for name in parts.columns.drop(["hashtag", "week"])}
@@ -78,7 +78,7 @@ def hashtag_grid(parts: pd.DataFrame, calendar: Calendar) -> Grid:
 
 
 def user_grid(parts: pd.DataFrame, facts: pd.DataFrame, calendar: Calendar, unsupported: Collection[str]) -> Grid:
-    """From the rows of `user_week_parts`, with at most one a user before the first week, and the users' facts.
+    """Build the grid from users' facts and `user_week_parts`, with at most one row a user before the first week.
 
     `unsupported` names what the archive cannot show: "graph", "followers", "reposts" and word categories.
     """
@@ -93,17 +93,17 @@ def user_grid(parts: pd.DataFrame, facts: pd.DataFrame, calendar: Calendar, unsu
     def total(name: str) -> np.ndarray:
         return cells.sum(parts[name])
 
-    def place(rows: pd.DataFrame) -> _GridIndex:
+    def index_of(rows: pd.DataFrame) -> _GridIndex:
         return _GridIndex(rows["subject"].to_numpy(), rows["week"], len(keys), calendar)
 
-    def told(fact: Fact) -> np.ndarray:
-        return place(kinds[fact]).sum(kinds[fact]["value"])
+    def fact_sum(fact: Fact) -> np.ndarray:
+        return index_of(kinds[fact]).sum(kinds[fact]["value"])
 
-    def given(need: str, values: np.ndarray) -> np.ndarray:
+    def if_supported(need: str, values: np.ndarray) -> np.ndarray:
         return np.full(cells.shape, np.nan) if need in unsupported else values
 
     def degree(edges: pd.DataFrame, need: str = "followers") -> np.ndarray:
-        return given(need, place(edges).sum().cumsum(axis=1))
+        return if_supported(need, index_of(edges).sum().cumsum(axis=1))
 
     def reported(name: str, otherwise: np.ndarray) -> np.ndarray:
         count = cells.latest(parts[name])
@@ -116,12 +116,12 @@ def user_grid(parts: pd.DataFrame, facts: pd.DataFrame, calendar: Calendar, unsu
         "posts": posts,
         "words": words,
         "valence": ratio(total("valence_sum"), total("scored_posts")),
-        **{f"{name}_rate": given(name, ratio(total(f"{name}_words"), words)) for name in CATEGORIES},
+        **{f"{name}_rate": if_supported(name, ratio(total(f"{name}_words"), words)) for name in CATEGORIES},
         "affect_dominance": ratio(total("dominance_sum"), total("dominance_words")),
-        "hashtags": told(Fact.HASHTAGS),
-        "novelty": ratio(told(Fact.NOVELTY) / UNIT, told(Fact.EXPOSED)),
-        "influence_score": given("reposts", told(Fact.INFLUENCE) / UNIT),
-        "passivity_score": given("reposts", told(Fact.PASSIVITY) / UNIT),
+        "hashtags": fact_sum(Fact.HASHTAGS),
+        "novelty": ratio(fact_sum(Fact.NOVELTY) / UNIT, fact_sum(Fact.EXPOSED)),
+        "influence_score": if_supported("reposts", fact_sum(Fact.INFLUENCE) / UNIT),
+        "passivity_score": if_supported("reposts", fact_sum(Fact.PASSIVITY) / UNIT),
         "followers": reported("followers", degree(kinds[Fact.FOLLOWED])),
         "followees": reported("followees", followees),
         "mutuals": mutuals,

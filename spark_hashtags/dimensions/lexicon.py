@@ -1,4 +1,4 @@
-"""The word lists: open ones from the vaderSentiment and empath packages, or the user's own."""
+"""Load the word lists: open ones from the vaderSentiment and empath packages, or the user's own."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -24,7 +24,7 @@ _DOMINANT, _SUBMISSIVE = ("dominant_personality", "strength"), ("weakness", "tim
 
 @dataclass(frozen=True)
 class Lexicon:
-    """Keys are in lower case. In `categories`, a key that ends in `*` stands for every word that starts so."""
+    """Ratings and categories by lower-case word. In `categories`, a key that ends in `*` is a prefix."""
 
     valence: dict[str, float]  # -4 to 4
     dominance: dict[str, float]  # 0 to 1
@@ -33,12 +33,13 @@ class Lexicon:
     notes: tuple[str, ...] = ()  # what the user should know about their files
 
     def content(self) -> object:
-        """Everything that decides a score, in a fixed order."""
+        """Return everything that decides a score, in a fixed order."""
         categories = sorted((word, sorted(names)) for word, names in self.categories.items())
         return sorted(self.valence.items()), sorted(self.dominance.items()), categories
 
 
 def load_lexicon(liwc: str | None = None, norms: str | None = None) -> Lexicon:
+    """Load the open lists, and replace the parts for which the user gave a LIWC dictionary or word norms."""
     lexicon = _open_lexicon()
     if liwc:
         categories, notes = read_liwc(liwc)
@@ -58,7 +59,7 @@ def load_lexicon(liwc: str | None = None, norms: str | None = None) -> Lexicon:
 
 
 def _rows(package: str, name: str) -> list[list[str]]:
-    """A package's data file, found without importing the package."""
+    """Read a package's tab-separated data file without importing the package."""
     text = Path(str(distribution(package).locate_file(f"{package}/{name}"))).read_text(encoding="utf-8")
     return [line.split("\t") for line in text.splitlines() if line]
 

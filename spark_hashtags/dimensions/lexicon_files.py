@@ -1,4 +1,4 @@
-"""Readers of the word lists that users bring: LIWC dictionaries, and tables of word norms."""
+"""Read the word lists that users bring: LIWC dictionaries, and tables of word norms."""
 
 import csv
 import re
@@ -31,7 +31,7 @@ Notes = tuple[str, ...]
 
 
 def _lines(path: str, flag: str) -> list[tuple[int, str]]:
-    """The lines that hold anything, with their numbers."""
+    """Return the lines that hold anything, with their numbers."""
     try:
         with Path(path).open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -55,7 +55,7 @@ def _phrase_note(path: str, entries: Iterable[str]) -> Notes:
 
 
 def read_liwc(path: str) -> tuple[dict[str, frozenset[str]], Notes]:
-    """Each entry's categories. An entry in none of ours stays, since it overrides a shorter stem."""
+    """Read each entry's categories. An entry in none of ours stays, since it overrides a shorter stem."""
     lines = _lines(path, "--liwc")
     marks = [index for index, (_, line) in enumerate(lines) if line.strip(_SEPARATORS + '"\xa0') == "%"]
     if len(marks) < 2:
@@ -107,7 +107,7 @@ def _is_nrc_row(cells: list[str]) -> bool:
 
 
 def _layout(path: str, lines: list[tuple[int, str]]) -> tuple[int, int, str, dict[str, int]]:
-    """The line that sets the width, the first row, the separator, and the position of each column that we read."""
+    """Find the line that sets the width, the first row, the separator, and the position of each wanted column."""
     for index, (_, line) in enumerate(lines[:50]):
         for separator in _SEPARATORS:
             cells = _cells(line, separator)
@@ -126,7 +126,7 @@ def _layout(path: str, lines: list[tuple[int, str]]) -> tuple[int, int, str, dic
 
 
 def read_norms(path: str) -> tuple[dict[str, float], dict[str, float], Notes]:
-    """Valence and dominance by word, from 0 to 1. A word that is listed twice gets its mean."""
+    """Read valence and dominance by word, scaled from 0 to 1. A word that is listed twice gets its mean."""
     lines = _lines(path, "--norms")
     first, start, separator, columns = _layout(path, lines)
     header = _cells(lines[first][1], separator)

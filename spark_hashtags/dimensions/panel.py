@@ -1,4 +1,4 @@
-"""All users' or all hashtags' raw grids, kept packed on the executors, and the rows and patterns made from them.
+"""Keep the raw grids of all users or all hashtags on the executors, and make weekly rows and patterns from them.
 
 Scaling needs every bucket's largest values first. Packing each grid into one cell lets Spark hold it between the
 passes without taking it apart.
@@ -33,7 +33,7 @@ def _lists(rows: np.ndarray) -> pa.Array:
 
 
 def pack(grid: Grid) -> pd.DataFrame:
-    """A grid as one row of PACKED."""
+    """Serialise a grid as one row of PACKED."""
     if not len(grid.ids):
         return pd.DataFrame()
     table = pa.table({"id": pa.array(grid.ids, pa.string()), **{name: _lists(part) for name, part in grid.raw.items()}})
@@ -53,6 +53,8 @@ def _unpack(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[pa.Array, Array
 
 @dataclass(frozen=True)
 class WeeklyPanel:
+    """The packed (subjects, weeks) grids of all buckets, with each raw part's overall maximum in `top`."""
+
     id_column: str
     grids: DataFrame
     formulas: Formulas
@@ -69,14 +71,14 @@ class WeeklyPanel:
         return cls(id_column, packed.select("grid"), formulas, calendar, sum(b.subjects for b in buckets), top)
 
     def dimensions(self) -> list[str]:
-        """Those that are not null for everyone."""
+        """Name the dimensions that are not null for everyone."""
         if not self.subjects:
             return []
         at_top = self.formulas({name: np.array([value]) for name, value in self.top.items()}, self.top)
         return [name for name, value in at_top.items() if not np.isnan(value[0])]
 
     def weeks(self, table: Table) -> DataFrame:
-        """A row for each subject and observed week, with the table's numeric columns."""
+        """Return a row for each subject and observed week, with the table's numeric columns."""
         formulas, top, weeks = self.formulas, self.top, self.calendar.weeks
         types = {column.name: column.type for column in table.columns if column.type in _ARROW}
         mondays, partial = pa.array([monday(week.number) for week in weeks]), pa.array([week.partial for week in weeks])
@@ -96,7 +98,7 @@ class WeeklyPanel:
         return self.grids.mapInArrow(rows, schema)
 
     def patterns(self) -> DataFrame:
-        """A row for each subject, as in `user_patterns` or `hashtag_patterns`."""
+        """Return a row for each subject, as in `user_patterns` or `hashtag_patterns`."""
         formulas, top, calendar, kept = self.formulas, self.top, self.calendar, self.dimensions()
         names = [self.id_column, *PATTERNS, "eigenvalues"]
 
@@ -111,7 +113,7 @@ class WeeklyPanel:
 
 
 def _completed(patterns: DataFrame, dimensions: list[str]) -> DataFrame:
-    """With what needs everyone: the Eros weights, and everyone's mean where a subject has no value of its own."""
+    """Add what needs all subjects: the Eros weights, and the overall mean where a subject has no value."""
     positions = range(len(dimensions))
     means = [F.nanvl(F.col("mean")[k].cast("double"), F.lit(None)) for k in positions]
     totals = patterns.agg(

@@ -1,4 +1,4 @@
-"""Four summaries of a weekly series, and the similarities between them. Plain NumPy."""
+"""Summarise a multivariate weekly series in four ways (the "patterns"), and compare them, in plain NumPy."""
 
 import numpy as np
 import pywt
@@ -10,7 +10,7 @@ _NEGLIGIBLE = 1e-12  # a variance of values that lie in [0, 1]
 
 
 def summarise(series: np.ndarray) -> dict[str, np.ndarray]:
-    """The PATTERNS and `eigenvalues`, a row for each of the subjects x dimensions x weeks in `series`.
+    """Return the PATTERNS and `eigenvalues` of a (subjects, dimensions, weeks) array, with a row for each subject.
 
     A NaN counts as its series' mean. A series of nothing else is flat, and its mean is NaN.
     """
@@ -24,7 +24,10 @@ def summarise(series: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def dft(series: np.ndarray) -> np.ndarray:
-    """Magnitudes at the lowest non-zero frequencies, over the number of weeks; 0 where the series is too short."""
+    """Return the magnitudes at the lowest non-zero frequencies, over the number of weeks.
+
+    Shape (..., FREQUENCIES). They are 0 where the series is too short.
+    """
     magnitudes = np.zeros((*series.shape[:-1], FREQUENCIES))
     lowest = np.abs(np.fft.rfft(series, norm="forward")[..., 1 : FREQUENCIES + 1])
     magnitudes[..., : lowest.shape[-1]] = lowest
@@ -32,13 +35,13 @@ def dft(series: np.ndarray) -> np.ndarray:
 
 
 def resampling(weeks: int, size: int) -> np.ndarray:
-    """weeks x size: the share of each of `size` equal spans that each week covers."""
+    """Return the share of each of `size` equal spans that each week covers. Shape (weeks, size)."""
     week, span = np.arange(weeks)[:, None] * size, np.arange(size) * weeks
     return np.maximum(np.minimum(week + size, span + weeks) - np.maximum(week, span), 0) / weeks
 
 
 def dwt(series: np.ndarray) -> np.ndarray:
-    """Haar coefficients 2 to 8 at full depth, after resampling by area to a power of two."""
+    """Return Haar coefficients 2 to 8 at full depth, after resampling by area to a power of two. Shape (..., 7)."""
     weeks = series.shape[-1]
     size = max(COEFFICIENTS, 1 << (weeks - 1).bit_length())
     # The transform is linear, so it is applied once, to each week's share, rather than to every series.
@@ -47,7 +50,10 @@ def dwt(series: np.ndarray) -> np.ndarray:
 
 
 def principal_axes(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Eigenvalues, largest first, and as rows the eigenvectors, each with its largest entry positive."""
+    """Return the eigenvalues (subjects, d), largest first, and the eigenvectors as rows (subjects, d, d).
+
+    Each eigenvector has its largest entry positive.
+    """
     values, vectors = np.linalg.eigh(centred @ centred.swapaxes(1, 2) / max(centred.shape[2] - 1, 1))
     values, vectors = values[:, ::-1], vectors.swapaxes(1, 2)[:, ::-1]
     largest = np.abs(vectors).round(9).argmax(axis=2, keepdims=True)
@@ -56,13 +62,13 @@ def principal_axes(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def eros_weights(eigenvalue_sums: np.ndarray) -> np.ndarray:
-    """Weights that sum to 1, from each eigenvalue's sum over all subjects."""
+    """Normalise each eigenvalue's sum over all subjects into weights that sum to 1. Shape (dimensions,)."""
     total = eigenvalue_sums.sum()
     return eigenvalue_sums / total if total else np.full(len(eigenvalue_sums), 1 / len(eigenvalue_sums))
 
 
 def eros_similarity(left: np.ndarray, right: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """sum_k w_k |a_k . b_k| between each row of `left` and each of `right`, which are `pca` patterns."""
+    """Return sum_k w_k |a_k . b_k| between `pca` patterns. Shape (left rows, right rows)."""
     size = len(weights)
     similarity = np.zeros((len(left), len(right)), np.result_type(left, right))
     for k, weight in enumerate(weights):
@@ -72,7 +78,7 @@ def eros_similarity(left: np.ndarray, right: np.ndarray, weights: np.ndarray) ->
 
 
 def distance_similarity(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """1 / (1 + Frobenius distance) between each row of `left` and each of `right`."""
+    """Return 1 / (1 + Frobenius distance) between patterns. Shape (left rows, right rows)."""
     left, right = left.astype(float), right.astype(float)  # in single precision the subtraction loses near neighbours
     squared = (left**2).sum(axis=1)[:, None] + (right**2).sum(axis=1)
     squared -= 2 * left @ right.T

@@ -1,4 +1,4 @@
-"""Scores for a batch of posts, with no Python step per post or word.
+"""Score the text of a batch of posts, with no Python step per post or word.
 
 Valence follows the main rules of VADER (Hutto and Gilbert 2014), with its constants, but is not VADER.
 """
@@ -52,7 +52,7 @@ def tokenise(texts: pa.Array) -> Tokens:
 
 
 class TextScorer:
-    """The lexicon as arrays, with a row for each entry and a last row for words that it lacks."""
+    """Scores texts by a lexicon, held as arrays with a row for each entry and a last row for unknown words."""
 
     def __init__(self, lexicon: Lexicon) -> None:
         stems = {entry[:-1]: names for entry, names in lexicon.categories.items() if entry.endswith("*") and entry[:-1]}
@@ -71,7 +71,7 @@ class TextScorer:
         self._stem_lengths = sorted(set(map(len, stems)), reverse=True)
 
     def score(self, texts: pa.Array) -> dict[str, np.ndarray]:
-        """`valence` (NaN without text), `dominance_sum` and the COUNTS, for each text."""
+        """Return `valence` (NaN without text), `dominance_sum` and the COUNTS. Each has shape (texts,)."""
         texts, size = texts.fill_null("").cast(pa.string()), len(texts)
         tokens = tokenise(texts)
         lower = pc.utf8_lower(tokens.spellings)
@@ -102,6 +102,7 @@ class TextScorer:
         }
 
     def _post_valence(self, texts: pa.Array, tokens: Tokens, entry: np.ndarray) -> np.ndarray:
+        """Sum word valences with the rules for capitals, boosters, negation, "but" and "!". Shape (texts,)."""
         size = len(texts)
         at = np.flatnonzero((self._valence != 0)[entry])
         post, value = tokens.post[at], self._valence[entry[at]]

@@ -1,4 +1,4 @@
-"""What the studies of recommenders share."""
+"""The steps that the studies of recommenders share."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -21,7 +21,7 @@ def require_window(study: str, archive: Archive) -> None:
 
 
 def chosen_models(archive: Archive, usual: Sequence[str]) -> list[Model]:
-    """The models that were asked for, or else the study's usual ones that this engine can fit; and the baselines."""
+    """Return the requested models, or else the study's usual ones that this engine can fit, and the baselines."""
     names = archive.options[EvaluateSettings].model
     if not names:
         left_out = [] if is_classic(archive.posts.sparkSession) else spark_only(usual)
@@ -34,13 +34,13 @@ def chosen_models(archive: Archive, usual: Sequence[str]) -> list[Model]:
 def sampled_snapshot(
     archive: Archive, cutoff: datetime, models: Sequence[Model], sources: Sources | None = None
 ) -> Snapshot:
-    """It serves a bounded sample, since each judged user's figures reach the driver."""
+    """Make a snapshot that serves a bounded sample, since each evaluated user's metrics reach the driver."""
     names, sample = [model.name for model in models], archive.options[EvaluateSettings].sample
     return Snapshot(sources or archive.sources, cutoff, archive.options[ModelSettings], names, sample=sample)
 
 
 def rolling_cutoffs(archive: Archive) -> list[datetime]:
-    """Oldest first."""
+    """Return the backtest's cutoffs, one test window apart and oldest first."""
     cutoffs = (
         archive.as_of - windows_back * WINDOW
         for windows_back in reversed(range(archive.options[EvaluateSettings].cutoffs))
@@ -49,5 +49,6 @@ def rolling_cutoffs(archive: Archive) -> list[datetime]:
 
 
 def report_notes(archive: Archive, snapshot: Snapshot) -> None:
+    """Pass the snapshot's warnings on to the user."""
     for note in snapshot.notes:
         archive.warn(note)

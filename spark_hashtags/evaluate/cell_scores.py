@@ -1,4 +1,4 @@
-"""Scores of predictions for user x bin cells, each with its bootstrap resamples.
+"""Score predictions for (user, bin) cells, with bootstrap resamples of each score.
 
 Users are resampled in hashed groups. Every score of a study shares the resamples, so means and differences of scores
 have intervals too. Entry 0 of a result is the score itself.
@@ -21,25 +21,29 @@ _LEAST_PROBABILITY = 1e-6
 
 
 def in_sample(share: float | Column, seed: int) -> Column:
-    """True for about this share of the users, whatever else the rows hold."""
+    """Select about this share of the users by a hash of the id, whatever else the rows hold."""
     return F.pmod(F.xxhash64("user_id", F.lit(seed)), F.lit(2**32)) < share * 2**32
 
 
 def groups_of(user_ids: np.ndarray) -> np.ndarray:
+    """Hash each user to a bootstrap group. Shape (users,)."""
     return (pd.util.hash_array(user_ids, categorize=False) % _GROUPS).astype(np.intp)
 
 
 @cache
 def _weights() -> np.ndarray:
+    """Return how often each group is drawn; row 0 is the data itself. Shape (1 + resamples, groups)."""
     draws = np.random.default_rng(0).multinomial(_GROUPS, np.full(_GROUPS, 1 / _GROUPS), _RESAMPLES)
     return np.vstack([np.ones(_GROUPS), draws])
 
 
-def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    return np.divide(top, bottom, out=np.full(top.shape, np.nan), where=bottom > 0)
+def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    return np.divide(numerator, denominator, out=np.full(numerator.shape, np.nan), where=denominator > 0)
 
 
 class CellPredictions(NamedTuple):
+    """Predictions and outcomes, with shape (cells,). Each metric has shape (1 + resamples,)."""
+
     group: np.ndarray  # of each cell's user
     truth: np.ndarray  # 0 or 1
     score: np.ndarray
@@ -64,27 +68,28 @@ class CellPredictions(NamedTuple):
         return _weights() @ sp.csr_array((values * 1.0, (self.group, level)), (_GROUPS, level.max(initial=0) + 1))
 
     def average_precision(self) -> np.ndarray:
-        """Tied cells are taken together."""
+        """Return the average precision, with tied cells taken together."""
         level = np.searchsorted(np.unique(-self.score[self.truth > 0]), -self.score)
         hits, ranked = self._by_level(level, self.truth), self._by_level(level, np.ones(len(level)))
         precision = np.cumsum(hits, axis=1) / np.maximum(np.cumsum(ranked, axis=1), 1)
         return _ratio((hits * precision).sum(1), hits.sum(1))
 
     def auc(self) -> np.ndarray:
-        """The chance that a one scores above a zero; a tie counts half."""
+        """Return the probability that a one scores above a zero; a tie counts half."""
         level = np.unique(self.score, return_inverse=True)[1]
         ones, zeros = self._by_level(level, self.truth), self._by_level(level, 1 - self.truth)
         return _ratio((ones * (np.cumsum(zeros, axis=1) - zeros / 2)).sum(1), ones.sum(1) * zeros.sum(1))
 
 
 def mean_of(scores: list[np.ndarray]) -> np.ndarray:
-    """Over those that are defined."""
+    """Average the scores that are defined, resample by resample."""
     return _ratio(np.nansum(scores, axis=0), np.isfinite(scores).sum(0))
 
 
 def figure(
     model: str, metric: str, score: np.ndarray, hashtag: str | None = None, setting: Mapping[str, object] | None = None
 ) -> Figure:
+    """Turn a score and its resamples into a figure with a 95% percentile interval."""
     resampled = score[1:][np.isfinite(score[1:])]
     low, high = np.quantile(resampled, [0.025, 0.975]).tolist() if len(resampled) else (None, None)
     return Figure(model, metric, float(score[0]), low, high, hashtag=hashtag, setting=setting or {})

@@ -1,4 +1,4 @@
-"""A study's figures as a table to print."""
+"""Lay out a study's figures as a table to print."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,10 @@ def _cell(figure: Figure) -> str:
 
 
 def tabulate(figures: Sequence[Figure], across: str | None = None) -> tuple[list[str], list[list[str]]]:
-    """A column for each metric and each value of the setting `across`. What all rows share is left out."""
+    """Return the header and rows, with a column for each metric and each value of the setting `across`.
+
+    Labels that all rows share are left out.
+    """
     rows: dict[tuple[tuple[str, str], ...], dict[str, str]] = {}
     for figure in figures:
         setting = {name: str(value) for name, value in figure.setting.items()}

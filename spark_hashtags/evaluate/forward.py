@@ -38,7 +38,7 @@ Variants = Callable[[Forecasts], Mapping[str, DataFrame]]  # by name: hashtag, u
 
 
 class ForecastTrial(NamedTuple):
-    """One hashtag at one origin."""
+    """The forecasts and outcomes of one hashtag at one origin, for a sample of its users."""
 
     hashtag: str
     origin: datetime
@@ -59,6 +59,7 @@ def horizon(archive: Archive) -> timedelta:
 
 
 def trials(archive: Archive, variants: Variants) -> Iterator[ForecastTrial]:
+    """Forecast from each origin, newest first, and yield a trial for each hashtag."""
     for earlier in range(archive.options[OriginSettings].origins):
         if earlier > (archive.as_of - archive.start) / horizon(archive):
             break
@@ -82,13 +83,16 @@ def _trials_at(
     forecasts = forecast(uses, sizes, origin, grid, settings)
     assert forecasts.hazard
     wanted = archive.options[EvaluateSettings].sample * min(1, 24 / grid.horizon)  # so that the cells are bounded too
-    judged, bins = in_sample(wanted / sum(one.fit.users for one in forecasts.hashtags), 0), grid.history + grid.horizon
-    predicted = {name: _by_hashtag(rows.where(judged)) for name, rows in variants(forecasts).items()}
+    in_the_sample, bins = (
+        in_sample(wanted / sum(one.fit.users for one in forecasts.hashtags), 0),
+        grid.history + grid.horizon,
+    )
+    predicted = {name: _by_hashtag(rows.where(in_the_sample)) for name, rows in variants(forecasts).items()}
 
     seen = binned_uses(archive.posts, origin + horizon(archive), grid.bin_seconds, bins)
     seen = seen.where(F.col("hashtag").isin(list(sizes))).select("hashtag", "user_id", "bin").distinct()
-    crowds = _by_hashtag(seen.groupBy("hashtag", "bin").count())
-    known = seen.where(judged & (F.col("bin") < grid.history))
+    posters_by_bin = _by_hashtag(seen.groupBy("hashtag", "bin").count())
+    known = seen.where(in_the_sample & (F.col("bin") < grid.history))
     sampled = _by_hashtag(seen.join(known, ["hashtag", "user_id"], "semi"))
     for tag in sizes:
         own = sampled.get(tag, pd.DataFrame({"user_id": [], "bin": []}))
@@ -99,7 +103,10 @@ def _trials_at(
             rows = predicted[name][tag]
             table[users.get_indexer(rows.user_id), rows.offset] = rows.probability
         past, truth = X[:, : grid.history], X[:, grid.history :].toarray()
-        posters, hazard = np.bincount(crowds[tag].bin, crowds[tag]["count"], bins), forecasts.hazard.hashtags[tag]
+        posters, hazard = (
+            np.bincount(posters_by_bin[tag].bin, posters_by_bin[tag]["count"], bins),
+            forecasts.hazard.hashtags[tag],
+        )
         yield ForecastTrial(tag, origin, groups_of(users.to_numpy()), past, truth, probabilities, posters, hazard)
 
 

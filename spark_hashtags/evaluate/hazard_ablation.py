@@ -19,7 +19,7 @@ def _variants(forecasts: Forecasts) -> dict[str, DataFrame]:
 
 
 def figures(archive: Archive) -> list[Figure]:
-    """Each score with the factors, without them, and the first less the second. None if there is nothing to test on."""
+    """Return each score with the factors, without them, and the difference; nothing if there is no test window."""
     try:
         forward.require_future(archive)
         trials = list(forward.trials(archive, _variants))

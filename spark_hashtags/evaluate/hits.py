@@ -1,4 +1,4 @@
-"""The paper's hit@N: the user's most used test hashtag, ranked among 1,000 random others of the core."""
+"""Measure the paper's hit@N: rank the user's most used test hashtag among 1,000 negatives sampled from the core."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -17,32 +17,37 @@ _DENSE_CELLS = 2_000_000
 
 
 class HitTest(NamedTuple):
+    """A scope, a test window, and the hashtags that may be targets."""
+
     scope: str
     start: datetime  # of the test window
-    targets: np.ndarray  # for each hashtag of the core, whether it may be the one sought
+    targets: np.ndarray  # for each hashtag of the core, whether it may be the target
 
 
 class TargetRanks(NamedTuple):
-    """Of each judged user's sought hashtag."""
+    """The rank of each evaluated user's target among its sampled negatives. Shape (users,)."""
 
     keys: np.ndarray
-    above: np.ndarray  # rivals with a higher score
+    above: np.ndarray  # negatives with a higher score
     tied: np.ndarray  # and with the same score
     negatives: np.ndarray
 
     def hits(self, n: int) -> np.ndarray:
-        """The chance of being in the first n, with ties broken at random."""
+        """Return the probability that each target is in the first n, with ties broken at random."""
         return ((n - self.above) / (self.tied + 1)).clip(0, 1)
 
 
 def draw_target_and_negatives(
-    test_uses: np.ndarray, targets: np.ndarray, barred: np.ndarray, seed: Sequence[int]
+    test_uses: np.ndarray, targets: np.ndarray, excluded: np.ndarray, seed: Sequence[int]
 ) -> tuple[int, np.ndarray] | None:
-    """One user's sought hashtag and its rivals. They depend on user and seed alone, so all models meet the same."""
+    """Draw one user's target and negatives, or None without a target.
+
+    They depend on user and seed alone, so all models meet the same. The arrays have shape (core hashtags,).
+    """
     wanted, generator = test_uses * targets, np.random.default_rng(seed)
     if not wanted.any():
         return None
-    others = np.flatnonzero((test_uses == 0) & ~barred)
+    others = np.flatnonzero((test_uses == 0) & ~excluded)
     return generator.choice(np.flatnonzero(wanted == wanted.max())), generator.choice(
         others, min(SAMPLED_NEGATIVES, len(others)), replace=False
     )
@@ -51,6 +56,7 @@ def draw_target_and_negatives(
 def block_target_ranks(
     scorer: Scorer, choices: Choices, tests: Sequence[HitTest], truth: Sequence[GroundTruth], seed: int
 ) -> list[TargetRanks]:
+    """Rank the targets of one block's served core users, in each test."""
     users, core = scorer.users, len(tests[0].targets)
     found: list[list[tuple[int, ...]]] = [[] for _ in tests]
     evaluated = users.served[users.in_core[users.served]]
@@ -64,15 +70,16 @@ def block_target_ranks(
                 scores[scope][known] = scorer.score(rows[known], choices[scope].variant).dense()[:, :core].round(DIGITS)
         used = users.uses[rows][:, :core].toarray() > 0
         for test, window, ranks in zip(tests, truth, found, strict=True):
-            test_uses, barred = window.uses[rows][:, :core].toarray(), used & (test.scope == "new")
+            test_uses, excluded = window.uses[rows][:, :core].toarray(), used & (test.scope == "new")
             for row, key in enumerate(users.keys[rows].tolist()):
-                if drawn := draw_target_and_negatives(test_uses[row], test.targets, barred[row], (seed, key % 2**64)):
+                if drawn := draw_target_and_negatives(test_uses[row], test.targets, excluded[row], (seed, key % 2**64)):
                     own, negatives = (scores[test.scope][row, items] for items in drawn)
                     ranks.append((key, np.sum(negatives > own), np.sum(negatives == own), len(negatives)))
     return [TargetRanks(*np.array(ranks, np.int64).reshape(-1, len(TargetRanks._fields)).T) for ranks in found]
 
 
 def target_ranks(snapshot: Snapshot, model: Model, choices: Choices, tests: Sequence[HitTest]) -> list[TargetRanks]:
+    """Fit a model, and rank the targets of all blocks in each test."""
     windows, seed = [ground_truth(snapshot, test.start) for test in tests], snapshot.settings.seed
 
     def of_block(scorer: Scorer, *by_scope: dict[str, GroundTruth]) -> list[TargetRanks]:

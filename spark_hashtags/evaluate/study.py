@@ -1,4 +1,4 @@
-"""What a study is given, and what it gives back."""
+"""The interface of a study: it is given an `Archive`, and returns `Figure`s."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -15,12 +15,14 @@ S = TypeVar("S", bound=Settings)
 
 
 class SettingsByClass(Protocol):
+    """The run's settings, looked up by their class."""
+
     def __getitem__(self, kind: type[S]) -> S: ...
 
 
 @dataclass(frozen=True)
 class Figure:
-    """A row of `metrics`."""
+    """One measured number with its interval, as a row of the table `metrics`."""
 
     model: str
     metric: str
@@ -34,7 +36,7 @@ class Figure:
 
 @dataclass(frozen=True)
 class Archive:
-    """Models may see the posts before `as_of`. Later ones are only ever the truth."""
+    """A study's data and settings. Models may see the posts before `as_of`; later ones are only ground truth."""
 
     sources: Sources
     as_of: datetime
@@ -63,6 +65,8 @@ class Archive:
 
 @dataclass(frozen=True)
 class Study:
+    """One experiment that `evaluate` can run."""
+
     name: str
     title: str  # of its printed table
     run: Callable[[Archive], list[Figure]]

@@ -1,4 +1,4 @@
-"""Who posted a hashtag in which bin, as a sparse 0/1 matrix."""
+"""Record who posted a hashtag in which bin, as a sparse 0/1 matrix."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ Indices = NDArray[np.integer]
 
 
 class BinnedUses(NamedTuple):
-    """One entry for each post."""
+    """The posts of one hashtag. Every array has shape (posts,)."""
 
     user: Indices
     bin: Indices
@@ -19,13 +19,15 @@ class BinnedUses(NamedTuple):
 
 
 class DistinctRows(NamedTuple):
+    """The distinct rows of a (users, bins) matrix, with how many users have each."""
+
     rows: sp.csr_array
     counts: NDArray[np.float64]  # users who have each row
     row_of: Indices  # for each user
 
 
 def ones_matrix(user: Indices, column: Indices, shape: tuple[int, int]) -> sp.csr_array:
-    """1 at each (user, column), however often it is listed. Indices come out sorted."""
+    """Build a matrix with 1 at each (user, column), however often it is listed. Indices come out sorted."""
     matrix = sp.csr_array((np.ones(len(user), bool), (user.astype(np.int32), column.astype(np.int32))), shape)
     matrix.sum_duplicates()
     return matrix

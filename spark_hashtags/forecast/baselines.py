@@ -13,7 +13,10 @@ from spark_hashtags.forecast.hcwmf.settings import Matrix
 
 
 def markov(ones: Indices, hidden: Indices, shape: tuple[int, int]) -> Matrix:
-    """A two-state chain that all users share, run on from the last known cell. Users start silent."""
+    """Predict the hidden cells by a two-state Markov chain that all users share.
+
+    Shape (hidden,). The chain runs on from the last known cell, and users start silent.
+    """
     users, bins = shape
     with_next, with_previous = ones[ones % bins < bins - 1], ones[ones % bins > 0]
     unknown_steps = np.union1d(hidden[hidden % bins < bins - 1], hidden[hidden % bins > 0] - 1)
@@ -30,7 +33,10 @@ def markov(ones: Indices, hidden: Indices, shape: tuple[int, int]) -> Matrix:
 
 
 def arma(ones: Indices, hidden: Indices, bins: int) -> Matrix:
-    """ARMA(1, 1) with a mean, fitted to each user's series with its hidden cells missing; one step ahead."""
+    """Predict the hidden cells one step ahead by ARMA(1, 1) with a mean.
+
+    Shape (hidden,). It is fitted to each user's series, with the hidden cells missing.
+    """
     from statsmodels.tsa.arima.model import ARIMA  # it takes seconds to import
 
     predicted = np.zeros(len(hidden))

@@ -1,4 +1,7 @@
-"""Shards spread over tasks. A sweep is one Spark job: V goes out, per-bin sums come back, and U stays in its block."""
+"""Train on shards that are spread over tasks.
+
+A sweep is one Spark job: V goes out, per-bin sums come back, and U stays in its block.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 
@@ -13,7 +16,7 @@ from spark_hashtags.runtime.blocks import Blocks
 
 
 class BlockShards:
-    """Every sweep is checkpointed, so losing an executor costs at most one task of one sweep."""
+    """Shards on the executors. Every sweep is checkpointed, so a lost executor costs at most one task of one sweep."""
 
     def __init__(self, shards: Blocks[list[Shard]]) -> None:
         self.shards = self._start = shards
@@ -35,5 +38,5 @@ class BlockShards:
 
 
 def merged(parts: Iterable[dict[FitKey, T]], add: Callable[[T, T], T]) -> dict[FitKey, T]:
-    """Totals by key, added in the order of the blocks, so that rounding is the same in every run."""
+    """Total the parts by key, in the order of the blocks, so that rounding is the same in every run."""
     return total((item for part in parts for item in part.items()), add)

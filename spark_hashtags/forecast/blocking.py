@@ -1,4 +1,4 @@
-"""From posts to shards: bin the uses, split large hashtags into blocks of users, and pack them into tasks."""
+"""Turn posts into shards: bin the uses, split large hashtags into blocks of users, and pack them into tasks."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -23,7 +23,10 @@ _TASK_COST = 500_000
 
 
 class ShardUsers(NamedTuple):
-    """Who a shard's users are. It is kept apart, so that sweeps do not carry it."""
+    """The ids of a shard's users, and each one's distinct row.
+
+    They are kept apart, so that sweeps do not carry them.
+    """
 
     user_ids: pa.Array
     row_of: Indices
@@ -34,7 +37,10 @@ Packed = list[tuple[Shard, ShardUsers]]  # the shards that one task handles
 
 
 def binned_uses(posts: DataFrame, as_of: datetime, bin_seconds: int, span: int) -> DataFrame:
-    """(hashtag, user_id, bin, to_bin_end, original) for each use in the `span` bins before `as_of`; 0 is the oldest."""
+    """Return (hashtag, user_id, bin, to_bin_end, original) for each use in the `span` bins before `as_of`.
+
+    Bin 0 is the oldest.
+    """
     age = F.unix_micros(F.lit(as_of)) - F.unix_micros("created_at")
     bins_back = F.call_function("div", age - 1, F.lit(bin_seconds * 10**6))
     recent = posts.where((F.col("created_at") < F.lit(as_of)) & (bins_back < span))
@@ -48,7 +54,7 @@ def binned_uses(posts: DataFrame, as_of: datetime, bin_seconds: int, span: int) 
 
 
 def block_count(uses: int, cores: int) -> int:
-    """One block for a small hashtag; otherwise enough to keep the cores busy and each block bounded."""
+    """Choose one block for a small hashtag, and otherwise enough to keep the cores busy and each block bounded."""
     if uses <= ONE_TASK_USES:
         return 1
     busy = min(cores, -(-2 * uses // ONE_TASK_USES))
@@ -58,7 +64,10 @@ def block_count(uses: int, cores: int) -> int:
 def pack(
     uses: DataFrame, sizes: Mapping[str, int], blocks: Mapping[str, int], span: int, detailed: bool = False
 ) -> Blocks[Packed]:
-    """The shards of the hashtags in `blocks`, spread evenly over tasks. If `detailed`, their members keep every use."""
+    """Build the shards of the hashtags in `blocks`, spread evenly over tasks.
+
+    If `detailed`, their `ShardUsers` keep every use.
+    """
     spark, hashtags = uses.sparkSession, sorted(blocks)
     costs = [_FIXED_COST + sizes[tag] / blocks[tag] for tag in hashtags for _ in range(blocks[tag])]
     cores, split = parallelism(spark), max(blocks.values()) > 1
@@ -92,6 +101,7 @@ def _shards_of(table: pa.Table, hashtags: list[str], span: int) -> Packed:
 
 
 def make_shard(hashtag: str, uses: pa.Table, span: int) -> tuple[Shard, ShardUsers]:
+    """Build one shard from rows (user_id, bin), merging the users whose rows are equal."""
     users = pc.dictionary_encode(uses["user_id"].combine_chunks())
     ones = ones_matrix(users.indices.to_numpy(), uses["bin"].to_numpy(), (len(users.dictionary), span))
     distinct = distinct_rows(ones)

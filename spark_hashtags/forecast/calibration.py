@@ -23,11 +23,12 @@ _LEAST_SLOPE = 0.1
 
 
 def habit_level(habit: Matrix, floor: float) -> Indices:
+    """Quantise habits into LEVELS steps on a logarithmic scale."""
     return np.minimum(np.rint(_LEVELS_PER_E * np.log1p(habit / floor)), LEVELS - 1).astype(np.intp)
 
 
 class CalibrationData(NamedTuple):
-    """What followed one earlier origin."""
+    """The counts of what followed one earlier origin, by level of habit."""
 
     users: Matrix  # levels
     posts: Matrix  # levels x bins ahead: those of the users who posted
@@ -35,7 +36,7 @@ class CalibrationData(NamedTuple):
     rhythm: Matrix  # bins ahead
 
     def cells(self) -> tuple[Matrix, Matrix, Matrix]:
-        """Features, users and posters of each occupied (level, bin ahead)."""
+        """Return the features (cells, 4), users and posters of each occupied (level, bin ahead)."""
         level = np.flatnonzero(self.users)
         log_habit = np.log(self.floor) + level[:, None] / _LEVELS_PER_E
         lead = np.log(np.arange(1, len(self.rhythm) + 1))
@@ -43,7 +44,7 @@ class CalibrationData(NamedTuple):
         return features.reshape(-1, 4), np.repeat(self.users[level], len(lead)), self.posts[level].ravel()
 
     def average_precision(self) -> float | None:
-        """Of habit times rhythm, before any calibration; None if nobody posted."""
+        """Return the average precision of habit times rhythm, uncalibrated, or None if nobody posted."""
         features, users, posts = self.cells()
         if not posts.any():
             return None
@@ -53,27 +54,31 @@ class CalibrationData(NamedTuple):
 
 
 class Calibration(NamedTuple):
+    """The coefficients a, b, c and e of the module's equation."""
+
     intercept: float
     habit: float
     rhythm: float
     lead: float
 
     def user_logit(self, habit: Matrix, floor: float) -> Matrix:
+        """Return the users' term of the logit. Shape (users,)."""
         return self.habit * np.log(habit + floor)
 
     def bin_logit(self, rhythm: Matrix) -> Matrix:
+        """Return the rest of the logit. Shape (bins ahead,)."""
         return self.intercept + self.rhythm * np.log(rhythm) + self.lead * np.log(np.arange(1, len(rhythm) + 1))
 
 
 def calibrate(origins: Sequence[CalibrationData]) -> tuple[Calibration, float]:
-    """The most probable coefficients, and their negative log posterior, by damped Newton steps."""
+    """Find the MAP coefficients by damped Newton steps, and return them with their negative log posterior."""
     if not origins:
         return Calibration(*_PRIOR.tolist()), 0.0
     parts = []
     for origin in origins:
         features, users, posts = origin.cells()
-        worth = _MOST_POSTS_AN_ORIGIN / max(_MOST_POSTS_AN_ORIGIN, posts.sum())
-        parts.append((features, worth * users, worth * posts))
+        weight = _MOST_POSTS_AN_ORIGIN / max(_MOST_POSTS_AN_ORIGIN, posts.sum())
+        parts.append((features, weight * users, weight * posts))
     features, users, posts = map(np.concatenate, zip(*parts, strict=True))
     # The prior on the intercept holds at the typical cell, so that it does not fight the slopes.
     centre = np.eye(4)

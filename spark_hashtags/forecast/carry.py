@@ -1,4 +1,4 @@
-"""Carry V past the last bin.
+"""Extrapolate the bin factors V past the last bin.
 
 Future bins have no data, so their factors cannot be fitted. Each is taken to be a recency-weighted mean of V's rows,
 times the hashtag's rhythm at that time. A user's score is then habit (u . mean) times rhythm.
@@ -14,13 +14,13 @@ _FLOOR = 0.05  # and one that was always silent is not impossible
 
 
 def recency_weights(bins: int, half_life: float) -> Matrix:
-    """Weights of the past bins, oldest first, that sum to 1."""
+    """Return exponentially decaying weights that sum to 1, oldest first. Shape (bins,)."""
     weights = 0.5 ** (np.arange(bins)[::-1] / half_life)
     return weights / weights.sum()
 
 
 def rhythm(posters: Matrix, horizon: int, bin_seconds: int) -> Matrix:
-    """For each future bin, the posters at the same time of past days, relative to their mean.
+    """Return a seasonal index: the posters at the same time of past days, over their mean. Shape (horizon,).
 
     With bins of a day or more the cycle is the week, and with bins of a week or more there is none.
     """

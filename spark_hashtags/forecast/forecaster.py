@@ -1,4 +1,4 @@
-"""Fit, carry forward and calibrate, for any number of hashtags at once.
+"""Fit, extrapolate and calibrate hCWMF, for any number of hashtags at once.
 
 The same code runs on the driver, over shards spread across executors, and inside one task, over shards in memory.
 """
@@ -26,14 +26,17 @@ _FLOOR_SHARE = 0.1  # of the mean habit
 
 
 class Shards(Protocol):
+    """A set of shards, in memory or on the executors."""
+
     def aggregate(self, statistic: ShardStatistic) -> dict[FitKey, Matrix]:
-        """The sum of every shard's answers."""
+        """Sum a statistic over all shards, by fit."""
 
     def sweep(self, requests: Mapping[FitKey, SweepRequest], settings: HcwmfSettings) -> dict[FitKey, BinSums]:
-        """Update the user factors of the fits that have orders."""
+        """Update the user factors of the fits that have a request, and return their per-bin sums."""
 
 
 def total(parts: Iterable[tuple[FitKey, T]], add: Callable[[T, T], T]) -> dict[FitKey, T]:
+    """Add up the parts that have the same key."""
     totals: dict[FitKey, T] = {}
     for key, part in parts:
         totals[key] = add(totals[key], part) if key in totals else part
@@ -41,6 +44,8 @@ def total(parts: Iterable[tuple[FitKey, T]], add: Callable[[T, T], T]) -> dict[F
 
 
 class LocalShards:
+    """Shards in this process's memory."""
+
     def __init__(self, shards: Iterable[Shard]) -> None:
         self.shards = list(shards)
 
@@ -55,17 +60,20 @@ class LocalShards:
 
 @dataclass(frozen=True)
 class Fit:
+    """The driver's side of the factorisation of one hashtag at one origin."""
+
     users: int
     posters: Matrix  # posters in each bin, from the first bin that has any
     trainer: Trainer
 
     def floor(self, weights: Matrix) -> float:
+        """Return the small habit that is added to every user's, so that none is zero."""
         return max(_FLOOR_SHARE * float(weights @ self.posters) / self.users, 1e-12)
 
 
 @dataclass(frozen=True)
 class HashtagForecast:
-    """Everything about one hashtag but its users' factors."""
+    """The hCWMF forecast of one hashtag, without its users' factors."""
 
     hashtag: str
     fit: Fit
@@ -91,9 +99,9 @@ def train(
 ) -> dict[FitKey, Fit]:
     """Fit every hashtag at every origin that has any history, with one pass over the shards a sweep."""
     fits = {}
-    for key, census in shards.aggregate(lambda shard: shard.census(origins, history)).items():
-        if users := int(census[-1]):
-            posters = np.trim_zeros(census[:-1], "f")  # the loss does not depend on bins before the first post
+    for key, counts in shards.aggregate(lambda shard: shard.poster_counts(origins, history)).items():
+        if users := int(counts[-1]):
+            posters = np.trim_zeros(counts[:-1], "f")  # the loss does not depend on bins before the first post
             fits[key] = Fit(users, posters, Trainer(f"#{key.hashtag}", posters, settings))
     while requests := {key: fit.trainer.request for key, fit in fits.items() if not fit.trainer.finished}:
         for key, sums in shards.sweep(requests, settings).items():
@@ -103,16 +111,20 @@ def train(
 
 
 def extend(shards: Shards, fits: Mapping[FitKey, Fit], settings: ForecastSettings) -> list[HashtagForecast]:
-    """Carry each hashtag's newest fit forward, as its earlier fits show to be best."""
+    """Extrapolate each hashtag's newest fit, with the half-life and calibration that suit its earlier fits best."""
     half_lives = (settings.half_life,) if settings.half_life else HALF_LIVES
-    scorers = {
-        key: _scorers(fit, half_lives, min(key.origin, settings.horizon)) for key, fit in fits.items() if key.origin
+    estimators = {
+        key: _habit_estimators(fit, half_lives, min(key.origin, settings.horizon))
+        for key, fit in fits.items()
+        if key.origin
     }
-    evidence: dict[str, list[list[CalibrationData]]] = {key.hashtag: [] for key in fits}  # origins x ways
-    for key, tally in sorted(shards.aggregate(lambda shard: shard.outcomes(scorers)).items()):
-        pace = rhythm(fits[key].posters, scorers[key].bins_ahead, settings.bin_seconds)
-        ways = zip(tally, scorers[key].floors, strict=True)
-        evidence[key.hashtag].append([CalibrationData(way[:, -1], way[:, :-1], floor, pace) for way, floor in ways])
+    evidence: dict[str, list[list[CalibrationData]]] = {key.hashtag: [] for key in fits}  # origins x estimators
+    for key, outcomes in sorted(shards.aggregate(lambda shard: shard.outcomes(estimators)).items()):
+        future_rhythm = rhythm(fits[key].posters, estimators[key].bins_ahead, settings.bin_seconds)
+        by_estimator = zip(outcomes, estimators[key].floors, strict=True)
+        evidence[key.hashtag].append(
+            [CalibrationData(one[:, -1], one[:, :-1], floor, future_rhythm) for one, floor in by_estimator]
+        )
     return [
         _extend_one(key.hashtag, fit, half_lives, evidence[key.hashtag], settings)
         for key, fit in fits.items()
@@ -120,8 +132,8 @@ def extend(shards: Shards, fits: Mapping[FitKey, Fit], settings: ForecastSetting
     ]
 
 
-def _scorers(fit: Fit, half_lives: tuple[float, ...], bins_ahead: int) -> HabitEstimators:
-    """One way for each half-life, and last the baseline."""
+def _habit_estimators(fit: Fit, half_lives: tuple[float, ...], bins_ahead: int) -> HabitEstimators:
+    """Make one estimator for each half-life, and last the baseline, which uses no factors."""
     weights = np.column_stack([recency_weights(len(fit.posters), half_life) for half_life in half_lives])
     floors = np.array([fit.floor(column) for column in (*weights.T, weights[:, 0])])
     return HabitEstimators(fit.trainer.V.T @ weights, weights[:, :1], floors, bins_ahead)
@@ -134,12 +146,16 @@ def _extend_one(
     origins: list[list[CalibrationData]],
     settings: ForecastSettings,
 ) -> HashtagForecast:
-    tried = [calibrate([ways[way] for ways in origins]) for way in range(len(half_lives))]
-    best = min(range(len(tried)), key=lambda way: tried[way][1] + (_CLEARLY_BETTER if way else 0))
+    tried = [calibrate([by_estimator[estimator] for by_estimator in origins]) for estimator in range(len(half_lives))]
+    best = min(range(len(tried)), key=lambda index: tried[index][1] + (_CLEARLY_BETTER if index else 0))
     weights = recency_weights(len(fit.posters), half_lives[best])
 
-    def mean_precision(way: int) -> float | None:
-        found = [precision for ways in origins if (precision := ways[way].average_precision()) is not None]
+    def mean_precision(estimator: int) -> float | None:
+        found = [
+            precision
+            for by_estimator in origins
+            if (precision := by_estimator[estimator].average_precision()) is not None
+        ]
         return float(np.mean(found)) if found else None
 
     return HashtagForecast(
@@ -151,6 +167,6 @@ def _extend_one(
         rhythm=rhythm(fit.posters, settings.horizon, settings.bin_seconds),
         calibration=tried[best][0],
         origins=len(origins),
-        precision=mean_precision(0),  # not the chosen way's, which these same origins would flatter
+        precision=mean_precision(0),  # not the chosen half-life's, which these same origins would flatter
         baseline_precision=mean_precision(-1),
     )

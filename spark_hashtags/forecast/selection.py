@@ -1,4 +1,4 @@
-"""Which hashtags to forecast."""
+"""Choose the hashtags to forecast."""
 
 import re
 from datetime import UTC, datetime
@@ -16,7 +16,7 @@ _SUGGESTION_POOL = 5_000
 
 
 def choose_hashtags(posts: DataFrame, as_of: datetime, settings: ForecastSettings) -> dict[str, int]:
-    """The hashtags, most active first, each with its number of uses in the span of the fits.
+    """Return the hashtags, most active first, each with its number of uses in the span of the fits.
 
     Activity is the number of posts in the history; the bins before it are there only for calibration.
     """
@@ -48,6 +48,7 @@ def choose_hashtags(posts: DataFrame, as_of: datetime, settings: ForecastSetting
 
 
 def _remedy(posts: DataFrame, as_of: datetime) -> str:
+    """Advise the user how to find a window in which these posts occur."""
     second = F.unix_seconds("created_at")
     first, last_before = posts.agg(F.min(second), F.max(F.when(second < as_of.timestamp(), second))).collect()[0]
     if first is None:

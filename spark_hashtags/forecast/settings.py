@@ -1,4 +1,4 @@
-"""What to forecast, and on what grid of time."""
+"""The settings that choose what to forecast, and on what grid of time."""
 
 from typing import Annotated, ClassVar, Self
 
@@ -65,5 +65,5 @@ class ForecastSettings(Settings):
 
     @property
     def span(self) -> int:
-        """Bins that the fits need between them."""
+        """The number of bins that the fits of all origins cover together."""
         return self.history + self.origins[-1]

@@ -1,4 +1,4 @@
-"""The forecast stage: binned uses in, the rows of its tables out."""
+"""Run both forecasters on binned uses, and build the rows of their tables."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -32,6 +32,8 @@ _USERS_A_BATCH = 50_000
 
 @dataclass(frozen=True)
 class Forecasts:
+    """The fitted forecasts of one cutoff, with a method for the rows of each table."""
+
     hashtags: list[HashtagForecast]
     users: DataFrame  # _USERS
     as_of: datetime
@@ -41,18 +43,18 @@ class Forecasts:
 
     @property
     def quiet_bins(self) -> int:
-        """Bins since any of the hashtags was last posted."""
+        """The number of bins since any of the hashtags was last posted."""
         return min(int(np.argmax(one.fit.posters[::-1] > 0)) for one in self.hashtags)
 
     def probabilities(self, model: str) -> DataFrame:
-        """A row for each user and future bin."""
+        """Return one model's probability for each hashtag, user and future bin."""
         assert self.hazard or model != HAZARD
         cells = self.hazard.cells if self.hazard and model == HAZARD else self._hcwmf_cells()
         columns = ("hashtag", "user_id", "offset", self._bin_start(), "probability")
         return self._keyed(cells.select(*columns).withColumn("model", F.lit(model)))
 
     def totals(self) -> DataFrame:
-        """A row for each hashtag and future bin."""
+        """Return the hazard model's expected posters for each hashtag and future bin."""
         assert self.hazard
         bins = self._bins([np.arange(self.settings.horizon)] * len(self.hashtags), **self.hazard.totals())
         return self._keyed(bins.withColumn("model", F.lit(HAZARD)).coalesce(1))
@@ -67,7 +69,7 @@ class Forecasts:
         return self._keyed(self.users)
 
     def bin_factors(self) -> DataFrame:
-        """V, followed by its carried rows."""
+        """Return the rows of V, followed by its extrapolated rows."""
         factors = [np.vstack([one.fit.trainer.V, np.outer(one.rhythm, one.carried)]) for one in self.hashtags]
         offsets = [np.arange(-len(one.fit.posters), self.settings.horizon) for one in self.hashtags]
         return self._keyed(self._bins(offsets, factors=list_array(np.vstack(factors))).coalesce(1))
@@ -141,7 +143,7 @@ def forecast(
 
 
 def _within_tasks(packed: Blocks[Packed], settings: ForecastSettings, hcwmf: HcwmfSettings) -> _Trained:
-    """Hashtags of one shard each, so that a task trains its own from start to end."""
+    """Train hashtags of one shard each, so that a task trains its own from start to end."""
 
     def fit(block: Packed) -> tuple[tuple[list[pa.RecordBatch], list[HazardPanel]], list[HashtagForecast]]:
         user_rows: list[pa.RecordBatch] = []
@@ -162,7 +164,7 @@ def _within_tasks(packed: Blocks[Packed], settings: ForecastSettings, hcwmf: Hcw
 def _across_tasks(
     packed: Blocks[Packed], settings: ForecastSettings, hcwmf: HcwmfSettings, report: Callable[[str], None]
 ) -> _Trained:
-    """Hashtags of several shards each. The driver holds V, and runs a Spark job for each sweep."""
+    """Train hashtags of several shards each. The driver holds V, and runs a Spark job for each sweep."""
 
     def on_sweep(fits: Mapping[FitKey, Fit]) -> None:
         trainers = [fit.trainer for fit in fits.values()]
@@ -185,12 +187,12 @@ def _across_tasks(
 
 
 def _user_rows(shard: Shard, members: ShardUsers, forecast: HashtagForecast) -> Iterator[pa.RecordBatch]:
-    window = shard.windows[0]
-    row = window.row_of[members.row_of]
+    fit = shard.fits[0]
+    row = fit.row_of[members.row_of]
     active = np.flatnonzero(row >= 0)
     for first in range(0, len(active), _USERS_A_BATCH):
         users = active[first : first + _USERS_A_BATCH]
-        U = window.U[row[users]]
+        U = fit.U[row[users]]
         columns = [
             pa.repeat(shard.hashtag, len(U)),
             members.user_ids.take(users),

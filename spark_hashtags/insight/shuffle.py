@@ -1,4 +1,4 @@
-"""The shuffle test for one wave of adoptions. Plain NumPy.
+"""Test one wave of adoptions for social influence by a stratified permutation test, in plain NumPy.
 
 If nobody influences anybody, then among similar people it does not matter who adopted when, and the real order of
 adoption is one more shuffle.
@@ -14,6 +14,8 @@ _CELLS = 2_000_000  # shuffles x edges at a time
 
 
 class Outcome(NamedTuple):
+    """The observed mean exposure, its mean over the shuffles, and the one-sided p-value."""
+
     lag_seconds: int
     exposure: float
     shuffled_exposure: float
@@ -21,7 +23,7 @@ class Outcome(NamedTuple):
 
 
 def strata(groups: pd.Series, activity: pd.Series) -> np.ndarray:
-    """A code for each group and band of earlier activity, with the silent apart.
+    """Assign each adopter a stratum by group and band of earlier activity, with the silent apart. Shape (adopters,).
 
     Busy users adopt early and have more ties to each other, which would otherwise pass for influence.
     """
@@ -31,13 +33,16 @@ def strata(groups: pd.Series, activity: pd.Series) -> np.ndarray:
 
 
 def lag_of(times: np.ndarray) -> int:
-    """Half the time in which the middle half adopts, so minutes for a burst and days for a slow spread."""
+    """Return half the interquartile range of the times: minutes for a burst, and days for a slow spread."""
     early, late = np.quantile(times, (0.25, 0.75))
     return max(1, round((late - early) / 2) or int(np.ptp(times)))
 
 
 def exposures(times: np.ndarray, follower: np.ndarray, followee: np.ndarray, lag: int) -> np.ndarray:
-    """For each row of adoption times, the mean of ln(1 + followees who adopted within the lag before)."""
+    """Return the mean of ln(1 + followees who adopted within the lag before), for each row of `times`.
+
+    `times` has shape (shuffles, adopters), and `follower` and `followee` have shape (edges,).
+    """
     wait = times[:, follower] - times[:, followee]
     row, edge = np.nonzero((wait > 0) & (wait <= lag))
     counts = np.bincount(row * times.shape[1] + follower[edge], minlength=times.size).reshape(times.shape)
@@ -47,7 +52,10 @@ def exposures(times: np.ndarray, follower: np.ndarray, followee: np.ndarray, lag
 def shuffle_test(
     times: np.ndarray, stratum: np.ndarray, follower: np.ndarray, followee: np.ndarray, shuffles: int, seed: int
 ) -> Outcome:
-    """`times` (in seconds) and `stratum` have an entry for each adopter, and the edges are positions in them."""
+    """Compare the observed exposure with that under shuffles of the times within each stratum.
+
+    `times` (in seconds) and `stratum` have shape (adopters,), and the edges are indices into them.
+    """
     rng, lag = np.random.default_rng(seed), lag_of(times)
     members = [np.flatnonzero(stratum == code) for code in np.unique(stratum)]
     at_once = max(1, _CELLS // max(len(follower), len(times)))

@@ -1,4 +1,4 @@
-"""The synthetic world as files: Twitter v1.1 JSON lines, at the bulk of real ones, with follow and user lists."""
+"""Write the synthetic world as Twitter v1.1 JSON lines, as bulky as real ones, with follow and user lists."""
 
 import gzip
 import time
@@ -68,6 +68,7 @@ def _status(post_id: int, second: int, text: str, user: dict[str, Any], tags: li
 
 
 def tweet(post: SyntheticPost) -> dict[str, Any]:
+    """Render a post as a v1.1 tweet object."""
     author = _account(post.user) | {"followers_count": post.followers, "friends_count": post.followees}
     text = f"RT @{user_name(post.target)}: {post.text}" if post.kind == "repost" else post.text
     status = _status(
@@ -86,12 +87,12 @@ def tweet(post: SyntheticPost) -> dict[str, Any]:
 
 
 def json_lines(world: World, index: int) -> bytes:
-    """One chunk of the archive."""
+    """Render one chunk of the archive."""
     return b"".join(orjson.dumps(tweet(post), option=orjson.OPT_APPEND_NEWLINE) for post in chunk(world, index))
 
 
 def write_archive(world: World, folder: Path, report: Callable[[str], None] = lambda text: None) -> None:
-    """`tweets/`, `follows.csv` and `users.csv`. Files that are already there are kept, so a long run can resume."""
+    """Write `tweets/`, `follows.csv` and `users.csv`. Existing files are kept, so a long run can resume."""
     (folder / "tweets").mkdir(parents=True, exist_ok=True)
     chunks, write = range(chunk_count(world)), partial(_write_chunk, world, folder / "tweets")
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:

@@ -1,4 +1,4 @@
-"""The synthetic world as DataFrames, for benchmarks that do not measure ingest."""
+"""Generate the synthetic world as DataFrames, for benchmarks that do not measure ingest."""
 
 from collections.abc import Iterable, Iterator
 
@@ -36,7 +36,7 @@ def _numbers(batches: Iterable[pa.RecordBatch]) -> Iterator[int]:
 
 
 def posts_frame(spark: SparkSession, world: World) -> DataFrame:
-    """The content columns of `posts`."""
+    """Generate the content columns of the table `posts`."""
     schema = spark.createDataFrame([], _POSTS).limit(0).toArrow().schema
 
     def generate(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -47,6 +47,8 @@ def posts_frame(spark: SparkSession, world: World) -> DataFrame:
 
 
 def follows_frame(spark: SparkSession, world: World) -> DataFrame:
+    """Generate the rows (follower_id, followee_id)."""
+
     def generate(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for first in _numbers(batches):
             pairs = world.follows(first, first + _USERS_AT_ONCE) + FIRST_USER_ID

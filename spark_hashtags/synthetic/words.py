@@ -1,4 +1,4 @@
-"""Made-up names, and text whose mood varies."""
+"""Make up names, and text whose sentiment varies."""
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +20,7 @@ _TOPIC_WORDS = 2_000
 
 
 def coin(number: int) -> str:
-    """A pronounceable word of three or more syllables, different for every number."""
+    """Make a pronounceable word of three or more syllables, different for every number."""
     rest, low = divmod(number, len(_SYLLABLES) ** 3)
     low = (low * 104_729 + 7_919) % len(_SYLLABLES) ** 3  # a permutation, so that neighbours look unalike
     digits = [low // len(_SYLLABLES) ** place % len(_SYLLABLES) for place in range(3)]
@@ -36,14 +36,17 @@ _VOCABULARY = pa.concat_arrays(
 )
 
 
-def sentences(rng: np.random.Generator, gladness: Floats, topic: Ints) -> pa.Array:
-    """One text a post. `gladness` is the share of its feeling words that are glad; a topic has words of its own."""
+def sentences(rng: np.random.Generator, positivity: Floats, topic: Ints) -> pa.Array:
+    """Write a text for each post.
+
+    `positivity` is the share of its sentiment words that are positive, and each topic has words of its own.
+    """
     lengths = rng.integers(5, 24, len(topic))
     post = np.repeat(np.arange(len(topic)), lengths)
     kind, pick = rng.random((2, len(post)))
     plain, glad, glum = len(_PLAIN_WORDS), len(_GLAD_WORDS), len(_GLUM_WORDS)
     word = np.select(
-        [kind < 0.12 * gladness[post], kind < 0.12, kind < 0.3],
+        [kind < 0.12 * positivity[post], kind < 0.12, kind < 0.3],
         [
             plain + pick * glad,
             plain + glad + pick * glum,

@@ -1,4 +1,4 @@
-"""Who the synthetic users are, whom they follow, and when the crowd is awake.
+"""Define who the synthetic users are, whom they follow, and when they post.
 
 A user's traits are hashes of the seed and the user's number, so any part of the archive can be made on its own.
 """
@@ -23,6 +23,8 @@ _MUTUAL_TIES = 3
 
 @dataclass(frozen=True)
 class World:
+    """The size and seed of a synthetic archive, from which everything in it follows."""
+
     users: int = 2_000
     hashtags: int = 400
     posts: int = 60_000
@@ -44,7 +46,7 @@ class World:
         return _BURSTS_A_WEEK * self.weeks
 
     def uniform(self, trait: str, *keys: ArrayLike) -> Floats:
-        """A fixed draw from (0, 1) for each combination of keys, by the SplitMix64 mixer."""
+        """Return a fixed draw from (0, 1) for each combination of keys, by the SplitMix64 mixer."""
         state = np.array([self.seed], np.uint64) ^ np.frombuffer(trait.encode().ljust(8)[:8], np.uint64)
         for key in (0, *keys):
             state = state + np.asarray(key).astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
@@ -54,7 +56,7 @@ class World:
         return ((state >> np.uint64(12)) + 0.5) / 2.0**52
 
     def member(self, community: Ints, total: int, draw: Floats, skew: float) -> Ints:
-        """One of a community's users or hashtags. Low numbers are the popular ones, the more so as `skew` grows."""
+        """Pick one of a community's users or hashtags. Low numbers are popular, the more so as `skew` grows."""
         size = (total - community + self.communities - 1) // self.communities
         return community + self.communities * (size * draw**skew).astype(np.int64)
 
@@ -68,12 +70,12 @@ class World:
         return np.minimum(_MUTUAL_TIES + 3 * self.uniform("degree", user) ** -0.6, 300).astype(np.int64)
 
     def follower_count(self, user: Ints) -> Ints:
-        """As a profile reports it, so with followers from outside the archive."""
+        """Return the count that a profile reports, which includes followers from outside the archive."""
         fame = (self.users / (user + self.communities)) ** 0.9
         return (60 * fame * np.exp(0.5 * ndtri(self.uniform("fame", user)))).astype(np.int64)
 
     def followee(self, user: Ints, slot: Ints) -> Ints:
-        """Whom a user follows: first a few friends who follow back, then the popular, mostly of the same community."""
+        """Return a user's followee number `slot`: first friends who follow back, then the popular, mostly local."""
         home = user % self.communities
         friend = home + self.communities * ((user // self.communities) ^ (slot + 1))
         abroad = (self.uniform("abroad", user, slot) * self.communities).astype(np.int64)
@@ -82,7 +84,7 @@ class World:
         return np.where((slot < _MUTUAL_TIES) & (friend < self.users), friend, star)
 
     def follows(self, first: int, stop: int) -> Ints:
-        """Distinct (follower, followee) pairs for a range of users."""
+        """Return the distinct (follower, followee) pairs for a range of users. Shape (pairs, 2)."""
         users = np.arange(first, min(stop, self.users))
         counts = self.followee_count(users)
         follower = np.repeat(users, counts)
@@ -92,7 +94,10 @@ class World:
 
     @cached_property
     def intensity(self) -> Floats:
-        """Hours x (bursts + 1), cumulative across the columns: each burst's posting rate, then the everyday rate."""
+        """Each burst's posting rate and then the everyday rate, cumulative across columns.
+
+        Shape (hours, bursts + 1).
+        """
         hour, burst = np.arange(self.weeks * 168)[:, None], np.arange(self.bursts)
         start = (burst + self.uniform("start", burst) - 0.5).clip(0) * 168 / _BURSTS_A_WEEK
         age = (hour - start).clip(0) / (10 + 40 * self.uniform("length", burst))

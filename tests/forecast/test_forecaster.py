@@ -18,7 +18,7 @@ def probabilities(X, settings=SETTINGS):
     shard, members = make_shard("tag", pa.table({"user_id": user, "bin": column}), settings.span)
     shards = LocalShards([shard])
     (one,) = extend(shards, train(shards, settings.origins, settings.history, HcwmfSettings()), settings)
-    window = shards.shards[0].windows[0]
+    window = shards.shards[0].fits[0]
     row = window.row_of[members.row_of]
     logit = one.user_logit(window.U[row[row >= 0]])[:, None] + one.calibration.bin_logit(one.rhythm)
     return one, members.user_ids.to_numpy()[row >= 0], expit(logit)

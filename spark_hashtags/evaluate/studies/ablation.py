@@ -1,4 +1,4 @@
-"""What each family of features adds to the ranker once recency is known, and what hCWMF adds to `hazard`.
+"""Measure what each family of features adds to the ranker once recency is known, and what hCWMF adds to `hazard`.
 
 Every variant ranks the same candidates, so a family's part in finding them is not counted.
 """
@@ -29,6 +29,7 @@ VARIANTS: dict[str, Families] = {
 
 
 def ranker_figures(archive: Archive) -> list[Figure]:
+    """Train a ranker for each of VARIANTS at each cutoff, and compare its NDCG with that of recency alone."""
     ranker, seed = MODELS["ranker"], archive.options[ModelSettings].seed
     labels = [(scope, name) for name in VARIANTS for scope in SCOPES]
     wanted = [(scope, {"families": VARIANTS[name]}) for scope, name in labels]

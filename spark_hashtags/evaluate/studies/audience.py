@@ -1,4 +1,4 @@
-"""Whether audiences find a hashtag's next adopters, and whether their probabilities can be believed."""
+"""Test whether audiences find a hashtag's next adopters, and whether their probabilities are calibrated."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -35,18 +35,18 @@ def _tastes(users: Users) -> sp.csr_array:
 
 
 def baseline_audiences(snapshot: Snapshot, items: np.ndarray) -> DataFrame:
-    """The users nearest to the mean of those who have posted the hashtag, and those with the most hashtags lately."""
+    """Rank users by two baselines: similarity to the centroid of past adopters, and recent activity."""
     sums = snapshot.users.map(lambda users: sp.csr_array(binarise(users.uses[:, items]).T @ _tastes(users)))
     centroids, names = Shared(capped(sums.reduce(lambda a, b: a + b), _CENTROID_HASHTAGS)), snapshot.names
 
     def best(users: Users) -> Iterator[pa.RecordBatch]:
-        barred = (users.uses[:, items].toarray() > 0).T | ~users.has_history
+        excluded = (users.uses[:, items].toarray() > 0).T | ~users.has_history
         scores = {
             SIMILARITY: (centroids.value @ _tastes(users).T).toarray(),
             "most-active": users.decayed(28).tanh().sum(axis=1),
         }
         for model, values in scores.items():
-            picks = largest_dense(np.where(barred, -np.inf, values), DEPTH)
+            picks = largest_dense(np.where(excluded, -np.inf, values), DEPTH)
             columns = [
                 pa.repeat(model, len(picks.row)),
                 names.value.take(items[picks.row]),
@@ -61,7 +61,7 @@ def baseline_audiences(snapshot: Snapshot, items: np.ndarray) -> DataFrame:
 
 
 def _outcomes(archive: Archive, snapshot: Snapshot) -> pd.DataFrame | None:
-    """(model, hashtag, score, adopted, leading), for audiences of a bounded number of hashtags."""
+    """Return rows (model, hashtag, score, adopted, leading) for the audiences of a bounded number of hashtags."""
     if not len(snapshot.vocabulary) or not (scored := lists_and_audiences(snapshot, DEPTH, [])):
         return None
     leading = RankerTraining.of(snapshot).context.expected(HASHTAGS)
@@ -82,17 +82,18 @@ def _outcomes(archive: Archive, snapshot: Snapshot) -> pd.DataFrame | None:
 
 
 def _precision(rows: pd.DataFrame, seed: int) -> Iterator[Figure]:
-    """Hashtags are resampled, since the adopters of one rise and fall together."""
+    """Yield each model's precision. Hashtags are resampled, since the adopters of one rise and fall together."""
     rows = rows[rows.leading]
     hits = rows.pivot_table("adopted", "hashtag", "model", "sum", fill_value=0)
-    places = DEPTH * rows.groupby("hashtag").cutoff.nunique().loc[hits.index].to_numpy()[:, None]
-    for model, interval in zip(hits.columns, ratio_interval(hits.to_numpy(), places, seed), strict=True):
+    slots = DEPTH * rows.groupby("hashtag").cutoff.nunique().loc[hits.index].to_numpy()[:, None]
+    for model, interval in zip(hits.columns, ratio_interval(hits.to_numpy(), slots, seed), strict=True):
         yield Figure(model, f"precision@{DEPTH}", *interval)
     lead = (hits["ranker"] - hits[SIMILARITY]).to_numpy()[:, None]
-    yield Figure("ranker", f"precision@{DEPTH} minus {SIMILARITY}", *ratio_interval(lead, places, seed)[0])
+    yield Figure("ranker", f"precision@{DEPTH} minus {SIMILARITY}", *ratio_interval(lead, slots, seed)[0])
 
 
 def _reliability(rows: pd.DataFrame, seed: int) -> Iterator[Figure]:
+    """Yield the predicted and observed rates of adoption in each band of probability."""
     rows = rows[rows.model == "ranker"].sort_values(["cutoff", "hashtag", "user_id"])
     bins = rows.groupby(np.searchsorted(_BIN_EDGES[1:-1], rows.score, "right"))
     for label, part in [*((f"{_BIN_EDGES[n]} to {_BIN_EDGES[n + 1]}", part) for n, part in bins), ("all", rows)]:

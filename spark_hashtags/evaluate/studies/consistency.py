@@ -19,21 +19,21 @@ from spark_hashtags.evaluate.study import Archive, Figure, Study
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.runtime.scratch import checkpoint
 
-_USES_A_DECK = 20_000
+_USES_A_BUCKET = 20_000
 
 
 def _shuffled(uses: DataFrame, seed: int) -> DataFrame:
-    """Each user and each hashtag keeps its number of uses. Dealing within random decks keeps the groups small."""
+    """Permute the uses within small random buckets. Each user and each hashtag keeps its number of uses."""
     draws = [F.xxhash64("post_id", "hashtag", F.lit(seed), F.lit(draw)) for draw in range(3)]
-    decks = uses.groupBy(F.pmod(draws[0], F.lit(1 + uses.count() // _USES_A_DECK))).agg(
+    buckets = uses.groupBy(F.pmod(draws[0], F.lit(1 + uses.count() // _USES_A_BUCKET))).agg(
         F.array_sort(F.collect_list(F.struct(draws[1], "user_id"))).alias("users"),
         F.array_sort(F.collect_list(F.struct(draws[2], "hashtag"))).alias("tags"),
     )
-    return decks.select(F.inline(F.arrays_zip("users", "tags"))).select("users.user_id", "tags.hashtag")
+    return buckets.select(F.inline(F.arrays_zip("users", "tags"))).select("users.user_id", "tags.hashtag")
 
 
 def _counts(uses: DataFrame, partners: DataFrame) -> np.ndarray:
-    """Users x (hashtags used more than once, hashtags shared with the partner)."""
+    """Count each user's hashtags used more than once, and those shared with the partner. Shape (users, 2)."""
     own = uses.groupBy("user_id", "hashtag").count()
     theirs = own.select(F.col("user_id").alias("partner"), "hashtag", F.lit(True).alias("shared"))
     both = own.join(partners, "user_id").join(theirs, ["partner", "hashtag"], "left")

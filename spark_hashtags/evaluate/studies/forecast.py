@@ -1,4 +1,4 @@
-"""Forecasts judged forward in time, beside simple rules."""
+"""Backtest the forecasters against simple rules."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -19,17 +19,20 @@ _FEWEST_TRIALS = 5  # to resample them
 
 
 def rules(trial: ForecastTrial) -> dict[str, np.ndarray]:
-    """Each user's share of bins with a post: over all of the hashtag's life, and of late times its rhythm."""
+    """Predict by each user's share of bins with a post: overall, and of late times the rhythm.
+
+    Shape (users, horizon).
+    """
     history, horizon = trial.past.shape[1], trial.truth.shape[1]
     posters = np.trim_zeros(trial.posters[:history], "f")
     past = trial.past[:, history - len(posters) :]
-    habit, pace = (
+    habit, future_rhythm = (
         past @ recency_weights(len(posters), 24),
         rhythm(posters, horizon, trial.hazard.context.seasonality.bin_seconds),
     )
     return {
         "past-count": np.outer(past.sum(1) / (len(posters) + 1), np.ones(horizon)),
-        "habit-rhythm": -np.expm1(-np.outer(habit, pace)),
+        "habit-rhythm": -np.expm1(-np.outer(habit, future_rhythm)),
     }
 
 
@@ -56,7 +59,7 @@ def _of_users(model: str, trials: Sequence[ForecastTrial], cells: Sequence[CellP
 
 
 def totals(trial: ForecastTrial) -> dict[tuple[str, str], float]:
-    """By model and metric, over the bins of the horizon. Newcomers count."""
+    """Score the forecast number of posters, newcomers included, by model and metric."""
     hazard, (past, seen) = trial.hazard, np.split(trial.posters, [trial.past.shape[1]])
     last_cycle = np.resize(past[-round(hazard.context.seasonality.cycle) :], len(seen))
     found = {(HAZARD, "interval_holds"): np.mean((hazard.quantile(0.1) <= seen) & (seen <= hazard.quantile(0.9)))}

@@ -34,7 +34,7 @@ Setting = tuple[tuple[str, object], ...]
 
 
 class HoldoutSplit(NamedTuple):
-    """Cells are `user * bins + bin`, sorted."""
+    """A 0/1 matrix with some cells held out. Cells are numbered `user * bins + bin`, and sorted."""
 
     shape: tuple[int, int]
     ones: Indices  # hidden or not
@@ -49,6 +49,7 @@ class HoldoutSplit(NamedTuple):
 
 
 def hide(X: sp.csr_array, percent: int, rng: np.random.Generator) -> HoldoutSplit:
+    """Hold out this percentage of the ones, and as many zeros."""
     ones = np.sort(np.ravel_multi_index(X.nonzero(), X.shape))
     count, zeros = round(len(ones) * percent / 100), X.shape[0] * X.shape[1] - len(ones)
     nth_zero = rng.choice(zeros, min(count, zeros), replace=False)
@@ -57,7 +58,7 @@ def hide(X: sp.csr_array, percent: int, rng: np.random.Generator) -> HoldoutSpli
 
 
 def factorised(split: HoldoutSplit, settings: HcwmfSettings, leak: bool) -> Matrix:
-    """U V' at the hidden cells."""
+    """Fit the model and return U V' at the hidden cells. With `leak`, G is built from the hidden ones too."""
     ones = split.matrix(split.ones if leak else split.known_ones)
     (U,), trainer = fit([UserBlock(ones, np.ones(split.shape[0]), settings, split.matrix(split.hidden) * 1.0)])
     user, column = np.divmod(split.hidden, split.shape[1])
@@ -67,7 +68,7 @@ def factorised(split: HoldoutSplit, settings: HcwmfSettings, leak: bool) -> Matr
 def _predictions(
     split: HoldoutSplit, settings: HcwmfSettings, ranks: tuple[int, ...], rng: np.random.Generator
 ) -> Iterator[tuple[str, Setting, Matrix]]:
-    """A prediction is NaN at the cells that the model was not asked about."""
+    """Yield each model's predictions, with NaN at the cells that it was not asked about. Shape (hidden,)."""
     for rank in dict.fromkeys((settings.rank, *ranks)):
         for mu in sorted({settings.mu, *LARGER_MU} - {0}):
             for reading in ("training", "all"):
@@ -108,7 +109,7 @@ def run(archive: Archive) -> list[Figure]:
     share = archive.options[EvaluateSettings].sample / F.count_distinct("user_id")
     shares = uses.groupBy("hashtag").agg(share.alias("share"))
     sampled = uses.join(F.broadcast(shares), "hashtag").where(in_sample(F.col("share"), settings.seed))
-    tasks = {task: place for place, task in enumerate((tag, p) for tag in sizes for p in HIDDEN_PERCENTS)}
+    tasks = {task: number for number, task in enumerate((tag, p) for tag in sizes for p in HIDDEN_PERCENTS)}
 
     def to_tasks(block: Packed) -> Iterator[tuple[int, tuple[Shard, ShardUsers, int]]]:
         for shard, members in block:

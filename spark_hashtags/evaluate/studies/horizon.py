@@ -26,7 +26,7 @@ _TREND = f"hit@{DEPTH} change a month"
 
 
 def short_head(uses: np.ndarray) -> np.ndarray:
-    """The fewest hashtags that make up HEAD_SHARE of the adoptions."""
+    """Mark the fewest hashtags that make up HEAD_SHARE of the adoptions. Shape (hashtags,)."""
     order = np.argsort(-uses, kind="stable")
     head = np.zeros(len(uses), bool)
     head[order[np.cumsum(uses[order]) - uses[order] < HEAD_SHARE * uses.sum()]] = True

@@ -49,7 +49,10 @@ class _Overlaps(NamedTuple):
 
 
 def largest_jaccard(sets: np.ndarray, subject: np.ndarray, exterior: np.ndarray, interior: Neighbours) -> np.ndarray:
-    """For each row of `interior`. The others have an entry for each member of each exterior set, set by set."""
+    """Return each subject's largest Jaccard index between its interior and exterior sets.
+
+    Shape (subjects,). `sets`, `subject` and `exterior` have an entry for each member of each exterior set, set by set.
+    """
     starts, largest = np.flatnonzero(rank_in_run(sets) == 0), np.zeros(len(interior.keys))
     shared = ((interior.keys[subject] == exterior[:, None]) & (interior.similarity[subject] > 0)).any(axis=1)
     common, owner = np.add.reduceat(shared.astype(int), starts), subject[starts]

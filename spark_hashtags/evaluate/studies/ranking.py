@@ -1,4 +1,4 @@
-"""Top-N lists over all hashtags, against the next four weeks, at rolling cutoffs."""
+"""Backtest top-N lists over all hashtags against the next four weeks, at rolling cutoffs."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ class _Result(NamedTuple):
 
 
 def _backtest(archive: Archive) -> dict[tuple[str, str], dict[datetime, _Result]]:
-    """By scope and model. Each cutoff's window tunes the next cutoff, just as `recommend` is tuned."""
+    """Return the results by (scope, model) and cutoff. Each cutoff's window tunes the next, as in `recommend`."""
     models, settings = chosen_models(archive, USUAL), archive.options[ModelSettings]
     count, last = archive.options[EvaluateSettings].cutoffs, sampled_snapshot(archive, archive.as_of, models)
     require_data(last, models)

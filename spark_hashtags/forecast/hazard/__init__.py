@@ -4,6 +4,6 @@
     when       their spread over the bins                                        `volume`
     who        each past poster's odds in a bin, given how many post in it       `panel`
 
-A surprise in the size of a crowd moves all its members at once. Keeping the three apart stops it from being blamed on
-the members' traits.
+A surprise in the number of posters moves all users at once. Keeping the three apart stops it from being blamed on
+the users' features.
 """

@@ -1,4 +1,4 @@
-"""Binomial regression with a Gaussian prior. All of the hazard model's regressions take this form."""
+"""Fit binomial regressions with a Gaussian prior. All of the hazard model's regressions take this form."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,24 +14,28 @@ _FREE = 1e-6  # precision of a group's intercept: only enough to keep it finite
 
 
 class RegressionData(NamedTuple):
+    """The observations of a binomial regression. All but `features` have shape (cases,)."""
+
     features: Matrix  # cases x features
     offset: Matrix
     successes: Matrix
     trials: Matrix
-    group: Indices | None = None  # each group has a free intercept, so only differences within it teach
+    group: Indices | None = None  # each group has a free intercept, so only differences within it matter
 
     @classmethod
     def counts(
         cls, features: Matrix, offset: Matrix, seen: Matrix, shape: float, grouped: bool = False
     ) -> "RegressionData":
-        """Negative binomial counts with a log mean: the likelihood is that of `seen` successes and `shape` failures."""
+        """Express negative binomial counts with a log mean as `seen` successes and `shape` failures."""
         return cls(features, offset - np.log(shape), seen, seen + shape, np.zeros(len(seen), int) if grouped else None)
 
-    def times(self, worth: float) -> "RegressionData":
-        return self._replace(successes=worth * self.successes, trials=worth * self.trials)
+    def times(self, weight: float) -> "RegressionData":
+        """Multiply the weight of every observation."""
+        return self._replace(successes=weight * self.successes, trials=weight * self.trials)
 
     @classmethod
     def stack(cls, parts: Sequence["RegressionData"]) -> "RegressionData":
+        """Concatenate the parts, keeping their groups distinct."""
         groups, first = [], 0
         for part in parts:
             if part.group is not None:
@@ -42,7 +46,11 @@ class RegressionData(NamedTuple):
 
 
 def regress(parts: Sequence[RegressionData], mean: Matrix, spread: Matrix) -> Matrix:
-    """The most probable coefficients, by damped Newton steps. A spread of 0 fixes its coefficient at the mean."""
+    """Find the MAP coefficients by damped Newton steps.
+
+    Shape (features,). `mean` and `spread` are the prior's mean and standard deviation; a spread of 0 fixes its
+    coefficient.
+    """
     if not any(len(part.offset) for part in parts):
         return mean
     features, offset, successes, trials, group = RegressionData.stack(parts)
@@ -77,7 +85,7 @@ def regress(parts: Sequence[RegressionData], mean: Matrix, spread: Matrix) -> Ma
 
 
 def intercepts(scores: Matrix, users: Matrix, expected: Matrix) -> Matrix:
-    """For each column, the `a` at which sum(users * expit(scores + a)) is as expected. By bisection."""
+    """For each column, find by bisection the `a` at which sum(users * expit(scores + a)) is as expected."""
     low, high = np.full(len(expected), -100.0), np.full(len(expected), 100.0)
     for _ in range(50):
         middle = (low + high) / 2

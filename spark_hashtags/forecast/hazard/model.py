@@ -20,23 +20,27 @@ from spark_hashtags.forecast.settings import ForecastSettings
 from spark_hashtags.forecast.shard import FitKey
 
 POSTER_GROUPS = ("returners", "newcomers")
-TRAINING_HASHTAGS = 100  # the most active hashtags teach; the others take what these have in common
+TRAINING_HASHTAGS = 100  # the most active hashtags give examples; the others get the pooled fit
 _SAMPLE_CELLS, _TRAINING_BINS = 200_000, 48
 _MOST_POSTS_AN_ORIGIN = 100
-_NEWS = 2
+_SHOCK_RATIO = 2
 _OWN_SPREAD = 0.5  # of a hashtag about its archive, as a share of the archive's about the prior
 _SHAPE_STEPS, _SHAPE_SPREAD = np.linspace(-4, 5, 181), 0.6  # in logs
 _BINS_AN_ORIGIN = 4  # errors of one origin go together, so its bins are worth about this many separate ones
 
 
 class Panels(Protocol):
+    """A set of panels, in memory or on the executors."""
+
     def aggregate(
         self, statistic: Callable[[HazardPanel], Iterable[tuple[FitKey, T]]], add: Callable[[T, T], T]
     ) -> dict[FitKey, T]:
-        """The sum of every panel's answers."""
+        """Sum a statistic over all panels, by hashtag and origin."""
 
 
 class LocalPanels(NamedTuple):
+    """Panels in this process's memory."""
+
     panels: Sequence[HazardPanel]
 
     def aggregate(
@@ -46,31 +50,35 @@ class LocalPanels(NamedTuple):
 
 
 class TrainingExample(NamedTuple):
-    """What was known at an earlier origin, and what followed."""
+    """The features at an earlier origin, and the outcomes that followed."""
 
     volume: VolumeFeatures
-    followed: Matrix  # CROWDS x bins
+    followed: Matrix  # POSTER_GROUPS x bins
     who: RegressionData
 
     @property
-    def worth(self) -> float:
-        """Far more posters than of late are news, which no history foretells. Such a day would drown all the others."""
+    def weight(self) -> float:
+        """Down-weight a day with far more posters than usual.
+
+        No history foretells such a shock, and it would drown all the other examples.
+        """
         ordinary = self.volume.usual[: self.followed.shape[1]].sum() + 2
-        return min(1.0, _NEWS * ordinary / max(1, self.followed.sum())) ** 2
+        return min(1.0, _SHOCK_RATIO * ordinary / max(1, self.followed.sum())) ** 2
 
     def cases(self, regression: str, coefficients: Mapping[str, Matrix]) -> RegressionData:
+        """Return this example's data for one of the regressions in PRIORS, given those fitted before it."""
         if regression == "who":
-            return self.who.times(self.worth)
-        crowd, part = regression.split("_")
-        seen = self.followed[POSTER_GROUPS.index(crowd)]
+            return self.who.times(self.weight)
+        group, part = regression.split("_")
+        seen = self.followed[POSTER_GROUPS.index(group)]
         if part == "timing":
-            return self.volume.timing_cases(seen).times(self.worth)
-        return self.volume.size_cases(seen, coefficients[f"{crowd}_timing"]).times(self.worth)
+            return self.volume.timing_cases(seen).times(self.weight)
+        return self.volume.size_cases(seen, coefficients[f"{group}_timing"]).times(self.weight)
 
 
 @dataclass(frozen=True)
 class HazardForecast:
-    """Everything about one hashtag but its users' scores."""
+    """The hazard model's forecast of one hashtag, without its users' scores. Arrays have shape (horizon,)."""
 
     context: OriginContext
     coefficients: Mapping[str, Matrix]  # by regression
@@ -84,28 +92,34 @@ class HazardForecast:
         return self.returners + self.newcomers
 
     def quantile(self, share: float) -> Matrix:
+        """Return a quantile of the negative binomial number of posters in each bin. Shape (horizon,)."""
         return nbinom.ppf(share, self.shape, self.shape / (self.shape + self.posters))
 
 
 def collect_examples(
     panels: Panels, hashtags: Sequence[str], archive: Matrix, settings: ForecastSettings, seed: int
 ) -> tuple[dict[str, tuple[PosterCounts, VolumeFeatures]], dict[str, list[TrainingExample]]]:
-    """Each hashtag at the cutoff, and its lessons. `archive` has the uses of all hashtags in each bin of the span."""
+    """Return each hashtag's counts and features at the cutoff, and its training examples.
+
+    `archive` counts the uses of all hashtags in each bin, and has shape (span,).
+    """
     seasonality, history, horizon = Seasonality(settings.bin_seconds), settings.history, settings.horizon
     training_hashtags = set(hashtags[:TRAINING_HASHTAGS])
 
     def count(panel: HazardPanel) -> Iterable[tuple[FitKey, PosterCounts]]:
         for origin in panel.factors if panel.hashtag in training_hashtags else (0,):
-            yield FitKey(panel.hashtag, origin), panel.census(origin, history, horizon)
+            yield FitKey(panel.hashtag, origin), panel.poster_counts(origin, history, horizon)
 
-    censuses = panels.aggregate(count, PosterCounts.plus)
+    poster_counts = panels.aggregate(count, PosterCounts.plus)
     seasonalities = {
         o: ArchiveSeasonality.of(archive[: len(archive) - o][-history:], seasonality, horizon) for o in settings.origins
     }
-    volumes = {key: volume_features(census, seasonalities[key.origin], seasonality) for key, census in censuses.items()}
+    volumes = {
+        key: volume_features(counts, seasonalities[key.origin], seasonality) for key, counts in poster_counts.items()
+    }
     contexts = {
-        key: OriginContext(key.origin, census.posters, min(key.origin, horizon, _TRAINING_BINS), seasonality)
-        for key, census in censuses.items()
+        key: OriginContext(key.origin, counts.posters, min(key.origin, horizon, _TRAINING_BINS), seasonality)
+        for key, counts in poster_counts.items()
         if key.origin
     }
     users = _SAMPLE_CELLS / max(1, sum(context.horizon for context in contexts.values()))
@@ -116,24 +130,25 @@ def collect_examples(
 
     examples: dict[str, list[TrainingExample]] = {tag: [] for tag in hashtags}
     for key, samples in sorted(panels.aggregate(draw, list.__add__).items()):
-        examples[key.hashtag].append(TrainingExample(volumes[key], censuses[key].followed, _who_cases(samples)))
-    return {tag: (censuses[FitKey(tag, 0)], volumes[FitKey(tag, 0)]) for tag in hashtags}, examples
+        examples[key.hashtag].append(TrainingExample(volumes[key], poster_counts[key].followed, _who_cases(samples)))
+    return {tag: (poster_counts[FitKey(tag, 0)], volumes[FitKey(tag, 0)]) for tag in hashtags}, examples
 
 
 def _who_cases(samples: Sequence[Sample]) -> RegressionData:
+    """Turn the sampled users into the data of the `who` regression, with a free intercept for each bin."""
     features, posted, weight = map(np.concatenate, zip(*samples, strict=True))
-    telling = np.flatnonzero(posted.any(0) & ~posted.all(0))  # a bin in which all or none posted ranks nobody
-    features, posted = features[:, telling], posted[:, telling]
-    # Weights restore the crowd's make-up; they must not pass for more posts than the sample holds.
-    worth = min(_MOST_POSTS_AN_ORIGIN, posted.sum()) / max(1, (weight @ posted).sum())
-    trials, group = np.repeat(worth * weight, len(telling)), np.tile(np.arange(len(telling)), len(weight))
+    informative = np.flatnonzero(posted.any(0) & ~posted.all(0))  # a bin in which all or none posted ranks nobody
+    features, posted = features[:, informative], posted[:, informative]
+    # Weights restore the population's make-up; they must not pass for more posts than the sample holds.
+    scale = min(_MOST_POSTS_AN_ORIGIN, posted.sum()) / max(1, (weight @ posted).sum())
+    trials, group = np.repeat(scale * weight, len(informative)), np.tile(np.arange(len(informative)), len(weight))
     return RegressionData(features.reshape(-1, features.shape[2]), 0 * trials, trials * posted.ravel(), trials, group)
 
 
 def learn(
     examples: Sequence[TrainingExample], pooled: Mapping[str, Matrix] | None = None, without: Collection[str] = ()
 ) -> dict[str, Matrix]:
-    """Coefficients by regression: an archive's about the priors, or one hashtag's about `pooled`."""
+    """Fit every regression: for the whole archive, around the priors, or for one hashtag, around `pooled`."""
     found: dict[str, Matrix] = {}
     for name, prior in PRIORS.items():
         mean, scale = (pooled[name], _OWN_SPREAD) if pooled else (prior.mean, 1)
@@ -144,21 +159,21 @@ def learn(
 
 
 def expected(volume: VolumeFeatures, coefficients: Mapping[str, Matrix]) -> Matrix:
-    """CROWDS x bins ahead."""
+    """Return the expected posters of each group. Shape (POSTER_GROUPS, horizon)."""
     return np.array([volume.expected(coefficients[f"{c}_size"], coefficients[f"{c}_timing"]) for c in POSTER_GROUPS])
 
 
 def _shape(
     examples: Sequence[TrainingExample], coefficients: Mapping[str, Matrix], usual: float, spread: float
 ) -> float:
-    """How widely the posters scattered about their forecast: the posterior mean, in logs."""
-    shapes, belief = usual * np.exp(_SHAPE_STEPS)[:, None], -0.5 * (_SHAPE_STEPS / spread) ** 2
+    """Estimate the negative binomial's shape around the forecasts, as the posterior mean of its logarithm."""
+    shapes, log_posterior = usual * np.exp(_SHAPE_STEPS)[:, None], -0.5 * (_SHAPE_STEPS / spread) ** 2
     for example in examples:
         seen = example.followed.sum(0)
         mean = expected(example.volume, coefficients).sum(0)[: len(seen)]
-        worth = example.worth * min(1, _BINS_AN_ORIGIN / len(seen))
-        belief += worth * nbinom.logpmf(seen, shapes, shapes / (shapes + mean)).sum(1)
-    return float(usual * np.exp(softmax(belief) @ _SHAPE_STEPS))
+        weight = example.weight * min(1, _BINS_AN_ORIGIN / len(seen))
+        log_posterior += weight * nbinom.logpmf(seen, shapes, shapes / (shapes + mean)).sum(1)
+    return float(usual * np.exp(softmax(log_posterior) @ _SHAPE_STEPS))
 
 
 def forecast_hazard(
@@ -169,7 +184,10 @@ def forecast_hazard(
     seed: int = 0,
     without: Collection[str] = (),
 ) -> dict[str, HazardForecast]:
-    """`hashtags` come most active first. The features in `without` keep their prior weight, which may be none."""
+    """Train the model, and forecast each of `hashtags`, which come most active first.
+
+    The features in `without` keep their prior weight, which may be none.
+    """
     now, examples = collect_examples(panels, hashtags, archive, settings, seed)
     every = [example for own in examples.values() for example in own]
     pooled = learn(every, without=without)
@@ -177,14 +195,17 @@ def forecast_hazard(
     coefficients = {tag: learn(examples[tag], pooled, without) for tag in hashtags}
     seasonality = Seasonality(settings.bin_seconds)
     contexts = {
-        tag: OriginContext(0, census.posters, settings.horizon, seasonality) for tag, (census, _) in now.items()
+        tag: OriginContext(0, counts.posters, settings.horizon, seasonality) for tag, (counts, _) in now.items()
     }
 
-    def tally(panel: HazardPanel) -> Iterable[tuple[FitKey, Matrix]]:
-        yield FitKey(panel.hashtag, 0), panel.tally(contexts[panel.hashtag], coefficients[panel.hashtag]["who"])
+    def histogram(panel: HazardPanel) -> Iterable[tuple[FitKey, Matrix]]:
+        yield (
+            FitKey(panel.hashtag, 0),
+            panel.score_histogram(contexts[panel.hashtag], coefficients[panel.hashtag]["who"]),
+        )
 
     forecasts = {}
-    for (tag, _), (users, odds) in panels.aggregate(tally, operator.add).items():
+    for (tag, _), (users, odds) in panels.aggregate(histogram, operator.add).items():
         returners, newcomers = expected(now[tag][1], coefficients[tag])
         returners = np.minimum(returners, users.sum(0) * (1 - 0.5 / (1 + np.count_nonzero(contexts[tag].posters))))
         scores = np.log(np.divide(odds, users, out=np.ones_like(odds), where=users > 0))

@@ -1,4 +1,4 @@
-"""Who will post: some users of one hashtag, and their features. Panels live on the executors."""
+"""Model who will post, from panel data (users by bins) on one hashtag. Panels live on the executors."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _LEVELS, _LOWEST, _LEVEL_WIDTH = 48, -8, 0.5
 
 
 class Factors(NamedTuple):
-    """hCWMF's fit at one origin."""
+    """The factors of hCWMF at one origin, with shapes (distinct rows, d) and (bins, d)."""
 
     U: Matrix  # distinct rows
     row_of: Indices  # for each user
@@ -28,15 +28,17 @@ class Factors(NamedTuple):
 
 
 class OriginContext(NamedTuple):
-    """Where to stand, and what a block cannot know by itself."""
+    """An origin, with the totals there that no single block can know."""
 
     origin: int  # bins before the cutoff
-    posters: Matrix  # the whole crowd in each bin of the history
+    posters: Matrix  # of all blocks, in each bin of the history
     horizon: int
     seasonality: Seasonality
 
 
 class Sample(NamedTuple):
+    """A weighted sample of users at one origin, with their outcomes."""
+
     features: Matrix  # users x bins ahead x features
     posted: Matrix  # users x bins ahead
     weight: Matrix  # users that each stands for
@@ -44,6 +46,8 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True)
 class HazardPanel:
+    """The uses of one hashtag by some of its users, with their hCWMF factors."""
+
     hashtag: str
     user_ids: pa.Array
     uses: BinnedUses
@@ -51,13 +55,13 @@ class HazardPanel:
     factors: Mapping[int, Factors]  # by origin
 
     def _matrix(self, first: int, stop: int, values: np.ndarray | None = None) -> sp.csr_array:
-        """Users x these bins: the sum of `values` over the uses, or their number."""
+        """Sum `values` over the uses in these bins, or count the uses. Shape (users, stop - first)."""
         user, column, *_ = self.uses
         inside = (first <= column) & (column < stop)
         data = np.ones(inside.sum()) if values is None else values[inside].astype(float)
         return sp.csr_array((data, (user[inside], column[inside] - first)), (len(self.user_ids), stop - first))
 
-    def census(self, origin: int, history: int, horizon: int) -> PosterCounts:
+    def poster_counts(self, origin: int, history: int, horizon: int) -> PosterCounts:
         end = self.span - origin
         posts, future = self._matrix(end - history, end), self._matrix(end, end + min(origin, horizon)).sign()
         active, bins = posts.sign(), np.diff(posts.indptr)
@@ -66,7 +70,7 @@ class HazardPanel:
         return PosterCounts(active.sum(0), posts.sum(0), arrivals, np.clip(bins - 1, 0, 8) / 4 @ active, followed)
 
     def sample(self, context: OriginContext, users: float, seed: int) -> Sample:
-        """About `users` of the whole crowd, the busy ones more likely. A hash of the id draws them."""
+        """Draw this panel's part of a sample of about `users`, by a hash of the id. Busy users are likelier."""
         end = self.span - context.origin
         chance = np.minimum(
             1, np.diff(self._matrix(end - len(context.posters), end).indptr) * users / context.posters.sum()
@@ -80,7 +84,7 @@ class HazardPanel:
         return Sample(stacked, posted, 1 / chance[chosen])
 
     def scores(self, context: OriginContext, coefficients: Matrix) -> Iterator[tuple[Indices, Matrix]]:
-        """Some users of the history, and their log odds in each bin ahead, short of the bin's intercept."""
+        """Yield batches of the history's users, with their log odds less the intercept. Shape (batch, horizon)."""
         users, size = (
             np.flatnonzero(self.factors[context.origin].row_of >= 0),
             max(1, _CELLS_AT_ONCE // context.horizon),
@@ -89,17 +93,17 @@ class HazardPanel:
             terms = zip(coefficients, features.values(), strict=True)
             yield batch, sum((weight * values for weight, values in terms), np.zeros((len(batch), context.horizon)))
 
-    def tally(self, context: OriginContext, coefficients: Matrix) -> Matrix:
-        """2 x levels of score x bins ahead: the users there, and the sum of their odds."""
-        tally = np.zeros((2, _LEVELS * context.horizon))
+    def score_histogram(self, context: OriginContext, coefficients: Matrix) -> Matrix:
+        """Count the users at each level of score, and sum their odds. Shape (2, levels, horizon)."""
+        histogram = np.zeros((2, _LEVELS * context.horizon))
         for _, scores in self.scores(context, coefficients):
             level = np.clip((scores - _LOWEST) / _LEVEL_WIDTH, 0, _LEVELS - 1).astype(np.intp)
             cell = (level * context.horizon + np.arange(context.horizon)).ravel()
-            tally += [np.bincount(cell, weights, tally.shape[1]) for weights in (None, np.exp(scores).ravel())]
-        return tally.reshape(2, _LEVELS, context.horizon)
+            histogram += [np.bincount(cell, weights, histogram.shape[1]) for weights in (None, np.exp(scores).ravel())]
+        return histogram.reshape(2, _LEVELS, context.horizon)
 
     def _features(self, context: OriginContext, batches: list[Indices]) -> Iterator[tuple[Indices, Features]]:
-        """Each is users x bins ahead, or users x 1."""
+        """Yield each batch with its features, which have shape (batch, horizon) or (batch, 1)."""
         U, row_of, V = self.factors[context.origin]
         bins, end, lead = len(V), self.span - context.origin, np.arange(context.horizon)
         all_posts, all_own = (self._matrix(end - bins, end, values) for values in (None, self.uses.original))
@@ -107,10 +111,10 @@ class HazardPanel:
         all_excited = self._matrix(end - bins, end, excitement) @ decay(bins, np.log(2) / _EXCITEMENT_RATE)
         day, moment, memory = decay(bins, 24), decay(bins, 1), context.seasonality.memory(bins)
         same_time = memory[:, None] * context.seasonality.nearness(np.arange(bins, 0.0, -1)[:, None] + lead, 1.5)
-        crowd_share = context.posters[-bins:] @ same_time / (context.posters[-bins:] @ memory + 1e-12)
+        overall_share = context.posters[-bins:] @ same_time / (context.posters[-bins:] @ memory + 1e-12)
 
         def own_hours(at_that_time: Matrix, in_all: Matrix) -> Matrix:
-            return np.log((at_that_time + 0.5) / (np.outer(in_all, crowd_share) + 0.5))
+            return np.log((at_that_time + 0.5) / (np.outer(in_all, overall_share) + 0.5))
 
         for users in batches:
             posts, u = all_posts[users], U[row_of[users]]

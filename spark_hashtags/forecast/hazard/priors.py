@@ -1,4 +1,4 @@
-"""What the model believes before it has seen an archive. benchmarks/hazard_priors.py fits the means."""
+"""The priors of the hazard model's coefficients. benchmarks/hazard_priors.py fits the means."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -11,6 +11,8 @@ FROM_FACTORS = ("factor_habit", "factor_hours")
 
 
 class GaussianPrior(NamedTuple):
+    """Independent normal priors on one regression's coefficients, with `spread` as their standard deviation."""
+
     means: dict[str, float]  # in the order of the features
     spread: float  # of an archive's coefficients about these means
 
@@ -19,6 +21,7 @@ class GaussianPrior(NamedTuple):
         return np.array(list(self.means.values()))
 
     def spreads(self, fixed: Collection[str] = ()) -> Matrix:
+        """Return each coefficient's standard deviation, which is 0 for the `fixed` ones. Shape (features,)."""
         return np.array([0.0 if name in fixed else self.spread for name in self.means])
 
 

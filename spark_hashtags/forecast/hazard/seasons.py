@@ -1,4 +1,4 @@
-"""Decay, and the cycles of the day and the week. Bins are numbered from the origin: the past is negative."""
+"""Estimate the cycles of the day and the week. Bins are numbered from the origin, so the past is negative."""
 
 from typing import NamedTuple
 
@@ -13,22 +13,25 @@ _FLOOR = 0.03
 
 
 def decay(bins: int, half_life: float) -> Matrix:
-    """Weights of the past bins, oldest first; the newest is 1."""
+    """Return exponentially decaying weights, oldest first; the newest is 1. Shape (bins,)."""
     return 0.5 ** (np.arange(bins)[::-1] / half_life)
 
 
 class Seasonality(NamedTuple):
-    """The cycle is the day; with bins of a day or more it is the week, and with longer ones there is none."""
+    """The cycle of a grid of bins: the day; with bins of a day or more, the week; and with longer ones, none."""
 
     bin_seconds: int
 
     @property
     def cycle(self) -> float:
-        """In bins."""
+        """The length of the cycle, in bins."""
         return max(1, (DAY if self.bin_seconds < DAY else WEEK) / self.bin_seconds)
 
     def nearness(self, lag: Matrix, width: float) -> Matrix:
-        """1 for a lag of whole cycles. `width` is in hours, or in thirds of a bin when the cycle is the week."""
+        """Apply a periodic Gaussian kernel, which is 1 at a lag of whole cycles.
+
+        `width` is in hours, or in thirds of a bin when the cycle is the week.
+        """
         unit = max(HOUR / self.bin_seconds, 1 / 2) if self.bin_seconds < DAY else 1 / 3
         return np.exp(-0.5 * (((lag + self.cycle / 2) % self.cycle - self.cycle / 2) / (width * unit)) ** 2)
 
@@ -36,7 +39,7 @@ class Seasonality(NamedTuple):
         return decay(bins, _MEMORY * self.cycle)
 
     def rhythm(self, series: Matrix, width: float, first: int, stop: int) -> Matrix:
-        """For the bins from `first` to `stop`: the series at the same time of past cycles, relative to its mean."""
+        """Return a seasonal index: the series at the same time of past cycles, over its mean. Shape (stop - first,)."""
         series = np.trim_zeros(series, "f")
         recency = self.memory(len(series))
         if recency @ series == 0:
@@ -47,7 +50,7 @@ class Seasonality(NamedTuple):
         return (seen + _UNSEEN_WEIGHT) / (weight + _UNSEEN_WEIGHT) + _FLOOR
 
     def weekday(self, series: Matrix, first: int, stop: int) -> Matrix:
-        """Log of how busy each bin's part of the week is, beside the same hours of other days.
+        """Return the log of each bin's weekday effect, against the same hours of other days. Shape (stop - first,).
 
         It counts only as far as the last two weeks agree, so that one burst is not taken for a weekly event.
         """

@@ -1,4 +1,4 @@
-"""The hazard model over panels on the executors, and its rows."""
+"""Run the hazard model over panels on the executors, and build its rows."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -27,10 +27,11 @@ def bin_factors(fits: Mapping[FitKey, Fit]) -> dict[FitKey, Matrix]:
 
 
 def make_panel(shard: Shard, members: ShardUsers, V: Mapping[FitKey, Matrix]) -> HazardPanel:
+    """Join a trained shard's users, uses and factors into a panel."""
     assert members.uses is not None
     factors = {
-        origin: Factors(window.U, window.row_of[members.row_of], V[FitKey(shard.hashtag, origin)])
-        for origin, window in shard.windows.items()
+        origin: Factors(fit.U, fit.row_of[members.row_of], V[FitKey(shard.hashtag, origin)])
+        for origin, fit in shard.fits.items()
     }
     return HazardPanel(shard.hashtag, members.user_ids, members.uses, shard.rows.shape[1], factors)
 
@@ -50,11 +51,13 @@ class BlockPanels:
 
 @dataclass(frozen=True)
 class Hazards:
+    """The hazard model's forecasts of all hashtags, and its probability for each user and bin."""
+
     hashtags: Mapping[str, HazardForecast]
     cells: DataFrame  # hashtag, user_id, offset, probability
 
     def totals(self) -> dict[str, pa.Array]:
-        """Columns with a row for each hashtag and bin ahead."""
+        """Return the columns of `forecast_totals`, with a row for each hashtag and bin ahead."""
         rows = [(one.posters, one.newcomers, one.quantile(0.1), one.quantile(0.9)) for one in self.hashtags.values()]
         return dict(zip(("posters", "newcomers", "low", "high"), map(pa.array, np.hstack(rows)), strict=True))
 
@@ -67,7 +70,7 @@ def hazards(
     seed: int,
     without: Collection[str] = (),
 ) -> Hazards:
-    """`uses` are those of every hashtag, not only of the ones to forecast."""
+    """Fit the model and score every user. `uses` are those of every hashtag, not only of the ones to forecast."""
     counted, archive = uses.groupBy("bin").count().toArrow(), np.zeros(settings.span)
     archive[counted["bin"].to_numpy()] = counted["count"].to_numpy()
     forecasts = forecast_hazard(BlockPanels(panels), hashtags, archive, settings, seed, without)

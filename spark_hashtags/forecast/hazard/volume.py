@@ -1,4 +1,4 @@
-"""How many will post, and when: features of a hashtag's whole crowd."""
+"""Model how many users will post a hashtag, and when, from features of its total volume."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -17,7 +17,7 @@ _BIN_SHAPE, _TOTAL_SHAPE = 3.0, 2.0
 
 
 class PosterCounts(NamedTuple):
-    """A crowd as one origin sees it. Blocks of users add up."""
+    """One hashtag's counts around one origin, which add up over blocks. The first four have shape (history,)."""
 
     posters: Matrix  # in each bin of the history
     posts: Matrix
@@ -30,7 +30,7 @@ class PosterCounts(NamedTuple):
 
 
 class ArchiveSeasonality(NamedTuple):
-    """What the uses of all hashtags say at one origin."""
+    """The daily and weekly cycles of all hashtags together, as seen from one origin."""
 
     past: Matrix  # how busy each bin of the history usually is
     daily: Matrix  # bins ahead, in logs
@@ -44,7 +44,7 @@ class ArchiveSeasonality(NamedTuple):
 
 
 class VolumeFeatures(NamedTuple):
-    """log posters in a bin = log level + size . gamma + timing . beta"""
+    """The inputs of the model log posters in a bin = log level + size . gamma + timing . beta."""
 
     level: float
     usual: Matrix  # the level times the rhythm, with nothing learned
@@ -52,15 +52,18 @@ class VolumeFeatures(NamedTuple):
     timing: Features  # a value for each bin ahead
 
     def expected(self, size: Matrix, timing: Matrix) -> Matrix:
+        """Return the expected posters, given the coefficients gamma and beta. Shape (horizon,)."""
         return self.level * np.exp(_columns(self.size) @ size + _columns(self.timing) @ timing)
 
     def timing_cases(self, seen: Matrix) -> RegressionData:
+        """Return the regression data for how the `seen` posters spread over the bins, given their total."""
         seen = seen if seen.any() else seen[:0]
         return RegressionData.counts(
             _columns(self.timing)[: len(seen)], np.zeros(len(seen)), seen, _BIN_SHAPE, grouped=True
         )
 
     def size_cases(self, seen: Matrix, timing: Matrix) -> RegressionData:
+        """Return the regression data for the total of the `seen` posters, given the timing's coefficients."""
         offset = np.log(self.level) + logsumexp(_columns(self.timing)[: len(seen)] @ timing, keepdims=True)
         return RegressionData.counts(_columns(self.size), offset, seen.sum(keepdims=True), _TOTAL_SHAPE)
 
@@ -69,37 +72,38 @@ def _columns(features: Features) -> Matrix:
     return np.column_stack(list(features.values()))
 
 
-def volume_features(census: PosterCounts, archive: ArchiveSeasonality, seasonality: Seasonality) -> VolumeFeatures:
-    bins, horizon = len(census.posters), len(archive.daily)
+def volume_features(counts: PosterCounts, archive: ArchiveSeasonality, seasonality: Seasonality) -> VolumeFeatures:
+    """Compute one hashtag's features at one origin."""
+    bins, horizon = len(counts.posters), len(archive.daily)
     lead, day = np.arange(horizon), decay(bins, 24)
-    level = float((day @ census.posters + 0.25) / (day @ archive.past))  # posters in an average bin of late
+    level = float((day @ counts.posters + 0.25) / (day @ archive.past))  # posters in an average bin of late
 
     def beside_level(half_life: float) -> float:
         weights = decay(bins, half_life)
-        return float(np.log((weights @ census.posters + 1) / (level * (weights @ archive.past) + 1)))
+        return float(np.log((weights @ counts.posters + 1) / (level * (weights @ archive.past) + 1)))
 
     def share(series: Matrix) -> float:
-        return float(np.log((day @ series + 1) / (day @ census.posters + 2)))
+        return float(np.log((day @ series + 1) / (day @ counts.posters + 2)))
 
     burst, surge = -beside_level(168), beside_level(4)
-    own = seasonality.rhythm(census.posts, 0.5, 0, horizon)
-    usual = level * seasonality.rhythm(census.posters, 1, 0, horizon)
+    own = seasonality.rhythm(counts.posts, 0.5, 0, horizon)
+    usual = level * seasonality.rhythm(counts.posters, 1, 0, horizon)
     size = {
         "constant": 1.0,
         "burst": max(burst, 0),
         "lull": max(-burst, 0),
         "surge": surge,
-        "returning": share(census.posters - census.arrivals),
-        "arriving": share(census.arrivals),
+        "returning": share(counts.posters - counts.arrivals),
+        "arriving": share(counts.arrivals),
     }
     timing = {
         "own_rhythm": np.log(own),
-        "regulars_rhythm": np.log(seasonality.rhythm(census.regulars + census.posters / 10, 1.5, 0, horizon)),
+        "regulars_rhythm": np.log(seasonality.rhythm(counts.regulars + counts.posters / 10, 1.5, 0, horizon)),
         "archive_rhythm": archive.daily,
         "weekday": archive.weekday,
         "fading": np.log1p(lead / 24),
         "burst_fading": np.log1p(lead / 24) * max(burst, 0),
         "surge": surge * np.exp(-lead / 12),
-        "last_bin": np.log((census.posters[-1] + 1) / (usual + 1)) * np.exp(-lead / 2),
+        "last_bin": np.log((counts.posters[-1] + 1) / (usual + 1)) * np.exp(-lead / 2),
     }
     return VolumeFeatures(level, usual, {name: np.array([value]) for name, value in size.items()}, timing)

@@ -1,4 +1,4 @@
-"""One block of users in the fast form, in which nothing of size N x M exists.
+"""Compute hCWMF's updates for one block of users, without any array of size N x M.
 
 Away from a user's ones, G^2 is a sum of tails that each start at an *anchor* bin k:
 
@@ -30,7 +30,7 @@ _USER_PASSES = 3
 
 
 class BinSums(NamedTuple):
-    """All that the update of V needs to know of some users. Its size does not depend on their number."""
+    """The sufficient statistics of some users for the update of V. Their size does not depend on the users."""
 
     quadratic: Matrix  # M x d(d+1)/2
     linear: Matrix  # M x d
@@ -64,22 +64,23 @@ class UserBlock:
         return np.zeros((self.ones.shape[0], self.settings.rank))
 
     def posters(self) -> Matrix:
-        """The posters in each bin, without those of hidden cells."""
+        """Count the posters in each bin, without those of hidden cells. Shape (M,)."""
         return self.counts @ (self.ones if self.hidden is None else self.ones - self.ones.multiply(self.hidden))
 
     def sweep(self, U: Matrix, V: Matrix) -> tuple[Matrix, BinSums]:
-        """New factors for these users, and the sums that they imply."""
+        """Update U (rows, d) given V (M, d). Return the new U, and its per-bin sums."""
         tables, U = self._tables(V), U.copy()
         for chunk in self._chunks:
             U[chunk.rows] = self._users(chunk, *tables).descend(U[chunk.rows], self.settings.step, _USER_PASSES)
         return U, self.bin_sums(U)
 
     def user_gradient(self, U: Matrix, V: Matrix) -> Matrix:
-        """dL/dU for one user of each row."""
+        """Return dL/dU for one user of each row. Shape (rows, d)."""
         tables = self._tables(V)
         return np.vstack([self._users(chunk, *tables).gradient(U[chunk.rows]) for chunk in self._chunks])
 
     def bin_sums(self, U: Matrix) -> BinSums:
+        """Sum these users' terms of each bin's quadratic."""
         M, d = self.ones.shape[1], U.shape[1]
         gram = np.zeros(d * (d + 1) // 2)
         quadratic, linear = np.zeros((2 * M, len(gram))), np.zeros((2 * M, d + 1))
@@ -94,6 +95,7 @@ class UserBlock:
         return BinSums(quadratic + gram, linear[:, :d], float(linear[:, d].sum()), self.counts @ U**2)
 
     def _tables(self, V: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+        """Return V'V packed, and the suffix sums and single terms of v v' and of v, each with 2M rows."""
         outer = packed_outer(V)
         quadratic, linear = (
             np.vstack([_running_sum((self._level * t)[::-1], self._fade)[::-1], t]) for t in (outer, V)
@@ -138,7 +140,7 @@ class UserBlock:
 
 
 def _running_sum(rows: Matrix, fade: float) -> Matrix:
-    """out_j = sum_{k <= j} fade^(j - k) rows_k, by doubling."""
+    """Compute out_j = sum_{k <= j} fade^(j - k) rows_k, by doubling."""
     if fade == 1:
         return np.cumsum(rows, axis=0)
     out, shift = rows.copy(), 1

@@ -1,4 +1,4 @@
-"""Many small non-negative quadratics at once: minimise x'Hx - 2 b'x over x >= 0.
+"""Solve many small non-negative quadratics at once: minimise x'Hx - 2 b'x over x >= 0.
 
 Each user has one while V is fixed, and each bin has one while U is. The batch is the last axis, so that every
 operation runs along contiguous memory. A symmetric H is packed as its upper triangle.
@@ -15,7 +15,7 @@ from spark_hashtags.forecast.hcwmf.settings import Matrix
 
 @cache
 def _triangle(d: int) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
-    """Row and column of each packed entry, and the packed position of each (row, column)."""
+    """Return the row and column of each packed entry, and the packed position of each (row, column)."""
     row, column = np.triu_indices(d)
     position = np.empty((d, d), np.intp)
     position[row, column] = position[column, row] = np.arange(len(row))
@@ -23,7 +23,7 @@ def _triangle(d: int) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.in
 
 
 def packed_outer(x: Matrix) -> Matrix:
-    """x_i x_i' for each row of an n x d array: n x d(d+1)/2."""
+    """Return x_i x_i', packed, for each row of an (n, d) array. Shape (n, d(d+1)/2)."""
     row, column, _ = _triangle(x.shape[1])
     columns = np.ascontiguousarray(x.T)
     return np.ascontiguousarray((columns[row] * columns[column]).T)
@@ -31,6 +31,8 @@ def packed_outer(x: Matrix) -> Matrix:
 
 @dataclass(frozen=True)
 class Quadratics:
+    """A batch of n quadratics in d variables."""
+
     H: Matrix  # d x d x n
     b: Matrix  # d x n
 
@@ -48,7 +50,7 @@ class Quadratics:
         return float(np.sum(x * (self.gradient(x) / 2 - self.b.T)))
 
     def descend(self, x: Matrix, step: float | None, passes: int) -> Matrix:
-        """Projected gradient steps from x (n x d): one of a fixed size, or safe ones.
+        """Take projected gradient steps from x (n, d): one of a fixed size, or `passes` rounds of safe ones.
 
         A safe step moves one factor at a time by 1 / (2 H_kk) times its gradient, which is the exact minimum along
         that factor. So it cannot raise the loss, whatever the scale of the data.

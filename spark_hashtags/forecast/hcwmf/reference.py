@@ -1,4 +1,4 @@
-"""hCWMF on dense arrays, short enough to check against the equations. Tests and benchmarks use it; jobs do not."""
+"""State hCWMF on dense arrays, briefly enough to check against the equations. Only tests and benchmarks use it."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings, Matrix
 
 
 def attenuation(X: Matrix, settings: HcwmfSettings) -> Matrix:
-    """G: 0 before a user's first post, 1 at each post, and attenuated at the other bins."""
+    """Return G: 0 before a user's first post, 1 at each post, and attenuated at the other bins. Shape (N, M)."""
     M = X.shape[1]
     j = np.arange(1, M + 1)
     last_post = np.maximum.accumulate(X * j, axis=1)
@@ -21,6 +21,8 @@ def attenuation(X: Matrix, settings: HcwmfSettings) -> Matrix:
 
 @dataclass(frozen=True)
 class DenseProblem:
+    """The loss and gradients for dense X, W and G, each of shape (N, M)."""
+
     X: Matrix
     W: Matrix
     G: Matrix
@@ -35,16 +37,16 @@ class DenseProblem:
             + s.mu * np.sum((self.G * (1 - P)) ** 2)
         )
 
-    def _pull(self, U: Matrix, V: Matrix) -> Matrix:
-        """-dL/dP / 2. The paper's printed gradients do not match its loss; these do."""
+    def _residual(self, U: Matrix, V: Matrix) -> Matrix:
+        """Return -dL/dP / 2. The paper's printed gradients do not match its loss; these do."""
         P = U @ V.T
         return self.W * (self.X - P) + self.settings.mu * self.G**2 * (1 - P)
 
     def user_gradient(self, U: Matrix, V: Matrix) -> Matrix:
-        return -2 * self._pull(U, V) @ V + 2 * self.settings.user_regulariser * U
+        return -2 * self._residual(U, V) @ V + 2 * self.settings.user_regulariser * U
 
     def bin_gradient(self, U: Matrix, V: Matrix) -> Matrix:
-        return -2 * self._pull(U, V).T @ U + 2 * self.settings.bin_regulariser * V
+        return -2 * self._residual(U, V).T @ U + 2 * self.settings.bin_regulariser * V
 
     def sweep(self, U: Matrix, V: Matrix, step: float) -> tuple[Matrix, Matrix]:
         U = np.maximum(0, U - step * self.user_gradient(U, V))

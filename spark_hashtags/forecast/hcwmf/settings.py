@@ -1,4 +1,4 @@
-"""The objective and its solver."""
+"""The settings of hCWMF's objective and solver."""
 
 from typing import Annotated, ClassVar, Literal
 

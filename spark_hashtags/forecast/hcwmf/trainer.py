@@ -1,4 +1,4 @@
-"""The side of training that holds V: it takes the blocks' sums, updates V, and knows when to stop."""
+"""Drive the training: take the blocks' sums, update V, and decide when to stop."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -17,23 +17,24 @@ _ROUNDING = 1e-9
 
 
 class SweepRequest(NamedTuple):
-    """What a block is sent for a sweep."""
+    """The message that a block is sent for one sweep. V has shape (M, d)."""
 
     V: Matrix
     rescale: Matrix  # d: multiply U's columns by this first
 
     def apply(self, block: UserBlock, U: Matrix) -> tuple[Matrix, BinSums]:
+        """Rescale and update the block's U. Return it with the block's per-bin sums."""
         with np.errstate(over="ignore", invalid="ignore"):  # a wild fixed step is reported through the loss
             return block.sweep(U * self.rescale, self.V)
 
 
 def random_start(bins: int, settings: HcwmfSettings) -> Matrix:
-    """V. The high power makes its columns unlike each other; from even ones, several factors die at once."""
+    """Draw a random V (M, d). The high power makes its columns differ; from even ones, several factors die at once."""
     return np.random.default_rng(settings.seed).random((bins, settings.rank)) ** 8
 
 
 def start_from_posters(posters: Matrix, settings: HcwmfSettings) -> Matrix:
-    """V from the posters in each bin: their curve, then a column for each of the busiest bins.
+    """Initialise V (M, d) from the posters in each bin: their curve, then a column for each busiest bin.
 
     Fits end near this shape. From a random start they take tens of sweeps to find it, and often settle on lesser bins.
     """
@@ -54,7 +55,7 @@ def loss(sums: BinSums, V: Matrix, settings: HcwmfSettings) -> float:
 
 
 class Trainer:
-    """One factorisation. U starts at zero, so that no user's start depends on its block."""
+    """The state of one factorisation: V and the losses. U starts at zero, so no user's start depends on its block."""
 
     def __init__(self, name: str, posters: Matrix, settings: HcwmfSettings) -> None:
         self.name, self.settings = name, settings
@@ -86,7 +87,7 @@ class Trainer:
         self.request = SweepRequest(self.V / rescale, rescale)
 
     def _balance(self, user_norms: Matrix) -> Matrix:
-        """Scales that leave U V' alone and minimise the two penalties, which gradient steps do only slowly."""
+        """Find the scales that keep U V' and minimise the two penalties, which gradient steps do only slowly."""
         on_users, on_bins = (
             self.settings.user_regulariser * user_norms,
             self.settings.bin_regulariser * (self.V**2).sum(0),

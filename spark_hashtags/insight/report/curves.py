@@ -1,4 +1,4 @@
-"""Hourly counts over a hashtag's whole life, cut down to what a chart can show. Plain NumPy."""
+"""Reduce a hashtag's hourly counts to what a chart can show, in plain NumPy."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,10 @@ _POINTS = 200
 
 
 def busiest_window(hours: np.ndarray, posts: np.ndarray, users: np.ndarray) -> list[list[int]]:
-    """[start, posts, users] for every hour of the busiest two weeks. `hours` are sorted, and counted from 1970."""
+    """Return [start, posts, users] for each hour of the busiest two weeks.
+
+    `hours` are sorted, and counted from 1970.
+    """
     totals = np.concatenate([[0], np.cumsum(posts)])
     stops = np.searchsorted(hours, hours + WINDOW_HOURS)
     best = int(np.argmax(totals[stops] - totals[:-1]))
@@ -23,7 +26,7 @@ def busiest_window(hours: np.ndarray, posts: np.ndarray, users: np.ndarray) -> l
 
 
 def cumulative(hours: Sequence[int], counts: Sequence[int], first: int, last: int) -> list[list[int]]:
-    """[time, total before it] at even steps from the start of the hour `first` to the end of `last`."""
+    """Return [time, total before it] at even steps from the start of the hour `first` to the end of `last`."""
     marks = np.unique(np.linspace(first, last + 1, _POINTS).round().astype(np.int64))
     totals = np.concatenate([[0], np.cumsum(counts)])[np.searchsorted(hours, marks)]
     return np.column_stack([marks * HOUR, totals]).astype(np.int64).tolist()

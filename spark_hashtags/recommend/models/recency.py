@@ -51,10 +51,9 @@ def bll_scorer(users: Users, popularity: Popularity) -> Scorer:
 
 
 class Bll(Model[Popularity]):
-    """Base-level learning (Kowald et al.
+    """Base-level learning (Kowald et al. 2017), in which a use fades as a power of its age.
 
-    2017): a use fades as a power of its age. Overall popularity stands in for the followees' use; the variant's `crowd`
-    is its weight.
+    Overall popularity stands in for the followees' use, and the variant's `crowd` is its weight.
     """
 
     name = "bll"
