@@ -31,10 +31,12 @@ def sql(query: str, /, warehouse: str | os.PathLike[str] = "warehouse", **parame
     """Query the tables by their bare names, as in `sql("SELECT * FROM spread WHERE hashtag = :tag", "w", tag="x")`.
 
     Each keyword fills a `:name` in the query as a value, never as SQL. The tables named become temporary views.
+    The query uses the active Spark session, or classic Spark where there is Java, and else the embedded engine.
+    `engine=` chooses as --engine does, unless the query has a parameter `:engine`, which it then fills.
     """
-    from spark_hashtags.commands.sql import querying
-    from spark_hashtags.runtime.classic import start_session
-    from spark_hashtags.warehouse.store import Warehouse
+    from spark_hashtags.query.answer import data_frame
+    from spark_hashtags.query.statement import has_parameter
+    from spark_hashtags.runtime.java import has_java
 
-    with querying(Warehouse(start_session("sql"), os.fspath(warehouse)), query, parameters or None) as rows:
-        return rows
+    engine = None if has_parameter(query, "engine") else parameters.pop("engine", None)
+    return data_frame(query, os.fspath(warehouse), str(engine or ("spark" if has_java() else "auto")), parameters)

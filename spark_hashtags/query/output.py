@@ -1,0 +1,40 @@
+"""Print an answer as a table, as CSV or as JSON lines."""
+
+import csv
+import sys
+
+from pyspark.sql import types as T
+
+from spark_hashtags.query.answer import Answer
+from spark_hashtags.query.cells import quoted
+from spark_hashtags.runtime.console import Console
+
+TABLE_ROWS = 200
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def print_table(answer: Answer, console: Console) -> None:
+    rows = [["NULL" if cell is None else cell for cell in row] for row in answer.rows]
+    console.table(answer.schema.names, rows[:TABLE_ROWS])
+    if len(rows) > TABLE_ROWS:
+        print(f"Only the first {TABLE_ROWS} rows are shown; --output csv gives them all.", file=sys.stderr)
+
+
+def inert(text: str | None) -> str | None:
+    """A cell that a spreadsheet will not run as a formula."""
+    risky = text and (text[0] in "\t\r" or text.lstrip().startswith(_FORMULA_STARTS))
+    return f"'{text}" if risky else text
+
+
+def print_csv(answer: Answer) -> None:
+    numeric = [isinstance(field.dataType, T.NumericType) for field in answer.schema]
+    writer = csv.writer(sys.stdout)
+    writer.writerow(map(inert, answer.schema.names))
+    for row in answer.rows:
+        writer.writerow(cell if number else inert(cell) for cell, number in zip(row, numeric, strict=True))
+
+
+def print_json(answer: Answer) -> None:
+    keys = [quoted(name) for name in answer.schema.names]
+    for row in answer.rows:
+        print("{" + ",".join(f"{key}:{cell}" for key, cell in zip(keys, row, strict=True)) + "}")

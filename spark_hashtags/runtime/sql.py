@@ -1,0 +1,70 @@
+"""What a user's query needs from an engine beyond the DataFrame API."""
+
+import logging
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, cast
+
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import ParseException, PySparkException
+from pyspark.logger import PySparkLogger
+from pyspark.sql import DataFrame, SparkSession
+
+ENGINE_ERRORS = (PySparkException, Py4JJavaError)
+
+
+def silence_error_logs() -> None:
+    """PySpark prints each error of a query as JSON, besides raising it."""
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+        PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)
+
+
+def error_condition(error: Exception) -> str | None:
+    """Spark's name and sentence for a mistake, as in `[DIVIDE_BY_ZERO] Division by zero`. None for other failures."""
+    found = re.search(r"\[[A-Z_.0-9]+\] .*?(?= SQLSTATE|$)", str(error), re.M)
+    return found[0].partition(" Verify the spelling")[0] if found else None
+
+
+@contextmanager
+def literal_text(spark: SparkSession, *, has_parameters: bool) -> Iterator[None]:
+    """Spark parses a query as it is written, without filling in `${x}`."""
+    settings = {"spark.sql.variable.substitute": "false"}
+    if has_parameters:  # Spark 4.2 fills them in while parsing, which Delta's parser does not do
+        settings["spark.sql.legacy.parameterSubstitution.constantsOnly"] = "true"
+    usual = {name: spark.conf.get(name, None) for name in settings}
+    _configure(spark, settings)
+    try:
+        yield
+    finally:
+        _configure(spark, usual)
+
+
+def _configure(spark: SparkSession, settings: Mapping[str, str | None]) -> None:
+    for name, value in settings.items():
+        if value is None:
+            spark.conf.unset(name)
+        else:
+            spark.conf.set(name, value)
+
+
+def parses_as_query(spark: SparkSession, text: str) -> bool:
+    """Whether classic Spark takes the statement for a query, and not a command. A syntax error is raised."""
+    parser = spark._jsparkSession.sessionState().sqlParser()
+    parser.parsePlan(text)
+    try:
+        parser.parseQuery(text)
+    except ParseException:
+        return False
+    return True
+
+
+def embedded_rows(rows: DataFrame) -> Iterator[tuple[Any, ...]]:
+    """The rows as they arrive. Unlike `toLocalIterator`, it allows repeated names and leaves instants in UTC."""
+    import pyarrow as pa
+
+    frame = cast(Any, rows)
+    client = frame.sparkSession.client
+    for part in client.to_table_as_iterator(frame._plan.to_proto(client), {}):
+        if isinstance(part, pa.Table):
+            yield from zip(*(column.to_pylist() for column in part.columns), strict=True)
