@@ -19,15 +19,14 @@ import orjson
 from scale import SUBMIT, world_of
 
 from spark_hashtags.commands.ingest import prepare
-from spark_hashtags.commands.job import writing
-from spark_hashtags.commands.options import Options
-from spark_hashtags.commands.weekly_parts import parts_before
 from spark_hashtags.common.weeks import WEEK
 from spark_hashtags.dataset.census import take_census
 from spark_hashtags.dimensions.lexicon import load_lexicon
 from spark_hashtags.ingest.settings import IngestSettings
 from spark_hashtags.runtime.console import Console
-from spark_hashtags.settings import WarehouseSettings
+from spark_hashtags.settings import Options, WarehouseSettings
+from spark_hashtags.stages.weekly_parts import parts_before
+from spark_hashtags.stages.writing import writing
 from spark_hashtags.synthetic.archive import tweet, write_archive
 from spark_hashtags.synthetic.posts import chunk, chunk_count
 from spark_hashtags.synthetic.world import World

@@ -77,8 +77,11 @@ def measure(python: Path, events: Path, job: str, *flags: object) -> dict[str, f
         *SUBMIT[1:],
         *(f"--conf=spark.eventLog.{name}={value}" for name, value in logging.items()),
     ]
+    # Not from the checkout, since Python workers import from their folder first.
     started, peak = time.perf_counter(), 0
-    with psutil.Popen([*command, ROOT / "jobs" / f"{job}.py", *map(str, flags)], env=environment(python)) as process:
+    with psutil.Popen(
+        [*command, ROOT / "jobs" / f"{job}.py", *map(str, flags)], env=environment(python), cwd=events
+    ) as process:
         while process.poll() is None:
             peak = max(peak, memory(process))
             with contextlib.suppress(subprocess.TimeoutExpired, psutil.TimeoutExpired):
@@ -95,11 +98,13 @@ def main() -> None:
     parser.add_argument("--stages", nargs="*", choices=STAGES, default=list(STAGES))
     parser.add_argument("--against", type=Path, help="virtual environment of another release")
     arguments = parser.parse_args()
-    world, folder = world_of(arguments.gigabytes), arguments.folder / f"{arguments.gigabytes:g}"
+    world, folder = world_of(arguments.gigabytes), arguments.folder.absolute() / f"{arguments.gigabytes:g}"
     write_archive(world, folder)
     record = folder / "figures.json"
     figures = json.loads(record.read_text()) if record.exists() else {}
-    sides = {"": OWN_PYTHON} | ({"other_": arguments.against / "bin" / "python"} if arguments.against else {})
+    sides = {"": OWN_PYTHON} | (
+        {"other_": arguments.against.absolute() / "bin" / "python"} if arguments.against else {}
+    )
     for stage in arguments.stages:
         flags = ["--input", folder / "tweets"] if stage == "ingest" else ["--until", world.end.isoformat()]
         for side, python in sides.items():

@@ -22,7 +22,8 @@ WRITERS = {
 INTRODUCTION = """# Tables
 
 `python docs/make_tables.py` writes this page from the schemas. A table with `as_of` also has a view `latest_NAME` of
-its newest cutoff. [warehouse.md](warehouse.md) says how tables are stored, and [sql.md](sql.md) has queries.
+its newest cutoff, unless that is [far past the posts](maintenance.md#cutoffs-that-are-mistakes).
+[warehouse.md](warehouse.md) says how tables are stored, and [sql.md](sql.md) has queries.
 """
 
 

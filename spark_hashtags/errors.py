@@ -8,6 +8,10 @@ class UserError(Exception):
     """A mistake of the user's. The message names the cause and the remedy, and is shown without a traceback."""
 
 
+class TooLittleDataError(UserError):
+    """The archive is too short or too small for a stage. It is the only reason for which `pipeline` leaves one out."""
+
+
 def suggest(word: str, known: Iterable[str], prefix: str = "") -> str:
     """A sentence that offers the nearest known word, or nothing when none is near."""
     nearest = difflib.get_close_matches(word, list(known), n=1)

@@ -1,9 +1,10 @@
 """The base of every job's settings, and the settings that jobs share."""
 
+import copy
 import re
 from collections.abc import Collection, Iterable
 from datetime import UTC, date, datetime
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, TypeVar, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -22,6 +23,36 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
     section: ClassVar[str] = ""  # empty: the top level of the settings file
     alternatives: ClassVar[frozenset[str]] = frozenset()  # a flag for one of these overrides the file for all
+
+
+S = TypeVar("S", bound=Settings)
+
+
+class Options:
+    """The settings of one invocation, by class."""
+
+    def __init__(self, *settings: Settings, verbose: bool = False, argument: str = "") -> None:
+        self._settings = {type(one): one for one in settings}
+        self.verbose = verbose
+        self.argument = argument
+        self.default_engine = "auto"  # where neither a flag nor the settings file names one
+
+    def __getitem__(self, kind: type[S]) -> S:
+        return cast(S, self._settings[kind] if kind in self._settings else kind())
+
+    def replacing(self, *settings: Settings) -> "Options":
+        """The same invocation, with these settings in place of those of their classes."""
+        copied = copy.copy(self)
+        copied._settings = self._settings | {type(one): one for one in settings}
+        return copied
+
+    def as_document(self) -> dict[str, Any]:
+        """Everything, laid out like the settings file."""
+        document: dict[str, Any] = {}
+        for one in self._settings.values():
+            table = document.setdefault(one.section, {}) if one.section else document
+            table.update(one.model_dump(mode="json", by_alias=True))
+        return document
 
 
 def parse_instant(value: object) -> datetime:
@@ -58,6 +89,12 @@ def duration_seconds(text: str) -> int:
     return int(match[1]) * _UNIT_SECONDS[match[2][0]]
 
 
+def none_if_cleared(value: object) -> object:
+    """The word `none` clears a setting that would otherwise be remembered."""
+    return None if isinstance(value, str) and value.strip().lower() == "none" else value
+
+
+Clearable = BeforeValidator(none_if_cleared)
 Instant = Annotated[datetime, BeforeValidator(parse_instant)]
 
 

@@ -12,6 +12,7 @@ from spark_hashtags.runtime.files import open_folder
 from spark_hashtags.runtime.java import has_java
 from spark_hashtags.runtime.scratch import Scratch, using_scratch
 from spark_hashtags.warehouse.store import Warehouse
+from tests.commands.project import Project
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -76,6 +77,11 @@ def cli(spark, capsys):
         return status, printed.out + printed.err
 
     return run
+
+
+@pytest.fixture
+def project(cli, tmp_path):
+    return Project(cli, tmp_path)
 
 
 @pytest.fixture(scope="session")

@@ -42,6 +42,16 @@ def environment():
     return own | {"SPARK_HOME": str(SPARK_HOME), "SPARK_LOCAL_IP": "127.0.0.1"}
 
 
+def command(*arguments, **variables):
+    return subprocess.run(
+        [sys.executable, "-m", "spark_hashtags", *map(str, arguments)],
+        env=environment() | variables,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
 def submit(job, *flags, master="local[2]", properties=None):
     """The command line that submits a job, or any script."""
     properties = {

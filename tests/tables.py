@@ -14,7 +14,7 @@ def read(table):
 
 def table_names(warehouse):
     names = {log.parents[1].name for log in warehouse.glob("*/_delta_log/*.json")}
-    return names - {"runs", "source_files"}
+    return names - {"runs", "source_files", "post_copies"}
 
 
 def versions(warehouse):
@@ -37,8 +37,10 @@ def _split(column):
     return (pa.array(map(repr, column.to_pylist()), pa.string()) if pa.types.is_nested(kind) else column), None
 
 
-def _sorted(table):
+def _sorted(table, as_of):
     rows = read(table)
+    if as_of:
+        rows = rows.filter(pc.equal(rows["as_of"], as_of))
     parts = {name: _split(rows[name].combine_chunks()) for name in rows.column_names if name not in _PARTICULAR}
     exact = pa.table({name: part[0] for name, part in parts.items()})
     order = pc.sort_indices(exact, [(name, "ascending") for name in exact.column_names])
@@ -47,12 +49,12 @@ def _sorted(table):
     return exact.take(order), {name: column.to_numpy(zero_copy_only=False) for name, column in flat.items()}
 
 
-def assert_same_tables(warehouse, reference, names=None):
-    """Equal rows, with numbers equal to 1e-9; by default in all of the reference's tables."""
+def assert_same_tables(warehouse, reference, names=None, as_of=None):
+    """Equal rows, with numbers equal to 1e-9; by default in all of the reference's tables, and at every cutoff."""
     names = table_names(reference) if names is None else names
     assert names
     for name in sorted(names):
-        (found, numbers), (expected, wanted) = _sorted(warehouse / name), _sorted(reference / name)
+        (found, numbers), (expected, wanted) = _sorted(warehouse / name, as_of), _sorted(reference / name, as_of)
         assert len(found) == len(expected), f"{name} has {len(found)} rows, not {len(expected)}"
         for column in expected.column_names:
             assert found[column].equals(expected[column]), f"{name}.{column} differs"

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from spark_hashtags.commands.job import Command
-from spark_hashtags.commands.options import Options, Parser, add_flags, build, fields, flag, read_settings_file
+from spark_hashtags.commands.options import Parser, add_flags, build, fields, flag, read_settings_file
 from spark_hashtags.errors import UserError, suggest, user_error_within
 from spark_hashtags.runtime.console import Console, printable
+from spark_hashtags.runtime.failures import resource_failure
+from spark_hashtags.settings import Options
 from spark_hashtags.version import __version__
 
 COMMANDS = (
@@ -23,6 +25,7 @@ COMMANDS = (
     "evaluate",
     "report",
     "pipeline",
+    "status",
     "maintain",
     "erase",
     "sql",
@@ -49,7 +52,7 @@ def execute(arguments: Sequence[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except Exception as error:
-        mistake = user_error_within(error)
+        mistake = user_error_within(error) or resource_failure(error)
         if mistake is None:
             raise
         print(f"Error: {printable(str(mistake))}", file=sys.stderr)

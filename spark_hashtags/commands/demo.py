@@ -8,16 +8,16 @@ import orjson
 from pydantic import Field
 
 from spark_hashtags.commands import train_hcwmf
-from spark_hashtags.commands.ingest import Listing, find_files
-from spark_hashtags.commands.job import Command, writing
-from spark_hashtags.commands.options import Options
-from spark_hashtags.commands.workload import workload_of
+from spark_hashtags.commands.job import Command
 from spark_hashtags.errors import UserError
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.settings import ForecasterSettings, ForecastSettings
+from spark_hashtags.ingest.plan import Listing, find_files
 from spark_hashtags.ingest.settings import IngestSettings
 from spark_hashtags.runtime.console import Console
-from spark_hashtags.settings import Settings, WarehouseSettings
+from spark_hashtags.settings import Options, Settings, WarehouseSettings
+from spark_hashtags.stages.workload import workload_of
+from spark_hashtags.stages.writing import writing
 from spark_hashtags.synthetic.archive import write_archive
 from spark_hashtags.synthetic.world import World
 from spark_hashtags.warehouse.store import Warehouse
@@ -63,8 +63,7 @@ def main(options: Options, console: Console) -> None:
         "train_hcwmf", job, console, workload_of(where, settings.posts), brief=settings.posts <= _BRIEF_POSTS
     ) as run:
         _refuse_to_mix(run.warehouse, listing)
-        forecasts = train_hcwmf.train(run, listing)
-    train_hcwmf.summarise(run, forecasts)
+        train_hcwmf.train(run, listing)
 
 
 def _generate(world: World, folder: Path, console: Console) -> None:
@@ -83,7 +82,7 @@ def _generate(world: World, folder: Path, console: Console) -> None:
 def _refuse_to_mix(warehouse: Warehouse, listing: Listing) -> None:
     if warehouse.exists(SOURCE_FILES):
         own = {file.name for files in listing.values() for file in files}
-        if any(row.source not in own for row in warehouse.read(SOURCE_FILES).select("source").toLocalIterator()):
+        if any(row["source"] not in own for row in warehouse.delta(SOURCE_FILES).read_small()):
             raise UserError(
                 f"{warehouse.uri} holds other posts, which synthetic ones would spoil. Choose another --warehouse."
             )

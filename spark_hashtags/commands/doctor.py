@@ -3,14 +3,14 @@
 import secrets
 from collections.abc import Callable
 
-from spark_hashtags.commands.job import Command, connected
-from spark_hashtags.commands.options import Options
+from spark_hashtags.commands.job import Command
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime import checks
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.runtime.engines import AUTO, EMBEDDED, SPARK, is_classic
 from spark_hashtags.runtime.java import JAVA_REMEDY, has_java, require_java
-from spark_hashtags.settings import WarehouseSettings
+from spark_hashtags.settings import Options, WarehouseSettings
+from spark_hashtags.stages.run import reading
 from spark_hashtags.warehouse.store import Warehouse
 
 
@@ -32,9 +32,10 @@ def main(options: Options, console: Console) -> None:
     elif not has_java():
         console.say(f"absent  {'Java':12}Jobs run on the embedded engine. For Spark: {JAVA_REMEDY}")
     if not failed:
-        with connected(
+        with reading(
             "doctor", options.replacing(place.model_copy(update={"engine": wanted})), console, brief=True
-        ) as warehouse:
+        ) as run:
+            warehouse = run.warehouse
             check("Engine", lambda: checks.engine(warehouse.spark))
             if is_classic(warehouse.spark):
                 check("Delta", lambda: checks.delta_jars(warehouse.spark))

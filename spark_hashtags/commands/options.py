@@ -1,13 +1,12 @@
 """Turn settings classes into flags, and flags and a TOML file into checked settings. Flags win."""
 
 import argparse
-import copy
 import tomllib
 import types
 import typing
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar, cast
+from typing import Any, NoReturn, TypeVar
 
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
@@ -16,33 +15,6 @@ from spark_hashtags.errors import UserError, suggest
 from spark_hashtags.settings import Settings
 
 S = TypeVar("S", bound=Settings)
-
-
-class Options:
-    """The settings of one invocation, by class."""
-
-    def __init__(self, *settings: Settings, verbose: bool = False, argument: str = "") -> None:
-        self._settings = {type(one): one for one in settings}
-        self.verbose = verbose
-        self.argument = argument
-        self.default_engine = "auto"  # where neither a flag nor the settings file names one
-
-    def __getitem__(self, kind: type[S]) -> S:
-        return cast(S, self._settings[kind] if kind in self._settings else kind())
-
-    def replacing(self, *settings: Settings) -> "Options":
-        """The same invocation, with these settings in place of those of their classes."""
-        copied = copy.copy(self)
-        copied._settings = self._settings | {type(one): one for one in settings}
-        return copied
-
-    def as_document(self) -> dict[str, Any]:
-        """Everything, laid out like the settings file."""
-        document: dict[str, Any] = {}
-        for one in self._settings.values():
-            table = document.setdefault(one.section, {}) if one.section else document
-            table.update(one.model_dump(mode="json", by_alias=True))
-        return document
 
 
 class Parser(argparse.ArgumentParser):

@@ -5,9 +5,8 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 from spark_hashtags.commands.job import Command
-from spark_hashtags.commands.options import Options
 from spark_hashtags.runtime.console import Console
-from spark_hashtags.settings import Settings, WarehouseSettings
+from spark_hashtags.settings import Options, Settings, WarehouseSettings
 
 
 class SqlSettings(Settings):

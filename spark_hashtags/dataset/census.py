@@ -1,4 +1,4 @@
-"""One pass over the posts before a cutoff: what each week holds, and how much of it was collected."""
+"""The posts before a cutoff, counted by day: what each week holds, and how much of it was collected."""
 
 import bisect
 import statistics
@@ -7,24 +7,14 @@ from datetime import datetime
 from typing import NamedTuple
 
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from spark_hashtags.common.digest import digest
 from spark_hashtags.common.weeks import DAY, before, first_day, week_of, week_of_day
+from spark_hashtags.warehouse.post_days import Day, count_days
 
-PASSED_ON = ("repost", "quote")
 _GAP_SHARE = 0.05  # a day with less of the usual day's posts than this is a gap in collection,
 _GAP_USUAL = 20  # unless the usual day has fewer posts than this, when chance alone empties days
 _USUAL_DAYS = 287  # the usual day is the median of this many days with posts around it, as archives grow
-_CONTENT = ("post_id", "user_id", "user_name", "created_at", "text", "hashtags", "interactions")
-
-
-class Day(NamedTuple):
-    posts: int
-    uses: int = 0
-    reposts: int = 0
-    unresolved: int = 0  # posts that name an account without its id
-    fingerprint: int = 0
 
 
 class Week(NamedTuple):
@@ -103,17 +93,5 @@ class Census:
 
 
 def take_census(posts: DataFrame, as_of: datetime) -> Census:
-    counts = [F.coalesce(name, F.lit(-1)) for name in ("followers", "followees")]  # a hash skips nulls
-    rows = (
-        before(posts, as_of)
-        .groupBy(F.floor(F.unix_seconds("created_at") / DAY))
-        .agg(
-            F.count("*"),
-            F.sum(F.coalesce(F.array_size("hashtags"), F.lit(0))),
-            F.count_if(F.exists("interactions", lambda one: one["kind"].isin(*PASSED_ON))),
-            F.count_if(F.exists("interactions", lambda one: one["user_id"].isNull())),
-            F.bit_xor(F.xxhash64(*_CONTENT, *counts)),
-        )
-        .collect()
-    )
-    return Census(as_of, {row[0]: Day(*row[1:]) for row in rows})
+    """From any frame of posts. Jobs take the stored counts of `PostDays` instead."""
+    return Census(as_of, count_days(before(posts, as_of)))

@@ -39,7 +39,9 @@ def _lines(path: str, flag: str) -> list[tuple[int, str]]:
             raise UserError(f"{path} is over the limit of {MAX_BYTES >> 20} MB for a word list. Check {flag}.")
         lines = content.decode("utf-8-sig").splitlines()
     except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}. Run `dimensions` with the right {flag}.") from None
+        raise UserError(
+            f"Cannot read {path}: {error.strerror}. Run `dimensions` with the right {flag}, or {flag} none."
+        ) from None
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8, or check {flag}.") from None
     return [(number, line) for number, line in enumerate(lines, 1) if line.strip(_SEPARATORS + '"\xa0')]

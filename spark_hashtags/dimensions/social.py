@@ -10,13 +10,14 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.common.columns import UNIT, key
 from spark_hashtags.common.weeks import DAY, week_at, week_number
-from spark_hashtags.dataset.census import PASSED_ON, Census
+from spark_hashtags.dataset.census import Census
 from spark_hashtags.dataset.graph import follow_graph, handles, links
 from spark_hashtags.dimensions.exposure import NEVER, first_exposure
 from spark_hashtags.dimensions.grid import Fact
 from spark_hashtags.dimensions.influence import UNKNOWN_POST, week_scores
 from spark_hashtags.runtime.engines import parallelism
 from spark_hashtags.runtime.scratch import checkpoint
+from spark_hashtags.warehouse.post_days import PASSED_ON
 
 MIN_REPOST_SHARE = 0.01  # below it, influence would describe a handful of accidents
 BLOCK_ROWS = 2_000_000

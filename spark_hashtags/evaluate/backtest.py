@@ -26,7 +26,7 @@ def chosen_models(archive: Archive, usual: Sequence[str]) -> list[Model]:
     if not names:
         left_out = [] if is_classic(archive.posts.sparkSession) else spark_only(usual)
         for name in left_out:
-            archive.warn(f"the model {name} is left out, since it is MLlib's. Give --engine spark to measure it.")
+            archive.warn(f"the model {name} is left out, since it is MLlib's. Name it in --model to run Spark for it.")
         names = tuple(name for name in usual if name not in left_out)
     return [MODELS[name] for name in dict.fromkeys([*names, *BASELINES])]
 

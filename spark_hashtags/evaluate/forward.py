@@ -1,7 +1,7 @@
 """Forecast from an origin as the job would, and set a sample of the forecasts beside what followed."""
 
 from collections.abc import Callable, Iterator, Mapping
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -53,17 +53,12 @@ class ForecastTrial(NamedTuple):
         return CellPredictions(np.repeat(self.group, self.truth.shape[1]), self.truth.ravel(), scores.ravel())
 
 
-def horizon(archive: Archive) -> timedelta:
-    grid = archive.options[ForecastSettings]
-    return timedelta(seconds=grid.horizon * grid.bin_seconds)
-
-
 def trials(archive: Archive, variants: Variants) -> Iterator[ForecastTrial]:
     """Forecast from each origin, newest first, and yield a trial for each hashtag."""
     for earlier in range(archive.options[OriginSettings].origins):
-        if earlier > (archive.as_of - archive.start) / horizon(archive):
+        if earlier > (archive.as_of - archive.start) / archive.options[ForecastSettings].horizon_length:
             break
-        origin = archive.as_of - earlier * horizon(archive)
+        origin = archive.as_of - earlier * archive.options[ForecastSettings].horizon_length
         try:
             sizes = choose_hashtags(archive.posts, origin, archive.options[ForecastSettings])
         except UserError as error:
@@ -89,7 +84,7 @@ def _trials_at(
     )
     predicted = {name: _by_hashtag(rows.where(in_the_sample)) for name, rows in variants(forecasts).items()}
 
-    seen = binned_uses(archive.posts, origin + horizon(archive), grid.bin_seconds, bins)
+    seen = binned_uses(archive.posts, origin + archive.options[ForecastSettings].horizon_length, grid.bin_seconds, bins)
     seen = seen.where(F.col("hashtag").isin(list(sizes))).select("hashtag", "user_id", "bin").distinct()
     posters_by_bin = _by_hashtag(seen.groupBy("hashtag", "bin").count())
     known = seen.where(in_the_sample & (F.col("bin") < grid.history))
@@ -116,4 +111,6 @@ def _by_hashtag(rows: DataFrame) -> dict[str, pd.DataFrame]:
 
 def require_future(archive: Archive) -> None:
     grid = archive.options[ForecastSettings]
-    archive.require_future("forecast", horizon(archive), f"{grid.horizon} bins of {grid.bin}")
+    archive.require_future(
+        "forecast", archive.options[ForecastSettings].horizon_length, f"{grid.horizon} bins of {grid.bin}"
+    )

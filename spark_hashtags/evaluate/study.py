@@ -3,21 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Protocol, TypeVar
 
 from pyspark.sql import DataFrame
 
-from spark_hashtags.errors import UserError
+from spark_hashtags.errors import TooLittleDataError
+from spark_hashtags.recommend.accuracy import WINDOW
 from spark_hashtags.recommend.snapshot import Sources
-from spark_hashtags.settings import Settings, show_time
-
-S = TypeVar("S", bound=Settings)
-
-
-class SettingsByClass(Protocol):
-    """The run's settings, looked up by their class."""
-
-    def __getitem__(self, kind: type[S]) -> S: ...
+from spark_hashtags.settings import Options, Settings, show_time
 
 
 @dataclass(frozen=True)
@@ -42,7 +34,7 @@ class Archive:
     as_of: datetime
     start: datetime  # of the first post
     end: datetime  # of the last post's hour
-    options: SettingsByClass
+    options: Options
     progress: Callable[[str], None] = lambda _: None
     warn: Callable[[str], None] = lambda _: None
 
@@ -57,7 +49,7 @@ class Archive:
         latest = self.end - span
         latest = latest.replace(hour=0) if span >= timedelta(weeks=1) else latest
         remedy = f"Use --until {show_time(latest)} or earlier." if latest > self.start else "It needs a longer archive."
-        raise UserError(
+        raise TooLittleDataError(
             f"The study {study} tests on the {words} from --until {show_time(self.as_of)}, "
             f"but the posts run from {show_time(self.start)} to {show_time(self.end)}. {remedy}"
         )
@@ -73,4 +65,5 @@ class Study:
     check: Callable[[Archive], None] = lambda _: None  # raises UserError; all checks come before any study's work
     headline: Callable[[Figure], bool] = lambda _: True  # the figures to print
     settings: tuple[type[Settings], ...] = ()  # those that it reads; each becomes flags of `evaluate`
+    test_window: Callable[[Options], timedelta] = lambda _: WINDOW  # how far past its cutoff it reads the truth
     across: str | None = None  # a key of `setting` whose values are printed side by side

@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.text_rules import normalise_hashtag
-from spark_hashtags.errors import UserError, suggest
+from spark_hashtags.errors import TooLittleDataError, UserError, suggest
 from spark_hashtags.forecast.blocking import binned_uses
 from spark_hashtags.forecast.settings import DEFAULT_TOP, ForecastSettings
 from spark_hashtags.settings import show_time
@@ -28,7 +28,9 @@ def choose_hashtags(posts: DataFrame, as_of: datetime, settings: ForecastSetting
     if not settings.hashtag:
         chosen = {row.hashtag: row.uses for row in ranked.limit(settings.top or DEFAULT_TOP).collect()}
         if not chosen:
-            raise UserError(f"No post has a hashtag in {window}. {_remedy(posts.where(F.size('hashtags') > 0), as_of)}")
+            raise TooLittleDataError(
+                f"No post has a hashtag in {window}. {_remedy(posts.where(F.size('hashtags') > 0), as_of)}"
+            )
         return chosen
 
     words = (word for tags in settings.hashtag for word in re.split(r"[,\s]+", tags))
@@ -40,7 +42,7 @@ def choose_hashtags(posts: DataFrame, as_of: datetime, settings: ForecastSetting
         if tag not in chosen:
             tagged = posts.where(F.array_contains("hashtags", tag))
             if not tagged.isEmpty():
-                raise UserError(f"Nobody posted #{tag} in {window}. {_remedy(tagged, as_of)}")
+                raise TooLittleDataError(f"Nobody posted #{tag} in {window}. {_remedy(tagged, as_of)}")
             active = [row.hashtag for row in ranked.limit(_SUGGESTION_POOL).collect()]
             examples = f" The most active are {', '.join('#' + tag for tag in active[:5])}." if active else ""
             raise UserError(f"No post has the hashtag #{tag}.{suggest(tag, active, '#')}{examples}")

@@ -1,5 +1,6 @@
 """The settings that choose what to forecast, and on what grid of time."""
 
+from datetime import timedelta
 from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -56,6 +57,10 @@ class ForecastSettings(Settings):
     @property
     def bin_seconds(self) -> int:
         return duration_seconds(self.bin)
+
+    @property
+    def horizon_length(self) -> timedelta:
+        return timedelta(seconds=self.horizon * self.bin_seconds)
 
     @property
     def origins(self) -> tuple[int, ...]:

@@ -1,5 +1,5 @@
 """Files to posts.
 
 `reader.read_split` turns one file into posts without Spark; `scan` runs it on the executors, and
-`survivors` and `people` settle the result against what the warehouse already holds.
+`post_changes` and `people` work out what the result changes in the tables.
 """

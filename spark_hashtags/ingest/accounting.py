@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from spark_hashtags.errors import UserError
 from spark_hashtags.ingest import contents
-from spark_hashtags.ingest.plan import Wanted
+from spark_hashtags.ingest.plan import Wanted, modified_at
 from spark_hashtags.ingest.reading import Report
 from spark_hashtags.ingest.settings import DEFAULT_MAX_REJECTS
 
@@ -35,8 +35,8 @@ class Account:
     @property
     def stands(self) -> bool:
         """False where new flags make nothing of a file that was read before, which is then left as it was."""
-        earlier = self.wanted.earlier
-        return not (self.wanted.same_content and earlier and earlier["posts"] and not self.report.posts)
+        earlier = self.wanted.supersedes
+        return not (earlier and earlier["posts"] + earlier["duplicates"] and not self.report.posts)
 
     @property
     def notes(self) -> list[str]:
@@ -62,9 +62,11 @@ class Account:
             "timezone": (wanted.options.timezone or "UTC") if report.used_zone else None,
             "notes": self.notes,
             "size": wanted.file.size,
-            "modified_at": wanted.modified_at,
+            "modified_at": modified_at(wanted.file),
             "options": wanted.options_json,
             "run_id": run_id,
+            "fingerprint": report.fingerprint,
+            "used_date_order": report.used_date_order,
         }
 
 
@@ -117,8 +119,9 @@ def totals(accounts: Sequence[Account]) -> Iterator[str]:
         report = Report()
         for account in files:
             report.extend(account.report)
+        formats = ", ".join(sorted(report.formats))
         yield (
-            f"Read {report.records:,} records from {_count(len(files), 'file')} ({', '.join(sorted(report.formats))}): "
+            f"Read {report.records:,} records from {counted(len(files), 'file')} ({formats}): "
             f"{report.posts - duplicates:,} posts, {duplicates:,} duplicates, {report.notices:,} notices, "
             f"{report.rejects:,} rejects."
         )
@@ -144,17 +147,18 @@ def warnings(accounts: Sequence[Account]) -> Iterator[str]:
             noted[note].append(account.source)
     noted.pop("it ends early", None)
     for note, (first, *others) in list(noted.items())[: 4 * _FILES_NAMED]:
-        yield f"{first}{' and ' + _count(len(others), 'other file') if others else ''}: {note}."
+        yield f"{first}{' and ' + counted(len(others), 'other file') if others else ''}: {note}."
 
 
 def _rejects_of(account: Account) -> str:
     position, reason = account.report.first_reject or (0, "")
-    return f"{account.source} has {_count(account.report.rejects, 'reject')}, the first on line {position:,}: {reason}"
+    rejects = counted(account.report.rejects, "reject")
+    return f"{account.source} has {rejects}, the first on line {position:,}: {reason}"
 
 
 def _more(count: int) -> list[str]:
-    return [f"The same goes for {_count(count - _FILES_NAMED, 'other file')}."] if count > _FILES_NAMED else []
+    return [f"The same goes for {counted(count - _FILES_NAMED, 'other file')}."] if count > _FILES_NAMED else []
 
 
-def _count(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -9,6 +9,7 @@ Spark's own listing skips names that begin with `_` or `.` and fails on `:`, so 
 from __future__ import annotations
 
 import glob
+import hashlib
 import os
 import re
 import stat
@@ -25,6 +26,7 @@ from pyarrow import fs
 from spark_hashtags.errors import UserError
 
 _URI = re.compile(r"[a-z][a-z0-9]+://")
+_SAMPLE_BYTES = 16 << 10
 _DELTA_LOG = "/_delta_log/"
 # What file managers and Hadoop leave beside the data.
 _LITTER = re.compile(r"(?:^|/)(?:\.DS_Store|Thumbs\.db|_SUCCESS|\.[^/]*\.crc|\._[^/]*)$|/\.git/")
@@ -51,6 +53,14 @@ class SourceFile(NamedTuple):
         if self.store is None:
             return open(self.path, "rb")
         return cast("IO[bytes]", _file_system(self.store)[0].open_input_file(self.path))
+
+    def fingerprint(self) -> int:
+        """A hash of the size and of both ends, which is enough to know the file again under another name."""
+        with self.open() as file:
+            content = file.read(_SAMPLE_BYTES)
+            file.seek(max(len(content), self.size - _SAMPLE_BYTES))
+            content += file.read(_SAMPLE_BYTES)
+        return int.from_bytes(hashlib.blake2b(b"%d %b" % (self.size, content), digest_size=8).digest(), signed=True)
 
 
 def printable(name: str) -> str:

@@ -8,17 +8,21 @@ from pyspark.sql import functions as F
 _ENDS = ("follower_id", "followee_id")
 
 
-def authors(posts: DataFrame) -> DataFrame:
-    """Each author with the latest handle, and when it was last used."""
+def authors(posts: DataFrame, stored_users: DataFrame | None = None) -> DataFrame:
+    """(user_id, user_name, named_at): each author's latest handle. `stored_users` stand for all earlier posts."""
     # Two steps, since only the first is large, and it can aggregate by hash.
     names = posts.groupBy("user_id", "user_name").agg(F.max("created_at").alias("named_at"))
-    latest = F.max(F.struct(F.col("user_name").isNotNull(), "named_at", "user_name"))
+    if stored_users is not None:
+        posted_name = F.when(F.col("named_at").isNotNull(), F.col("user_name")).alias("user_name")
+        names = names.unionByName(stored_users.where("is_author").select("user_id", posted_name, "named_at"))
+    named = F.col("user_name").isNotNull()
+    latest = F.max(F.struct(named, F.when(named, F.col("named_at")).alias("named_at"), "user_name"))
     return names.groupBy("user_id").agg(latest.alias("last")).select("user_id", "last.user_name", "last.named_at")
 
 
-def users(posts: DataFrame, listed: DataFrame | None) -> DataFrame:
-    """The authors, joined with the users of the --users file."""
-    known = authors(posts)
+def users(known: DataFrame, listed: DataFrame | None) -> DataFrame:
+    """The rows of `users`: the `authors`, joined with the users of the --users file."""
+    known = known.withColumn("is_author", F.lit(True))
     if listed is None:
         return known.withColumns(dict.fromkeys(("listed_id", "listed_name", "attributes"), F.lit(None)))
 
@@ -38,7 +42,11 @@ def users(posts: DataFrame, listed: DataFrame | None) -> DataFrame:
         .select("user_id", "entry.*")
     )
     return known.join(placed, "user_id", "full").withColumns(
-        {"user_name": F.coalesce("user_name", "listed_name"), "attributes": F.map_from_entries("attributes")}
+        {
+            "user_name": F.coalesce("user_name", "listed_name"),
+            "attributes": F.map_from_entries("attributes"),
+            "is_author": F.col("is_author").isNotNull(),
+        }
     )
 
 

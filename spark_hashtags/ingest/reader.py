@@ -47,6 +47,8 @@ def read_split(split: Split, report: Report) -> Iterator[Record]:
     """The split's records. `report` is complete once they have all been taken."""
     reading = Reading(split.options, report)
     try:
+        if not split.span or not split.span[0]:
+            report.fingerprint = split.file.fingerprint()
         with split.file.open() as file:
             if split.span:
                 start, stop = split.span
@@ -172,6 +174,7 @@ def _finished(found: Iterable[Record | Draft], reading: Reading) -> Iterator[Rec
         )
     clock.finish()
     report.used_zone |= clock.used_zone
+    report.used_date_order |= clock.used_date_order
 
 
 def _finish(draft: Draft, clock: Clock, report: Report) -> Post | Reject:

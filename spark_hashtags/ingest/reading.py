@@ -33,6 +33,8 @@ class Report:
     lines: int = 0  # lets a later split's positions count from the start of the file
     truncated: bool = False
     used_zone: bool = False
+    used_date_order: bool = False
+    fingerprint: int | None = None  # of the file; only its first split has it
     formats: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     first_reject: tuple[int, str] | None = None
@@ -60,6 +62,8 @@ class Report:
             setattr(self, count, getattr(self, count) + getattr(later, count))
         self.truncated |= later.truncated
         self.used_zone |= later.used_zone
+        self.used_date_order |= later.used_date_order
+        self.fingerprint = self.fingerprint or later.fingerprint
         self.skipped_members += later.skipped_members
         self.error = self.error or later.error
         self.skip_reason = self.skip_reason or later.skip_reason

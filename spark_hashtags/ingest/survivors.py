@@ -1,7 +1,7 @@
 """Which copy of each post survives, among new rows, stored rows and tombstones.
 
-Only ids and ranks are shuffled. Most posts are uncontested, and go from the scan to the table in
-the order of their files, which keeps Delta's statistics on `created_at` useful.
+Only ids and ranks are shuffled. Most posts are uncontested, and go from the scan to the table in the order of their
+files, which keeps Delta's statistics on `created_at` useful.
 """
 
 from __future__ import annotations
@@ -9,9 +9,7 @@ from __future__ import annotations
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-# Of a stored post: the file that it came from is not being read, has changed, or is read anew.
-SETTLED, OUTDATED, SUPERSEDED = 0, 1, 2
-
+ROW_KEYS = ["post_id", "split", "position"]  # identify a new row
 _CONTENT = ("user_id", "user_name", "created_at", "text", "hashtags", "interactions", "followers", "followees")
 
 
@@ -25,73 +23,58 @@ def _completeness() -> Column:
 
 def _entries(posts: DataFrame) -> DataFrame:
     ranks = (_completeness().alias("completeness"), F.xxhash64(*_CONTENT).alias("fingerprint"))
-    return posts.select("post_id", "split", "position", "precedence", "erased", *ranks)
+    return posts.select(
+        *ROW_KEYS, F.xxhash64("source").alias("file"), "erased", F.lit(False).alias("tombstone"), *ranks
+    )
 
 
 def duplicate_resolution(
     new: DataFrame, stored: DataFrame | None, deleted: DataFrame | None, erased: Column
 ) -> DataFrame:
-    """The exceptions: a row for each new post that is a duplicate or not to be written, and each stored one to go.
+    """The exceptions: a row for each new post that is a duplicate or is not written, and for each stored one that goes.
 
-    `new` has `split` and `position`, which identify its rows; they are null for a stored post.
-    `stored` has `precedence`. `deleted` holds post ids, and `erased` tells the posts of erased users.
+    `new` has `split` and `position`, which are null for a stored post. `deleted` holds post ids, and `erased` tells the
+    posts of erased users. A row is `dropped` if it loses or is `dead`, and `spare` if it loses to another file's copy.
     """
-    new = new.withColumns({"precedence": F.lit(SETTLED), "erased": erased})
-    entries, touched = _entries(new), new.select("post_id")
+    entries, touched = _entries(new.withColumn("erased", erased)), new.select("post_id")
     if deleted is not None:
         entries = entries.unionByName(deleted.withColumn("tombstone", F.lit(True)), allowMissingColumns=True)
         touched = touched.union(deleted)
-    else:
-        entries = entries.withColumn("tombstone", F.lit(None).cast("boolean"))
     if stored is not None:
         blanks = {"split": F.lit(None).cast("int"), "position": F.lit(None).cast("long"), "erased": F.lit(False)}
         # Ids grow with time, so for a new week Parquet's statistics rule out every stored file.
-        near = F.col("post_id").between(*touched.agg(F.min("post_id"), F.max("post_id")).collect()[0])
-        rivals = stored.where(near & (F.col("precedence") != SUPERSEDED))
-        met = _entries(rivals.withColumns(blanks)).join(touched, "post_id", "semi")
-        entries = entries.unionByName(met, allowMissingColumns=True)
+        lowest, highest = touched.agg(F.min("post_id"), F.max("post_id")).collect()[0]
+        near = stored.where(F.col("post_id").between(lowest or "", highest or ""))
+        entries = entries.unionByName(_entries(near.withColumns(blanks)).join(touched, "post_id", "semi"))
 
     # Content decides. Between equals the stored row stays, and then the first file by name has it.
     order = Window.partitionBy("post_id").orderBy(
-        F.asc_nulls_last("precedence"), F.desc("completeness"), "fingerprint", F.asc_nulls_first("split"), "position"
+        "tombstone", F.desc("completeness"), "fingerprint", F.asc_nulls_first("split"), "position"
     )
     group = order.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
-    is_stored = F.col("split").isNull() & F.col("tombstone").isNull()
+    is_stored = F.col("split").isNull() & ~F.col("tombstone")
     judged = entries.withColumns(
         {
-            "wins": F.row_number().over(order) == 1,
-            "known": F.max(is_stored & (F.col("precedence") == SETTLED)).over(group),
-            "dead": F.max(F.coalesce("tombstone", "erased", F.lit(False))).over(group),
+            "loses": F.row_number().over(order) > 1,
+            "winning_file": F.first("file").over(group),
+            "known": F.max(is_stored).over(group),
+            "dead": F.max(F.col("tombstone") | F.coalesce("erased", F.lit(False))).over(group),
         }
-    ).where(F.col("tombstone").isNull() & (~F.col("wins") | F.col("dead") | (F.col("known") & ~is_stored)))
-    duplicate = ~F.col("wins") | F.col("known")
-    exceptions = judged.select(
-        "post_id",
-        "split",
-        "position",
-        duplicate.alias("duplicate"),
+    ).where(~F.col("tombstone") & (F.col("loses") | F.col("dead") | (F.col("known") & ~is_stored)))
+    return judged.select(
+        *ROW_KEYS,
+        (F.col("loses") | F.col("known")).alias("duplicate"),
         "dead",
-        (~F.col("wins") | F.col("dead")).alias("dropped"),
+        (F.col("loses") | F.col("dead")).alias("dropped"),
+        (~F.col("dead") & (F.col("file") != F.col("winning_file"))).alias("spare"),
     )
-    if stored is None:
-        return exceptions
-    void = stored.where(F.col("precedence") == SUPERSEDED).select("post_id", F.lit(True).alias("dropped"))
-    return exceptions.unionByName(void, allowMissingColumns=True)
-
-
-def to_write(new: DataFrame, exceptions: DataFrame) -> DataFrame:
-    return new.join(exceptions.where("dropped").select("split", "position"), ["split", "position"], "anti")
-
-
-def to_remove(exceptions: DataFrame) -> DataFrame:
-    """The ids of the stored posts that are replaced or deleted."""
-    return exceptions.where(F.col("split").isNull()).select("post_id")
 
 
 def tally(exceptions: DataFrame) -> DataFrame:
-    """Counts by split. The row without a split counts stored posts."""
+    """(split, duplicates, deleted, dropped, spare). The row without a split counts stored posts."""
     return exceptions.groupBy("split").agg(
         F.count_if("duplicate").alias("duplicates"),
         F.count_if(F.col("dead") & (~F.col("duplicate") | F.col("split").isNull())).alias("deleted"),
         F.count_if("dropped").alias("dropped"),
+        F.count_if("spare").alias("spare"),
     )

@@ -85,7 +85,7 @@ class Clock:
         self._zone = ZoneInfo(self._zone_name)
         self._note = note
         self.day_first = None if date_order is None else date_order == "day-first"
-        self.used_zone = False
+        self.used_zone = self.used_date_order = False
         self._compared = 0
         self._drifts: dict[int, int] = {}  # quarter hours from the id's time -> posts
 
@@ -178,6 +178,7 @@ class Clock:
         if second in _MONTHS:
             return datetime(year, _MONTHS[second], int(first))
         a, b = int(first), int(second)
+        self.used_date_order |= a != b
         if self.day_first is None and a != b:
             self.day_first = _is_day_first(year, a, b, "." in text, id_time)
             order = "day" if self.day_first else "month"

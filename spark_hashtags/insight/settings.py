@@ -1,11 +1,12 @@
 """The settings of `trends` and `report`."""
 
 import re
+from typing import Annotated
 
 from pydantic import Field, field_validator
 
 from spark_hashtags.common.text_rules import normalise_hashtag
-from spark_hashtags.settings import Instant, Settings
+from spark_hashtags.settings import Clearable, Instant, Settings
 
 MAX_PAGES = 20
 
@@ -13,8 +14,10 @@ MAX_PAGES = 20
 class TrendSettings(Settings):
     section = "trends"
 
-    group_by: str | None = Field(None, min_length=1, description="column of the --users file, such as party")
-    follows_date: Instant | None = Field(
+    group_by: Annotated[Annotated[str, Field(min_length=1)] | None, Clearable] = Field(
+        None, description="column of the --users file, such as party"
+    )
+    follows_date: Annotated[Instant | None, Clearable] = Field(
         None,
         description="when the follow list was taken; the influence test uses it for later waves only "
         "(default: it uses interactions alone)",

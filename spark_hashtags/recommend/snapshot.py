@@ -42,6 +42,7 @@ class Sources:
     graph: Callable[[datetime], DataFrame]
     stored: Callable[[Table], DataFrame]  # any table of the warehouse, whole
     over_weeks: Callable[[int], "Sources"]  # the same, with the core and the patterns over another number of weeks
+    progress: Callable[[str], None] = lambda _: None  # tells the user how far a long fit is
 
 
 class Snapshot:

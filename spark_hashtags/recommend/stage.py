@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.frames import union
-from spark_hashtags.errors import UserError
+from spark_hashtags.errors import TooLittleDataError
 from spark_hashtags.recommend import lists
 from spark_hashtags.recommend.models.base import Model, Request, Variant
 from spark_hashtags.recommend.snapshot import Snapshot
@@ -20,13 +20,13 @@ from spark_hashtags.warehouse.tables.recommend import RECOMMENDATIONS, RECOMMEND
 def require_data(snapshot: Snapshot, models: Sequence[Model], *, core: bool = False) -> None:
     """Raise a UserError if a model has nothing to learn from. `core` asks for a core even if none needs one."""
     if not len(snapshot.vocabulary):
-        raise UserError(
+        raise TooLittleDataError(
             f"No post before {show_time(snapshot.as_of)} has a hashtag. Choose a later --until, or ingest more."
         )
     unfit = [model.name for model in models if not can_fit(snapshot, model)]
     if unfit or (core and not snapshot.vocabulary.core_size):
         other = "" if core else f" {unfit[0]} learns from the core; ranker and bll need none."
-        raise UserError(
+        raise TooLittleDataError(
             f"The {snapshot.sources.k}-core of the {snapshot.sources.weeks} weeks "
             f"before {show_time(snapshot.as_of)} is empty. "
             f"Run `build-core` with a smaller --k or more --weeks, or choose another --until.{other}"

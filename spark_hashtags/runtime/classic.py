@@ -1,6 +1,7 @@
 """Start classic Spark with Delta. Master, memory and every property that the user sets stay the user's."""
 
 import atexit
+import logging
 import os
 import shlex
 import shutil
@@ -34,6 +35,8 @@ def start_session(
         return active
     if "PYSPARK_GATEWAY_PORT" not in os.environ:
         _prepare_own_jvm(brief, verbose)
+    if not verbose:
+        logging.getLogger("py4j").setLevel(logging.CRITICAL)  # it repeats a lost connection as tracebacks
     SparkContext._ensure_initialized()
     conf = SparkConf().setAll(list((properties or {}).items()))
     defaults = {f"spark.executorEnv.{variable}": "1" for variable in _ONE_THREAD}
@@ -80,7 +83,7 @@ def _prepare_own_jvm(brief: bool, verbose: bool) -> None:
     """Options that can be given only before Java starts, so only when `spark-submit` has not started it."""
     require_java()
     os.environ.setdefault("SPARK_DRIVER_MEMORY", "4g")
-    options = ["-XX:+UseParallelGC"]
+    options = ["-XX:+UseParallelGC", "-XX:+ExitOnOutOfMemoryError"]  # or Spark stalls with some of its threads dead
     if brief:
         options += ["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m"]
     if not verbose:

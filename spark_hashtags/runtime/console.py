@@ -14,7 +14,8 @@ from rich.text import Text
 
 from spark_hashtags.runtime.engines import task_counts
 
-_HEARTBEAT_SECONDS = 10
+Summary = list[str | list[list[str]]]  # lines, and tables whose first row is the header
+_HEARTBEAT_SECONDS, _LONGEST_PAUSE_SECONDS = 10, 150
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -28,7 +29,7 @@ class Console:
 
     def __init__(self) -> None:
         self._started = time.monotonic()
-        self._detail = ""
+        self._title = self._detail = ""
 
     @property
     def elapsed(self) -> float:
@@ -51,14 +52,19 @@ class Console:
 
     @contextmanager
     def step(self, title: str) -> Iterator[None]:
-        """Announce a step, and show signs of life until it ends."""
+        """Announce a step, and say how far it is until it ends. The heartbeat slows down while there is no news."""
         self.progress(title)
-        self._detail = ""
-        finished = threading.Event()
+        outer, self._title, self._detail = (self._title, self._detail), title, ""
+        started, finished = time.monotonic(), threading.Event()
 
         def beat() -> None:
+            said, due, pause = None, 0.0, _HEARTBEAT_SECONDS
             while not finished.wait(_HEARTBEAT_SECONDS):
-                self.progress(f"  {self._detail or _task_count()}")
+                news, seconds = ", ".join(filter(None, (self._detail, _task_share()))), time.monotonic() - started
+                if self._title == title and (news != said or seconds >= due):  # an inner step speaks for itself
+                    pause = _HEARTBEAT_SECONDS if news != said else min(2 * pause, _LONGEST_PAUSE_SECONDS)
+                    said, due = news, seconds + 2 * pause
+                    self.progress(f"  {title}, {seconds:.0f} s so far{': ' * bool(news)}{news}")
 
         thread = threading.Thread(target=beat, daemon=True)
         thread.start()
@@ -67,6 +73,14 @@ class Console:
         finally:
             finished.set()
             thread.join()
+            self._title, self._detail = outer
+
+    def show(self, summary: Summary) -> None:
+        for item in summary:
+            if isinstance(item, str):
+                self.say(item)
+            else:
+                self.table(item[0], item[1:])
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         """Rows in aligned columns. Cells are never cut, and wrap only on a terminal."""
@@ -81,6 +95,6 @@ class Console:
         sys.stdout.flush()
 
 
-def _task_count() -> str:
-    counts = task_counts()
-    return "{:,} of {:,} tasks in this stage".format(*counts) if counts else "still working"
+def _task_share() -> str:
+    done, total = task_counts() or (0, 0)
+    return f"{done / total:.0%} of this pass over the data" if done else ""

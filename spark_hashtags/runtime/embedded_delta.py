@@ -5,23 +5,23 @@ none, and give partition times no zone, which Spark then reads in its session's 
 partitions for files that Sail has staged in the scratch folder.
 """
 
-import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 import deltalake
 import orjson
-import pyarrow as pa
-from deltalake.transaction import AddAction, RemoveAction, create_table_with_add_actions
+from deltalake.transaction import AddAction
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructField, StructType, TimestampType
 
-from spark_hashtags.runtime.delta import DeltaTable
+from spark_hashtags.errors import UserError
+from spark_hashtags.runtime.delta import DeltaTable, list_files
 from spark_hashtags.runtime.scratch import current_scratch
 
 Partition = tuple[object, ...]  # the values of the partition columns; () for a table that has none
@@ -29,11 +29,6 @@ _SMALL_FILE_BYTES = 64 << 20
 
 
 class EmbeddedDeltaTable(DeltaTable):
-    def read(self) -> DataFrame:
-        # Without the columns' comments, on which Sail's planner fails after a union.
-        plain = StructType([StructField(field.name, field.dataType) for field in self.layout.schema])
-        return self.spark.read.format("delta").schema(plain).load(self.folder.address(self.name))
-
     def append(self, rows: DataFrame) -> None:
         self._commit(rows, lambda _: False)
 
@@ -59,23 +54,41 @@ class EmbeddedDeltaTable(DeltaTable):
         self._commit(rows, partitions.__contains__)
 
     def compact(self) -> int:
-        before = self._files()
+        before = list_files(self._path)
         small = Counter(self._partition_of(file) for file in before if file["size_bytes"] < _SMALL_FILE_BYTES)
         if not (crowded := {partition for partition, files in small.items() if files > 1}):
             return 0
         self._commit(self._rows_in(crowded).coalesce(1), crowded.__contains__, data_change=False)
-        return len(before) - len(self._files())
+        return len(before) - len(list_files(self._path))
 
-    def vacuum(self, hours: int) -> None:
-        deltalake.DeltaTable(self._path).vacuum(hours, dry_run=False, enforce_retention_duration=False, full=True)
+    def vacuum(self, days: int) -> None:
+        self._retain(days)
+        deltalake.DeltaTable(self._path).vacuum(24 * days, dry_run=False, enforce_retention_duration=False, full=True)
 
-    @property
+    def restore(self, version: int) -> None:
+        deltalake.DeltaTable(self._path).restore(version)
+
+    def add_missing_columns(self) -> None:
+        table = deltalake.DeltaTable(self._path)
+        if missing := self._missing_from([field.name for field in table.schema().fields]):
+            table.alter.add_columns([deltalake.Field.from_json(field.json()) for field in missing])
+
+    def _load(self, columns: Collection[str]) -> DataFrame:
+        # Without the columns' comments, on which Sail's planner fails after a union.
+        plain = [StructField(field.name, field.dataType) for field in self.layout.schema if field.name in columns]
+        return self.spark.read.format("delta").schema(StructType(plain)).load(self.folder.address(self.name))
+
+    def _properties(self) -> dict[str, str]:
+        return deltalake.DeltaTable(self._path).metadata().configuration
+
+    def _set_properties(self, values: dict[str, str]) -> None:
+        deltalake.DeltaTable(self._path).alter.set_table_properties(values)
+
+    @cached_property
     def _path(self) -> Path:
-        assert self.folder.local
-        return self.folder.local / self.name
-
-    def _files(self) -> list[dict[str, Any]]:
-        return pa.table(deltalake.DeltaTable(self._path).get_add_actions()).to_pylist()
+        if path := self._direct_path():
+            return path
+        raise UserError(f"The embedded engine cannot change the table {self.name} here. Give --engine spark.")
 
     def _partition_of(self, file: Mapping[str, Any]) -> Partition:
         return tuple(file["partition"][name] for name in self.layout.partition_by)
@@ -97,17 +110,11 @@ class EmbeddedDeltaTable(DeltaTable):
 
     def _commit(self, rows: DataFrame, replaces: Callable[[Partition], bool], *, data_change: bool = True) -> None:
         """Add the rows, and remove the files of the partitions that `replaces` picks."""
-        added, partition_by = self._write_files(rows, data_change), list(self.layout.partition_by)
-        if self.version() is None:
-            schema = deltalake.Schema.from_json(self.layout.schema.json())
-            create_table_with_add_actions(
-                str(self._path), schema, added, partition_by=partition_by, configuration=self.layout.properties
-            )
-            return
-        table, now = deltalake.DeltaTable(self._path), round(time.time() * 1000)
-        old = (file for file in self._files() if replaces(self._partition_of(file)))
-        removed = [RemoveAction(unquote(file["path"]), data_change, now, file["size_bytes"]) for file in old]
-        table.create_write_transaction([*added, *removed], "append", table.schema(), partition_by)
+        added = self._write_files(rows, data_change)
+        stored = [] if self.log.version() is None else list_files(self._path)
+        self._commit_files(
+            self._path, added, [f["path"] for f in stored if replaces(self._partition_of(f))], data_change
+        )
 
     def _write_files(self, rows: DataFrame, data_change: bool) -> list[AddAction]:
         """Have Sail write a table of its own, whose log gives each file's partition and statistics, and move them."""

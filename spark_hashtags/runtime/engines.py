@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pyspark import SparkContext
 from pyspark.sql import DataFrame, SparkSession
+from threadpoolctl import threadpool_limits
 
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime.embedded import is_embedded, start_embedded
@@ -56,7 +57,8 @@ def running(
     try:
         if engine == EMBEDDED:
             os.environ[_CONNECT_MODE] = "1"
-            yield start_embedded()
+            with threadpool_limits(1, "blas"):  # its tasks are threads of this process, one a core
+                yield start_embedded()
         elif own := SparkSession.getActiveSession():
             yield own
         else:

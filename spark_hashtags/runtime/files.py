@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -95,8 +96,14 @@ class LocalFolder(Folder):
             path.unlink(missing_ok=True)
 
     def _write(self, name: str, content: bytes) -> None:
-        (self.local / name).parent.mkdir(parents=True, exist_ok=True)
-        (self.local / name).write_bytes(content)
+        path = self.local / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f".{uuid.uuid4().hex}.draft")  # so that a kill or a full disk leaves the old content
+        try:
+            draft.write_bytes(content)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 class HadoopFolder(Folder):

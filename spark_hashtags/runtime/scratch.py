@@ -19,7 +19,7 @@ from spark_hashtags.runtime.files import Folder
 
 T = TypeVar("T")
 SCRATCH = "_scratch"
-_current: ContextVar["Scratch"] = ContextVar("scratch")
+_current: ContextVar["Scratch | None"] = ContextVar("scratch")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Scratch:
 
 
 @contextmanager
-def using_scratch(scratch: Scratch) -> Iterator[None]:
+def using_scratch(scratch: Scratch | None) -> Iterator[None]:
     """Send the checkpoints, shared values and blocks that are made in this context to the folder."""
     token = _current.set(scratch)
     try:
@@ -59,13 +59,18 @@ def using_scratch(scratch: Scratch) -> Iterator[None]:
 
 
 def current_scratch() -> Scratch:
-    return _current.get()
+    scratch = _current.get(None)
+    assert scratch, "blocks and shared values need `using_scratch`"
+    return scratch
 
 
 def checkpoint(rows: DataFrame) -> DataFrame:
-    """Compute rows that are read more than once, and cut their lineage."""
-    scratch = current_scratch()
-    return scratch.store(rows, scratch.new_name())
+    """Compute rows that are read more than once, and cut their lineage.
+
+    A reader of the warehouse has no scratch folder, so its rows are computed at each use.
+    """
+    scratch = _current.get(None)
+    return scratch.store(rows, scratch.new_name()) if scratch else rows
 
 
 class Shared(Generic[T]):

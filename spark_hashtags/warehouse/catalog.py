@@ -1,10 +1,13 @@
 """Names for the tables, so that SQL needs no paths."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from spark_hashtags.errors import UserError
+from spark_hashtags.warehouse.post_days import PostDays
 from spark_hashtags.warehouse.schema import AS_OF, Table
-from spark_hashtags.warehouse.store import Warehouse
+from spark_hashtags.warehouse.span import ArchiveSpan
+from spark_hashtags.warehouse.store import Warehouse, sql_literal
 
 
 def view_names(table: Table) -> list[str]:
@@ -12,22 +15,27 @@ def view_names(table: Table) -> list[str]:
     return [table.name, f"latest_{table.name}"] if AS_OF in table.columns else [table.name]
 
 
-def _latest(name: str) -> str:
-    return f"SELECT * FROM {name} WHERE as_of = (SELECT max(as_of) FROM {name})"
+def _latest(name: str, span: ArchiveSpan | None) -> str:
+    """The newest cutoff's rows. A cutoff far past the posts shows only if the table has no other."""
+    newest = "max(as_of)"
+    if span:
+        newest = f"coalesce(max(CASE WHEN as_of <= {sql_literal(span.latest_cutoff)} THEN as_of END), {newest})"
+    return f"SELECT * FROM {name} WHERE as_of = (SELECT {newest} FROM {name})"
 
 
 def create_views(warehouse: Warehouse, tables: Iterable[Table]) -> None:
     """Offer tables by their bare names in this session."""
+    span = cache(lambda: ArchiveSpan.of(PostDays(warehouse).times()))
     for table in tables:
         name, *latest = view_names(table)
         warehouse.read(table).createOrReplaceTempView(name)
         for view in latest:
-            warehouse.spark.sql(f"CREATE OR REPLACE TEMPORARY VIEW {view} AS {_latest(name)}")
+            warehouse.spark.sql(f"CREATE OR REPLACE TEMPORARY VIEW {view} AS {_latest(name, span())}")
 
 
 def register(warehouse: Warehouse, schema: str) -> None:
     """Register the tables in the session's catalog, where they last as long as the catalog does."""
-    spark = warehouse.spark
+    spark, span = warehouse.spark, ArchiveSpan.of(PostDays(warehouse).times())
     spark.sql(f"CREATE SCHEMA IF NOT EXISTS `{schema}`")
     for table in warehouse.tables():
         name, *latest = (f"`{schema}`.{name}" for name in view_names(table))
@@ -39,4 +47,4 @@ def register(warehouse: Warehouse, schema: str) -> None:
                 "Choose another --schema."
             )
         for view in latest:
-            spark.sql(f"CREATE VIEW IF NOT EXISTS {view} AS {_latest(name)}")
+            spark.sql(f"CREATE OR REPLACE VIEW {view} AS {_latest(name, span)}")

@@ -24,8 +24,39 @@ _RENEW_SECONDS = 30
 _ATTEMPTS = 3
 
 
+class WarehouseBusyError(UserError):
+    """Another job holds the warehouse."""
+
+
+class Hold:
+    """A writer's claim. Once it has lapsed another writer may have started, so it is never renewed again."""
+
+    def __init__(self, folder: Folder, name: str, claim: str) -> None:
+        self._folder, self._name, self._claim = folder, name, claim
+        self._renewed_at, self._lost = time.time(), False  # the wall clock, which also runs while a machine sleeps
+
+    def is_valid(self) -> bool:
+        # With a margin, so that a commit begun just in time does not meet the next writer.
+        overdue = time.time() - self._renewed_at > LAPSE_SECONDS - _RENEW_SECONDS
+        self._lost = self._lost or overdue or not self._folder.exists(self._name)
+        return not self._lost
+
+    def require(self) -> None:
+        if not self.is_valid():
+            raise UserError(
+                f"This job stalled until its hold on {self._folder.uri} lapsed, so another may be writing there. "
+                "It has stopped before its next commit; run it again."
+            )
+
+    def renew(self) -> None:
+        if self.is_valid():
+            now = time.time()
+            self._folder.write(self._name, self._claim)
+            self._renewed_at = now
+
+
 @contextmanager
-def sole_writer(folder: Folder, run_id: str, job: str) -> Iterator[None]:
+def sole_writer(folder: Folder, run_id: str, job: str) -> Iterator[Hold]:
     """Hold the warehouse, or say who does."""
     name = f"{CLAIMS}/{run_id}.json"
     claim = orjson.dumps({"job": job, "host": socket.gethostname(), "pid": os.getpid()}).decode()
@@ -37,22 +68,22 @@ def sole_writer(folder: Folder, run_id: str, job: str) -> Iterator[None]:
         folder.delete(name)
         time.sleep(random.random())  # so that one of two simultaneous writers wins the next attempt
     else:
-        raise UserError(
+        raise WarehouseBusyError(
             f"{folder.uri} is being written by {rival}. Wait for it to end. "
             f"If it has died, its hold lapses within {LAPSE_SECONDS // 60} minutes."
         )
 
-    released = threading.Event()
+    hold, released = Hold(folder, name, claim), threading.Event()
 
     def renew() -> None:
         while not released.wait(_RENEW_SECONDS):
-            with suppress(UserError):  # a passing storage fault; nine more tries come before the hold lapses
-                folder.write(name, claim)
+            with suppress(UserError, OSError):  # a passing storage fault; more tries come before the hold lapses
+                hold.renew()
 
     thread = threading.Thread(target=renew, daemon=True)
     thread.start()
     try:
-        yield
+        yield hold
     finally:
         released.set()
         thread.join()

@@ -37,10 +37,11 @@ class Table:
         """A few rows made on the driver; a missing column is null. Through Arrow they need no Python worker."""
         if not rows:
             return self.conform(spark.range(0).select(*(F.lit(None).alias(name) for name in self.column_names)))
-        arrow = pa.Table.from_pylist(
-            list(rows), pa.schema(field.remove_metadata() for field in to_arrow_schema(self.schema, timezone="UTC"))
-        )
-        return spark.createDataFrame(arrow).coalesce(1)
+        return spark.createDataFrame(self.as_arrow(rows)).coalesce(1)
+
+    def as_arrow(self, rows: Sequence[Mapping[str, object]]) -> pa.Table:
+        fields = (field.remove_metadata() for field in to_arrow_schema(self.schema, timezone="UTC"))
+        return pa.Table.from_pylist(list(rows), pa.schema(fields))
 
     def conform(self, rows: DataFrame) -> DataFrame:
         """Exactly this table's columns, in order, with their types."""

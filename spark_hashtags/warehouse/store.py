@@ -1,26 +1,30 @@
 """Reading and writing the tables. Every write is one Delta commit, so a reader sees all of it or none."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from datetime import UTC, datetime, timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import orjson
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime.delta import DeltaTable, Layout
+from spark_hashtags.runtime.delta_log import DeltaLog
 from spark_hashtags.runtime.embedded import is_embedded
 from spark_hashtags.runtime.embedded_delta import EmbeddedDeltaTable
 from spark_hashtags.runtime.engines import in_thread
 from spark_hashtags.runtime.files import open_folder
 from spark_hashtags.runtime.scratch import Scratch
+from spark_hashtags.warehouse.lock import Hold
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.tables import all_tables
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MARKER = "_warehouse.json"
+NOTES = "_builds"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 KeyValue = str | int | datetime
@@ -36,10 +40,13 @@ class Warehouse:
         self.uri = self.folder.uri
         self.scratch = Scratch(self.folder)
         self.written: set[str] = set()
-        if self.folder.exists(MARKER):
-            self._check_format()
+        self.hold: Hold | None = None  # the writer's; a job sets it
+        self.before_first_change: Callable[[], None] | None = None
+        self._first_change = threading.Lock()
+        self.read_only = False  # then notes are not kept either
+        self.format = self._stored_format() if self.folder.exists(MARKER) else FORMAT_VERSION
 
-    def _check_format(self) -> None:
+    def _stored_format(self) -> int:
         try:
             found = int(orjson.loads(self.folder.read(MARKER))["format_version"])
         except (ValueError, KeyError, TypeError):
@@ -52,13 +59,17 @@ class Warehouse:
                 f"{self.uri} has format version {found}, and this release reads up to {FORMAT_VERSION}. "
                 "Upgrade spark-hashtags."
             )
+        return found
 
     def path(self, table: Table) -> str:
         return f"{self.uri}/{table.name}"
 
     def version(self, table: Table) -> int | None:
         """The table's newest commit, or None before the first."""
-        return self.delta(table).version()
+        return self.log(table).version()
+
+    def log(self, table: Table) -> DeltaLog:
+        return DeltaLog(self.folder, table.name)
 
     def exists(self, table: Table) -> bool:
         return self.version(table) is not None
@@ -94,7 +105,6 @@ class Warehouse:
 
     def together(self, *writes: Callable[[], R]) -> list[R]:
         """Run writes to different tables at once, since much of a commit is the driver working alone."""
-        self.mark()
 
         def in_session(write: Callable[[], R]) -> R:
             in_thread(self.spark)
@@ -104,29 +114,66 @@ class Warehouse:
             started = [pool.submit(copy_context().run, in_session, write) for write in writes]
             return [one.result() for one in started]
 
+    def require_hold(self) -> None:
+        """Stop a writer whose hold has lapsed."""
+        if self.hold:
+            self.hold.require()
+
     def mark(self) -> None:
         """Record the format version, before anything is stored in it."""
+        assert not self.read_only
+        self.require_hold()
         if not self.folder.exists(MARKER):
-            self.folder.write(MARKER, f'{{"format_version": {FORMAT_VERSION}}}\n')
+            self.write_format()
+
+    def write_format(self) -> None:
+        self.folder.write(MARKER, f'{{"format_version": {FORMAT_VERSION}}}\n')
+        self.format = FORMAT_VERSION
+
+    def note(self, name: str) -> Any:
+        """A small JSON file of `_builds`. None if it is missing, or was cut short by a kill."""
+        path = f"{NOTES}/{name}.json"
+        try:
+            return orjson.loads(self.folder.read(path)) if self.folder.exists(path) else None
+        except orjson.JSONDecodeError:
+            return None
+
+    def write_note(self, name: str, content: object) -> None:
+        """None deletes the note."""
+        if not self.read_only:
+            self.mark()
+            if content is None:
+                self.folder.delete(f"{NOTES}/{name}.json")
+            else:
+                self.folder.write(f"{NOTES}/{name}.json", orjson.dumps(content).decode())
+
+    def note_names(self) -> list[str]:
+        return sorted(name.removesuffix(".json") for name in self.folder.names(NOTES) if name.endswith(".json"))
 
     def delta(self, table: Table) -> DeltaTable:
         """The table as this engine handles it. To change its rows, use `changing`."""
-        layout = Layout(table.schema, table.partition_by, _statistics(table))
+        layout = Layout(table.schema, table.partition_by, _properties(table), self.format < FORMAT_VERSION)
         return (EmbeddedDeltaTable if is_embedded(self.spark) else DeltaTable)(
-            self.spark, self.folder, table.name, layout
+            self.spark, self.folder, table.name, layout, self.require_hold
         )
 
     def changing(self, table: Table) -> DeltaTable:
         """The table, for one commit that counts among the run's outputs."""
-        self.mark()
-        self.written.add(table.name)
+        with self._first_change:
+            self.mark()
+            if not self.written and self.before_first_change:
+                self.before_first_change()
+            self.written.add(table.name)
         return self.delta(table)
 
 
-def _statistics(table: Table) -> dict[str, str]:
-    """Only for times. Those of other columns would copy ids and text into the log, out of an erasure's reach."""
+def _properties(table: Table) -> dict[str, str]:
+    """Deletion vectors would keep erased rows in files, and statistics of all but times would keep them in the log."""
     times = [c.name for c in table.columns if c.type in ("timestamp", "date") and c.name not in table.partition_by]
-    return {"delta.dataSkippingStatsColumns": ",".join(times)} if times else {"delta.dataSkippingNumIndexedCols": "0"}
+    statistics = (
+        {"delta.dataSkippingStatsColumns": ",".join(times)} if times else {"delta.dataSkippingNumIndexedCols": "0"}
+    )
+    return statistics | {"delta.enableDeletionVectors": "false"}
 
 
 def key_predicate(keys: Mapping[str, KeyValue | Sequence[KeyValue]]) -> str:

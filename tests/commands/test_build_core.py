@@ -1,12 +1,6 @@
-from datetime import timedelta
-
-from spark_hashtags.commands import build_core
-from spark_hashtags.commands.job import Run
-from spark_hashtags.commands.options import Options
-from spark_hashtags.runtime.console import Console
 from spark_hashtags.warehouse.tables.dataset import CORE
 from spark_hashtags.warehouse.tables.ingest import POSTS
-from tests.dimensions.archives import MONDAY, post
+from tests.dimensions.archives import post
 
 
 def test_the_job_and_what_makes_the_core_stale(cli, warehouse):
@@ -16,7 +10,9 @@ def test_the_job_and_what_makes_the_core_stale(cli, warehouse):
     def add(*posts):
         warehouse.append(POSTS, warehouse.rows(POSTS, posts))
 
-    run, as_of = Run("test", warehouse, Options(), Console()), MONDAY + timedelta(days=7)
+    def build():
+        assert cli("build-core", "--warehouse", warehouse.uri, "--until", "2021-03-08")[0] == 0
+
     add(post(1, "1", 0, hashtags="ab"), post(2, "2", 1, hashtags="ab"), post(3, "3", 2, hashtags="a"))
     status, printed = cli("build-core", "--warehouse", warehouse.uri, "--until", "2021-03-08")
     assert status == 0 and "the core is empty. Try a smaller --k" in printed
@@ -26,13 +22,13 @@ def test_the_job_and_what_makes_the_core_stale(cli, warehouse):
 
     add(post(4, "3", 7, hashtags="b"))
     built = warehouse.version(CORE)
-    build_core.ensure(run, as_of)
+    build()
     assert warehouse.version(CORE) == built
 
     add(post(5, "3", 3, hashtags="b"))
-    build_core.ensure(run, as_of)
+    build()
     assert core() == ["1a", "1b", "2a", "2b", "3a", "3b"]
 
     warehouse.folder.delete(CORE.name)
-    build_core.ensure(run, as_of)
+    build()
     assert len(core()) == 6

@@ -3,13 +3,13 @@ from datetime import timedelta
 import pytest
 from pyspark.sql import functions as F
 
-from spark_hashtags.commands import dimensions, weekly_parts
-from spark_hashtags.commands.job import Run
-from spark_hashtags.commands.options import Options
 from spark_hashtags.common.weeks import before
 from spark_hashtags.dataset.census import take_census
 from spark_hashtags.dimensions.lexicon import load_lexicon
 from spark_hashtags.runtime.console import Console
+from spark_hashtags.settings import Options
+from spark_hashtags.stages import dimensions, weekly_parts
+from spark_hashtags.stages.run import Run
 from spark_hashtags.warehouse.tables.dimensions import HASHTAG_PATTERNS, USER_PATTERNS, USER_WEEKS, WEEK_COVERAGE
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS
 from tests.dimensions.archives import MONDAY, keyed, post, random_posts
@@ -38,19 +38,21 @@ def test_the_job_and_what_makes_its_tables_stale(cli, warehouse, run):
     altered = [row if row["created_at"] < as_of else row | {"text": "hate", "hashtags": ["t0"]} for row in posts]
     warehouse.overwrite(POSTS, warehouse.rows(POSTS, altered + random_posts(4, first=24)).repartition(3))
     built = versions(warehouse)
-    dimensions.ensure(run, as_of)
-    again = dimensions.profiles_in_passing(run, as_of)
+    place = ("--warehouse", warehouse.uri, "--until", "2021-03-25")
+    assert "are current" in cli("dimensions", *place)[1]
+    again = dimensions.profiles(run, take_census(warehouse.read(POSTS), as_of), 2, load_lexicon())
     assert versions(warehouse) == built
     for panel, table, key in ((again.users, USER_PATTERNS, "user_id"), (again.hashtags, HASHTAG_PATTERNS, "hashtag")):
         assert keyed(panel.patterns(), key) == keyed(warehouse.read(table), key)
 
     warehouse.append(FOLLOWS, warehouse.rows(FOLLOWS, [{"follower_id": "u1", "followee_id": "u2"}]))
-    summary = "\n".join(dimensions.ensure(run, as_of))
+    summary = cli("dimensions", *place)[1]
     assert "1 edges from follows" in summary and "in 3 weeks" in summary
-    assert warehouse.read(USER_WEEKS).agg(F.sum("posts"), F.max("run_id")).collect()[0] == (counted, run.run_id)
+    assert warehouse.read(USER_WEEKS).agg(F.sum("posts"), F.count_distinct("run_id")).collect()[0] == (counted, 1)
+    assert versions(warehouse)["user_weeks"] == built["user_weeks"] + 1
     assert versions(warehouse)["post_scores"] == built["post_scores"]
 
-    status, printed = cli("dimensions", "--warehouse", warehouse.uri, "--until", "2023-01-02")
+    status, printed = cli("dimensions", "--warehouse", warehouse.uri, "--until", "2023-01-02", "--weeks", 41)
     assert status == 2 and "no posts from 2022-03-21 to 2023-01-02T00:00" in printed
 
 
@@ -63,7 +65,7 @@ def test_only_changed_weeks_are_scored_and_the_parts_are_as_from_scratch(warehou
 
     def add_up(posts, day):
         rows, as_of = warehouse.rows(POSTS, posts), MONDAY + timedelta(days=day)
-        return weekly_parts.parts_before(run, rows, take_census(rows, as_of), lexicon, keep=True), before(rows, as_of)
+        return weekly_parts.parts_before(run, rows, take_census(rows, as_of), lexicon), before(rows, as_of)
 
     monkeypatch.setattr(weekly_parts, "weekly_parts", spy)
     posts = random_posts(5)

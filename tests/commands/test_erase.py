@@ -1,8 +1,11 @@
 from datetime import UTC, datetime
 
 import pyarrow.parquet as pq
+import pytest
+from deltalake import DeltaTable
 
-from spark_hashtags.ingest.erasure import Erased, user_columns
+from spark_hashtags.runtime.delta import configured
+from spark_hashtags.warehouse.erased import Erased, user_columns
 from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables import all_tables
 from spark_hashtags.warehouse.tables.ingest import POSTS, TOMBSTONES
@@ -91,3 +94,32 @@ def test_erased_people_leave_every_table_and_file_and_stay_out(cli, spark, tmp_p
     follows.write_text(follows.read_text() + "di,22\n")
     assert "erasures removed 3 posts" in project.ingest("--follows", follows)
     assert_erased()
+
+
+@pytest.mark.parametrize("named", ["@Ann", ANN])
+def test_someone_who_was_only_reposted_is_erased(project, named):
+    for name in ("a.json", "b.json"):  # so that post_copies has the repost too
+        project.save(name, lines(V1[1]).replace('"11"', f'"{ANN}"') + "\n" * len(name.strip("a")))
+    project.ingest()
+    assert files_holding(project.warehouse, "Tea", ANN) == {"posts", "post_copies"}
+    project.run("erase", "--user", named)
+    assert files_holding(project.warehouse, "Tea", ANN) == {"tombstones"}
+    assert project.rows("posts", "text", "interactions") == [("", [])]
+
+
+def test_erasure_is_true_where_the_platform_turns_deletion_vectors_on(project, classic):
+    warehouse = Warehouse(classic, str(project.warehouse))
+    with configured(classic, {"spark.databricks.delta.properties.defaults.enableDeletionVectors": "true"}):
+        posts = [
+            {"post_id": str(n), "user_id": user, "text": text}
+            for n, (user, text) in enumerate([(ANN, "secret"), ("2", "b")])
+        ]
+        warehouse.append(POSTS, warehouse.rows(POSTS, posts))
+        assert DeltaTable(project.warehouse / "posts").protocol().min_reader_version == 1
+        classic.sql(
+            f"ALTER TABLE delta.`{warehouse.path(POSTS)}` SET TBLPROPERTIES (delta.enableDeletionVectors = true)"
+        )
+        assert "needs Spark" in project.run("erase", "--user", ANN, "--engine", "embedded", status=2)
+        project.run("erase", "--user", ANN)
+    assert files_holding(project.warehouse, "secret", ANN) == {"tombstones"}
+    assert [row.text for row in warehouse.read(POSTS).collect()] == ["b"]

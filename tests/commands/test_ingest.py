@@ -4,15 +4,9 @@ import gzip
 
 import pytest
 
-from spark_hashtags.commands import ingest
-from spark_hashtags.ingest import plan
-from tests.commands.project import Project
+from spark_hashtags.ingest import splits
+from spark_hashtags.stages.ingest import PendingIngest
 from tests.ingest.samples import HEADER, IDS, LONG, ROWS, TIMES, V1, lines, table, v1
-
-
-@pytest.fixture
-def project(cli, tmp_path):
-    return Project(cli, tmp_path)
 
 
 def deletion(post_id):
@@ -65,13 +59,13 @@ def test_a_run_that_dies_before_its_last_commit_doubles_nothing(project, monkeyp
     def die(self):
         raise KeyboardInterrupt
 
-    # Without ids, and with the zone forgotten at first: the second reading gives other ids, and voids the first.
+    # Without ids, and with the zone forgotten at first: the second reading gives other ids.
     project.save("a.csv", table(["user", "date", "text"], *[["ann", "2021-03-14 11:09:26", "hi"]] * 2))
     project.save("b.json", lines(*numbered(*range(10, 20)), deletion("10")) + "{broken}\n")
     with monkeypatch.context() as patch:
-        patch.setattr(ingest._NewFiles, "_write_source_files", die)
+        patch.setattr(PendingIngest, "_write_source_files", die)
         project.ingest(status=130)
-    assert len(project.rows("posts", "post_id")) == 10
+    assert len(project.rows("posts", "post_id")) == 10 and "was killed" in project.run("status")
 
     assert "read as America/New_York" in project.ingest("--timezone", "America/New_York")
     assert project.rows("posts", "created_at") == [(TIMES[0],)] * 10
@@ -80,7 +74,7 @@ def test_a_run_that_dies_before_its_last_commit_doubles_nothing(project, monkeyp
 
 
 def test_a_split_file_a_cut_file_and_a_delta_table(project, spark, monkeypatch):
-    monkeypatch.setattr(plan, "_MIN_TASK_BYTES", 1)
+    monkeypatch.setattr(splits, "_MIN_TASK_BYTES", 1)
     sound = lines(*numbered(*range(1, 301)))
     project.save("large.json", sound + "{broken}\n" + sound)
     project.save("cut.json", lines(*numbered(400, 401))[:-30])

@@ -1,5 +1,7 @@
 """`recommend` and `evaluate` through the command line, on one small warehouse."""
 
+from datetime import timedelta
+
 import numpy as np
 import pytest
 from pyspark.sql import functions as F
@@ -7,6 +9,8 @@ from pyspark.sql import functions as F
 from spark_hashtags.commands.cli import execute
 from spark_hashtags.insight.report import users
 from spark_hashtags.insight.report.stored import Stored
+from spark_hashtags.synthetic.archive import write_archive
+from spark_hashtags.synthetic.world import World
 from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables.evaluate import METRICS
 from spark_hashtags.warehouse.tables.ingest import POSTS
@@ -113,3 +117,12 @@ def test_a_day_of_posts_gets_the_fallback(warehouse, cli):
     assert rows and all(row.fallback for row in rows)
     people = users.section(Stored(warehouse, archives.AS_OF), [])["people"]
     assert {score for person in people for _, _, score, _ in person["lists"]} == {None}  # not shown as chances
+
+
+def test_the_ranker_beats_bll_on_a_demo(project):
+    world = World(users=400, hashtags=150, posts=12_000, weeks=16)
+    write_archive(world, project.archive)
+    project.run("ingest", "--input", project.archive / "tweets", "--follows", project.archive / "follows.csv")
+    project.run("evaluate", "--model", "ranker", "--cutoffs", 1, "--until", world.end - timedelta(weeks=4))
+    found = {row[:3]: row[3] for row in project.rows("metrics", "metric", "model", "scope", "value")}
+    assert all(found["ndcg@10", "ranker", scope] > found["ndcg@10", "bll", scope] for scope in ("any", "new"))

@@ -8,7 +8,6 @@ import scipy.sparse as sp
 from pyspark.sql import functions as F
 from scipy.stats import ttest_ind
 
-from spark_hashtags.commands.options import Options
 from spark_hashtags.errors import UserError
 from spark_hashtags.evaluate import hazard_ablation
 from spark_hashtags.evaluate.forward import OriginSettings
@@ -17,6 +16,7 @@ from spark_hashtags.evaluate.studies import consistency, forecast, hidden_cells
 from spark_hashtags.evaluate.study import Archive
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.settings import ForecastSettings
+from spark_hashtags.settings import Options
 
 AS_OF, HOUR = datetime(2021, 3, 14, tzinfo=UTC), timedelta(hours=1)
 GRID, BRIEF = ForecastSettings(history=48, horizon=12, top=1), HcwmfSettings(max_sweeps=4)

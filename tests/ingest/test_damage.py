@@ -135,7 +135,9 @@ def test_a_100_mb_line_and_deep_nesting_are_refused_within_a_small_worker(tmp_pa
     contents.append(f"user,date,text\nbob,2021-03-14,{'x' * 10**8}\nann,2021-03-14,kept\n")
     for number, content in enumerate(contents):
         (tmp_path / str(number)).write_text(content)
-    worker = subprocess.run([sys.executable, "-c", WORKER, tmp_path], capture_output=True, text=True, check=True)
+    # Through a shell, since a direct child would inherit the peak memory of this process.
+    command = ["sh", "-c", '"$@" && true', "sh", sys.executable, "-c", WORKER, tmp_path]
+    worker = subprocess.run(command, capture_output=True, text=True, check=True)
     *texts, peak = worker.stdout.splitlines()
     assert [texts.count(text) for text in ("kept", RECORD_TOO_LARGE, NESTED_TOO_DEEP)] == [7, 3, 4]
     assert int(peak) < 10**9

@@ -9,11 +9,11 @@ import pytest
 from playwright.sync_api import expect
 
 import spark_hashtags as sh
-from spark_hashtags.commands.report import destination
 from spark_hashtags.insight.report.curves import HOUR, WINDOW_HOURS, busiest_window, cumulative
 from spark_hashtags.insight.report.page import render
 from spark_hashtags.insight.report.stored import LONGEST_TEXT
 from spark_hashtags.insight.settings import ReportSettings
+from spark_hashtags.stages.report import destination
 from spark_hashtags.warehouse.tables.ingest import POSTS, USERS
 from tests.dimensions.archives import MONDAY, post
 

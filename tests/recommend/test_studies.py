@@ -5,7 +5,6 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from spark_hashtags.commands.options import Options
 from spark_hashtags.errors import UserError
 from spark_hashtags.evaluate.hits import TargetRanks, draw_target_and_negatives
 from spark_hashtags.evaluate.pooling import mean_of_means, weighted_means
@@ -14,6 +13,7 @@ from spark_hashtags.evaluate.studies import STUDIES, ablation, audience
 from spark_hashtags.evaluate.studies.horizon import short_head
 from spark_hashtags.evaluate.study import Archive
 from spark_hashtags.recommend.ranker.results import lists_and_audiences
+from spark_hashtags.settings import Options
 from tests.recommend import archives
 from tests.recommend.archives import AS_OF
 from tests.recommend.reference import nearest, pattern_similarity

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 from pyspark.sql import functions as F
 
@@ -10,17 +7,7 @@ from spark_hashtags.runtime.delta_jars import JARS_VARIABLE, coordinate
 from spark_hashtags.runtime.embedded import is_embedded
 from spark_hashtags.runtime.java import require_java
 from spark_hashtags.runtime.placement import balance, partition_labels
-from tests.processes import environment as own_environment
-
-
-def command(*arguments, **environment):
-    return subprocess.run(
-        [sys.executable, "-m", "spark_hashtags", *map(str, arguments)],
-        env=own_environment() | environment,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+from tests.processes import command
 
 
 def test_without_java_spark_names_the_remedy(tmp_path):

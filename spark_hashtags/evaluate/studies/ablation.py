@@ -12,7 +12,8 @@ from spark_hashtags.evaluate import hazard_ablation
 from spark_hashtags.evaluate.backtest import report_notes, require_window, rolling_cutoffs, sampled_snapshot
 from spark_hashtags.evaluate.pooling import mean_of_means
 from spark_hashtags.evaluate.study import Archive, Figure, Study
-from spark_hashtags.recommend.accuracy import METRICS, Accuracy
+from spark_hashtags.forecast.settings import ForecastSettings
+from spark_hashtags.recommend.accuracy import METRICS, WINDOW, Accuracy
 from spark_hashtags.recommend.lists import SCOPES
 from spark_hashtags.recommend.ranker.training import Families, RankerTraining
 from spark_hashtags.recommend.registry import MODELS
@@ -62,4 +63,5 @@ STUDY = Study(
     partial(require_window, "ablation"),
     lambda figure: figure.model == "ranker" or figure.metric.endswith("added"),
     (ModelSettings, *hazard_ablation.SETTINGS),
+    lambda options: max(WINDOW, options[ForecastSettings].horizon_length),
 )

@@ -5,6 +5,7 @@
 
 import warnings
 from collections.abc import Iterator
+from datetime import timedelta
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from scipy.stats import ttest_ind
 
-from spark_hashtags.errors import UserError
+from spark_hashtags.errors import TooLittleDataError
 from spark_hashtags.evaluate.intervals import mean_interval
 from spark_hashtags.evaluate.settings import EvaluateSettings
 from spark_hashtags.evaluate.study import Archive, Figure, Study
@@ -59,7 +60,7 @@ def run(archive: Archive) -> list[Figure]:
     drawn = uses.select("user_id").distinct().orderBy(F.xxhash64("user_id", F.lit(seed)), "user_id")
     users = [row.user_id for row in drawn.limit(archive.options[EvaluateSettings].sample).collect()]
     if len(users) < 2:
-        raise UserError("The study consistency needs two users who posted a hashtag. Choose a later --until.")
+        raise TooLittleDataError("The study consistency needs two users who posted a hashtag. Choose a later --until.")
     ring = pa.table({"user_id": users, "partner": users[1:] + users[:1]})
     partners = F.broadcast(uses.sparkSession.createDataFrame(ring))
     uses = checkpoint(uses.join(partners, "user_id", "semi"))
@@ -72,4 +73,5 @@ STUDY = Study(
     "hashtags that a user repeated, and shared with a random other user; Welch's one-sided t-test",
     run,
     settings=(HcwmfSettings,),
+    test_window=lambda _: timedelta(0),
 )

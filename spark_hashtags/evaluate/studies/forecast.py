@@ -11,7 +11,7 @@ from spark_hashtags.evaluate.forward import ForecastTrial
 from spark_hashtags.evaluate.intervals import mean_interval
 from spark_hashtags.evaluate.study import Archive, Figure, Study
 from spark_hashtags.forecast.carry import recency_weights, rhythm
-from spark_hashtags.forecast.settings import HAZARD, MODELS
+from spark_hashtags.forecast.settings import HAZARD, MODELS, ForecastSettings
 from spark_hashtags.settings import show_time
 
 _BANDS = (0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1)
@@ -95,4 +95,5 @@ STUDY = Study(
     check=forward.require_future,
     headline=lambda found: found.setting == {"origin": "all"},
     settings=forward.SETTINGS,
+    test_window=lambda options: options[ForecastSettings].horizon_length,
 )

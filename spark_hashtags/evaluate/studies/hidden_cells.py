@@ -6,6 +6,7 @@ from the training cells or from all of them, which tells it where the hidden one
 
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import timedelta
 from itertools import chain
 from typing import NamedTuple
 
@@ -143,4 +144,5 @@ STUDY = Study(
         not f.hashtag and (f.setting["hidden_percent"], f.setting["varied"]) == (_MAIN_PERCENT, "hidden")
     ),
     settings=(ForecastSettings, HcwmfSettings),
+    test_window=lambda _: timedelta(0),
 )

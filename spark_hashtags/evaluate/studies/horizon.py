@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from spark_hashtags.errors import UserError
+from spark_hashtags.errors import TooLittleDataError
 from spark_hashtags.evaluate.backtest import chosen_models, report_notes, require_window, sampled_snapshot
 from spark_hashtags.evaluate.hits import HitTest, TargetRanks, target_ranks
 from spark_hashtags.evaluate.intervals import mean_interval
@@ -38,7 +38,7 @@ def check(archive: Archive) -> None:
     if archive.as_of - needed + WINDOW / 4 < archive.start:
         earliest = (archive.start + needed).replace(hour=0, minute=0, second=0)
         remedy = f"Use --until {show_time(earliest)} or later" if earliest + WINDOW <= archive.end else "Leave it out"
-        raise UserError(
+        raise TooLittleDataError(
             f"The study horizon needs {needed.days // 7} weeks of posts before --until and 4 after, "
             f"but the posts run from {show_time(archive.start)} to {show_time(archive.end)}. {remedy}."
         )

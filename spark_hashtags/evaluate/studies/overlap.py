@@ -6,6 +6,7 @@ neighbours, which shows how much overlap is chance.
 """
 
 from collections.abc import Iterator
+from datetime import timedelta
 from functools import reduce
 from itertools import chain
 from operator import getitem
@@ -147,4 +148,5 @@ STUDY = Study(
     run,
     headline=lambda figure: figure.setting["dimension"] == "all",
     settings=(ModelSettings,),
+    test_window=lambda _: timedelta(0),
 )

@@ -3,8 +3,9 @@
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.weeks import DAY, WEEK, start_of, week_of
-from spark_hashtags.dataset.census import Census, Day
+from spark_hashtags.dataset.census import Census
 from spark_hashtags.insight.report.stored import Record, Stored, plain, records
+from spark_hashtags.warehouse.post_days import Day
 from spark_hashtags.warehouse.tables.dimensions import USER_WEEKS
 from spark_hashtags.warehouse.tables.evaluate import METRICS
 from spark_hashtags.warehouse.tables.forecast import FORECASTS

@@ -52,14 +52,16 @@ class Model(ABC, Generic[State]):
     def score(self, users: Users, state: State) -> Scorer:
         """Apply the state to one block of users. This is a pure function, and runs on an executor."""
 
+    @property
+    def needs_dimensions(self) -> bool:
+        return self.patterns is not None
+
     def variants(self, settings: ModelSettings) -> list[Variant]:
         """List the hyperparameters that tuning chooses among. The first is used if there is nothing to tune on."""
         return [{}]
 
     def prepare(self, snapshot: Snapshot, request: Request) -> None:
         """Check the request before any model is tuned, so that one that cannot be met is refused early."""
-        if self.patterns:
-            snapshot.sources.hashtag_patterns(snapshot.as_of)  # builds the dimensions, under their own steps
 
     def extra_rows(self, snapshot: Snapshot, request: Request) -> dict[Table, DataFrame]:
         """Return this cutoff's rows of the model's `tables`.

@@ -32,6 +32,7 @@ class Ranker(Model[RankerState | Popularity]):
 
     name = "ranker"
     needs_core: ClassVar[bool] = False
+    needs_dimensions = True
     tables = (AUDIENCES, RANKER_MODELS)
 
     def fit(self, snapshot: Snapshot, variants: Sequence[Variant]) -> Blocks[RankerState | Popularity]:
@@ -47,8 +48,7 @@ class Ranker(Model[RankerState | Popularity]):
     def prepare(self, snapshot: Snapshot, request: Request) -> None:
         stored = None if request.refit else _stored_ranker(snapshot)
         item_indices(snapshot, request.audience)
-        if RankerTraining.of(snapshot, stored).plan.window:
-            snapshot.sources.hashtag_weeks(snapshot.as_of)  # builds the dimensions, under their own steps
+        RankerTraining.of(snapshot, stored)
 
     def extra_rows(self, snapshot: Snapshot, request: Request) -> dict[Table, DataFrame]:
         """Without a model both tables lose this cutoff's rows, and the lists are left to the fallback."""
@@ -56,6 +56,7 @@ class Ranker(Model[RankerState | Popularity]):
         learned = RankerTraining.of(snapshot).model()
         if request.refit:
             rows[RANKER_MODELS] = RANKER_MODELS.rows(snapshot.spark, [asdict(learned)] if learned else [])
+        snapshot.sources.progress("ranker: scoring every user (part 5 of 5)")
         if scored := lists_and_audiences(snapshot, request.n, item_indices(snapshot, request.audience)):
             rows[RECOMMENDATIONS], rows[AUDIENCES] = scored
         return rows

@@ -13,6 +13,7 @@ from spark_hashtags.recommend.ranker.history import Span
 from spark_hashtags.recommend.ranker.plan import TrainingPlan
 
 MIN_EXAMPLES_A_CLASS = 50  # positives, and negatives
+_EXAMPLES_FOR_THREADS = 100_000  # with fewer, threads mostly wait for each other; the trees are the same
 _ROUNDS = 450
 _PARAMETERS = {
     "objective": "binary",
@@ -90,6 +91,8 @@ def learn(
     columns = [k for k, name in enumerate(found.names) if families is None or family(name) in families]
     names = [found.names[k] for k in columns]
     parameters = _PARAMETERS | {"seed": seed % 2**31, "min_data_in_leaf": int(np.clip(positives // 100, 20, 200))}
+    if len(found.posted) < _EXAMPLES_FOR_THREADS:
+        parameters["num_threads"] = 1
     rounds = int(np.clip(2 * positives**0.5, 50, _ROUNDS))
     booster = lightgbm.train(parameters, lightgbm.Dataset(found.features[:, columns], found.posted), rounds)
     gains = booster.feature_importance("gain")

@@ -38,6 +38,7 @@ class RankerTraining:
         """Return the model for these families, trained on first use, or None if there is too little data."""
         if families not in self._models:
             found = self._examples if self.plan.days_before_cutoff else None
+            self._say("growing the trees", 4)
             self._models[families] = learn(found, self.plan, self.snapshot.settings.seed, families) if found else None
         learned = self._models[families]
         if not learned:
@@ -50,8 +51,12 @@ class RankerTraining:
             )
         return learned
 
+    def _say(self, work: str, part: int) -> None:
+        self.snapshot.sources.progress(f"ranker: {work} (part {part} of 5)")
+
     @cached_property
     def _records(self) -> Blocks[blocks.Records]:
+        self._say("reading each user's posts and words", 1)
         return blocks.records(self.snapshot, max(self.plan.days_before_cutoff, default=0) + WORD_DAYS)
 
     @cached_property
@@ -61,9 +66,10 @@ class RankerTraining:
     @cached_property
     def _inputs(self) -> "_TrainingInputs":
         snapshot, days_before_cutoff = self.snapshot, (0, *self.plan.days_before_cutoff)
-        metadata = blocks.hashtag_metadata(snapshot)
+        metadata, histories = blocks.hashtag_metadata(snapshot), self._histories
         words = metadata.words
-        counts = self._histories.map(lambda history: count_popularity(history, days_before_cutoff, words)).reduce(
+        self._say("counting how popular each hashtag was", 2)
+        counts = histories.map(lambda history: count_popularity(history, days_before_cutoff, words)).reduce(
             PopularityCounts.plus
         )
         return _TrainingInputs(
@@ -86,6 +92,7 @@ class RankerTraining:
             return [part for builder in builders for part in examples(builder, plan, seed)]
 
         found = distribute(spark, times).map(at, replicate(spark, self._inputs, len(times)))
+        self._say(f"making examples at {len(plan.days_before_cutoff)} earlier times", 3)
         parts = list(chain.from_iterable(found.stream()))
         return Examples.joined(parts) if parts else None
 

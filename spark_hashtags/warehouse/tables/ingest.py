@@ -23,6 +23,12 @@ POSTS = Table(
     ),
 )
 
+POST_COPIES = Table(
+    "post_copies",
+    "Other files' copies of stored posts, kept so that one can take over if the stored post's file is read another way",
+    POSTS.columns,
+)
+
 USERS = Table(
     "users",
     "One row for each author, and for each user in the --users file",
@@ -32,6 +38,8 @@ USERS = Table(
         Column("listed_id", "string", "The id in the --users file"),
         Column("listed_name", "string", "The case-folded handle in the --users file"),
         Column("attributes", "map<string,string>", "The other columns of the --users file; null if not listed there"),
+        Column("is_author", "boolean", "The archive has a post of theirs"),
+        Column("named_at", "timestamp", "When they last posted under user_name; null if no post gives a handle"),
     ),
 )
 
@@ -66,11 +74,12 @@ REJECTS = Table(
 
 SOURCE_FILES = Table(
     "source_files",
-    "One row for each file as last read, in which records = posts + duplicates + notices + rejects",
+    "One row for each file as last read, and for each replaced version that still has posts. In each,"
+    " records = posts + duplicates + notices + rejects",
     (
-        Column("source", "string", "The file's absolute path or URI"),
+        Column("source", "string", "The file's absolute path or URI; for a replaced version, then # and its time"),
         Column("role", "string", "posts, follows or users: the flag that named it"),
-        Column("status", "string", "read, truncated (its readable part was kept) or skipped (it holds no tweets)"),
+        Column("status", "string", "read, truncated (its readable part was kept), skipped (no tweets) or replaced"),
         Column("format", "string", "The formats found in it"),
         Column("records", "bigint", "Records in the file"),
         Column("posts", "bigint", "Records that were a post not seen before"),
@@ -84,5 +93,9 @@ SOURCE_FILES = Table(
         Column("modified_at", "timestamp", "Its modification time; with size, this tells whether it has changed"),
         Column("options", "string", "The reading flags that it was given, as JSON"),
         Column("run_id", "string", "The run that read it; see runs"),
+        Column(
+            "fingerprint", "bigint", "Hash of its size and its first and last bytes, by which it is known if it moves"
+        ),
+        Column("used_date_order", "boolean", "It has dates such as 03/04/2021, so --date-order can affect it"),
     ),
 )

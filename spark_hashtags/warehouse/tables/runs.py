@@ -8,7 +8,7 @@ RUNS = Table(
     (
         Column("run_id", "string", "Start time and a random suffix"),
         Column("job", "string", "The job's name"),
-        Column("status", "string", "succeeded or failed"),
+        Column("status", "string", "succeeded, failed, running, or killed once a later job finds that it never ended"),
         Column("started_at", "timestamp", "When the job started"),
         Column("finished_at", "timestamp", "When the job ended"),
         Column("as_of", "timestamp", "The cutoff that the job used, if it has one"),

@@ -1,10 +1,9 @@
 """What can be known of a job's size and needs before an engine starts, so that the right one is chosen."""
 
-import os
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from spark_hashtags.runtime.delta_log import suits_deltalake
 from spark_hashtags.runtime.engines import Workload
 from spark_hashtags.runtime.files import local_path
 from spark_hashtags.settings import WarehouseSettings
@@ -21,10 +20,13 @@ def workload_of(place: WarehouseSettings, new_posts: int = 0, spark_models: Iter
     reasons = [f"The model {name} is MLlib's" for name in spark_models]
     if place.catalog_schema:
         reasons.append("--schema registers the tables in Spark's catalog")
-    if re.search(r"%[0-9A-Fa-f]{2}|\\", str(folder.resolve()).replace(os.sep, "/")):  # deltalake would decode it
-        reasons.append(f"The path {folder} has a percent code or a backslash")
-    return Workload(max(new_posts, _stored_posts(folder / POSTS.name)), needs_spark=next(iter(reasons), None))
+    if not suits_deltalake(folder / POSTS.name):
+        reasons.append(
+            f"{folder} has a percent code or a backslash in its path, or Delta features such as deletion vectors"
+        )
+    return Workload(new_posts + stored_posts(folder), needs_spark=next(iter(reasons), None))
 
 
-def _stored_posts(table: Path) -> int:
-    return sum(file.stat().st_size for file in table.glob("*.parquet")) // _STORED_POST_BYTES
+def stored_posts(warehouse: Path) -> int:
+    """An estimate, from the size of the files."""
+    return sum(file.stat().st_size for file in (warehouse / POSTS.name).glob("*.parquet")) // _STORED_POST_BYTES

@@ -10,12 +10,12 @@ from functools import partial, reduce
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from spark_hashtags.commands.job import Run
 from spark_hashtags.common.digest import digest
 from spark_hashtags.common.weeks import before, monday, start_of, week_at, week_number, week_of
 from spark_hashtags.dataset.census import Census
 from spark_hashtags.dimensions.lexicon import Lexicon
 from spark_hashtags.dimensions.parts import Parts, weekly_parts
+from spark_hashtags.stages.run import Run
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables.dimensions import HASHTAG_WEEK_PARTS, POST_SCORES, USER_WEEK_PARTS
@@ -28,7 +28,7 @@ def scoring_method(lexicon: Lexicon) -> str:
     return f"{SCORING} {digest(lexicon.content())}"
 
 
-def parts_before(run: Run, posts: DataFrame, census: Census, lexicon: Lexicon, *, keep: bool) -> Parts:
+def parts_before(run: Run, posts: DataFrame, census: Census, lexicon: Lexicon) -> Parts:
     """The parts of all posts before the census's cutoff: stored ones where they hold, and the rest computed now."""
     warehouse, current = run.warehouse, week_of(census.as_of)
     wanted = census.fingerprints(scoring_method(lexicon))
@@ -42,11 +42,13 @@ def parts_before(run: Run, posts: DataFrame, census: Census, lexicon: Lexicon, *
     }
     reused = wanted.keys() - outdated
     unscored = sorted(outdated & wanted.keys())
+    if not unscored and not outdated - {current} and reused:
+        return Parts(*(warehouse.read(table).where(_among(reused)) for table in TABLES))
     recent = before(posts, census.as_of).where(week_at(F.col("created_at")).isin(unscored))
     recent = recent.where(F.col("created_at") >= F.lit(start_of(min(unscored, default=current))))  # skips old files
     fresh = weekly_parts(recent, lexicon)
 
-    if keep and (ended := outdated - {current}):
+    if ended := outdated - {current}:
         fingerprints = F.array(*(F.lit(wanted.get(week, 0)).cast("long") for week in range(min(ended), current)))
         stamps = {
             "fingerprint": F.get(fingerprints, week_number(F.col("week")) - min(ended)),
