@@ -1,0 +1,105 @@
+"""Which engine runs, and that the two agree."""
+
+import pytest
+
+from spark_hashtags.errors import UserError
+from spark_hashtags.runtime import engines
+from spark_hashtags.runtime.delta import configured
+from spark_hashtags.runtime.engines import CROSSOVER_POSTS, Workload, choose_engine
+from spark_hashtags.synthetic.archive import write_archive
+from spark_hashtags.synthetic.world import World
+from spark_hashtags.warehouse.store import Warehouse
+from spark_hashtags.warehouse.tables import all_tables
+from spark_hashtags.warehouse.tables.dataset import CORE
+from tests.archives import EDGE_CASES, QUICK
+from tests.commands.project import Project
+from tests.processes import command, finish, submit
+from tests.tables import assert_same_tables, table_names
+
+LARGE, MLLIB = Workload(CROSSOVER_POSTS + 1), Workload(needs_spark="The model als is MLlib's")
+
+
+@pytest.mark.parametrize(
+    ("wanted", "workload", "java", "engine"),
+    [
+        ("auto", Workload(10), True, "embedded"),
+        ("auto", LARGE, True, "spark"),
+        ("auto", MLLIB, True, "spark"),
+        ("auto", LARGE, False, "embedded"),
+        ("embedded", LARGE, True, "embedded"),
+        ("spark", Workload(10), True, "spark"),
+    ],
+)
+def test_the_choice_of_engine(spark, monkeypatch, wanted, workload, java, engine):
+    monkeypatch.setattr(engines, "has_java", lambda: java)
+    assert choose_engine(wanted, workload) == engine
+    monkeypatch.setenv("PYSPARK_GATEWAY_PORT", "1")  # as under spark-submit
+    assert choose_engine(wanted, workload) == "spark"
+
+
+def test_als_says_that_it_needs_spark(project, monkeypatch):
+    assert "als is MLlib's, so it needs Spark" in project.run(
+        "recommend", "--model", "als", "--engine", "embedded", status=2
+    )
+    monkeypatch.setattr(engines, "has_java", lambda: False)
+    with pytest.raises(UserError, match="Install Java"):
+        choose_engine("auto", MLLIB)
+
+
+def test_without_java_a_process_goes_from_the_demo_to_the_report_and_ends(tmp_path):
+    place, bare = ("--warehouse", tmp_path / "warehouse"), {"JAVA_HOME": "", "PATH": str(tmp_path)}
+    done = command("demo", "--out", tmp_path, "--posts", 300, "--users", 20, "--weeks", 2, **bare)
+    assert done.returncode == 0 and "Starting the embedded engine" in done.stderr, done.stderr
+    done = command("pipeline", *place, "--out", tmp_path / "report.html", **bare)
+    assert done.returncode == 0 and (tmp_path / "report.html").exists(), done.stderr
+    assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("name", EDGE_CASES)
+def test_the_pipeline_takes_a_degenerate_archive(project, name):
+    project.save("posts.csv", EDGE_CASES[name])
+    printed = project.pipeline()
+    assert ("left out" in printed) == (name in ("no hashtags", "one user"))
+    assert set(project.states().values()) == {"current"}
+
+
+def test_both_engines_give_every_table_and_continue_each_others_warehouse(cli, on_spark, tmp_path):
+    """Spark runs in a session of the caller's, in another time zone. Some users have no group, and one no counts."""
+    embedded, on_classic = (Project(cli, tmp_path / name) for name in ("embedded", "spark"))
+    write_archive(World(users=40, hashtags=15, posts=1_200, weeks=10), files := tmp_path / "files")
+    (files / "users.csv").write_text("".join((files / "users.csv").read_text().splitlines(True)[:30]))
+    (files / "tweets" / "more.csv").write_text(
+        "user,date,text\nplain,2021-02-01,#y2020a2021\nother,2021-02-02,#y2020a2021 @plain\n"
+    )
+    settings = QUICK.replace('"top-popularity"', '"ranker", "integrated", "knn-user"').replace(
+        '["ranking"]', '["forecast", "consistency"]'
+    )
+    flags = ("--users", files / "users.csv", "--follows", files / "follows.csv", "--group-by", "community")
+    embedded.archive = on_classic.archive = files / "tweets"
+
+    embedded.pipeline(*flags, settings=settings)
+    with on_spark() as spark, configured(spark, {"spark.sql.session.timeZone": "America/New_York"}):
+        assert "Starting Spark" in on_classic.pipeline(*flags, settings=settings)
+        commits = embedded.commits()
+        embedded.pipeline(*flags, settings=settings)
+        assert embedded.commits() == commits
+        stored = Warehouse(spark, str(embedded.warehouse)).read(CORE).select("as_of").toArrow()[0][0].as_py()
+        assert stored == embedded.rows("core", "as_of")[0][0]
+    assert table_names(on_classic.warehouse) == set(all_tables()) - {"runs", "source_files", "post_copies"}
+    assert_same_tables(embedded.warehouse, on_classic.warehouse)
+    assert [dict(found)["engine"] for one in (embedded, on_classic) for (found,) in one.rows("runs", "versions")] == [
+        "embedded",
+        "spark",
+    ]
+
+    commits = on_classic.commits()
+    on_classic.pipeline(*flags, settings=settings)
+    assert on_classic.commits() == commits
+
+
+def test_spark_submit_runs_the_main_job_on_spark(project, on_spark, tmp_path):
+    path = project.save("posts.csv", EDGE_CASES["no groups"])
+    flags = ["--input", path, "--top", "2", "--bin", "1d", "--engine", "embedded"]
+    assert "Starting Spark" in finish(submit("train_hcwmf", *flags, "--warehouse", tmp_path / "submitted"))
+    project.run("train-hcwmf", *flags)
+    assert_same_tables(tmp_path / "submitted", project.warehouse)

@@ -1,0 +1,47 @@
+"""The routine of docs/maintenance.md, with the default models and studies."""
+
+from collections import Counter
+
+from spark_hashtags.stages.runner import Runner
+from tests.archives import monday, weekly_files
+from tests.commands.project import Project
+from tests.tables import assert_same_tables, table_names
+
+START, WEEKS, KEEP = 6, 12, 8
+
+
+def test_twelve_weeks_keep_what_the_docs_say_and_run_nothing_twice(project, cli, tmp_path, monkeypatch):
+    built, build = Counter(), Runner._build
+
+    def counted(self, stage, as_of):
+        built[stage.name, as_of] += 1
+        return build(self, stage, as_of)
+
+    monkeypatch.setattr(Runner, "_build", counted)
+    files, last = weekly_files(START + WEEKS, 60, 20), START + WEEKS
+    project.save("first.jsonl", b"".join(files[:START]))
+    for week in range(START, last):
+        project.save(f"week {week}.jsonl", files[week])
+        printed = project.pipeline("--until", monday(week + 1))
+        assert "stale" not in printed and "left out" not in printed and ("Reading 1 file," in printed or week == START)
+        project.run("maintain", "--keep", KEEP)
+    commits = project.commits()
+    project.pipeline("--until", monday(last))
+    assert set(built.values()) == {1} and len(built) == 8 * WEEKS and project.commits() == commits
+    assert len(set(project.rows("post_scores", "week", "run_id"))) == last  # each week was scored by one run
+
+    newest = [monday(week) for week in range(last - KEEP + 1, last + 1)]
+    for table in ("spread", "forecasts", "user_weeks", "core", "recommendations"):
+        assert [day for (day,) in project.cutoffs(table)] == newest
+    assert Counter(study for study, _ in project.cutoffs("metrics", "study")) == dict.fromkeys(
+        ("ranking", "forecast", "consistency"), KEEP
+    )
+    assert list(project.states().values()) == ["current"] * 8 * KEEP
+    runs = {run_id for (run_id,) in project.rows("runs", "run_id")}
+    assert {run_id for (run_id,) in project.rows("recommendations", "run_id")} <= runs
+
+    whole = Project(cli, tmp_path / "whole")
+    whole.save("all.jsonl", b"".join(files))
+    whole.pipeline("--until", monday(last))
+    project.run("maintain", "--keep", 1)
+    assert_same_tables(project.warehouse, whole.warehouse, table_names(whole.warehouse))
