@@ -1,13 +1,14 @@
-"""What one more week costs for ingest, text scores and raw weekly parts, against the first 41.
+"""What one more week costs against the first 41, each in a new process and on the default engine.
 
-    python benchmarks/added_week.py --gigabytes 7 --folder DIR
+    python benchmarks/added_week.py --gigabytes 7 --folder DIR [--work pipeline]
 
-It shares its archive with `scale.py`. An added week is the last week's posts again, with later times and new ids.
-One is added in the first run's Spark session, and another in a new session, which pays for Spark's start and warm-up.
+By default the work is what a weekly run does not repeat: ingest, text scores and raw weekly parts. It shares its
+archive with `scale.py`. The added week is the last week's posts again, with later times and new ids.
 """
 
 import argparse
 import gzip
+import os
 import subprocess
 import sys
 import tempfile
@@ -16,15 +17,17 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import orjson
-from scale import SUBMIT, world_of
+from scale import world_of
 
-from spark_hashtags.commands.ingest import prepare
+from spark_hashtags.commands.cli import dispatch
 from spark_hashtags.common.weeks import WEEK
-from spark_hashtags.dataset.census import take_census
+from spark_hashtags.dataset.census import Census
 from spark_hashtags.dimensions.lexicon import load_lexicon
+from spark_hashtags.ingest.plan import find_files
 from spark_hashtags.ingest.settings import IngestSettings
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import Options, WarehouseSettings
+from spark_hashtags.stages.ingest import ingest, ingest_workload
 from spark_hashtags.stages.weekly_parts import parts_before
 from spark_hashtags.stages.writing import writing
 from spark_hashtags.synthetic.archive import tweet, write_archive
@@ -45,46 +48,50 @@ def write_week(world: World, added: int, folder: Path) -> None:
         (folder / f"{index}.jsonl.gz").write_bytes(gzip.compress(lines, compresslevel=1))
 
 
-def load(inputs: list[Path], warehouse: Path, as_of: datetime) -> None:
-    """The first steps of `pipeline`'s stages `ingest` and `dimensions`."""
-    files, console = IngestSettings(input=tuple(map(str, inputs))), Console()
-    with writing("benchmark", Options(WarehouseSettings(warehouse=str(warehouse)), files), console) as run:
-        prepare(run, files).commit()
+def parts(inputs: list[str], warehouse: Path, as_of: datetime) -> None:
+    """The stage `ingest` and the first step of `dimensions`, on the engine that the job `ingest` would choose."""
+    files, console = IngestSettings(input=tuple(inputs)), Console()
+    options, listing = Options(WarehouseSettings(warehouse=str(warehouse)), files), find_files(files, str(warehouse))
+    with writing("benchmark", options, console, ingest_workload(options, listing, alone=True)) as run:
+        ingest(run, listing)
         with console.step("Scoring text and adding up the weeks"):
-            posts = run.warehouse.read(POSTS)
-            parts_before(run, posts, take_census(posts, as_of), load_lexicon(None, None), keep=True)
+            census = Census(as_of, run.post_days.before(as_of))
+            parts_before(run, run.warehouse.read(POSTS), census, load_lexicon(None, None))
+
+
+def pipeline(inputs: list[str], warehouse: Path, as_of: datetime) -> None:
+    place = ["--warehouse", str(warehouse), "--out", f"{warehouse}.html"]
+    dispatch(["pipeline", "--input", *inputs, *place, "--until", as_of.isoformat()])
+
+
+WORK = {"parts": parts, "pipeline": pipeline}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--gigabytes", type=float, required=True, help="of the archive, before compression")
     parser.add_argument("--folder", type=Path, required=True)
-    parser.add_argument("--work", type=Path, help=argparse.SUPPRESS)  # these two are for its own `spark-submit`
-    parser.add_argument("--added", type=int, nargs="*", help=argparse.SUPPRESS)
+    parser.add_argument("--work", choices=WORK, default="parts")
+    parser.add_argument("--inside", type=Path, help=argparse.SUPPRESS)  # these two are for its own processes
+    parser.add_argument("--added", type=int, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    world, folder = world_of(arguments.gigabytes), arguments.folder / f"{arguments.gigabytes:g}"
-    if work := arguments.work:
-        for added in arguments.added:
-            started, weeks = time.perf_counter(), (work / str(week + 1) for week in range(added))
-            load([folder / "tweets", *weeks], work / "warehouse", world.end + timedelta(weeks=added))
-        (work / "last").write_text(str(time.perf_counter() - started))
+    world, folder = world_of(arguments.gigabytes), arguments.folder.absolute() / f"{arguments.gigabytes:g}"
+    if inside := arguments.inside:
+        inputs = [str(folder / "tweets"), *[str(inside / "week")] * arguments.added]
+        WORK[arguments.work](inputs, inside / "warehouse", world.end + timedelta(weeks=arguments.added))
         return
 
     write_archive(world, folder)
-    with tempfile.TemporaryDirectory(dir=folder) as work:
+    with tempfile.TemporaryDirectory(dir=folder) as inside:
 
-        def session(*added: str) -> float:
-            started = time.perf_counter()
-            subprocess.run([*SUBMIT, __file__, *sys.argv[1:], "--work", work, "--added", *added], check=True)
+        def seconds(added: int) -> float:
+            started, command = time.perf_counter(), [sys.executable, *sys.argv, "--inside", inside, f"--added={added}"]
+            subprocess.run(command, env={"SPARK_DRIVER_MEMORY": "6g"} | os.environ, check=True)
             return time.perf_counter() - started
 
-        for added in (1, 2):
-            write_week(world, added, Path(work, str(added)))
-        both, warm = session("0", "1"), float(Path(work, "last").read_text())
-        first, cold = both - warm, session("2")
-    print(f"\nThe first 41 weeks take {first:.0f} s.")
-    for where, seconds in (("the same", warm), ("a new", cold)):
-        print(f"One more in {where} session takes {seconds:.0f} s, which is {seconds / first:.2f} of that.")
+        write_week(world, 1, Path(inside, "week"))
+        first, second = seconds(0), seconds(1)
+    print(f"\nThe first 41 weeks take {first:.0f} s, and one more {second:.0f} s: a share of {second / first:.2f}.")
 
 
 if __name__ == "__main__":

@@ -20,6 +20,21 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture go to one process. Those on Spark take longest, so they start first."""
+
+    def group(item):
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        if "on_spark" in item.fixturenames or parameters.get("either_engine") == "spark" or "slow" in item.keywords:
+            return "spark"
+        return "insight" if item.path.parent.name == "insight" else f"{item.path.parent.name}-{item.path.stem}"
+
+    items.sort(key=lambda item: (group(item) != "spark", item.path.parent.name != "stages"))
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group(item)))
+
+
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     """The embedded engine, on which most tests run, with a scratch folder for those that run no job."""

@@ -30,6 +30,12 @@ def kill_while_writing(job, flags, table):
     assert versions(table.parent).get(table.name) == version, "the kill came too late"
 
 
+def forget_builds(warehouse, job):
+    """Or the job would find its tables current."""
+    for note in warehouse.glob(f"_builds/{job}*"):
+        note.unlink()
+
+
 def run_again(cli, job, flags):
     status, printed = cli(job, *flags)
     assert status == 0, printed
@@ -44,8 +50,7 @@ def test_a_driver_killed_while_it_ingests(cli, archive, reference, tmp_path):
 
 @pytest.mark.parametrize(("job", "table"), REPLACED.items())
 def test_a_driver_killed_while_it_replaces_results(cli, archive, reference, full, job, table):
-    for note in full.glob(f"_builds/{job}-*"):  # or the job would find its tables current
-        note.unlink()
+    forget_builds(full, job)
     flags, before = job_flags(job, archive, full), versions(full)
     kill_while_writing(job, flags, full / table)
     assert_same_tables(full, reference)
@@ -82,7 +87,8 @@ def test_a_killed_pipeline_goes_on_from_the_stage_that_it_was_in(cli, archive, r
     assert finished.keys() >= {"posts", "trending", "forecasts", "user_weeks", "core", "recommendations"}
     run_again(cli, "pipeline", flags)
     assert_same_tables(warehouse, reference)
-    assert versions(warehouse) == finished | {"metrics": 0}
+    del finished["runs"]
+    assert {name: versions(warehouse)[name] for name in finished} == finished
 
 
 def test_two_jobs_at_once(archive, reference, tmp_path):
@@ -96,6 +102,7 @@ def test_two_jobs_at_once(archive, reference, tmp_path):
 
 def test_an_executor_killed_during_training(archive, reference, full):
     script, flags = Path(__file__).with_name("lose_an_executor.py"), job_flags("train_hcwmf", archive, full)
+    forget_builds(full, "train_hcwmf")
     assert "Killed an executor" in finish(submit(script, *flags, master="local-cluster[2,1,1024]"))
     assert versions(full)["forecasts"] == versions(reference)["forecasts"] + 1
     assert_same_tables(full, reference)

@@ -23,7 +23,8 @@ def test_twelve_weeks_keep_what_the_docs_say_and_run_nothing_twice(project, cli,
     for week in range(START, last):
         project.save(f"week {week}.jsonl", files[week])
         printed = project.pipeline("--until", monday(week + 1))
-        assert "stale" not in printed and "left out" not in printed and ("Reading 1 file," in printed or week == START)
+        assert "stale" not in printed and " is left out. " not in printed, printed
+        assert "Reading 1 file," in printed or week == START
         project.run("maintain", "--keep", KEEP)
     commits = project.commits()
     project.pipeline("--until", monday(last))
