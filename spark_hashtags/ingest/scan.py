@@ -31,7 +31,7 @@ from spark_hashtags.ingest.records import (
 )
 from spark_hashtags.runtime.engines import numbered_tasks
 from spark_hashtags.runtime.files import readable
-from spark_hashtags.runtime.scratch import Shared, checkpoint
+from spark_hashtags.runtime.scratch import Shared, cache
 
 POST, DELETE, REJECT, FOLLOW, USER, REPORT = range(6)
 
@@ -55,7 +55,7 @@ _BATCH_CHARS = 16 << 20
 
 
 class Scan:
-    """The records of the splits, read once and checkpointed."""
+    """The records of the splits, read once and cached."""
 
     def __init__(self, spark: SparkSession, splits: Sequence[Split], tasks: Sequence[Sequence[int]]):
         work = Shared([[(number, splits[number]) for number in task] for task in tasks])
@@ -66,7 +66,7 @@ class Scan:
                 table = spark.read.format("delta").load(readable(spark, split.file.name))
                 table = table.withColumn(_PARTITION, F.spark_partition_id())
                 frames.append(table.mapInArrow(partial(_read_table, number, split), schema))
-        self._rows = checkpoint(reduce(lambda a, b: a.union(b), frames))
+        self._rows = cache(reduce(lambda a, b: a.union(b), frames))
 
     def reports(self) -> list[tuple[int, Report]]:
         """Each split's number and report, in order."""

@@ -8,13 +8,15 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 
+from spark_hashtags.runtime.engines import is_classic
 from spark_hashtags.runtime.files import Folder
 
 T = TypeVar("T")
@@ -28,6 +30,7 @@ class Scratch:
 
     parent: Folder
     direct: bool = True
+    cached: list[DataFrame] = field(default_factory=list, compare=False, repr=False)
 
     def new_name(self) -> str:
         """A name within `parent` that nothing has used."""
@@ -45,6 +48,8 @@ class Scratch:
         return rows.sparkSession.read.schema(rows.schema.toNullable()).parquet(self.parent.pattern(name))
 
     def clear(self) -> None:
+        while self.cached:
+            self.cached.pop().unpersist()
         self.parent.delete(SCRATCH)
 
 
@@ -71,6 +76,17 @@ def checkpoint(rows: DataFrame) -> DataFrame:
     """
     scratch = _current.get(None)
     return scratch.store(rows, scratch.new_name()) if scratch else rows
+
+
+def cache(rows: DataFrame) -> DataFrame:
+    """Like `checkpoint`, for rows that come from outside the warehouse and can be computed again.
+
+    Classic Spark keeps them on the executors' disks, which beats Parquet, and repeats a lost executor's tasks.
+    """
+    if not is_classic(rows.sparkSession):
+        return checkpoint(rows)
+    current_scratch().cached.append(rows.persist(StorageLevel.DISK_ONLY))
+    return rows
 
 
 class Shared(Generic[T]):

@@ -161,10 +161,14 @@ class PendingIngest:
 
     def _write_posts_and_people(self) -> None:
         warehouse, changes = self._warehouse, self._changes
-        if changes:
-            changes.write()
+        writes = [changes.write] if changes else []
         if changes or self._has(contents.USERS):
-            warehouse.overwrite(USERS, self._without_erased(people.users(self._authors(), self._listed_users())))
+            authors = self._authors_with_added()
+            if authors is None:
+                warehouse.together(*writes)
+                authors, writes = people.authors(warehouse.read(POSTS)), []
+            listed = self._without_erased(people.users(authors, self._listed_users()))
+            warehouse.together(*writes, partial(warehouse.overwrite, USERS, listed))
         users = warehouse.read(USERS)
         follows = self._scan.follows if self._has(contents.FOLLOWS) else None
         if follows is None and USERS.name in warehouse.written and self._had(contents.FOLLOWS):
@@ -172,16 +176,15 @@ class PendingIngest:
         if follows is not None:
             warehouse.overwrite(FOLLOWS, self._without_erased(people.resolved_follows(follows, users)))
 
-    def _authors(self) -> DataFrame:
-        """From the stored users and the added posts, unless posts have gone or format 1 wrote the users."""
-        changes, stored = self._changes, self._warehouse.read(USERS)
-        if (
-            self._warehouse.exists(USERS)
-            and (not changes or changes.only_adds)
-            and stored.where("is_author IS NULL").isEmpty()
-        ):
-            return people.authors(changes.added if changes else self._warehouse.empty(POSTS), stored)
-        return people.authors(self._warehouse.read(POSTS))
+    def _authors_with_added(self) -> DataFrame | None:
+        """From the stored users and the added posts. None if posts have gone or format 1 wrote the users."""
+        warehouse, changes = self._warehouse, self._changes
+        added, stored = changes.added if changes else warehouse.empty(POSTS), warehouse.read(USERS)
+        if not warehouse.exists(USERS):
+            return None if warehouse.exists(POSTS) else people.authors(added)
+        if (not changes or changes.only_adds) and stored.where("is_author IS NULL").isEmpty():
+            return people.authors(added, stored)
+        return None
 
     def _listed_users(self) -> DataFrame | None:
         if self._has(contents.USERS):
