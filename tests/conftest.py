@@ -13,6 +13,7 @@ from spark_hashtags.runtime.java import has_java
 from spark_hashtags.runtime.scratch import Scratch, using_scratch
 from spark_hashtags.warehouse.store import Warehouse
 from tests.commands.project import Project
+from tests.processes import SMALL_DATA
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -48,7 +49,7 @@ def on_spark(tmp_path_factory):
     """A context in which classic Spark, in local mode, is the caller's own session."""
     if not has_java():
         pytest.skip("Spark needs Java, and there is none on PATH or under JAVA_HOME")
-    properties = {"spark.master": "local[2]", "spark.ui.enabled": "false", "spark.sql.shuffle.partitions": "2"}
+    properties = {"spark.master": "local[2]", **SMALL_DATA}
     folder, sessions = tmp_path_factory.mktemp("scratch"), []
 
     @contextmanager

@@ -18,6 +18,11 @@ ROOT = Path(__file__).parents[1]
 SPARK_HOME = Path(pyspark.__file__).parent
 SETTINGS = ROOT / "tests" / "slow" / "settings.toml"
 WORLD = World(users=200, hashtags=40, posts=6000, weeks=8)
+SMALL_DATA = {
+    "spark.ui.enabled": "false",
+    "spark.sql.shuffle.partitions": "2",
+    "spark.databricks.delta.snapshotPartitions": "1",
+}
 _PATIENCE_SECONDS = 3600
 
 
@@ -56,9 +61,7 @@ def submit(job, *flags, master="local[2]", properties=None):
     """The command line that submits a job, or any script."""
     properties = {
         "spark.pyspark.python": sys.executable,
-        "spark.ui.enabled": "false",
-        "spark.sql.shuffle.partitions": 2,
-        "spark.databricks.delta.snapshotPartitions": 1,
+        **SMALL_DATA,
         # These JVMs do not live long enough to repay the optimising compiler.
         **{
             f"spark.{role}.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"

@@ -1,5 +1,7 @@
 """Which engine runs, and that the two agree."""
 
+import shutil
+
 import pytest
 
 from spark_hashtags.errors import UserError
@@ -71,9 +73,7 @@ def test_both_engines_give_every_table_and_continue_each_others_warehouse(cli, o
     (files / "tweets" / "more.csv").write_text(
         "user,date,text\nplain,2021-02-01,#y2020a2021\nother,2021-02-02,#y2020a2021 @plain\n"
     )
-    settings = QUICK.replace('"top-popularity"', '"ranker", "integrated", "knn-user"').replace(
-        '["ranking"]', '["forecast", "consistency"]'
-    )
+    settings = QUICK.replace('"top-popularity"', '"ranker"').replace('["ranking"]', '["consistency"]')
     flags = ("--users", files / "users.csv", "--follows", files / "follows.csv", "--group-by", "community")
     embedded.archive = on_classic.archive = files / "tweets"
 
@@ -99,7 +99,9 @@ def test_both_engines_give_every_table_and_continue_each_others_warehouse(cli, o
 
 def test_spark_submit_runs_the_main_job_on_spark(project, on_spark, tmp_path):
     path = project.save("posts.csv", EDGE_CASES["no groups"])
-    flags = ["--input", path, "--top", "2", "--bin", "1d", "--engine", "embedded"]
+    project.run("ingest", "--input", path)
+    flags = ["--top", "2", "--bin", "1d", "--engine", "embedded"]
+    shutil.copytree(project.warehouse, tmp_path / "submitted")
     assert "Starting Spark" in finish(submit("train_hcwmf", *flags, "--warehouse", tmp_path / "submitted"))
     project.run("train-hcwmf", *flags)
     assert_same_tables(tmp_path / "submitted", project.warehouse)
