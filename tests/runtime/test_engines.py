@@ -73,7 +73,9 @@ def test_both_engines_give_every_table_and_continue_each_others_warehouse(cli, o
     (files / "tweets" / "more.csv").write_text(
         "user,date,text\nplain,2021-02-01,#y2020a2021\nother,2021-02-02,#y2020a2021 @plain\n"
     )
-    settings = QUICK.replace('"top-popularity"', '"ranker"').replace('["ranking"]', '["consistency"]')
+    settings = QUICK.replace('"top-popularity"', '"ranker", "integrated", "knn-user"').replace(
+        '["ranking"]', '["consistency"]'
+    )
     flags = ("--users", files / "users.csv", "--follows", files / "follows.csv", "--group-by", "community")
     embedded.archive = on_classic.archive = files / "tweets"
 
