@@ -95,7 +95,7 @@ def test_ranking_measures_the_lists_that_recommend_stores(filled, cli):
     [
         (("recommend", "--model", "integrate"), "2021-06-07", "Did you mean integrated?"),
         (("evaluate", "--study", "hitrate"), "2021-06-07", "Did you mean hit-rate?"),
-        (("evaluate", "--study", "overlap", "ranking"), "2021-06-28", "or earlier"),
+        (("evaluate", "--study", "overlap", "ranking", "--engine", "embedded"), "2021-06-28", "or earlier"),
         (("recommend", "--audience", "#Topic1x"), "2021-06-07", "Did you mean #topic1?"),
         (("recommend", "--model", "bll", "--no-refit"), "2021-06-07", "Add ranker to --model"),
         (("recommend", "--model", "svd"), "2021-02-16", "Run `build-core` with a smaller --k"),
