@@ -23,9 +23,9 @@ import psutil
 from dimensions_peer import obvious_job
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
+from session import job_session
 
 from spark_hashtags.commands.cli import execute
-from spark_hashtags.runtime.classic import start_session
 from spark_hashtags.synthetic.frames import posts_frame
 from spark_hashtags.synthetic.world import World
 from spark_hashtags.warehouse.store import Warehouse
@@ -136,7 +136,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        bench = Bench(start_session("benchmark"), arguments.folder or Path(temporary))
+        bench = Bench(job_session(), arguments.folder or Path(temporary))
         if arguments.measure != ["memory"]:
             bench.ours(world_of(arguments.posts // 20))
         for measure in arguments.measure:

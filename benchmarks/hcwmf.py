@@ -20,6 +20,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.ml.recommendation import ALS
 from pyspark.sql import functions as F
+from session import job_session
 
 from spark_hashtags.errors import UserError
 from spark_hashtags.forecast.activity import distinct_rows, ones_matrix
@@ -30,7 +31,6 @@ from spark_hashtags.forecast.hcwmf.kernel import UserBlock
 from spark_hashtags.forecast.hcwmf.reference import DenseProblem, attenuation
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.hcwmf.trainer import fit, random_start
-from spark_hashtags.runtime.classic import start_session
 from spark_hashtags.runtime.engines import parallelism
 from spark_hashtags.runtime.files import open_folder
 from spark_hashtags.runtime.scratch import Scratch, using_scratch
@@ -159,7 +159,7 @@ def main():
     parser.add_argument("--users", type=int)
     arguments = parser.parse_args()
     study, users = studies[arguments.study]
-    spark, matrix = start_session("benchmark"), burst(arguments.users or users)
+    spark, matrix = job_session(), burst(arguments.users or users)
     distinct = distinct_rows(matrix).rows.shape[0]
     print(f"{matrix.shape[0]:,} users x {BINS} bins, {matrix.nnz:,} ones, {distinct:,} distinct rows (synthetic)")
     with tempfile.TemporaryDirectory() as folder, using_scratch(Scratch(open_folder(spark, folder))):

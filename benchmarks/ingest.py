@@ -27,13 +27,13 @@ from pathlib import Path
 import duckdb
 from deltalake import DeltaTable, write_deltalake
 from pyspark.sql import functions as F
+from session import job_session
 
 from spark_hashtags.commands.cli import execute
 from spark_hashtags.ingest.listing import list_files
 from spark_hashtags.ingest.reader import Split
 from spark_hashtags.ingest.reading import ReadOptions
 from spark_hashtags.ingest.scan import read_splits
-from spark_hashtags.runtime.classic import start_session
 from spark_hashtags.synthetic.archive import TWEET_BYTES, json_lines
 from spark_hashtags.synthetic.posts import chunk_count
 from spark_hashtags.synthetic.world import World
@@ -103,7 +103,7 @@ def with_spark(source: Path, target: Path) -> None:
         "array_distinct",
     )
     schema = ", ".join(f"{name} {spelt(kind, 'struct<{}>', 'array<{}>')}" for name, kind in PRUNED.items())
-    tweets = start_session("benchmark").read.schema(schema).json(str(source)).alias("t")
+    tweets = job_session().read.schema(schema).json(str(source)).alias("t")
     posts = tweets.selectExpr(*columns).withColumn("source", F.input_file_name()).dropDuplicates(["post_id"])
     posts.write.format("delta").save(str(target / "posts"))
 
@@ -155,7 +155,7 @@ def generate(folder: Path, files: int, tweets_each: int) -> Path:
 
 def timed(name: str, source: Path) -> tuple[float, tuple]:
     if name != "DuckDB":
-        start_session("benchmark")
+        job_session()
     for path in source.iterdir():  # so that the first contender does not fill the page cache for the others
         with path.open("rb") as file:
             while file.read(1 << 20):

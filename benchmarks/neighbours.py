@@ -19,6 +19,7 @@ from pyspark.ml.feature import BucketedRandomProjectionLSH
 from pyspark.ml.functions import array_to_vector
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
+from session import job_session
 
 from spark_hashtags.commands.cli import execute
 from spark_hashtags.common.columns import key
@@ -26,7 +27,6 @@ from spark_hashtags.recommend.neighbours.indexes import Geometry, Neighbours, Pl
 from spark_hashtags.recommend.neighbours.search import nearest
 from spark_hashtags.recommend.routing import scatter_by_key
 from spark_hashtags.runtime.arrow import matrix
-from spark_hashtags.runtime.classic import start_session
 from spark_hashtags.runtime.files import open_folder
 from spark_hashtags.runtime.scratch import Scratch, using_scratch
 from spark_hashtags.synthetic.frames import posts_frame
@@ -85,7 +85,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--warehouse")
     parser.add_argument("--patience", type=float, default=10)
-    arguments, spark = parser.parse_args(), start_session("benchmark")
+    arguments, spark = parser.parse_args(), job_session()
     with tempfile.TemporaryDirectory() as temporary, using_scratch(Scratch(open_folder(spark, temporary))):
         compare(patterns(spark, arguments.warehouse or f"{temporary}/warehouse"), arguments)
 

@@ -17,6 +17,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
+from session import job_session
 
 from spark_hashtags.dataset.adoptions import adoptions, ratings, time_split
 from spark_hashtags.dataset.core import k_core
@@ -26,7 +27,6 @@ from spark_hashtags.recommend.registry import MODELS
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot, Sources
 from spark_hashtags.recommend.tuning import tune
-from spark_hashtags.runtime.classic import start_session
 from spark_hashtags.runtime.files import open_folder
 from spark_hashtags.runtime.scratch import Scratch, using_scratch
 from spark_hashtags.synthetic.frames import posts_frame
@@ -87,7 +87,7 @@ def main() -> None:
     parser.add_argument("--users", type=int, default=500_000)
     parser.add_argument("--folder", type=Path)
     parser.add_argument("--prepare-only", action="store_true")
-    arguments, spark = parser.parse_args(), start_session("benchmark")
+    arguments, spark = parser.parse_args(), job_session()
     with tempfile.TemporaryDirectory() as temporary, using_scratch(Scratch(open_folder(spark, temporary))):
         sizes = (300, arguments.users // 10, arguments.users)  # the first warms the JVM up
         archives = [prepared(spark, arguments.folder or Path(temporary), users) for users in sizes]

@@ -9,8 +9,10 @@ shared pages counted once. With --against, each stage also runs on the release i
 
 import argparse
 import contextlib
+import itertools
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -32,6 +34,7 @@ STAGES = {
     "train_hcwmf": ["train_hcwmf", "--top", "100"],
     "integrated": ["recommend", "--model", "integrated"],
     "ranker": ["recommend", "--model", "ranker"],
+    "trends": ["trends"],
 }
 
 
@@ -47,6 +50,17 @@ def memory(process: psutil.Process) -> int:
         for member in (process, *process.children(recursive=True)):
             total += member.memory_full_info().pss
     return total
+
+
+def largest_worker(process: psutil.Process) -> int:
+    """The highest resident size that any of its Python workers has reached, as Linux records it."""
+    peaks = [0]
+    with contextlib.suppress(psutil.Error, OSError):
+        for member in process.children(recursive=True):
+            if "pyspark.daemon" in member.cmdline():
+                status = Path(f"/proc/{member.pid}/status").read_text()
+                peaks += [1024 * int(kilobytes) for kilobytes in re.findall(r"VmHWM:\s+(\d+)", status)]
+    return max(peaks)
 
 
 def shuffled_bytes(events: Path) -> int:
@@ -78,17 +92,20 @@ def measure(python: Path, events: Path, job: str, *flags: object) -> dict[str, f
         *(f"--conf=spark.eventLog.{name}={value}" for name, value in logging.items()),
     ]
     # Not from the checkout, since Python workers import from their folder first.
-    started, peak = time.perf_counter(), 0
+    started, peak, worker = time.perf_counter(), 0, 0
     with psutil.Popen(
         [*command, ROOT / "jobs" / f"{job}.py", *map(str, flags)], env=environment(python), cwd=events
     ) as process:
-        while process.poll() is None:
-            peak = max(peak, memory(process))
+        for tick in itertools.takewhile(lambda _: process.poll() is None, itertools.count()):
+            worker = max(worker, largest_worker(process))
+            if tick % 4 == 0:  # counting shared pages is slow
+                peak = max(peak, memory(process))
             with contextlib.suppress(subprocess.TimeoutExpired, psutil.TimeoutExpired):
-                process.wait(2)
+                process.wait(0.5)
     if process.returncode:
         raise SystemExit(f"{job} failed")
-    return {"seconds": time.perf_counter() - started, "memory": peak / 1e9, "shuffle": shuffled_bytes(events) / 1e9}
+    seconds = time.perf_counter() - started
+    return {"seconds": seconds, "memory": peak / 1e9, "worker": worker / 1e9, "shuffle": shuffled_bytes(events) / 1e9}
 
 
 def main() -> None:
@@ -117,6 +134,7 @@ def main() -> None:
         line = "{:12} {seconds:6.0f} s {memory:5.1f} GB of memory {shuffle:6.2f} GB shuffled".format(
             stage, **figures[stage]
         )
+        line += f", largest worker {figures[stage]['worker']:.2f} GB"
         if other := figures.get(f"other_{stage}"):
             line += f"; {figures[stage]['seconds'] / other['seconds']:.2f} of the other's {other['seconds']:.0f} s"
         print(line)

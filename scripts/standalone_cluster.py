@@ -6,48 +6,23 @@ It prints the master's URL once both workers have joined, and runs until it is i
 """
 
 import argparse
-import os
-import signal
-import socket
-import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-import pyspark
+from daemons import HOST, LIGHT_JVM, SPARK_HOME, daemon, free_ports, until_interrupted
 
-HOST, WORKERS = "127.0.0.1", 2
-_START_SECONDS = 120
-_DAEMON_OPTIONS = "-Dspark.master.rest.enabled=false -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
-
-
-def free_port() -> int:
-    with socket.create_server((HOST, 0)) as probe:
-        return probe.getsockname()[1]
+WORKERS = 2
+_VARIABLES = {
+    "SPARK_HOME": str(SPARK_HOME),
+    "SPARK_LOCAL_IP": HOST,
+    "SPARK_DAEMON_JAVA_OPTS": f"-Dspark.master.rest.enabled=false {LIGHT_JVM}",
+}
 
 
-@contextmanager
-def daemon(role: str, arguments: list[str], log: Path, ready: str) -> Iterator[None]:
-    """Runs Spark's class for the role, and enters the block once its log says `ready`."""
-    home = Path(pyspark.__file__).parent
-    settings = {"SPARK_HOME": str(home), "SPARK_LOCAL_IP": HOST, "SPARK_DAEMON_JAVA_OPTS": _DAEMON_OPTIONS}
+def spark_daemon(role: str, arguments: list[str], log: Path, ready: str) -> AbstractContextManager[None]:
     main_class = f"org.apache.spark.deploy.{role}.{role.title()}"
-    command = [home / "bin" / "spark-class", main_class, "--host", HOST, "--webui-port", "0", *arguments]
-    with log.open("w") as output:
-        process = subprocess.Popen(command, env=os.environ | settings, cwd=log.parent, stdout=output, stderr=output)
-    try:
-        deadline = time.monotonic() + _START_SECONDS
-        while ready not in log.read_text():
-            if process.poll() is not None or time.monotonic() > deadline:
-                raise SystemExit(f"The {role} did not start:\n{log.read_text()}")
-            time.sleep(0.2)
-        yield
-    finally:
-        process.terminate()
-        process.wait()
+    command = [SPARK_HOME / "bin" / "spark-class", main_class, "--host", HOST, "--webui-port", "0", *arguments]
+    return daemon(command, _VARIABLES, log, ready)
 
 
 def main() -> None:
@@ -56,18 +31,14 @@ def main() -> None:
     parser.add_argument("--cores", default="1", help="of each worker")
     parser.add_argument("--memory", default="4g", help="of each worker")
     flags = parser.parse_args()
-    port = flags.port or free_port()
+    port = flags.port or free_ports(1)[0]
     url = f"spark://{HOST}:{port}"
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with ExitStack() as stack, suppress(KeyboardInterrupt):
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="spark-cluster-")))
-        stack.enter_context(daemon("master", ["--port", str(port)], folder / "master.log", "New state: ALIVE"))
+    with until_interrupted() as (stack, folder):
+        stack.enter_context(spark_daemon("master", ["--port", str(port)], folder / "master.log", "New state: ALIVE"))
         for place in (folder / f"worker-{number}" for number in range(WORKERS)):
             arguments = ["--cores", flags.cores, "--memory", flags.memory, "--work-dir", str(place), url]
-            stack.enter_context(daemon("worker", arguments, place.with_suffix(".log"), "Successfully registered"))
+            stack.enter_context(spark_daemon("worker", arguments, place.with_suffix(".log"), "Successfully registered"))
         print(url, flush=True)
-        print(f"Logs are in {folder}. Press Ctrl-C to stop.", file=sys.stderr)
-        signal.pause()
 
 
 if __name__ == "__main__":

@@ -34,6 +34,9 @@ def sql(query: str, /, warehouse: str | os.PathLike[str] = "warehouse", **parame
     The query uses the active Spark session, or classic Spark where there is Java, and else the embedded engine.
     `engine=` chooses as --engine does, unless the query has a parameter `:engine`, which it then fills.
     """
+    from spark_hashtags.runtime.spark_lines import require_supported_spark
+
+    require_supported_spark()  # before the imports that an older PySpark would fail
     from spark_hashtags.query.answer import data_frame
     from spark_hashtags.query.statement import has_parameter
     from spark_hashtags.runtime.java import has_java

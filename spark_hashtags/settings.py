@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from datetime import UTC, date, datetime
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, cast
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_serializer
 
 from spark_hashtags.errors import suggest
 
@@ -103,12 +103,22 @@ class WarehouseSettings(Settings):
 
     warehouse: str = Field("warehouse", min_length=1, description="folder or URI that holds the Delta tables")
     catalog_schema: str | None = Field(
-        None, alias="schema", pattern=r"^\w+$", description="also register the tables in this schema of the catalog"
+        None,
+        alias="schema",
+        pattern=r"^([\w-]+\.)?\w+$",
+        description="also register the tables in SCHEMA or CATALOG.SCHEMA",
     )
     engine: Literal["auto", "embedded", "spark"] = Field(
         "auto",
         description="what runs the job; auto takes the embedded engine for a small local archive, or without Java",
     )
+    remote: str | None = Field(
+        None, description="Spark Connect server to run on, as sc://HOST:PORT (default: SPARK_REMOTE)"
+    )
+
+    @field_serializer("remote", when_used="json-unless-none")
+    def _without_token(self, url: str) -> str:
+        return url.partition(";")[0]
 
 
 class CutoffSettings(Settings):

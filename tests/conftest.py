@@ -7,10 +7,12 @@ from hypothesis import HealthCheck, settings
 
 from spark_hashtags.commands.cli import execute
 from spark_hashtags.runtime.classic import start_session
-from spark_hashtags.runtime.engines import EMBEDDED, running
+from spark_hashtags.runtime.engines import EMBEDDED
 from spark_hashtags.runtime.files import open_folder
 from spark_hashtags.runtime.java import has_java
 from spark_hashtags.runtime.scratch import Scratch, using_scratch
+from spark_hashtags.runtime.sessions import prepared
+from spark_hashtags.runtime.starting import running
 from spark_hashtags.warehouse.store import Warehouse
 from tests.commands.project import Project
 from tests.processes import SMALL_DATA
@@ -57,7 +59,7 @@ def on_spark(tmp_path_factory):
         with pytest.MonkeyPatch.context() as patch:
             patch.delenv("SPARK_CONNECT_MODE_ENABLED", raising=False)
             sessions.append(start_session("tests", brief=True, properties=properties))
-            with using_scratch(Scratch(open_folder(sessions[-1], str(folder)))):
+            with prepared(sessions[-1]), using_scratch(Scratch(open_folder(sessions[-1], str(folder)))):
                 yield sessions[-1]
 
     yield context

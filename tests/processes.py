@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import socket
 import subprocess
 import sys
 import sysconfig
@@ -17,6 +18,7 @@ from spark_hashtags.synthetic.world import World
 ROOT = Path(__file__).parents[1]
 SPARK_HOME = Path(pyspark.__file__).parent
 SETTINGS = ROOT / "tests" / "slow" / "settings.toml"
+MODELS = SETTINGS.with_name("models.toml")
 WORLD = World(users=200, hashtags=40, posts=6000, weeks=8)
 SMALL_DATA = {
     "spark.ui.enabled": "false",
@@ -35,6 +37,10 @@ def job_flags(job, archive, warehouse):
     files = input_flags(archive) if job in ("ingest", "pipeline") else ()
     page = ("--out", f"{warehouse}.html") if job == "pipeline" else ()
     return ["--config", str(SETTINGS), *files, *page, "--warehouse", str(warehouse)]
+
+
+def pipeline_flags(archive, warehouse, config=MODELS):
+    return ["--config", str(config), *input_flags(archive), "--warehouse", str(warehouse), "--out", f"{warehouse}.html"]
 
 
 def environment():
@@ -57,7 +63,7 @@ def command(*arguments, **variables):
     )
 
 
-def submit(job, *flags, master="local[2]", properties=None):
+def submit(job, *flags, master="local[2]", properties=None, home=SPARK_HOME):
     """The command line that submits a job, or any script."""
     properties = {
         "spark.pyspark.python": sys.executable,
@@ -71,7 +77,7 @@ def submit(job, *flags, master="local[2]", properties=None):
     }
     options = [word for key, value in properties.items() for word in ("--conf", f"{key}={value}")]
     script = job if isinstance(job, Path) else ROOT / "jobs" / f"{job}.py"
-    return [SPARK_HOME / "bin" / "spark-submit", "--master", master, *options, script, *flags]
+    return [home / "bin" / "spark-submit", "--master", master, *options, script, *flags]
 
 
 def finish(command, **options):
@@ -103,6 +109,21 @@ def wait_until(condition, process):
     while not condition():
         assert process.poll() is None and time.monotonic() < deadline
         time.sleep(0.02)
+
+
+@contextlib.contextmanager
+def server(command_for, **options):
+    """The address of a server on loopback. `command_for` gives its command line for a host and a port."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        host, port = probe.getsockname()
+
+    def listening():
+        with socket.socket() as client:
+            return client.connect_ex((host, port)) == 0
+
+    with running(command_for(host, port), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options) as process:
+        wait_until(listening, process)
+        yield f"{host}:{port}"
 
 
 def dependencies_only(folder):

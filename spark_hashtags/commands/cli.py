@@ -11,6 +11,7 @@ from spark_hashtags.commands.options import Parser, add_flags, build, fields, fl
 from spark_hashtags.errors import UserError, suggest, user_error_within
 from spark_hashtags.runtime.console import Console, printable
 from spark_hashtags.runtime.failures import resource_failure
+from spark_hashtags.runtime.spark_lines import require_supported_spark
 from spark_hashtags.settings import Options
 from spark_hashtags.version import __version__
 
@@ -69,6 +70,7 @@ def dispatch(arguments: Sequence[str], default_engine: str = "auto") -> None:
     elif first == "--version":
         print(f"spark-hashtags {__version__}")
     elif (name := first.replace("_", "-")) in COMMANDS:
+        require_supported_spark()
         options = parse(name, arguments[1:])
         options.default_engine = default_engine
         load(name).main(options, Console())
@@ -82,7 +84,7 @@ def parse(name: str, arguments: Sequence[str]) -> Options:
     parser = Parser(prog=f"spark-hashtags {name}", description=command.summary, allow_abbrev=False)
     if command.argument:
         parser.add_argument("argument", metavar=command.argument)
-    parser.add_argument("--config", metavar="FILE", help="TOML file of settings; flags win over it")
+    parser.add_argument("--config", metavar="FILE", help="TOML file or URI of settings; flags win over it")
     parser.add_argument("--verbose", action="store_true", help="show Spark's own log in local runs")
     add_flags(parser, command.settings)
     given, unknown = parser.parse_known_args(arguments)

@@ -7,7 +7,7 @@ from spark_hashtags.commands.job import Command
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime import checks
 from spark_hashtags.runtime.console import Console
-from spark_hashtags.runtime.engines import AUTO, EMBEDDED, SPARK, is_classic
+from spark_hashtags.runtime.engines import AUTO, EMBEDDED, REMOTE, SPARK, Workload, choose_engine, is_classic
 from spark_hashtags.runtime.java import JAVA_REMEDY, has_java, require_java
 from spark_hashtags.settings import Options, WarehouseSettings
 from spark_hashtags.stages.run import reading
@@ -27,7 +27,9 @@ def main(options: Options, console: Console) -> None:
     check("Packages", checks.python_packages)
     place = options[WarehouseSettings]
     wanted = place.engine if place.engine != AUTO else SPARK if has_java() else EMBEDDED
-    if wanted == SPARK:
+    if choose_engine(place.engine, Workload(), place.remote) == REMOTE:
+        wanted = AUTO
+    elif wanted == SPARK:
         check("Java", lambda: f"version {require_java()}")
     elif not has_java():
         console.say(f"absent  {'Java':12}Jobs run on the embedded engine. For Spark: {JAVA_REMEDY}")
@@ -41,6 +43,7 @@ def main(options: Options, console: Console) -> None:
                 check("Delta", lambda: checks.delta_jars(warehouse.spark))
             check("Warehouse", lambda: _trial_write(warehouse))
             check("Executor", lambda: checks.executor_import(warehouse.spark))
+    check("Libraries", checks.native_libraries)
     if failed:
         raise UserError(f"Jobs cannot run until this is put right: {', '.join(failed)}. The remedy is above.")
     console.say("Jobs can run here.")
@@ -57,4 +60,4 @@ def _trial_write(warehouse: Warehouse) -> str:
             warehouse.folder.delete("")
 
 
-COMMAND = Command("check Java, versions, a Delta write and an executor", (WarehouseSettings,), main)
+COMMAND = Command("check Java, versions, libraries, a Delta write and an executor", (WarehouseSettings,), main)

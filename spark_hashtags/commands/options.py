@@ -5,13 +5,13 @@ import tomllib
 import types
 import typing
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
 from spark_hashtags.errors import UserError, suggest
+from spark_hashtags.runtime.stores import failure, open_file
 from spark_hashtags.settings import Settings
 
 S = TypeVar("S", bound=Settings)
@@ -69,9 +69,10 @@ def add_flags(parser: Parser, kinds: Sequence[type[Settings]]) -> None:
 def read_settings_file(path: str, every_kind: Sequence[type[Settings]]) -> dict[str, dict[str, Any]]:
     """Values by section. One file serves every job, so its keys are checked against all of their settings."""
     try:
-        document = tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
+        with open_file(path) as file:
+            document = tomllib.loads(file.read().decode("utf-8-sig"))
     except OSError as error:
-        raise UserError(f"Cannot read the settings file {path}: {error.strerror}. Check --config.") from None
+        raise UserError(f"Cannot read the settings file {path}: {failure(path, error)}. Check --config.") from None
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path} is not UTF-8 TOML: {error}. conf/settings.toml is an example.") from None
 

@@ -33,7 +33,7 @@ def main(options: Options, console: Console) -> None:
         ("stage", "seconds", ""),
         ((name, f"{took:.0f}", "left out" * (name in outcome.skipped)) for name, took in outcome.seconds.items()),
     )
-    console.say(f"\nDone in {console.elapsed:.0f} s. Open {page}.")
+    console.say(f"\nDone in {console.elapsed:.0f} s. Open {page.name}.")
 
 
 COMMAND = Command("run every job, from an archive to the report", _FLAGS, main, file_settings=_FROM_FILE)

@@ -9,9 +9,9 @@ from spark_hashtags.stages.run import reading
 
 
 def main(options: Options, console: Console) -> None:
-    path = destination(options[ReportSettings])
+    out = destination(options[ReportSettings])
     with reading("report", options, console) as run:
-        report_alone(run, path)
+        report_alone(run, out)
 
 
 COMMAND = Command("show the results in one HTML file", (WarehouseSettings, CutoffSettings, ReportSettings), main)

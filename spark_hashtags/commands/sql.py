@@ -24,7 +24,13 @@ def main(options: Options, console: Console) -> None:
     engine = place.engine if "engine" in place.model_fields_set else options.default_engine
     limit = TABLE_ROWS + 1 if output == "table" else None
     with answering(
-        options.argument, place.warehouse, engine, json=output == "json", limit=limit, verbose=options.verbose
+        options.argument,
+        place.warehouse,
+        engine,
+        remote=place.remote,
+        json=output == "json",
+        limit=limit,
+        verbose=options.verbose,
     ) as answer:
         match output:
             case "table":

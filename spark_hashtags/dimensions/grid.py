@@ -1,7 +1,6 @@
 """Lay out one bucket's sparse weekly rows as dense (subjects, weeks) arrays, in plain NumPy and pandas."""
 
 from collections.abc import Collection
-from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -10,19 +9,8 @@ import pandas as pd
 from spark_hashtags.common.arrays import ratio
 from spark_hashtags.common.columns import UNIT
 from spark_hashtags.dataset.census import Calendar
+from spark_hashtags.dimensions.facts import Fact
 from spark_hashtags.dimensions.lexicon_files import CATEGORIES
-
-
-class Fact(IntEnum):
-    """The kinds of fact about a user and week, and what their values mean. Fractions are multiples of 1 / UNIT."""
-
-    FOLLOWS = 0  # the key of an account that the user follows from this week on
-    FOLLOWED = 1  # the key of an account that follows the user from this week on
-    HASHTAGS = 2  # distinct hashtags
-    EXPOSED = 3  # first uses that came after an exposure
-    NOVELTY = 4  # the sum of their novelties
-    INFLUENCE = 5
-    PASSIVITY = 6
 
 
 class Grid(NamedTuple):
@@ -93,25 +81,22 @@ def user_grid(parts: pd.DataFrame, facts: pd.DataFrame, calendar: Calendar, unsu
     def total(name: str) -> np.ndarray:
         return cells.sum(parts[name])
 
-    def index_of(rows: pd.DataFrame) -> _GridIndex:
-        return _GridIndex(rows["subject"].to_numpy(), rows["week"], len(keys), calendar)
-
     def fact_sum(fact: Fact) -> np.ndarray:
-        return index_of(kinds[fact]).sum(kinds[fact]["value"])
+        rows = kinds[fact]
+        return _GridIndex(rows["subject"].to_numpy(), rows["week"], len(keys), calendar).sum(rows["value"])
 
     def if_supported(need: str, values: np.ndarray) -> np.ndarray:
         return np.full(cells.shape, np.nan) if need in unsupported else values
 
-    def degree(edges: pd.DataFrame, need: str = "followers") -> np.ndarray:
-        return if_supported(need, index_of(edges).sum().cumsum(axis=1))
+    def degree(fact: Fact, need: str = "followers") -> np.ndarray:
+        return if_supported(need, fact_sum(fact).cumsum(axis=1))
 
     def reported(name: str, otherwise: np.ndarray) -> np.ndarray:
         count = cells.latest(parts[name])
         return np.where(count >= 0, count, otherwise)
 
-    both_ways = kinds[Fact.FOLLOWS].merge(kinds[Fact.FOLLOWED], on=["subject", "value"], suffixes=("", "_back"))
-    mutuals = degree(both_ways.assign(week=np.maximum(both_ways["week"], both_ways["week_back"])))
-    followees, posts, words = degree(kinds[Fact.FOLLOWS], "graph"), total("posts"), total("words")
+    followees, mutuals = degree(Fact.FOLLOWEES, "graph"), degree(Fact.MUTUALS)
+    posts, words = total("posts"), total("words")
     raw = {
         "posts": posts,
         "words": words,
@@ -122,7 +107,7 @@ def user_grid(parts: pd.DataFrame, facts: pd.DataFrame, calendar: Calendar, unsu
         "novelty": ratio(fact_sum(Fact.NOVELTY) / UNIT, fact_sum(Fact.EXPOSED)),
         "influence_score": if_supported("reposts", fact_sum(Fact.INFLUENCE) / UNIT),
         "passivity_score": if_supported("reposts", fact_sum(Fact.PASSIVITY) / UNIT),
-        "followers": reported("followers", degree(kinds[Fact.FOLLOWED])),
+        "followers": reported("followers", degree(Fact.FOLLOWERS)),
         "followees": reported("followees", followees),
         "mutuals": mutuals,
         "reciprocity": ratio(mutuals, followees),

@@ -5,9 +5,9 @@ import re
 import statistics
 import unicodedata
 from collections.abc import Iterable
-from pathlib import Path
 
 from spark_hashtags.errors import UserError
+from spark_hashtags.runtime.stores import failure, open_file
 
 CATEGORIES = ("negative", "anxiety", "sadness", "power", "social")
 MAX_BYTES = 64 * 2**20
@@ -33,14 +33,14 @@ Notes = tuple[str, ...]
 def _lines(path: str, flag: str) -> list[tuple[int, str]]:
     """Return the lines that hold anything, with their numbers."""
     try:
-        with Path(path).open("rb") as file:
+        with open_file(path) as file:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise UserError(f"{path} is over the limit of {MAX_BYTES >> 20} MB for a word list. Check {flag}.")
         lines = content.decode("utf-8-sig").splitlines()
     except OSError as error:
         raise UserError(
-            f"Cannot read {path}: {error.strerror}. Run `dimensions` with the right {flag}, or {flag} none."
+            f"Cannot read {path}: {failure(path, error)}. Run `dimensions` with the right {flag}, or {flag} none."
         ) from None
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8, or check {flag}.") from None

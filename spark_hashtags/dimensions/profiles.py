@@ -22,7 +22,6 @@ from spark_hashtags.runtime.engines import parallelism
 from spark_hashtags.runtime.scratch import checkpoint
 
 BUCKET_CELLS = 300_000  # subjects x weeks
-BUCKET_EDGES = 500_000
 _USER_SUMS = ("posts", "scored_posts", "valence_sum", "dominance_sum", *COUNTS)
 _HASHTAG_SUMS = ("posts", "users", "scored_posts", "valence_sum", "words", "pairs", "change_sum", "distance_sum")
 _COUNTS_ON_POSTS = ("followers", "followees")
@@ -56,12 +55,14 @@ def profiles_at(
     # Sail's cogroup takes no nulls.
     unknown = {name: F.coalesce(F.col(name).cast("double"), F.lit(math.nan)) for name in _COUNTS_ON_POSTS}
     rows = rows.withColumns(unknown | {name: F.coalesce(name, F.lit(0)) for name in _USER_SUMS})
-    buckets = max(_buckets(rows, active, calendar), math.ceil(social.edges / BUCKET_EDGES))
+    buckets = _buckets(rows, active, calendar)
 
     def user_bucket(rows: pd.DataFrame, facts: pd.DataFrame) -> pd.DataFrame:
         return pack(user_grid(rows, facts, calendar, unsupported)) if len(rows) else pd.DataFrame()
 
-    packed = _bucketed(rows, buckets).cogroup(_bucketed(social.facts, buckets)).applyInPandas(user_bucket, PACKED)
+    # A follow list may name any number of accounts that never post.
+    facts = social.facts.join(records.select(key("user_id").alias("user")), "user", "semi")
+    packed = _bucketed(rows, buckets).cogroup(_bucketed(facts, buckets)).applyInPandas(user_bucket, PACKED)
     user_panel = WeeklyPanel.of(packed, "user_id", user_dimensions, calendar)
     return Profiles(user_panel, hashtag_panel(parts.hashtags, calendar), records, social, words or 0, listed or 0)
 

@@ -1,15 +1,15 @@
 """The settings of `dimensions`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
 from spark_hashtags.common.weeks import MAX_WEEKS
+from spark_hashtags.runtime.stores import local_path
 from spark_hashtags.settings import Clearable, Settings
 
 # Absolute, because a later job in another folder may rebuild with these settings.
-_File = Annotated[str, Field(min_length=1), AfterValidator(lambda path: str(Path(path).expanduser().absolute()))]
+_File = Annotated[str, Field(min_length=1), AfterValidator(lambda path: str(local_path(path) or path))]
 
 
 class DimensionSettings(Settings):

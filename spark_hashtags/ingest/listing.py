@@ -15,7 +15,6 @@ import re
 import stat
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
-from functools import lru_cache
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 from urllib.parse import unquote, urlsplit
@@ -24,6 +23,7 @@ import pyarrow as pa
 from pyarrow import fs
 
 from spark_hashtags.errors import UserError
+from spark_hashtags.runtime.stores import failure, file_system, locate, split_uri, without_credentials
 
 _URI = re.compile(r"[a-z][a-z0-9]+://")
 _SAMPLE_BYTES = 16 << 10
@@ -45,14 +45,14 @@ class SourceFile(NamedTuple):
         if self.store is None:
             return printable(self.path)
         parts = urlsplit(self.store)
-        inner = self.path.removeprefix(_file_system(self.store)[1]).lstrip("/")
+        inner = self.path.removeprefix(file_system(self.store)[1]).lstrip("/")
         host = parts.netloc if parts.scheme.startswith("abfs") else parts.netloc.rpartition("@")[2]
         return f"{parts.scheme}://{host}/{inner}"
 
     def open(self) -> IO[bytes]:
         if self.store is None:
             return open(self.path, "rb")
-        return cast("IO[bytes]", _file_system(self.store)[0].open_input_file(self.path))
+        return cast("IO[bytes]", file_system(self.store)[0].open_input_file(self.path))
 
     def fingerprint(self) -> int:
         """A hash of the size and of both ends, which is enough to know the file again under another name."""
@@ -84,17 +84,13 @@ def list_files(locations: Iterable[str], exclude: str | None = None) -> list[Sou
         try:
             files = list(_list_remote(location) if path is None else _list_local(path))
         except (OSError, pa.ArrowException) as error:
-            raise UserError(f"Cannot list {without_credentials(location)}: {error}") from None
+            raise UserError(f"Cannot list {without_credentials(location)}: {failure(location, error)}.") from None
         if excluded and not (path or location).startswith(excluded):
             files = [file for file in files if not file.name.startswith(excluded)]
         if not files:
             raise UserError(f"There is no file at {without_credentials(location)}. Check the path.")
         found.update((file.name, file) for file in _fold_delta_tables(files))
     return [found[name] for name in sorted(found)]
-
-
-def without_credentials(location: str) -> str:
-    return re.sub(r"(?<=://)[^/:]*:[^/]*@", "", location)
 
 
 def _local_path(location: str) -> str | None:
@@ -133,12 +129,7 @@ def _list_local(path: str) -> Iterator[SourceFile]:
 
 
 def _list_remote(uri: str) -> Iterator[SourceFile]:
-    address, mark, options = uri.partition("?")
-    scheme, _, rest = address.partition("://")
-    bucket, _, key = rest.partition("/")
-    store = f"{scheme}://{bucket}{mark}{options}"
-    system, root = _file_system(store)
-    path = f"{root}/{key}".rstrip("/")
+    store, (system, path) = split_uri(uri)[0], locate(uri)
     info, pattern = system.get_file_info(path), None
     if info.type == fs.FileType.NotFound and (wildcard := re.search(r"[*\[]", path)):
         pattern, path = path.split("/"), path[: wildcard.start()].rpartition("/")[0]
@@ -156,12 +147,6 @@ def _matches(parts: list[str], pattern: list[str]) -> bool:
     if pattern[0] == "**":
         return any(_matches(parts[skip:], pattern[1:]) for skip in range(len(parts)))
     return bool(parts) and fnmatchcase(parts[0], pattern[0]) and _matches(parts[1:], pattern[1:])
-
-
-@lru_cache(maxsize=16)
-def _file_system(store: str) -> tuple[fs.FileSystem, str]:
-    system, root = fs.FileSystem.from_uri(re.sub(r"^s3[an]:", "s3:", store))
-    return system, root.rstrip("/")
 
 
 def _fold_delta_tables(files: list[SourceFile]) -> Iterator[SourceFile]:

@@ -9,8 +9,8 @@ from pydantic import Field, field_serializer, field_validator
 from spark_hashtags.errors import suggest
 from spark_hashtags.ingest.formats import FORMAT_NAMES
 from spark_hashtags.ingest.formats.columns import SETTABLE_FIELDS
-from spark_hashtags.ingest.listing import without_credentials
 from spark_hashtags.ingest.reading import ReadOptions
+from spark_hashtags.runtime.stores import without_credentials
 from spark_hashtags.settings import Settings
 
 DEFAULT_MAX_REJECTS = 0.1

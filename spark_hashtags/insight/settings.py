@@ -27,7 +27,7 @@ class TrendSettings(Settings):
 class ReportSettings(Settings):
     section = "report"
 
-    out: str = Field("report.html", min_length=1, description="the HTML file to write")
+    out: str = Field("report.html", min_length=1, description="the HTML file or URI to write")
     hashtag: tuple[str, ...] = Field((), description="hashtags that get a page, ahead of the leading ones")
 
     @field_validator("hashtag")

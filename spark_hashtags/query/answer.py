@@ -15,10 +15,11 @@ from spark_hashtags.query.cells import Cells
 from spark_hashtags.query.on_embedded import NeedsSpark
 from spark_hashtags.query.statement import Statement, read_statement
 from spark_hashtags.runtime.console import printable
-from spark_hashtags.runtime.engines import AUTO, EMBEDDED, SPARK, Workload, choose_engine, running
-from spark_hashtags.runtime.files import local_path
+from spark_hashtags.runtime.engines import AUTO, EMBEDDED, REMOTE, SPARK, Workload, choose_engine
 from spark_hashtags.runtime.java import JAVA_REMEDY, has_java
 from spark_hashtags.runtime.sql import silence_error_logs
+from spark_hashtags.runtime.starting import running
+from spark_hashtags.runtime.stores import local_path
 from spark_hashtags.warehouse.store import Warehouse
 
 _HELD_ROWS = 10_000  # read before any is printed, so that Spark can still take over after a failure
@@ -31,13 +32,20 @@ class Answer(NamedTuple):
 
 @contextmanager
 def answering(
-    query: str, location: str, engine: str, *, json: bool = False, limit: int | None = None, verbose: bool = False
+    query: str,
+    location: str,
+    engine: str,
+    *,
+    remote: str | None = None,
+    json: bool = False,
+    limit: int | None = None,
+    verbose: bool = False,
 ) -> Iterator[Answer]:
     """A query's rows as text, or with `json` as JSON values. Read them before the block ends."""
     statement = read_statement(query)
     if not verbose:
         silence_error_logs()
-    if _first_engine(engine, location) == EMBEDDED:
+    if (first := _first_engine(engine, location, remote)) == EMBEDDED:
         with running(EMBEDDED, "sql") as spark:
             try:
                 rows = _embedded_plan(Warehouse(spark, location), statement, {}, engine)
@@ -51,7 +59,9 @@ def answering(
                 except NeedsSpark as reason:
                     raise UserError(f"The rows are incomplete: the embedded engine {reason}. {_remedy()}") from reason
                 return
-    with running(SPARK, "sql", brief=True, verbose=verbose, say=_note) as spark:
+    with running(
+        REMOTE if first == REMOTE else SPARK, "sql", remote=remote, brief=True, verbose=verbose, say=_note
+    ) as spark:
         warehouse = Warehouse(spark, location)
         with on_spark.explaining_errors(warehouse):
             rows = on_spark.plan(warehouse, statement, {})
@@ -63,24 +73,24 @@ def data_frame(query: str, location: str, engine: str, parameters: Mapping[str, 
     """A query's rows, not yet computed."""
     statement = read_statement(query)
     silence_error_logs()
-    if _first_engine(engine, location) == EMBEDDED:
+    if (first := _first_engine(engine, location, None)) == EMBEDDED:
         with running(EMBEDDED, "sql") as spark:
             try:
                 return _embedded_plan(Warehouse(spark, location), statement, parameters, engine)
             except NeedsSpark as reason:
                 _hand_over(reason, engine)
-    with running(SPARK, "sql", say=_note) as spark:
+    with running(REMOTE if first == REMOTE else SPARK, "sql", say=_note) as spark:
         warehouse = Warehouse(spark, location)
         with on_spark.explaining_errors(warehouse):
             return on_spark.plan(warehouse, statement, parameters)
 
 
-def _first_engine(wanted: str, location: str) -> str:
+def _first_engine(wanted: str, location: str, remote: str | None) -> str:
     """The warehouse's size plays no part, since a query runs no Python in its tasks."""
     if wanted not in (AUTO, EMBEDDED, SPARK):
         raise UserError(f"There is no engine `{wanted}`. Give {AUTO}, {EMBEDDED} or {SPARK}.")
-    remote = None if local_path(location) else f"The warehouse {location} is not a local folder"
-    return choose_engine(wanted, Workload(needs_spark=remote))
+    reason = None if local_path(location) else f"The warehouse {location} is not a local folder"
+    return choose_engine(wanted, Workload(needs_spark=reason), remote)
 
 
 def _embedded_plan(

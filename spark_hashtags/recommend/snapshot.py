@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.columns import key
@@ -24,7 +24,8 @@ from spark_hashtags.runtime.scratch import Shared, checkpoint
 from spark_hashtags.warehouse.schema import Table
 
 T = TypeVar("T")
-BLOCK_USERS, BLOCK_USES = 25_000, 1_000_000
+BLOCK_USERS, BLOCK_USES, BLOCK_EDGES = 25_000, 1_000_000, 1_000_000
+MAX_OUT_DEGREE = 5_000  # followees of one user; X's own limit for an ordinary account
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Sources:
     graph: Callable[[datetime], DataFrame]
     stored: Callable[[Table], DataFrame]  # any table of the warehouse, whole
     over_weeks: Callable[[int], "Sources"]  # the same, with the core and the patterns over another number of weeks
+    listed_edges: Callable[[], int] = lambda: 0  # in the follow list; other edges are about as many as uses
     progress: Callable[[str], None] = lambda _: None  # tells the user how far a long fit is
 
 
@@ -106,7 +108,19 @@ class Snapshot:
         rows = graph.select(
             key("follower_id").alias("key"), key("followee_id").alias("other"), self.age("since").alias("age")
         )
-        return scatter_by_key(rows, self.blocks)
+        return scatter_by_key(self._capped(rows) if edges > MAX_OUT_DEGREE else rows, self.blocks)
+
+    def _capped(self, edges: DataFrame) -> DataFrame:
+        """A fixed sample of the followees of anyone who has too many, since a block fetches each one's hashtags."""
+        degrees = edges.groupBy("key").count().where(F.col("count") > MAX_OUT_DEGREE)
+        if not (avid := [row.key for row in degrees.collect()]):
+            return edges
+        self.note(
+            f"{len(avid):,} of the users follow over {MAX_OUT_DEGREE:,} accounts; models see a sample of that size."
+        )
+        is_avid, draw = F.col("key").isin(avid), F.row_number().over(Window.partitionBy("key").orderBy("other"))
+        sampled = edges.where(is_avid).withColumn("draw", draw).where(F.col("draw") <= MAX_OUT_DEGREE)
+        return edges.where(~is_avid).unionByName(sampled.drop("draw"))
 
     @cached_property
     def _core(self) -> DataFrame:
@@ -182,12 +196,14 @@ class Snapshot:
         """The share of the users who are served, that is, who get lists."""
         return min(1.0, self._sample / self.user_count) if self._sample else 1.0
 
-    @property
+    @cached_property
     def blocks(self) -> int:
         """The number of blocks of users."""
         cores, needed = (
             parallelism(self.spark),
-            max(self.user_count / BLOCK_USERS, self._sizes.uses / BLOCK_USES),
+            max(
+                self.user_count / BLOCK_USERS, self._sizes.uses / BLOCK_USES, self.sources.listed_edges() / BLOCK_EDGES
+            ),
         )
         return self._blocks or min(cores * math.ceil(needed / cores), math.ceil(self.user_count / 100))
 

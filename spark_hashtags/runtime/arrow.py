@@ -1,7 +1,17 @@
-"""Conversions between Arrow, bytes and NumPy."""
+"""Conversions between Arrow, Spark's types, bytes and NumPy."""
+
+from inspect import signature
 
 import numpy as np
 import pyarrow as pa
+from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import StructType
+
+
+def arrow_schema(schema: StructType) -> pa.Schema:
+    """With instants in UTC, and without comments. The argument for the zone differs between PySpark's lines."""
+    zone = {"timezone": "UTC"} if "timezone" in signature(to_arrow_schema).parameters else {}
+    return pa.schema(field.remove_metadata() for field in to_arrow_schema(schema, **zone))  # type: ignore[arg-type]
 
 
 def encode(rows: pa.RecordBatch | pa.Table) -> bytes:

@@ -18,9 +18,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.pandas.types import to_arrow_schema
 
-from spark_hashtags.runtime.arrow import decode, encode
+from spark_hashtags.runtime.arrow import arrow_schema, decode, encode
 from spark_hashtags.runtime.exchange import DRIVER, Batches, Exchange, Message, Receive, new_exchange, run_tasks
 from spark_hashtags.runtime.scratch import Shared, current_scratch
 
@@ -151,7 +150,7 @@ def scatter(rows: DataFrame, count: int, route: Callable[[pa.Table], np.ndarray]
 
     The rows travel as Arrow slices, so the engine sorts none of them.
     """
-    schema, exchange = to_arrow_schema(rows.schema.toNullable(), timezone="UTC"), new_exchange()
+    schema, exchange = arrow_schema(rows.schema.toNullable()), new_exchange()
 
     def slices(batches: list[pa.RecordBatch]) -> Iterator[Message]:
         table = pa.Table.from_batches(batches).cast(schema)

@@ -2,27 +2,27 @@
 
 import importlib
 import platform
-import re
 import secrets
-from collections.abc import Iterable, Iterator
 from importlib import metadata
 
-import pyarrow as pa
 import pyspark
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from spark_hashtags.errors import UserError
-from spark_hashtags.runtime.delta_jars import coordinate
+from spark_hashtags.runtime.delta_jars import delta_jar, delta_version
 from spark_hashtags.runtime.embedded import is_embedded
 from spark_hashtags.runtime.engines import is_classic, parallelism
+from spark_hashtags.runtime.reach import in_a_task
+from spark_hashtags.runtime.sql import root_cause
 from spark_hashtags.version import __version__
 
+_NATIVE_MODULES = ("lightgbm", "faiss")
 _WORKER_MODULES = ("pandas", "pyarrow", "spark_hashtags.forecast.stage", "spark_hashtags.ingest.scan")
 
 
 def python_packages() -> str:
-    found = {name: metadata.version(name) for name in ("delta-spark", "numpy", "pandas", "pyarrow")}
+    found = {name: metadata.version(name) for name in ("numpy", "pandas", "pyarrow")}
     found = {"spark-hashtags": __version__, "Python": platform.python_version(), "pyspark": pyspark.__version__} | found
     return ", ".join(f"{name} {version}" for name, version in found.items())
 
@@ -42,11 +42,8 @@ def engine(spark: SparkSession) -> str:
 
 
 def delta_jars(spark: SparkSession) -> str:
-    jvm = spark._jvm
-    assert jvm is not None
-    found = jvm.Thread.currentThread().getContextClassLoader().getResource("io/delta/tables/DeltaTable.class")
-    jar = jvm.java.net.URI(found.getPath().partition("!")[0]).getPath()
-    return f"jars in {jar.rpartition('/')[0]}"
+    jar = delta_jar(spark._jvm)
+    return f"{delta_version(spark._jvm)}, with jars in {jar.rpartition('/')[0]}" if jar else "the platform's own"
 
 
 def delta_write(spark: SparkSession, path: str) -> str:
@@ -56,35 +53,43 @@ def delta_write(spark: SparkSession, path: str) -> str:
         stored = spark.read.format("delta").load(path).collect()
     except Exception as error:
         raise UserError(
-            f"Could not write a Delta table at {path}: {_cause(error)}. Give --warehouse a place that the driver and "
-            f"every executor can write to, and check that the Delta jars are {coordinate()}."
+            f"Could not write a Delta table at {path}: {root_cause(error)}. Give --warehouse a place that the "
+            "driver and every executor can write to, and check that the Delta jars suit this Spark."
         ) from error
     if [row.token for row in stored] != [token]:
         raise UserError(f"A row written to {path} did not come back. Give --warehouse storage that all machines share.")
     return "wrote a table and read it back"
 
 
+def native_libraries() -> str:
+    if problem := _native_problem():
+        raise UserError(_native_remedy(problem, "on the driver"))
+    return ", ".join(f"{name} {importlib.import_module(name).__version__}" for name in _NATIVE_MODULES)
+
+
 def executor_import(spark: SparkSession) -> str:
-    modules = _WORKER_MODULES
-
-    def probe(_: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for module in modules:
+    def look() -> str:
+        for module in _WORKER_MODULES:
             importlib.import_module(module)
-        package = importlib.import_module("spark_hashtags")
-        yield pa.record_batch(
-            {"found": [f"spark-hashtags {package.__version__} on Python {platform.python_version()}"]}
-        )
+        return f"spark-hashtags {__version__} on Python {platform.python_version()}\n{_native_problem()}"
 
-    try:
-        return spark.range(1, numPartitions=1).mapInArrow(probe, "found string").collect()[0].found
-    except Exception as error:
-        raise UserError(
-            f"An executor cannot load the package: {_cause(error)}. Give executors the driver's Python version and "
-            "this package's dependencies, and point spark.pyspark.python at them (docs/running.md)."
-        ) from error
+    found, _, problem = in_a_task(spark, look).partition("\n")
+    if problem:
+        raise UserError(_native_remedy(problem, "on an executor"))
+    return f"{found}, with {' and '.join(_NATIVE_MODULES)}"
 
 
-def _cause(error: Exception) -> str:
-    """The line that says what went wrong, out of a Python or Java trace."""
-    lines = re.findall(r"^(?:Caused by: |: )?([\w.]+(?:Error|Exception): .+)", str(error), re.M)
-    return (lines[-1] if lines else str(error).strip().partition("\n")[0]).rstrip(".")
+def _native_problem() -> str:
+    for name in _NATIVE_MODULES:
+        try:
+            importlib.import_module(name)
+        except (ImportError, OSError) as error:
+            return f"{name} does not load ({str(error).strip().splitlines()[0].rstrip('.')})"
+    return ""
+
+
+def _native_remedy(problem: str, where: str) -> str:
+    return (
+        f"{problem} {where}, so `recommend` would fail. It needs the packages lightgbm and faiss-cpu, and OpenMP: "
+        "`apt install libgomp1`, `dnf install libgomp` or `brew install libomp`."
+    )

@@ -1,12 +1,9 @@
 """Start classic Spark with Delta. Master, memory and every property that the user sets stay the user's."""
 
-import atexit
 import logging
 import os
 import shlex
-import shutil
 import sys
-import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,12 +11,18 @@ from typing import Any
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
+from spark_hashtags.errors import UserError
 from spark_hashtags.runtime.delta_jars import CATALOG, EXTENSION, load_delta
+from spark_hashtags.runtime.engines import is_classic
 from spark_hashtags.runtime.java import require_java
+from spark_hashtags.runtime.stores import S3_VARIABLES
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-_QUIET_LOG = _PACKAGE / "runtime" / "quiet.log4j2.properties"
-_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_QUIET_LOG = Path(__file__).resolve().with_name("quiet.log4j2.properties")
+_LOCAL_DEFAULTS = {
+    "spark.driver.host": "127.0.0.1",
+    # Delta's default of 50 makes every commit take ten seconds or more on a small machine.
+    "spark.databricks.delta.snapshotPartitions": "1",
+}
 
 
 def start_session(
@@ -39,13 +42,13 @@ def start_session(
         logging.getLogger("py4j").setLevel(logging.CRITICAL)  # it repeats a lost connection as tracebacks
     SparkContext._ensure_initialized()
     conf = SparkConf().setAll(list((properties or {}).items()))
-    defaults = {f"spark.executorEnv.{variable}": "1" for variable in _ONE_THREAD}
+    defaults = _s3_defaults()
     defaults["spark.sql.catalog.spark_catalog"] = CATALOG
     # Or every column expression walks the Python stack, and makes several more calls to the JVM.
     defaults["spark.python.sql.dataFrameDebugging.enabled"] = "false"
     master = conf.get("spark.master") or "local[*]"
     if master.startswith("local"):
-        defaults |= _local_defaults(master)
+        defaults |= _LOCAL_DEFAULTS
         # Workers must use this interpreter, whose environment may not have been activated.
         os.environ["PYSPARK_PYTHON"] = conf.get("spark.pyspark.python") or sys.executable
         if not verbose and not conf.contains("spark.log.level"):
@@ -59,23 +62,16 @@ def start_session(
     spark = SparkSession.builder.config(conf=conf).getOrCreate()
     if master.startswith("local") and not conf.contains("spark.sql.shuffle.partitions"):
         spark.conf.set("spark.sql.shuffle.partitions", 4 * spark.sparkContext.defaultParallelism)
-    if not _single_process(master):
-        _ship_package(spark)
     return spark
 
 
-def _single_process(master: str) -> bool:
-    return master == "local" or master.startswith("local[")
-
-
-def _local_defaults(master: str) -> dict[str, str]:
-    defaults = {
-        "spark.driver.host": "127.0.0.1",
-        # Delta's default of 50 makes every commit take ten seconds or more on a small machine.
-        "spark.databricks.delta.snapshotPartitions": "1",
-    }
-    if _single_process(master):
-        defaults["spark.executorEnv.PYTHONPATH"] = str(_PACKAGE.parent)
+def _s3_defaults() -> dict[str, str]:
+    """The driver's AWS_ variables reach the executors' Python, and Hadoop's connector. Spark copies the keys itself."""
+    defaults = {f"spark.executorEnv.{name}": os.environ[name] for name in S3_VARIABLES if os.environ.get(name)}
+    if endpoint := os.environ.get("AWS_ENDPOINT_URL"):
+        region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1"
+        server = {"endpoint": endpoint, "endpoint.region": region, "path.style.access": "true"}
+        defaults |= {f"spark.hadoop.fs.s3a.{key}": value for key, value in server.items()}
     return defaults
 
 
@@ -107,16 +103,8 @@ def _extend(conf: SparkConf, key: str, values: list[str]) -> None:
         conf.set(key, ",".join(merged))
 
 
-def _ship_package(spark: SparkSession) -> None:
-    """Send executors this very code, so that they need its dependencies only."""
-    if not _PACKAGE.is_dir():  # imported from an archive, which --py-files has already sent
-        return
-    folder = tempfile.mkdtemp(prefix="spark-hashtags-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    archive = shutil.make_archive(str(Path(folder, _PACKAGE.name)), "zip", _PACKAGE.parent, _PACKAGE.name)
-    spark.sparkContext.addPyFile(archive)
-
-
 def allow_mllib_checkpoints(spark: SparkSession, folder: str) -> None:
     """Without checkpoints ALS's lineage overflows the JVM's stack, and without a folder it silently takes none."""
+    if not is_classic(spark):
+        raise UserError("The model als is MLlib's, and needs classic Spark. Run it without --remote, or leave it out.")
     spark.sparkContext.setCheckpointDir(folder)

@@ -18,6 +18,7 @@ from pyspark.sql.types import StructField, StructType
 
 from spark_hashtags.runtime.delta_log import DeltaLog, suits_deltalake
 from spark_hashtags.runtime.files import Folder
+from spark_hashtags.runtime.sessions import configured
 
 # Each property's default in Delta, and the least that we set.
 _RETENTION_DAYS = {"delta.deletedFileRetentionDuration": (7, 1), "delta.logRetentionDuration": (30, 30)}
@@ -210,19 +211,3 @@ def vacuuming(spark: SparkSession) -> Iterator[None]:
     }
     with configured(spark, settings):
         yield
-
-
-@contextmanager
-def configured(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
-    """Change the session's settings for the length of the block."""
-    before = {key: spark.conf.get(key, None) for key in settings}
-    for key, value in settings.items():
-        spark.conf.set(key, value)
-    try:
-        yield
-    finally:
-        for key, earlier in before.items():
-            if earlier is None:
-                spark.conf.unset(key)
-            else:
-                spark.conf.set(key, earlier)

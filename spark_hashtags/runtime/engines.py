@@ -1,23 +1,22 @@
 """Which engine runs a job, and the few things that a stage may ask about it."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from importlib.metadata import PackageNotFoundError, version
+from functools import lru_cache
+from importlib.metadata import version
 from typing import NamedTuple
 
 from pyspark import SparkContext
 from pyspark.sql import DataFrame, SparkSession
-from threadpoolctl import threadpool_limits
+from pyspark.sql import functions as F
 
 from spark_hashtags.errors import UserError
-from spark_hashtags.runtime.embedded import is_embedded, start_embedded
+from spark_hashtags.runtime.delta_jars import delta_version
+from spark_hashtags.runtime.embedded import is_embedded
 from spark_hashtags.runtime.java import has_java
 
-AUTO, EMBEDDED, SPARK = "auto", "embedded", "spark"
+AUTO, EMBEDDED, SPARK, REMOTE = "auto", "embedded", "spark", "remote"
 # Above this many posts a job is quicker on Spark, whose tasks do not share one interpreter. See docs/engines.md.
 CROSSOVER_POSTS = 1_000_000
-_CONNECT_MODE = "SPARK_CONNECT_MODE_ENABLED"  # PySpark's functions read it at each call, to choose their form
 _CLUSTER_VARIABLES = ("HADOOP_CONF_DIR", "SPARK_CONF_DIR", "YARN_CONF_DIR")
 
 
@@ -29,8 +28,12 @@ class Workload(NamedTuple):
     needs_spark: str | None = None  # why the embedded engine cannot run it, as the start of a sentence
 
 
-def choose_engine(wanted: str, workload: Workload) -> str:
-    """`wanted` is the setting `engine`. The answer is EMBEDDED or SPARK."""
+def choose_engine(wanted: str, workload: Workload, remote: str | None = None) -> str:
+    """`wanted` and `remote` are the settings of those names. The answer is EMBEDDED, SPARK or REMOTE."""
+    if remote and wanted == EMBEDDED:
+        raise UserError("--remote names a server, and --engine embedded runs here. Leave one out.")
+    if remote or (wanted != EMBEDDED and os.environ.get("SPARK_REMOTE") and not SparkSession.getActiveSession()):
+        return REMOTE
     if wanted == SPARK or "PYSPARK_GATEWAY_PORT" in os.environ:  # the variable is spark-submit's
         return SPARK
     if wanted == AUTO and SparkSession.getActiveSession():
@@ -48,41 +51,29 @@ def choose_engine(wanted: str, workload: Workload) -> str:
     return EMBEDDED
 
 
-@contextmanager
-def running(
-    engine: str, name: str, *, brief: bool = False, verbose: bool = False, say: Callable[[str], None] = print
-) -> Iterator[SparkSession]:
-    """The engine's session, with PySpark's functions building columns for it. The session outlives the block."""
-    before = os.environ.get(_CONNECT_MODE)
-    try:
-        if engine == EMBEDDED:
-            os.environ[_CONNECT_MODE] = "1"
-            with threadpool_limits(1, "blas"):  # its tasks are threads of this process, one a core
-                yield start_embedded()
-        elif own := SparkSession.getActiveSession():
-            yield own
-        else:
-            from spark_hashtags.runtime.classic import start_session
-
-            os.environ.pop(_CONNECT_MODE, None)
-            yield start_session(name, brief=brief, verbose=verbose, say=say)
-    finally:
-        if before:
-            os.environ[_CONNECT_MODE] = before
-        elif SparkContext._active_spark_context:  # a classic session must find PySpark as it left it
-            os.environ.pop(_CONNECT_MODE, None)
-
-
 def is_classic(spark: SparkSession) -> bool:
     """Whether the session has a JVM beside it, as opposed to being a Spark Connect client."""
     return isinstance(spark, SparkSession)
+
+
+def is_one_process(spark: SparkSession) -> bool:
+    """Whether the tasks run beside the job, and so see its files and its Python."""
+    return is_embedded(spark) or (is_classic(spark) and str(spark.sparkContext.master).partition("[")[0] == "local")
 
 
 def parallelism(spark: SparkSession) -> int:
     """How many tasks can run at once."""
     if is_classic(spark):
         return spark.sparkContext.defaultParallelism
+    if not is_embedded(spark):
+        return _server_parallelism(spark)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@lru_cache(maxsize=1)
+def _server_parallelism(spark: SparkSession) -> int:
+    """Spark cuts a range into that many partitions."""
+    return spark.range(100_000).select(F.spark_partition_id()).distinct().count()
 
 
 def numbered_tasks(spark: SparkSession, count: int) -> DataFrame:
@@ -108,10 +99,8 @@ def task_counts() -> tuple[int, int] | None:
 
 def engine_versions(spark: SparkSession) -> dict[str, str]:
     """The engine's name, and the versions of what it is made of, for the table `runs`."""
-    found = {"engine": EMBEDDED if is_embedded(spark) else SPARK, "spark": spark.version}
-    for package in ("pysail", "deltalake") if is_embedded(spark) else ("delta-spark",):
-        try:
-            found[package] = version(package)
-        except PackageNotFoundError:  # a platform's own Delta has no pip metadata
-            continue
-    return found
+    if is_embedded(spark):
+        return {"engine": EMBEDDED, "spark": spark.version} | {name: version(name) for name in ("pysail", "deltalake")}
+    if not is_classic(spark):
+        return {"engine": REMOTE, "spark": spark.version}
+    return {"engine": SPARK, "spark": spark.version, "delta-spark": delta_version(spark._jvm) or "the platform's"}

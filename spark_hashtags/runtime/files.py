@@ -1,6 +1,5 @@
-"""Small files beside the tables: through Python on a file path, and through Hadoop wherever else Delta works."""
+"""Small files beside the tables: through Python on a file path, and elsewhere through Hadoop or PyArrow."""
 
-import os
 import re
 import shutil
 import uuid
@@ -11,14 +10,16 @@ from pathlib import Path
 from typing import Any, cast
 
 from py4j.protocol import Py4JError
+from pyarrow import fs
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime.embedded import is_embedded, plain_alias
 from spark_hashtags.runtime.engines import is_classic
+from spark_hashtags.runtime.stores import failure, local_path, locate
 
-_SCHEME = re.compile(r"[a-z][a-z0-9]+:/")
+_CONNECTORS = {"s3": "hadoop-aws", "abfs": "hadoop-azure", "wasb": "hadoop-azure", "oss": "hadoop-aliyun"}
 
 
 class Folder(ABC):
@@ -113,11 +114,23 @@ class HadoopFolder(Folder):
             path = self._jvm.org.apache.hadoop.fs.Path(location)
             self._system = path.getFileSystem(spark._jsparkSession.sessionState().newHadoopConf())
         except (Py4JError, PySparkException) as error:
-            raise UserError(
-                f"Cannot open {location}: {_java_cause(error)}. Give a folder, or a URI whose Hadoop connector is "
-                "installed (for s3a://, add org.apache.hadoop:hadoop-aws to spark-submit's --packages)."
-            ) from error
+            raise UserError(f"Cannot open {location}: {_java_cause(error)}. {self._remedy(location)}") from error
         self.uri = self._system.makeQualified(path).toString()
+        try:
+            self.exists("")
+        except OSError as error:
+            raise UserError(
+                f"Spark cannot reach the warehouse {self.uri}: {str(error).rstrip('.')}. It takes its settings from "
+                "Hadoop's configuration, from spark.hadoop properties, and for S3 from the AWS_ variables."
+            ) from error
+
+    def _remedy(self, location: str) -> str:
+        if location.startswith("s3:"):
+            return "Write s3a:// in place of s3://."
+        if connector := next((jar for scheme, jar in _CONNECTORS.items() if location.startswith(scheme)), None):
+            hadoop = self._jvm.org.apache.hadoop.util.VersionInfo.getVersion()
+            return f"It needs Hadoop's connector: give spark-submit --packages org.apache.hadoop:{connector}:{hadoop}."
+        return "Give a folder, or a URI whose Hadoop connector is on Spark's class path."
 
     @contextmanager
     def _at(self, name: str) -> Iterator[Any]:
@@ -159,13 +172,44 @@ class HadoopFolder(Folder):
                 stream.close()
 
 
-def local_path(location: str) -> Path | None:
-    """The absolute path that a folder's name or a file URI means. None for any other URI."""
-    if location.startswith("file:"):
-        location = re.sub(r"^file:(//(localhost)?)?", "", location)
-    elif _SCHEME.match(location):
-        return None
-    return Path(os.path.abspath(Path(location).expanduser()))  # noqa: PTH100 (links stay as the user named them)
+class ArrowFolder(Folder):
+    """For a Spark Connect client, which has no Hadoop of its own."""
+
+    def __init__(self, location: str) -> None:
+        self.uri = location.partition("?")[0].rstrip("/")
+        try:
+            self._system, self._root = locate(location)
+            self._system.get_file_info(self._root)
+        except OSError as error:
+            raise UserError(f"This client cannot reach the warehouse {self.uri}: {failure(location, error)}.") from None
+
+    def _info(self, name: str) -> fs.FileInfo:
+        return self._system.get_file_info(f"{self._root}/{name}".rstrip("/"))
+
+    def exists(self, name: str) -> bool:
+        return self._info(name).type != fs.FileType.NotFound
+
+    def names(self, name: str = "") -> list[str]:
+        selector = fs.FileSelector(f"{self._root}/{name}".rstrip("/"), allow_not_found=True)
+        return [entry.base_name for entry in self._system.get_file_info(selector)]
+
+    def modified(self, name: str) -> float:
+        if (moment := self._info(name).mtime_ns) is None:
+            raise FileNotFoundError(self.address(name))
+        return moment // 10**6 / 1000
+
+    def read(self, name: str) -> str:
+        with self._system.open_input_stream(f"{self._root}/{name}", compression=None) as stream:
+            return stream.read().decode()
+
+    def delete(self, name: str) -> None:
+        entry = self._info(name)
+        if entry.type != fs.FileType.NotFound:
+            (self._system.delete_file if entry.is_file else self._system.delete_dir)(entry.path)
+
+    def _write(self, name: str, content: bytes) -> None:
+        with self._system.open_output_stream(f"{self._root}/{name}", compression=None) as stream:
+            stream.write(content)
 
 
 def open_folder(spark: SparkSession, location: str) -> Folder:
@@ -177,7 +221,9 @@ def open_folder(spark: SparkSession, location: str) -> Folder:
         location = folder.uri
     if path := local_path(location):
         return LocalFolder(path, for_sail=is_embedded(spark))
-    raise UserError(f"Only classic Spark can keep a warehouse at {location}. Give --engine spark, or a local folder.")
+    if is_embedded(spark):
+        raise UserError(f"Only Spark can keep a warehouse at {location}. Give --engine spark, or a local folder.")
+    return ArrowFolder(location)
 
 
 def readable(spark: SparkSession, location: str) -> str:

@@ -1,6 +1,6 @@
 """A job's intermediate results, kept in the warehouse's scratch folder.
 
-They are on shared storage and not on the executors, so losing an executor loses none of them.
+They are on shared storage, so losing an executor loses none of them. What `cache` holds is computed again.
 """
 
 import pickle

@@ -1,8 +1,8 @@
-"""What a user's query needs from an engine beyond the DataFrame API."""
+"""What a user's query needs from an engine beyond the DataFrame API, and the engines' errors in short."""
 
 import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, cast
 
@@ -10,6 +10,8 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import ParseException, PySparkException
 from pyspark.logger import PySparkLogger
 from pyspark.sql import DataFrame, SparkSession
+
+from spark_hashtags.runtime.sessions import configured
 
 ENGINE_ERRORS = (PySparkException, Py4JJavaError)
 
@@ -26,26 +28,20 @@ def error_condition(error: Exception) -> str | None:
     return found[0].partition(" Verify the spelling")[0] if found else None
 
 
+def root_cause(error: Exception) -> str:
+    """The line that says what went wrong, out of a Python or Java trace."""
+    lines = re.findall(r"^(?:Caused by: |: )?([\w.]+(?:Error|Exception): .+)", str(error), re.M)
+    return (lines[-1] if lines else str(error).strip().partition("\n")[0]).rstrip(".")
+
+
 @contextmanager
 def literal_text(spark: SparkSession, *, has_parameters: bool) -> Iterator[None]:
     """Spark parses a query as it is written, without filling in `${x}`."""
     settings = {"spark.sql.variable.substitute": "false"}
     if has_parameters:  # Spark 4.2 fills them in while parsing, which Delta's parser does not do
         settings["spark.sql.legacy.parameterSubstitution.constantsOnly"] = "true"
-    usual = {name: spark.conf.get(name, None) for name in settings}
-    _configure(spark, settings)
-    try:
+    with configured(spark, settings):
         yield
-    finally:
-        _configure(spark, usual)
-
-
-def _configure(spark: SparkSession, settings: Mapping[str, str | None]) -> None:
-    for name, value in settings.items():
-        if value is None:
-            spark.conf.unset(name)
-        else:
-            spark.conf.set(name, value)
 
 
 def parses_as_query(spark: SparkSession, text: str) -> bool:

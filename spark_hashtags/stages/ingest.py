@@ -20,7 +20,8 @@ from spark_hashtags.ingest.splits import estimated_posts, split_files
 from spark_hashtags.runtime.delta import read_directly
 from spark_hashtags.runtime.delta_log import suits_deltalake
 from spark_hashtags.runtime.engines import Workload, parallelism
-from spark_hashtags.runtime.files import local_path
+from spark_hashtags.runtime.reach import require_readable
+from spark_hashtags.runtime.stores import local_path
 from spark_hashtags.settings import Options, WarehouseSettings
 from spark_hashtags.stages.run import Run
 from spark_hashtags.stages.workload import workload_of
@@ -67,6 +68,8 @@ def prepare(run: Run, listing: Listing) -> PendingIngest | None:
         run.console.say("Nothing new to read: every file is as it was.")
         return None
 
+    for file in {one.file.store: one.file for one in plan.wanted if not one.file.is_delta}.values():
+        require_readable(run.spark, file.name, file.fingerprint)
     size = sum(one.file.size for one in plan.wanted)
     with run.console.step(f"Reading {counted(len(plan.wanted), 'file')}, {size / 1e6:,.1f} MB"):
         pending = PendingIngest(run, plan)

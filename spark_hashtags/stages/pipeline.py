@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import TypeVar
 
 from spark_hashtags.errors import TooLittleDataError
@@ -20,6 +19,7 @@ from spark_hashtags.recommend.job_settings import RecommendSettings
 from spark_hashtags.settings import Options, Settings
 from spark_hashtags.stages import trends
 from spark_hashtags.stages.ingest import ingest
+from spark_hashtags.stages.outputs import OutputFile
 from spark_hashtags.stages.registry import all_stages
 from spark_hashtags.stages.report import write_report
 from spark_hashtags.stages.run import Run
@@ -51,7 +51,7 @@ def with_pipeline_defaults(options: Options) -> Options:
     )
 
 
-def run_pipeline(run: Run, listing: Listing, page: Path) -> StageLog:
+def run_pipeline(run: Run, listing: Listing, page: OutputFile) -> StageLog:
     studies, outcome = run.options[StudySettings].study, StageLog()
     stages = [stage for stage in all_stages() if stage.study is None]
     stages += [stage for study in studies for stage in all_stages() if stage.study == study]

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from contextlib import ExitStack
 from datetime import datetime
-from pathlib import Path
-from tempfile import TemporaryFile
 
 from spark_hashtags.common.digest import digest
 from spark_hashtags.errors import UserError
@@ -14,6 +12,7 @@ from spark_hashtags.insight.report.stored import Stored
 from spark_hashtags.insight.settings import ReportSettings, TrendSettings
 from spark_hashtags.settings import show_time
 from spark_hashtags.stages import builds, dimensions, trends
+from spark_hashtags.stages.outputs import OutputFile
 from spark_hashtags.stages.run import Run, holding
 from spark_hashtags.stages.runner import Runner
 from spark_hashtags.stages.stage import Stage
@@ -24,27 +23,11 @@ from spark_hashtags.warehouse.tables.runs import RUNS
 _NOTE = "report"  # what the last report showed, and a hash of its file
 
 
-def destination(settings: ReportSettings) -> Path:
-    """The file to write. It needs no Spark, so a job can call it first and fail at once."""
-    if "://" in settings.out:
-        raise UserError(f"The report is written on the driver's machine, so --out cannot be the URI {settings.out}.")
-    path = Path(settings.out).expanduser()
-    try:
-        if path.is_dir():
-            raise UserError(f"{path} is a folder. Give --out a file's name, such as {path / 'report.html'}.")
-        if path.is_file() and path.stat().st_size and not is_report(path):
-            raise UserError(f"{path} exists and is not a report. Remove it, or choose another --out.")
-        TemporaryFile(dir=next(folder for folder in path.absolute().parents if folder.exists())).close()
-    except OSError as error:
-        raise _unwritable(path, error) from None
-    return path
+def destination(settings: ReportSettings) -> OutputFile:
+    return OutputFile(settings.out, "a report", is_report)
 
 
-def _unwritable(path: Path, error: OSError) -> UserError:
-    return UserError(f"Cannot write {path}: {error.strerror}. Choose another --out.")
-
-
-def report_alone(run: Run, path: Path) -> None:
+def report_alone(run: Run, out: OutputFile) -> None:
     """The job `report`. It renews the trends if they need it and it may write; otherwise it reads what is there."""
     with ExitStack() as stack:
         runner = Runner(run, [trends.STAGE])
@@ -57,16 +40,16 @@ def report_alone(run: Run, path: Path) -> None:
                 )
             else:
                 runner.ensure(trends.STAGE)
-        write_report(run, runner.as_of, path, {})
+        write_report(run, runner.as_of, out, {})
 
 
-def write_report(run: Run, as_of: datetime, path: Path, skipped: Mapping[str, str]) -> None:
+def write_report(run: Run, as_of: datetime, out: OutputFile, skipped: Mapping[str, str]) -> None:
     """`skipped` says, for a command whose results are missing, why they could not be made."""
     warehouse, wanted = run.warehouse, run.options[ReportSettings].hashtag
     marks = [warehouse.log(table).mark() for table in warehouse.tables() if table is not RUNS]
     shown = digest((__version__, as_of.timestamp(), wanted, dict(skipped), marks))
-    if path.is_file() and warehouse.note(_NOTE) == [shown, digest(path.read_bytes())]:
-        run.console.say(f"The report in {path} is current.")
+    if warehouse.note(_NOTE) == [shown, digest(out.read())]:
+        run.console.say(f"The report in {out.name} is current.")
         return
     with run.console.step("Gathering the report"):
         stored = Stored(warehouse, as_of)
@@ -76,13 +59,11 @@ def write_report(run: Run, as_of: datetime, path: Path, skipped: Mapping[str, st
     content["group_by"] = trended and trended.options(trends.STAGE)[TrendSettings].group_by
     content["skipped"] = dict(skipped)
     page = render(content).encode()
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(page)
-    except OSError as error:
-        raise _unwritable(path, error) from None
+    out.write(page)
     warehouse.write_note(_NOTE, [shown, digest(page)])
-    run.console.say(f"The report is in {path} ({len(page) / 1e6:.1f} MB). Open it in a browser; it needs no network.")
+    run.console.say(
+        f"The report is in {out.name} ({len(page) / 1e6:.1f} MB). Open it in a browser; it needs no network."
+    )
     if missing := [job for job, cutoff in content["cutoffs"].items() if cutoff is None]:
         run.console.say(f"It has no results of {', '.join(missing)}, and says so.")
     for stage, cutoff, reason in stale_builds(run, lambda stage: stored.cutoff(stage.outputs[0])):

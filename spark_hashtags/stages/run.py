@@ -15,9 +15,12 @@ from pyspark.sql import SparkSession
 
 from spark_hashtags.errors import UserError, user_error_within
 from spark_hashtags.runtime.console import Console
-from spark_hashtags.runtime.engines import EMBEDDED, Workload, choose_engine, engine_versions, running
+from spark_hashtags.runtime.engines import EMBEDDED, REMOTE, SPARK, Workload, choose_engine, engine_versions
 from spark_hashtags.runtime.failures import resource_failure
+from spark_hashtags.runtime.reach import require_shared
 from spark_hashtags.runtime.scratch import using_scratch
+from spark_hashtags.runtime.sessions import prepared
+from spark_hashtags.runtime.starting import running
 from spark_hashtags.settings import Options, WarehouseSettings
 from spark_hashtags.stages.workload import workload_of
 from spark_hashtags.version import __version__
@@ -29,6 +32,7 @@ from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.store import MARKER, Warehouse
 from spark_hashtags.warehouse.tables.runs import RUNS
 
+_STARTING = {EMBEDDED: "Starting the embedded engine", SPARK: "Starting Spark", REMOTE: "Connecting to Spark"}
 _RUNNING = "running"  # a status, and the note that holds the row of the run that has it
 
 
@@ -68,12 +72,13 @@ def reading(
     """Start the engine that suits the job, and open the warehouse on it. It takes no hold, and writes nothing."""
     place = options[WarehouseSettings]
     wanted = place.engine if "engine" in place.model_fields_set else options.default_engine
-    engine = choose_engine(wanted, workload or workload_of(place))
+    engine = choose_engine(wanted, workload or workload_of(place), place.remote)
     with ExitStack() as stack:
-        with console.step("Starting the embedded engine" if engine == EMBEDDED else "Starting Spark"):
+        with console.step(_STARTING[engine]):
             spark = stack.enter_context(
-                running(engine, job, brief=brief, verbose=options.verbose, say=console.progress)
+                running(engine, job, remote=place.remote, brief=brief, verbose=options.verbose, say=console.progress)
             )
+            stack.enter_context(prepared(spark))
         stack.enter_context(using_scratch(None))
         warehouse = Warehouse(spark, place.warehouse)
         warehouse.read_only = True
@@ -118,6 +123,7 @@ def _refuse_foreign_tables(warehouse: Warehouse) -> None:
 def _take_over(run: Run) -> None:
     warehouse = run.warehouse
     warehouse.scratch.clear()
+    require_shared(run.spark, warehouse.scratch)
     if row := warehouse.note(_RUNNING):
         times = {name: row[name] and datetime.fromisoformat(row[name]) for name in ("started_at", "as_of")}
         _put(warehouse, row | times | {"status": "killed"})

@@ -70,5 +70,6 @@ def sources(task: Task, weeks: int | None = None) -> Sources:
         graph=partial(graph_at, posts, follows, users),
         stored=stored,
         over_weeks=partial(sources, task),
+        listed_edges=cache(follows.count),
         progress=run.console.detail,
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from spark_hashtags.runtime.delta_log import suits_deltalake
 from spark_hashtags.runtime.engines import Workload
-from spark_hashtags.runtime.files import local_path
+from spark_hashtags.runtime.stores import local_path
 from spark_hashtags.settings import WarehouseSettings
 from spark_hashtags.warehouse.tables.ingest import POSTS
 

@@ -3,7 +3,10 @@
 from collections.abc import Iterable
 from functools import cache
 
+from pyspark.errors import AnalysisException
+
 from spark_hashtags.errors import UserError
+from spark_hashtags.runtime.sql import error_condition
 from spark_hashtags.warehouse.post_days import PostDays
 from spark_hashtags.warehouse.schema import AS_OF, Table
 from spark_hashtags.warehouse.span import ArchiveSpan
@@ -36,9 +39,14 @@ def create_views(warehouse: Warehouse, tables: Iterable[Table]) -> None:
 def register(warehouse: Warehouse, schema: str) -> None:
     """Register the tables in the session's catalog, where they last as long as the catalog does."""
     spark, span = warehouse.spark, ArchiveSpan.of(PostDays(warehouse).times())
-    spark.sql(f"CREATE SCHEMA IF NOT EXISTS `{schema}`")
+    quoted = ".".join(f"`{part}`" for part in schema.split("."))
+    try:
+        spark.sql(f"CREATE SCHEMA IF NOT EXISTS {quoted}")
+    except AnalysisException as error:
+        cause = error_condition(error) or str(error).partition("\n")[0]
+        raise UserError(f"The results are stored, but not registered: {cause} Check --schema.") from error
     for table in warehouse.tables():
-        name, *latest = (f"`{schema}`.{name}" for name in view_names(table))
+        name, *latest = (f"{quoted}.{name}" for name in view_names(table))
         if not spark.catalog.tableExists(name):
             spark.catalog.createTable(name, path=warehouse.path(table), source="delta")
         elif (location := spark.sql(f"DESCRIBE DETAIL {name}").head(1)[0].location) != warehouse.path(table):

@@ -7,7 +7,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
-from pyspark.sql.pandas.types import to_arrow_schema
+
+from spark_hashtags.runtime.arrow import arrow_schema
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,7 @@ class Table:
         return spark.createDataFrame(self.as_arrow(rows)).coalesce(1)
 
     def as_arrow(self, rows: Sequence[Mapping[str, object]]) -> pa.Table:
-        fields = (field.remove_metadata() for field in to_arrow_schema(self.schema, timezone="UTC"))
-        return pa.Table.from_pylist(list(rows), pa.schema(fields))
+        return pa.Table.from_pylist(list(rows), arrow_schema(self.schema))
 
     def conform(self, rows: DataFrame) -> DataFrame:
         """Exactly this table's columns, in order, with their types."""

@@ -4,7 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
 
-from spark_hashtags.runtime.delta import configured
+from spark_hashtags.runtime.sessions import configured
 from spark_hashtags.warehouse.erased import Erased, user_columns
 from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables import all_tables

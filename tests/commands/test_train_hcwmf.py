@@ -68,7 +68,7 @@ def test_running_again_replaces_only_its_own_rows(cli, spark, demo, tmp_path):
 def test_a_schema_gets_the_tables_and_views_of_a_warehouse_that_the_other_engine_began(cli, demo, classic, tmp_path):
     spark, warehouse = classic, Path(shutil.copytree(demo / "warehouse", tmp_path / "copy"))
     spark.sql(f"CREATE SCHEMA copied LOCATION '{tmp_path}/schema'")
-    flags = ["--top", 1, "--until", "2021-01-12", "--model", "hcwmf", "--schema", "copied"]
+    flags = ["--top", 1, "--until", "2021-01-12", "--model", "hcwmf", "--schema", "spark_catalog.copied"]
     assert cli("train-hcwmf", "--warehouse", warehouse, *flags)[0] == 0
     assert read(warehouse, "forecast_totals").as_of.nunique() == 1
     counts = [

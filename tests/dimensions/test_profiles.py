@@ -9,7 +9,7 @@ import pytest
 from spark_hashtags.common.weeks import before
 from spark_hashtags.dataset.census import take_census
 from spark_hashtags.dataset.graph import graph_at
-from spark_hashtags.dimensions import profiles, social
+from spark_hashtags.dimensions import influence, influence_facts, novelty, profiles
 from spark_hashtags.dimensions.lexicon import Lexicon, load_lexicon
 from spark_hashtags.dimensions.parts import weekly_parts
 from spark_hashtags.dimensions.summary import summarise_profiles
@@ -102,7 +102,7 @@ def test_matches_the_reference_whatever_the_partitions_zone_or_later_posts(spark
         eigenvalues.sum(0) / eigenvalues.sum(), abs=1e-6
     )
 
-    monkeypatch.setattr(social, "BLOCK_ROWS", 70)
+    monkeypatch.setattr(novelty, "BLOCK_ROWS", 70)
     monkeypatch.setattr(profiles, "BUCKET_CELLS", 60)
     other = {
         "spark.sql.session.timeZone": "America/New_York",
@@ -119,6 +119,22 @@ def test_matches_the_reference_whatever_the_partitions_zone_or_later_posts(spark
     finally:
         for name, value in usual.items():
             spark.conf.set(name, value)
+
+
+def test_groups_too_large_for_a_task_give_the_same_profiles(warehouse, monkeypatch):
+    """With these limits several hashtags, one follower and every week are left to the engine's joins."""
+    follows = [("u1", f"u{other}") for other in range(2, 30)] + [("u2", "u1"), ("u3", "u1")]
+    inputs = tables(warehouse, random_posts(1), follows)
+    monkeypatch.setattr(influence, "MAX_ROUNDS", 2)
+    expected = profile(*inputs, 31.5, 3, load_lexicon())["users"]
+    assert all(any(row[name] for row in expected.values()) for name in ("novelty", "influence_score"))
+
+    monkeypatch.setattr(novelty, "BLOCK_ROWS", 50)
+    monkeypatch.setattr(influence_facts, "ONE_TASK_ROWS", 0)
+    found = profile(*inputs, 31.5, 3, load_lexicon())["users"]
+    assert found.keys() == expected.keys()
+    for key, row in expected.items():
+        check(found[key], **{name: value for name, value in row.items() if isinstance(value, float | None)})
 
 
 def test_what_the_archive_cannot_show_is_null_and_explained(warehouse):

@@ -112,7 +112,7 @@ def test_a_hundred_hostile_posts_and_no_other_results(cli, warehouse, open_repor
 def test_out_never_replaces_another_kind_of_file(tmp_path):
     (tmp_path / "tweets.csv").write_text("id,text\n")
     (tmp_path / "old.html").write_text(render({}), encoding="utf-8")
-    assert destination(ReportSettings(out=str(tmp_path / "old.html"))) == tmp_path / "old.html"
+    assert destination(ReportSettings(out=str(tmp_path / "old.html"))).name == str(tmp_path / "old.html")
     for out, message in (("tweets.csv", "is not a report"), (".", "is a folder"), ("tweets.csv/a", "Cannot write")):
         with pytest.raises(sh.UserError, match=message):
             destination(ReportSettings(out=str(tmp_path / out)))

@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 
 from spark_hashtags.dimensions.patterns import summarise
-from spark_hashtags.recommend.neighbours import indexes
+from spark_hashtags.recommend.neighbours import indexes, search
 from spark_hashtags.recommend.neighbours.indexes import (
     CosineIndex,
     Geometry,
@@ -63,3 +63,13 @@ def test_a_viral_hashtag_links_only_its_keenest_users(monkeypatch):
     points = Points(np.arange(10), unit_rows(sp.csr_array(np.column_stack([np.arange(1.0, 11), 5 * np.eye(10)]))))
     found = CosineIndex(points).search(points, 9)
     assert set(found.keys[found.similarity > 0]) == {7, 8, 9}
+
+
+def test_past_the_most_shards_candidates_are_a_sample_and_the_recall_says_so(spark, monkeypatch):
+    monkeypatch.setattr(search, "MOST_SHARDS", 1)
+    points, geometry = clustered(300, "mean")
+    blocks, build = distribute(spark, [points]), partial(pattern_index, geometry=geometry, k=5, seed=0)
+    found, share = nearest(blocks, blocks, 300, build, 5, shard_subjects=160)
+    sample = Points(points.keys[points.keys % 2 == 0], points.vectors[points.keys % 2 == 0])
+    np.testing.assert_array_equal(found.collect()[0].keys, PlainIndex(sample, geometry).search(points, 5).keys)
+    assert share == 0.5

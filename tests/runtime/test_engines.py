@@ -6,8 +6,8 @@ import pytest
 
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime import engines
-from spark_hashtags.runtime.delta import configured
 from spark_hashtags.runtime.engines import CROSSOVER_POSTS, Workload, choose_engine
+from spark_hashtags.runtime.sessions import configured
 from spark_hashtags.synthetic.archive import write_archive
 from spark_hashtags.synthetic.world import World
 from spark_hashtags.warehouse.store import Warehouse
@@ -66,7 +66,7 @@ def test_the_pipeline_takes_a_degenerate_archive(project, name):
 
 
 def test_both_engines_give_every_table_and_continue_each_others_warehouse(cli, on_spark, tmp_path):
-    """Spark runs in a session of the caller's, in another time zone. Some users have no group, and one no counts."""
+    """Spark runs in the caller's session, in New York and without ANSI. Some users have no group, one no counts."""
     embedded, on_classic = (Project(cli, tmp_path / name) for name in ("embedded", "spark"))
     write_archive(World(users=40, hashtags=15, posts=1_200, weeks=10), files := tmp_path / "files")
     (files / "users.csv").write_text("".join((files / "users.csv").read_text().splitlines(True)[:30]))
@@ -80,7 +80,10 @@ def test_both_engines_give_every_table_and_continue_each_others_warehouse(cli, o
     embedded.archive = on_classic.archive = files / "tweets"
 
     embedded.pipeline(*flags, settings=settings)
-    with on_spark() as spark, configured(spark, {"spark.sql.session.timeZone": "America/New_York"}):
+    with (
+        on_spark() as spark,
+        configured(spark, {"spark.sql.session.timeZone": "America/New_York", "spark.sql.ansi.enabled": "false"}),
+    ):
         assert "Starting Spark" in on_classic.pipeline(*flags, settings=settings)
         commits = embedded.commits()
         embedded.pipeline(*flags, settings=settings)

@@ -1,12 +1,20 @@
+import os
+
+import pyspark
 import pytest
 from pyspark.sql import functions as F
 
 from spark_hashtags.errors import UserError
+from spark_hashtags.runtime import checks
 from spark_hashtags.runtime.console import Console
-from spark_hashtags.runtime.delta_jars import JARS_VARIABLE, coordinate
+from spark_hashtags.runtime.delta_jars import JARS_VARIABLE
 from spark_hashtags.runtime.embedded import is_embedded
 from spark_hashtags.runtime.java import require_java
 from spark_hashtags.runtime.placement import balance, partition_labels
+from spark_hashtags.runtime.reach import in_a_task
+from spark_hashtags.runtime.sessions import configured, prepared
+from spark_hashtags.runtime.spark_lines import delta_coordinate, require_matching_jar
+from spark_hashtags.settings import Options, WarehouseSettings
 from tests.processes import command
 
 
@@ -30,13 +38,13 @@ def test_an_old_java_is_refused(tmp_path, monkeypatch):
 def test_a_folder_without_the_jars_gets_the_packages_line(on_spark, tmp_path):
     done = command("doctor", "--warehouse", tmp_path, **{JARS_VARIABLE: str(tmp_path)})
     assert done.returncode == 2
-    assert f"--packages {coordinate()}" in done.stderr
+    assert f"--packages {delta_coordinate(pyspark.__version__)}" in done.stderr
 
 
 def test_doctor_passes_and_leaves_nothing_behind(either_engine, cli, tmp_path):
     engine = "embedded" if is_embedded(either_engine) else "spark"
     status, printed = cli("doctor", "--engine", engine, "--warehouse", tmp_path / "new")
-    assert (status, printed.count("ok  ")) == (0, 4 if engine == "embedded" else 6)
+    assert (status, printed.count("ok  ")) == (0, 5 if engine == "embedded" else 7)
     assert list(tmp_path.iterdir()) == []
 
 
@@ -46,6 +54,60 @@ def test_doctor_names_a_warehouse_that_cannot_be_written(cli, tmp_path):
     assert status == 2
     assert "FAILED  Warehouse" in printed
     assert (tmp_path / "file").read_text() == "mine"
+
+
+def test_doctor_names_openmp_where_lightgbm_does_not_load(cli, tmp_path, monkeypatch):
+    (tmp_path / "needs_openmp.py").write_text("raise OSError('libgomp.so.1: cannot open shared object file')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(checks, "_NATIVE_MODULES", ("needs_openmp",))
+    status, printed = cli("doctor", "--engine", "embedded", "--warehouse", tmp_path)
+    assert status == 2 and printed.count("brew install libomp") == 2
+    assert "on the driver" in printed and "on an executor" in printed
+
+
+def test_spark_3_is_refused_by_name(cli, monkeypatch):
+    monkeypatch.setattr(pyspark, "__version__", "3.5.5")
+    status, printed = cli("status")
+    assert status == 2 and "This is Spark 3.5.5" in printed
+
+
+@pytest.mark.parametrize(
+    ("jar", "built_for"),
+    [
+        ("delta-spark_2.12-3.3.2.jar", "3"),
+        ("io.delta_delta-spark_2.13-4.0.1.jar", "4.0"),
+        ("delta-spark_4.2_2.13-4.4.1.jar", "4.2"),
+    ],
+)
+def test_a_delta_jar_for_another_spark_is_named(jar, built_for):
+    with pytest.raises(UserError, match=rf"for Spark {built_for}, but .*delta-spark_4\.1_"):
+        require_matching_jar(f"/opt/jars/{jar}", "4.1.2-amzn-0")
+    require_matching_jar("/opt/jars/delta-spark_4.1_2.13-4.1.0.jar", "4.1.2-amzn-0")
+
+
+def test_a_missing_storage_jar_is_named(classic, cli):
+    status, printed = cli("trends", "--warehouse", "s3a://bucket/warehouse")
+    assert status == 2 and "--packages org.apache.hadoop:hadoop-aws:3." in printed
+
+
+def test_a_callers_session_without_delta_is_refused(classic):
+    bare = classic.newSession()
+    bare.conf.unset("spark.sql.catalog.spark_catalog")
+    with pytest.raises(UserError, match="lacks Delta Lake"), prepared(bare):
+        pass
+
+
+def test_tasks_get_one_thread_and_the_caller_gets_the_settings_back(classic):
+    with configured(classic, {"spark.sql.ansi.enabled": "false"}):
+        with prepared(classic):
+            assert classic.conf.get("spark.sql.ansi.enabled") == "true"
+            assert in_a_task(classic, lambda: os.environ["OPENBLAS_NUM_THREADS"]) == "1"
+        assert classic.conf.get("spark.sql.ansi.enabled") == "false"
+
+
+def test_a_token_in_the_servers_address_is_not_recorded():
+    settings = WarehouseSettings(remote="sc://example.org:443/;token=secret")
+    assert Options(settings).as_document()["remote"] == "sc://example.org:443/"
 
 
 def test_labels_land_in_their_partitions(classic):

@@ -1,4 +1,6 @@
 import contextlib
+import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -6,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from spark_hashtags.synthetic.posts import user_id
-from tests.processes import finish, job_flags, running, submit, wait_until
+from tests.processes import MODELS, finish, input_flags, job_flags, running, submit, wait_until
 from tests.tables import assert_same_tables, versions
 
 pytestmark = pytest.mark.slow
@@ -100,9 +102,24 @@ def test_two_jobs_at_once(archive, reference, tmp_path):
     assert_same_tables(tmp_path, reference, INGESTED)
 
 
-def test_an_executor_killed_during_training(archive, reference, full):
-    script, flags = Path(__file__).with_name("lose_an_executor.py"), job_flags("train_hcwmf", archive, full)
-    forget_builds(full, "train_hcwmf")
-    assert "Killed an executor" in finish(submit(script, *flags, master="local-cluster[2,1,1024]"))
-    assert versions(full)["forecasts"] == versions(reference)["forecasts"] + 1
-    assert_same_tables(full, reference)
+def test_an_executor_killed_in_each_job(cli, archive, tmp_path):
+    def commands(warehouse):
+        jobs = {
+            "ingest": input_flags(archive),
+            **dict.fromkeys(("train-hcwmf", "dimensions", "build-core", "recommend", "evaluate", "trends"), ()),
+            "report": ["--out", f"{warehouse}.html"],
+            "maintain": [],
+            "erase": ["--user", user_id(0)],
+        }
+        return [[job, *flags, "--config", str(MODELS), "--warehouse", str(warehouse)] for job, flags in jobs.items()]
+
+    disturbed, calm = tmp_path / "disturbed", tmp_path / "calm"
+    for job, *flags in commands(calm):
+        run_again(cli, job, flags)
+    script, properties = Path(__file__).with_name("lose_executors.py"), {"spark.driver.memory": "2g"}
+    jobs = json.dumps(commands(disturbed))
+    printed = finish(submit(script, jobs, master="local-cluster[2,1,1024]", properties=properties), cwd=tmp_path)
+    print(*re.findall(r".* lost \d+ executors.*", printed), sep="\n")
+    for job, *_ in commands(disturbed):
+        assert re.search(rf"{job} lost [1-9]\d* executors, and ended with status 0", printed), printed[-4000:]
+    assert_same_tables(disturbed, calm)

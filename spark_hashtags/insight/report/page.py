@@ -3,7 +3,6 @@
 import base64
 import hashlib
 from importlib.resources import files
-from pathlib import Path
 from string import Template
 
 import orjson
@@ -22,9 +21,8 @@ def render(content: Record) -> str:
     return Template(_asset("page.html")).substitute(policy=policy, style=style, script=script, data=data)
 
 
-def is_report(path: Path) -> bool:
-    with path.open("rb") as file:
-        return _MARK in file.read(1_000)
+def is_report(content: bytes) -> bool:
+    return _MARK in content[:1_000]
 
 
 def _asset(name: str) -> str:

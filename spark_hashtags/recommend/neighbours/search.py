@@ -11,6 +11,7 @@ from spark_hashtags.recommend.neighbours.indexes import Index, Neighbours, Point
 from spark_hashtags.runtime.blocks import Blocks, replicate
 
 SHARD_SUBJECTS = 250_000
+MOST_SHARDS = 8  # past them the candidates are a fixed sample of the points, so that time grows linearly
 Build = Callable[[Points], tuple[Index, float | None]]
 
 
@@ -27,9 +28,10 @@ def nearest(
     Shards depend on keys alone, so the result does not depend on the blocks.
     """
     shards, blocks = max(1, math.ceil(size / shard_subjects)), queries.count
+    searched = min(shards, MOST_SHARDS)
 
     def to_shards(block: Points) -> Iterator[tuple[int, Points]]:
-        for shard in range(shards):
+        for shard in range(searched):
             rows = np.flatnonzero(block.keys % shards == shard)
             yield shard, Points(block.keys[rows], block.vectors[rows])
 
@@ -44,11 +46,13 @@ def nearest(
     found: Blocks[Any] = replicate(queries.spark, None, blocks)
     recalls = []
     # The driver passes each shard's index on to all blocks, one shard at a time.
-    for index, recall in points.map(to_shards).shuffle(shards).map(lambda parts: build(_joined(parts))).stream():
+    for index, recall in points.map(to_shards).shuffle(searched).map(lambda parts: build(_joined(parts))).stream():
         previous, found = found, queries.map(search, replicate(queries.spark, index, blocks), found).checkpoint()
         previous.release()
         recalls += [] if recall is None else [recall]
-    return found, float(np.mean(recalls)) if recalls else None
+    if not recalls and searched == shards:
+        return found, None
+    return found, float(np.mean(recalls or [1])) * searched / shards
 
 
 def _joined(parts: list[Points]) -> Points:
