@@ -3,7 +3,7 @@
     python scripts/yarn_cluster.py
 
 It prints the folder for HADOOP_CONF_DIR and the URI of HDFS once all are up, and runs until it is interrupted.
-The first run fetches 65 MB from Maven, mostly `hadoop-client-minicluster`, which has the servers that Spark's jars lack.
+The first run fetches 65 MB from Maven, mostly `hadoop-client-minicluster`, which has Hadoop's servers.
 """
 
 import os
@@ -37,7 +37,7 @@ def server_jars() -> list[Path]:
     """The servers, at the version of Spark's own Hadoop, and the cryptography that the resource manager loads."""
     hadoop = next(SPARK_HOME.glob("jars/hadoop-client-api-*.jar")).stem.rpartition("-")[2]
     wanted = [("org/apache/hadoop", "hadoop-client-minicluster", hadoop)]
-    wanted += [("org/bouncycastle", f"{name}-jdk18on", "1.82") for name in ("bcprov", "bcpkix")]
+    wanted += [("org/bouncycastle", f"{name}-jdk18on", "1.82") for name in ("bcprov", "bcpkix", "bcutil")]
     return [fetched(*artifact) for artifact in wanted]
 
 
