@@ -137,7 +137,7 @@ def fingerprint(target: Path) -> tuple:
 def tweet_lines(count: int) -> Iterator[bytes]:
     world = World(users=max(count // 20, 100), hashtags=max(count // 200, 100), posts=count, weeks=41)
     for index in range(chunk_count(world)):
-        lines = json_lines(world, index).splitlines(keepends=True)
+        lines = list(json_lines(world, index))
         yield from lines + lines[::REPEAT_EVERY]
 
 

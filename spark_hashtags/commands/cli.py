@@ -1,5 +1,6 @@
 """The command line. `spark-hashtags NAME` and `spark-submit jobs/NAME.py` both arrive here."""
 
+import gc
 import importlib
 import os
 import sys
@@ -11,6 +12,7 @@ from spark_hashtags.commands.options import Parser, add_flags, build, fields, fl
 from spark_hashtags.errors import UserError, suggest, user_error_within
 from spark_hashtags.runtime.console import Console, printable
 from spark_hashtags.runtime.failures import resource_failure
+from spark_hashtags.runtime.garbage import spare_loaded_modules
 from spark_hashtags.runtime.spark_lines import require_supported_spark
 from spark_hashtags.settings import Options
 from spark_hashtags.version import __version__
@@ -39,7 +41,10 @@ def load(name: str) -> Command:
 
 
 def main(job: str | None = None) -> NoReturn:
-    sys.exit(execute([job, *sys.argv[1:]] if job else sys.argv[1:]))
+    spare_loaded_modules()
+    status = execute([job, *sys.argv[1:]] if job else sys.argv[1:])
+    gc.freeze()  # or Python walks every object once more as it exits
+    sys.exit(status)
 
 
 def execute(arguments: Sequence[str]) -> int:

@@ -35,7 +35,7 @@ class DemoSettings(Settings):
     users: int = Field(World.users, ge=1, le=100_000_000, description="accounts")
     hashtags: int = Field(World.hashtags, ge=1, description="everyday hashtags; each burst adds one")
     weeks: int = Field(World.weeks, ge=1, le=260, description="length of the archive")
-    seed: int = Field(World.seed, ge=0, lt=2**63, description="the same seed and sizes give the same files")
+    seed: int = Field(World.seed, ge=0, lt=2**63, description="the same seed and sizes give the same posts")
     train: bool = Field(True, description="run train_hcwmf on the archive")
 
 

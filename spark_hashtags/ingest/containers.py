@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bz2
-import gzip
 import io
 import lzma
 import re
@@ -18,6 +17,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
+from isal import igzip, isal_zlib
+
 from spark_hashtags.ingest.limits import MAX_CONTAINERS
 from spark_hashtags.ingest.listing import is_litter, printable
 from spark_hashtags.ingest.records import UnreadableError
@@ -30,14 +31,14 @@ else:
 BLOCK_BYTES = 1 << 18
 
 _DECOMPRESSORS: list[tuple[re.Pattern[bytes], Callable[[Any], Any]]] = [
-    (re.compile(rb"\x1f\x8b"), gzip.open),
+    (re.compile(rb"\x1f\x8b"), igzip.open),  # ISA-L inflates about three times as fast as zlib
     (re.compile(rb"BZh[1-9]"), bz2.open),
     (re.compile(rb"\xfd7zXZ\x00"), lzma.open),
     (re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"), zstd.open),
 ]
 _ZIP_HEADER = struct.Struct("<6xHH8xI4xHH")
 _DAMAGE = (
-    *(EOFError, OSError, ValueError, zlib.error, lzma.LZMAError, zstd.ZstdError),
+    *(EOFError, OSError, ValueError, zlib.error, isal_zlib.error, lzma.LZMAError, zstd.ZstdError),
     *(tarfile.TarError, zipfile.BadZipFile),
 )
 

@@ -1,4 +1,4 @@
-"""Make Python's cycle collector cheap in Spark's workers.
+"""Make Python's cycle collector cheap in Spark's workers and on the command line.
 
 Spark runs a full collection after every task, which walks all of pandas, SciPy and Arrow for 40 ms or more.
 """

@@ -1,15 +1,15 @@
 """Write the synthetic world as Twitter v1.1 JSON lines, as bulky as real ones, with follow and user lists."""
 
-import gzip
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from functools import lru_cache, partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 import orjson
+from isal import isal_zlib
 
 from spark_hashtags.synthetic.posts import SyntheticPost, chunk, chunk_count, user_id, user_name
 from spark_hashtags.synthetic.world import World
@@ -49,7 +49,13 @@ def _account(user: int) -> dict[str, Any]:
     return {"id": int(user_id(user)), "id_str": user_id(user), "name": name, "screen_name": name}
 
 
-def _status(post_id: int, second: int, text: str, user: dict[str, Any], tags: list[str], named: int | None) -> dict:
+@lru_cache(maxsize=1 << 14)
+def _profile(user: int, **counts: int) -> orjson.Fragment:
+    """Already as JSON, since it is half of a tweet and the same in each of the user's."""
+    return orjson.Fragment(orjson.dumps(_account(user) | counts | _PROFILE))
+
+
+def _status(post_id: int, second: int, text: str, user: orjson.Fragment, tags: list[str], named: int | None) -> dict:
     def span(token: str) -> list[int]:
         return [start := text.find(token), start + len(token)]
 
@@ -60,7 +66,7 @@ def _status(post_id: int, second: int, text: str, user: dict[str, Any], tags: li
         "id": post_id,
         "id_str": str(post_id),
         "text": text,
-        "user": user | _PROFILE,
+        "user": user,
         "entities": {"hashtags": hashtags, "urls": [], "user_mentions": mentions, "symbols": []},
         "timestamp_ms": str(second * 1000),
         **_STATUS,
@@ -68,8 +74,8 @@ def _status(post_id: int, second: int, text: str, user: dict[str, Any], tags: li
 
 
 def tweet(post: SyntheticPost) -> dict[str, Any]:
-    """Render a post as a v1.1 tweet object."""
-    author = _account(post.user) | {"followers_count": post.followers, "friends_count": post.followees}
+    """Render a post as a v1.1 tweet, for `orjson.dumps`."""
+    author = _profile(post.user, followers_count=post.followers, friends_count=post.followees)
     text = f"RT @{user_name(post.target)}: {post.text}" if post.kind == "repost" else post.text
     status = _status(
         post.post_id, post.second, text, author, post.hashtags, None if post.kind == "plain" else post.target
@@ -77,7 +83,7 @@ def tweet(post: SyntheticPost) -> dict[str, Any]:
     if post.kind == "repost":  # of a post from an hour earlier that the archive did not catch
         earlier = post.post_id - (3_600_000 << 22)
         status["retweeted_status"] = _status(
-            earlier, post.second - 3600, post.text, _account(post.target), post.hashtags, None
+            earlier, post.second - 3600, post.text, _profile(post.target), post.hashtags, None
         )
     elif post.kind == "reply":
         status["in_reply_to_user_id"] = int(user_id(post.target))
@@ -86,9 +92,9 @@ def tweet(post: SyntheticPost) -> dict[str, Any]:
     return status
 
 
-def json_lines(world: World, index: int) -> bytes:
+def json_lines(world: World, index: int) -> Iterator[bytes]:
     """Render one chunk of the archive."""
-    return b"".join(orjson.dumps(tweet(post), option=orjson.OPT_APPEND_NEWLINE) for post in chunk(world, index))
+    return (orjson.dumps(tweet(post), option=orjson.OPT_APPEND_NEWLINE) for post in chunk(world, index))
 
 
 def write_archive(world: World, folder: Path, report: Callable[[str], None] = lambda text: None) -> None:
@@ -103,8 +109,13 @@ def write_archive(world: World, folder: Path, report: Callable[[str], None] = la
 
 
 def _write_chunk(world: World, folder: Path, index: int) -> None:
-    content = (gzip.compress(json_lines(world, one), compresslevel=1, mtime=0) for one in [index])
-    _write_once(folder / f"synthetic-{index:05d}.jsonl.gz", content)
+    _write_once(folder / f"synthetic-{index:05d}.jsonl.gz", _gzipped(json_lines(world, index)))
+
+
+def _gzipped(lines: Iterator[bytes]) -> Iterator[bytes]:
+    compressor = isal_zlib.compressobj(level=1, wbits=16 + isal_zlib.MAX_WBITS)  # 16 asks for gzip's wrapper
+    yield from map(compressor.compress, lines)
+    yield compressor.flush()
 
 
 def _follow_lines(world: World) -> Iterator[bytes]:

@@ -70,6 +70,7 @@ def test_yarn_in_cluster_mode_gives_the_tables_of_local_mode(archive, local_mode
         "spark.jars.packages": delta_coordinate(pyspark.__version__),
         "spark.yarn.jars": f"local:{SPARK_HOME}/jars/*",
         "spark.yarn.maxAppAttempts": 1,
+        **{f"spark.{role}.SPARK_LOCAL_IP": "127.0.0.1" for role in ("yarn.appMasterEnv", "executorEnv")},
         "spark.executor.instances": 2,
         "spark.driver.memory": "2g",
         **{f"spark.{role}.memoryOverhead": "3g" for role in ("driver", "executor")},

@@ -56,7 +56,7 @@ def test_the_seed_alone_fixes_the_bytes(tmp_path):
 
 
 def test_entities_point_into_the_text():
-    for line in json_lines(World(users=1, hashtags=1, posts=300, weeks=1), 0).splitlines():
+    for line in json_lines(World(users=1, hashtags=1, posts=300, weeks=1), 0):
         tweet = orjson.loads(line)
         for tag in tweet["entities"]["hashtags"]:
             assert tweet["text"][slice(*tag["indices"])] == "#" + tag["text"]

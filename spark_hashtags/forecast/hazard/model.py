@@ -7,9 +7,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import softmax
-from scipy.stats import nbinom
 
 from spark_hashtags.forecast.forecaster import T, total
+from spark_hashtags.forecast.hazard import negative_binomial
 from spark_hashtags.forecast.hazard.logistic import RegressionData, intercepts, regress
 from spark_hashtags.forecast.hazard.panel import HazardPanel, OriginContext, Sample
 from spark_hashtags.forecast.hazard.priors import PRIORS, SHAPE
@@ -93,7 +93,7 @@ class HazardForecast:
 
     def quantile(self, share: float) -> Matrix:
         """Return a quantile of the negative binomial number of posters in each bin. Shape (horizon,)."""
-        return nbinom.ppf(share, self.shape, self.shape / (self.shape + self.posters))
+        return negative_binomial.quantile(share, self.posters, self.shape)
 
 
 def collect_examples(
@@ -172,7 +172,7 @@ def _shape(
         seen = example.followed.sum(0)
         mean = expected(example.volume, coefficients).sum(0)[: len(seen)]
         weight = example.weight * min(1, _BINS_AN_ORIGIN / len(seen))
-        log_posterior += weight * nbinom.logpmf(seen, shapes, shapes / (shapes + mean)).sum(1)
+        log_posterior += weight * negative_binomial.log_probability(seen, mean, shapes).sum(1)
     return float(usual * np.exp(softmax(log_posterior) @ _SHAPE_STEPS))
 
 
