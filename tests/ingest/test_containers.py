@@ -18,6 +18,7 @@ from spark_hashtags.ingest.limits import MAX_CONTAINERS
 from spark_hashtags.ingest.lines import lines_within, split_lines
 from spark_hashtags.ingest.listing import list_files
 from spark_hashtags.ingest.settings import IngestSettings
+from spark_hashtags.runtime import stores
 from tests.ingest.samples import FILES, V1, lines
 
 TWEETS = lines(*V1).encode()
@@ -132,7 +133,8 @@ def test_a_store_is_listed_and_read_through_pyarrow(read_path, tmp_path, monkeyp
     (tmp_path / "bucket/2021/03").mkdir(parents=True)
     (tmp_path / "bucket/2021/03/a.zip").write_bytes(zipped(a=TWEETS))
     store = fs.SubTreeFileSystem(str(tmp_path), fs.LocalFileSystem())
-    monkeypatch.setattr(listing, "file_system", lambda _: (store, "bucket"))
+    for module in (listing, stores):
+        monkeypatch.setattr(module, "file_system", lambda _: (store, "bucket"))
     for key in ("", "2021/", "2021/03/a.zip", "20*", "**/*.zip"):
         assert [file.name for file in list_files([f"s3://key:secret@bucket/{key}"])] == ["s3://bucket/2021/03/a.zip"]
     assert len(read_path("s3://bucket").posts) == 3

@@ -58,7 +58,7 @@ def test_the_look_up_shows_what_the_tables_hold(demo, open_report):
     query = """
         SELECT hashtag, reason FROM latest_recommendations JOIN users USING (user_id)
         WHERE user_name = :name AND scope = 'any' AND rank <= 10 ORDER BY rank"""
-    rows = sh.sql(query, demo["warehouse"], name="synth_7").collect()
+    rows = sh.sql(query, demo["warehouse"], engine="embedded", name="synth_7").collect()
     page = open_report(demo["folder"] / "report.html")
     visit(page, "Users")
     page.get_by_role("searchbox").fill("nobody")
