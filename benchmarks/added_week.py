@@ -22,7 +22,7 @@ from scale import world_of
 from spark_hashtags.commands.cli import dispatch
 from spark_hashtags.common.weeks import WEEK
 from spark_hashtags.dataset.census import Census
-from spark_hashtags.dimensions.lexicon import load_lexicon
+from spark_hashtags.dimensions.lexicon import load_lexicons
 from spark_hashtags.ingest.plan import find_files
 from spark_hashtags.ingest.settings import IngestSettings
 from spark_hashtags.runtime.console import Console
@@ -56,7 +56,7 @@ def parts(inputs: list[str], warehouse: Path, as_of: datetime) -> None:
         ingest(run, listing)
         with console.step("Scoring text and adding up the weeks"):
             census = Census(as_of, run.post_days.before(as_of))
-            parts_before(run, run.warehouse.read(POSTS), census, load_lexicon(None, None))
+            parts_before(run, run.warehouse.read(POSTS), census, load_lexicons())
 
 
 def pipeline(inputs: list[str], warehouse: Path, as_of: datetime) -> None:

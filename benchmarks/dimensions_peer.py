@@ -15,7 +15,7 @@ from pyspark.sql import functions as F
 from rapidfuzz.distance import Levenshtein
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
-from spark_hashtags.dimensions.lexicon import load_lexicon
+from spark_hashtags.dimensions.lexicon import open_lexicon
 from spark_hashtags.dimensions.lexicon_files import CATEGORIES
 
 
@@ -30,7 +30,7 @@ def scaled(rows: DataFrame, counts: list[str], rates: list[str]) -> dict[str, Co
 
 
 def obvious_job(posts: DataFrame, as_of: datetime, weeks: int, folder: str) -> None:
-    lexicon, analyzer, started = load_lexicon(), SentimentIntensityAnalyzer(), time.perf_counter()
+    lexicon, analyzer, started = open_lexicon(), SentimentIntensityAnalyzer(), time.perf_counter()
     categories, norms = lexicon.categories, lexicon.dominance
     mondays = pd.Index([(as_of - timedelta(weeks=back)).date() for back in range(weeks, 0, -1)], name="week")
     scores = ["valence", "words", "affect", *CATEGORIES]

@@ -12,7 +12,7 @@ import pyarrow as pa
 from deltalake import DeltaTable
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer, negated
 
-from spark_hashtags.dimensions.lexicon import load_lexicon
+from spark_hashtags.dimensions.lexicon import open_lexicon
 from spark_hashtags.dimensions.text import TextScorer
 
 NEUTRAL = 0.05  # the band that VADER's authors suggest
@@ -20,7 +20,7 @@ BATCH = 10_000
 
 
 def compare(name: str, texts: list[str], labels: pd.Series | None = None) -> None:
-    scorer, vader, column = TextScorer(load_lexicon()), SentimentIntensityAnalyzer(), pa.array(texts)
+    scorer, vader, column = TextScorer(open_lexicon()), SentimentIntensityAnalyzer(), pa.array(texts)
     started = time.process_time()
     scores = pd.concat(pd.DataFrame(scorer.score(column[at : at + BATCH])) for at in range(0, len(texts), BATCH))
     between = time.process_time()

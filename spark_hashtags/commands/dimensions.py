@@ -4,7 +4,7 @@ from spark_hashtags.commands.job import Command, command_line
 from spark_hashtags.dimensions.settings import DimensionSettings
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import CutoffSettings, Options, WarehouseSettings
-from spark_hashtags.stages.dimensions import STAGE, lexicon_of
+from spark_hashtags.stages.dimensions import STAGE, lexicons_of
 from spark_hashtags.stages.runner import Runner
 from spark_hashtags.stages.writing import writing
 
@@ -12,7 +12,7 @@ _QUERY = "SELECT hashtag, week, posts, users, sentiment FROM latest_hashtag_week
 
 
 def main(options: Options, console: Console) -> None:
-    lexicon_of(options)  # a bad file is refused before an engine starts
+    lexicons_of(options)  # a bad file is refused before an engine starts
     with writing("dimensions", options, console) as run:
         console.show(Runner(run, [STAGE]).ensure(STAGE).summary)
     console.say(f"Try: {command_line('sql', options, _QUERY)}")

@@ -10,7 +10,7 @@ from spark_hashtags.recommend.job_settings import RecommendSettings
 from spark_hashtags.recommend.registry import spark_only
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import CutoffSettings, Options, WarehouseSettings
-from spark_hashtags.stages.dimensions import lexicon_of
+from spark_hashtags.stages.dimensions import lexicons_of
 from spark_hashtags.stages.ingest import ingest_workload
 from spark_hashtags.stages.pipeline import run_pipeline, with_pipeline_defaults
 from spark_hashtags.stages.report import destination
@@ -24,7 +24,7 @@ _FROM_FILE = tuple(dict.fromkeys(kind for job in _JOBS for kind in job.COMMAND.s
 def main(options: Options, console: Console) -> None:
     options, page = with_pipeline_defaults(options), destination(options[ReportSettings])
     listing = find_files(options[IngestSettings], options[WarehouseSettings].warehouse)
-    lexicon_of(options)  # a bad file is refused before an engine starts
+    lexicons_of(options)  # a bad file is refused before an engine starts
     spark_models = spark_only([*options[RecommendSettings].model, *options[EvaluateSettings].model])
     with writing("pipeline", options, console, ingest_workload(options, listing, spark_models)) as run:
         outcome = run_pipeline(run, listing, page)

@@ -1,4 +1,4 @@
-"""Hashtags, mentions and reposts in bare text, by the rules of Twitter's twitter-text suite."""
+"""Hashtags, mentions, links and reposts in bare text, by the rules of Twitter's twitter-text suite."""
 
 from __future__ import annotations
 
@@ -26,6 +26,15 @@ _MENTION = re.compile(
 )
 _REPLY = re.compile(rf"\s*[@\uff20]{_HANDLE}")
 _REPOST = re.compile(rf"\s*[Rr][Tt]:?\s*[@\uff20]{_HANDLE}")
+# Bluesky's handles are domain names. A plain one still counts, since another network's names may hold dots too.
+_DOMAIN = r"((?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z][A-Za-z0-9-]{1,62}|[A-Za-z0-9_]{1,20})"
+_DOMAIN_MENTION = re.compile(rf"(?<![\w@.])@{_DOMAIN}")
+_DOMAIN_REPLY, _DOMAIN_REPOST = re.compile(rf"\s*@{_DOMAIN}"), re.compile(rf"\s*[Rr][Tt]:?\s*@{_DOMAIN}")
+_LINK = re.compile(r"https?://t\.co/[A-Za-z0-9]++(?!…)|https?://(?!t\.co/)[^\s<>\"“”…]++(?!…)")
+# Twitter cut a retweet at 140 characters, some of which its escapes took, and a long post at 280.
+_CUT_AT_140, _CUT_AT_280 = range(120, 146), range(265, 330)
+_CUT_END = re.compile(r"…(?: ?https://t\.co/\w+)?$| \.\.\.$")
+_STUMP = regex.compile(rf"(?:{_SIGN}|@){_WORD}*+(?:…| \.\.\.)$", regex.V1)
 _URL = re.compile(
     r"https?://t\.co/\w+|https?://[!-~]+|(?<![\w.@#-])[\w-][\w.-]{0,250}\.[a-z]{2,12}/[!-~]*",
     re.ASCII | re.IGNORECASE,
@@ -38,7 +47,8 @@ _VARIATION_SELECTORS = dict.fromkeys((0xFE0E, 0xFE0F))
 def normalise_hashtag(tag: str) -> str:
     """The stored form of a hashtag: without `#`, NFKC-normalised and case-folded."""
     plain = unicodedata.normalize("NFKC", tag.translate(_VARIATION_SELECTORS))
-    return plain.strip().lstrip("#").strip("\u200c\u200d").casefold()
+    # Case-folding turns Turkish İ into i and a combining dot.
+    return plain.strip().lstrip("#").strip("\u200c\u200d").casefold().replace("i\u0307", "i")
 
 
 def find_hashtags(text: str) -> list[str]:
@@ -48,23 +58,45 @@ def find_hashtags(text: str) -> list[str]:
     return _HASHTAG.findall(_without_urls(text))
 
 
-def find_mentions(text: str) -> list[str]:
-    """The handles that `text` mentions, as written, in order."""
+def find_mentions(text: str, domains: bool = False) -> list[str]:
+    """The handles that `text` mentions, as written, in order. With `domains`, handles are Bluesky's."""
     if "@" not in text and "\uff20" not in text:
         return []
-    return _MENTION.findall(_without_urls(text))
+    return (_DOMAIN_MENTION if domains else _MENTION).findall(_without_urls(text))
 
 
-def replied_handle(text: str) -> str | None:
+def replied_handle(text: str, domains: bool = False) -> str | None:
     """The handle that `text` opens with."""
-    match = _REPLY.match(text)
+    match = (_DOMAIN_REPLY if domains else _REPLY).match(text)
     return match[1] if match else None
 
 
-def reposted_handle(text: str) -> str | None:
+def reposted_handle(text: str, domains: bool = False) -> str | None:
     """The handle in an opening `RT @handle`."""
-    match = _REPOST.match(text)
+    match = (_DOMAIN_REPOST if domains else _REPOST).match(text)
     return match[1] if match else None
+
+
+def find_links(text: str) -> list[str]:
+    """The whole addresses in `text`, without the punctuation that follows them."""
+    return [link.rstrip(".,;:!?)]'") for link in _LINK.findall(text)] if "://" in text else []
+
+
+def looks_cut(text: str) -> bool:
+    """Whether it ends in an ellipsis at one of the lengths at which Twitter cut posts."""
+    end = text[-27:]
+    return (
+        ("…" in end or ".." in end)
+        and (len(text) in _CUT_AT_140 or len(text) in _CUT_AT_280)
+        and bool(_CUT_END.search(end))
+    )
+
+
+def without_stump(text: str) -> str:
+    """A retweet that was cut within a hashtag or a handle, without what is left of that word."""
+    if text.endswith(("…", " ...")) and len(text) in _CUT_AT_140 and reposted_handle(text):
+        return _STUMP.sub("", text)
+    return text
 
 
 def clean_text(text: str) -> str:

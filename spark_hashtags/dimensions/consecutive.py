@@ -12,7 +12,10 @@ from rapidfuzz.process import cpdist
 from spark_hashtags.common.columns import UNIT
 
 COMPARED_CHARACTERS = 1_000  # the distance costs the product of the lengths
-SUMS = ("posts", "users", "scored_posts", "valence_sum", "words", "pairs", "change_sum", "distance_sum")
+SUMS = (
+    *("posts", "users", "text_posts", "scored_posts", "valence_sum", "words"),
+    *("pairs", "scored_pairs", "change_sum", "distance_sum"),
+)
 
 
 def hashtag_sums(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -32,7 +35,8 @@ def hashtag_sums(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         if (position[1:] != np.where(continues, position[:-1] + 1, 1)).any():
             raise RuntimeError("The engine did not keep a hashtag's posts in order.")
         change = np.abs(np.diff(valence))
-        paired = continues & ~np.isnan(change)
+        has_text = pc.binary_length(pc.utf8_trim_whitespace(rows["text"])).fill_null(0).to_numpy() > 0
+        paired, scored_pair = continues & has_text[1:] & has_text[:-1], continues & ~np.isnan(change)
 
         distance, at = np.zeros(batch.num_rows), np.flatnonzero(paired)
         if len(at):
@@ -48,8 +52,15 @@ def hashtag_sums(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         last = batch.slice(batch.num_rows - 1)
 
         own = valence[1:]
-        terms = (np.ones(len(own)), new, ~np.isnan(own), np.nan_to_num(own) * UNIT, batch["words"].to_numpy())
-        pair_terms = (paired, np.where(paired, change, 0) * UNIT, distance * UNIT)
+        terms = (
+            np.ones(len(own)),
+            new,
+            has_text[1:],
+            ~np.isnan(own),
+            np.nan_to_num(own) * UNIT,
+            batch["words"].to_numpy(),
+        )
+        pair_terms = (paired, scored_pair, np.where(scored_pair, change, 0) * UNIT, distance * UNIT)
         starts = np.flatnonzero(np.diff(group, prepend=-1))
         sums = [np.add.reduceat(np.rint(term * 1.0).astype(np.int64), starts) for term in (*terms, *pair_terms)]
         yield pa.record_batch(

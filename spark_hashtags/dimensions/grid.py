@@ -55,8 +55,8 @@ def hashtag_grid(parts: pd.DataFrame, calendar: Calendar) -> Grid:
         "posts": total["posts"],
         "users": total["users"],
         "valence": ratio(total["valence_sum"], total["scored_posts"]),
-        "valence_change": ratio(total["change_sum"], total["pairs"]),
-        "words_per_post": ratio(total["words"], total["scored_posts"]),
+        "valence_change": ratio(total["change_sum"], total["scored_pairs"]),
+        "words_per_post": ratio(total["words"], total["text_posts"]),
         "diversity": ratio(total["distance_sum"], total["pairs"]),
     }
     collected = [week.collected for week in (calendar.previous, *calendar.weeks)]
@@ -96,10 +96,10 @@ def user_grid(parts: pd.DataFrame, facts: pd.DataFrame, calendar: Calendar, unsu
         return np.where(count >= 0, count, otherwise)
 
     followees, mutuals = degree(Fact.FOLLOWEES, "graph"), degree(Fact.MUTUALS)
-    posts, words = total("posts"), total("words")
+    words = total("scored_words")
     raw = {
-        "posts": posts,
-        "words": words,
+        "posts": total("posts"),
+        "words": total("words"),
         "valence": ratio(total("valence_sum"), total("scored_posts")),
         **{f"{name}_rate": if_supported(name, ratio(total(f"{name}_words"), words)) for name in CATEGORIES},
         "affect_dominance": ratio(total("dominance_sum"), total("dominance_words")),

@@ -160,5 +160,9 @@ def read_norms(path: str) -> tuple[dict[str, float], dict[str, float], Notes]:
     if not (valence or dominance):
         raise UserError(f"The word column of {path} is empty. Check --norms.")
     notes = [f"{path}: {len(valence | dominance):,} words, read as rated from {low} to {high}."]
-    notes += [f"{path} has no {name} ratings, so the open list is used." for name in ratings if not ratings[name]]
+    notes += [
+        f"{path} has no {name} ratings, so only the open English list gives any."
+        for name in ratings
+        if not ratings[name]
+    ]
     return valence, dominance, (*notes, *_phrase_note(path, valence | dominance))

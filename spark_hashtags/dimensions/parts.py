@@ -10,9 +10,9 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.common.columns import UNIT, exact_sum, key
 from spark_hashtags.common.weeks import week_at, week_date, week_number
+from spark_hashtags.dimensions.by_language import ALL_COUNTS, MultilingualScorer
 from spark_hashtags.dimensions.consecutive import SUMS, hashtag_sums
-from spark_hashtags.dimensions.lexicon import Lexicon
-from spark_hashtags.dimensions.text import COUNTS, TextScorer
+from spark_hashtags.dimensions.lexicon import Lexicons
 from spark_hashtags.runtime.scratch import checkpoint
 
 
@@ -24,27 +24,28 @@ class Parts(NamedTuple):
     hashtags: DataFrame
 
 
-def weekly_parts(posts: DataFrame, lexicon: Lexicon) -> Parts:
-    scores = checkpoint(score_posts(posts, lexicon))
+def weekly_parts(posts: DataFrame, lexicons: Lexicons) -> Parts:
+    scores = checkpoint(score_posts(posts, lexicons))
     return Parts(scores, checkpoint(_user_parts(scores)), checkpoint(_hashtag_parts(scores)))
 
 
-def score_posts(posts: DataFrame, lexicon: Lexicon) -> DataFrame:
+def score_posts(posts: DataFrame, lexicons: Lexicons) -> DataFrame:
     """Each post with its scores. Only a post with hashtags keeps its text."""
     week = week_date(week_at(F.col("created_at"))).alias("week")
-    rows = posts.select(week, "post_id", "user_id", "created_at", "hashtags", "followers", "followees", "text")
+    rows = posts.select(
+        week, "post_id", "user_id", "created_at", "hashtags", "followers", "followees", "text", "language"
+    )
 
     def score(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        scorer = TextScorer(lexicon)
+        scorer = MultilingualScorer(lexicons)
         for batch in batches:
-            scores = scorer.score(batch["text"])
+            scores = scorer.score(batch["text"], batch["language"])
             tagged = pc.greater(pc.list_value_length(batch["hashtags"]), 0)
             columns = dict(zip(batch.column_names, batch.columns, strict=True))
             columns["text"] = pc.if_else(tagged, batch["text"], None)
-            columns |= {name: pa.array(scores[name], from_pandas=True) for name in ("valence", "dominance_sum")}
-            yield pa.record_batch(columns | {name: pa.array(scores[name], pa.int32()) for name in COUNTS})
+            yield pa.record_batch(columns | scores)
 
-    added = ["valence double", "dominance_sum double", *(f"{name} int" for name in COUNTS)]
+    added = ["valence double", "dominance_sum double", *(f"{name} int" for name in ALL_COUNTS)]
     kept = [f"{name} {kind}" for name, kind in rows.dtypes]
     return rows.mapInArrow(score, ", ".join(kept + added))
 
@@ -57,7 +58,7 @@ def _user_parts(scores: DataFrame) -> DataFrame:
         F.count("valence").alias("scored_posts"),
         exact_sum(F.col("valence")).alias("valence_sum"),
         exact_sum(F.col("dominance_sum")).alias("dominance_sum"),
-        *(F.sum(name).alias(name) for name in COUNTS),
+        *(F.sum(name).alias(name) for name in ALL_COUNTS),
         *(F.max(name).alias(name) for name in ("followers", "followees")),
     )
 

@@ -10,21 +10,28 @@ from pyspark.sql import functions as F
 from spark_hashtags.common.columns import key
 from spark_hashtags.common.weeks import before, week_number
 from spark_hashtags.dataset.census import Calendar, Census
+from spark_hashtags.dimensions.by_language import ALL_COUNTS
+from spark_hashtags.dimensions.consecutive import SUMS
 from spark_hashtags.dimensions.formulas import hashtag_dimensions, user_dimensions
 from spark_hashtags.dimensions.grid import hashtag_grid, user_grid
-from spark_hashtags.dimensions.lexicon import Lexicon
+from spark_hashtags.dimensions.lexicon import Lexicons
 from spark_hashtags.dimensions.lexicon_files import CATEGORIES
 from spark_hashtags.dimensions.panel import PACKED, WeeklyPanel, pack
 from spark_hashtags.dimensions.parts import Parts
 from spark_hashtags.dimensions.social import Social, social_facts
-from spark_hashtags.dimensions.text import COUNTS
 from spark_hashtags.runtime.engines import parallelism
 from spark_hashtags.runtime.scratch import checkpoint
 
 BUCKET_CELLS = 300_000  # subjects x weeks
-_USER_SUMS = ("posts", "scored_posts", "valence_sum", "dominance_sum", *COUNTS)
-_HASHTAG_SUMS = ("posts", "users", "scored_posts", "valence_sum", "words", "pairs", "change_sum", "distance_sum")
+_USER_SUMS = ("posts", "scored_posts", "valence_sum", "dominance_sum", *ALL_COUNTS)
 _COUNTS_ON_POSTS = ("followers", "followees")
+
+
+class Coverage(NamedTuple):
+    language: str | None
+    posts: int
+    words: int
+    listed_words: int | None  # None if the language has no lists
 
 
 class Profiles(NamedTuple):
@@ -32,21 +39,24 @@ class Profiles(NamedTuple):
     hashtags: WeeklyPanel
     user_coverage: DataFrame
     social: Social
-    words: int
-    listed_words: int
+    scores: DataFrame  # of the profiled weeks' posts
+
+    def coverage(self) -> list[Coverage]:
+        """By language, the commonest first."""
+        rows = self.scores.groupBy("language").agg(F.count("*"), F.sum("words"), F.sum("listed_words")).collect()
+        return sorted(map(Coverage._make, rows), key=lambda one: (-one.posts, one.language or ""))
 
 
 def profiles_at(
-    posts: DataFrame, follows: DataFrame, users: DataFrame, parts: Parts, census: Census, weeks: int, lexicon: Lexicon
+    posts: DataFrame, follows: DataFrame, users: DataFrame, parts: Parts, census: Census, weeks: int, lexicons: Lexicons
 ) -> Profiles:
     """`parts` are those of all posts before the census's cutoff."""
     calendar = census.calendar(weeks)
     social = social_facts(before(posts, census.as_of), follows, users, parts.users, census, calendar.first)
     user_parts = parts.users.withColumn("week", week_number(F.col("week")))
     records = checkpoint(_user_records(user_parts, calendar))
-    active, words, listed = records.agg(F.count("*"), F.sum("words"), F.sum("listed_words")).collect()[0]
 
-    unsupported = set(CATEGORIES) - lexicon.measured
+    unsupported = set(CATEGORIES).difference(*(lexicon.measured for lexicon in lexicons.values()))
     needs = {"graph": social.edges, "followers": social.edges and not social.leads_away, "reposts": social.has_reposts}
     unsupported |= {need for need, met in needs.items() if not met}
     earlier = records.where("has_past").select("user_id", F.lit(calendar.first - 1).alias("week"), *_COUNTS_ON_POSTS)
@@ -55,7 +65,7 @@ def profiles_at(
     # Sail's cogroup takes no nulls.
     unknown = {name: F.coalesce(F.col(name).cast("double"), F.lit(math.nan)) for name in _COUNTS_ON_POSTS}
     rows = rows.withColumns(unknown | {name: F.coalesce(name, F.lit(0)) for name in _USER_SUMS})
-    buckets = _buckets(rows, active, calendar)
+    buckets = _buckets(rows, records.count(), calendar)
 
     def user_bucket(rows: pd.DataFrame, facts: pd.DataFrame) -> pd.DataFrame:
         return pack(user_grid(rows, facts, calendar, unsupported)) if len(rows) else pd.DataFrame()
@@ -64,11 +74,12 @@ def profiles_at(
     facts = social.facts.join(records.select(key("user_id").alias("user")), "user", "semi")
     packed = _bucketed(rows, buckets).cogroup(_bucketed(facts, buckets)).applyInPandas(user_bucket, PACKED)
     user_panel = WeeklyPanel.of(packed, "user_id", user_dimensions, calendar)
-    return Profiles(user_panel, hashtag_panel(parts.hashtags, calendar), records, social, words or 0, listed or 0)
+    scores = parts.scores.where(week_number(F.col("week")) >= calendar.first)
+    return Profiles(user_panel, hashtag_panel(parts.hashtags, calendar), records, social, scores)
 
 
 def hashtag_panel(parts: DataFrame, calendar: Calendar) -> WeeklyPanel:
-    rows = parts.select("hashtag", week_number(F.col("week")).alias("week"), *_HASHTAG_SUMS)
+    rows = parts.select("hashtag", week_number(F.col("week")).alias("week"), *SUMS)
     rows = rows.where(F.col("week") >= calendar.previous.number)
     buckets = _buckets(rows, rows.agg(F.approx_count_distinct("hashtag")).collect()[0][0], calendar)
 
@@ -87,7 +98,7 @@ def _user_records(parts: DataFrame, calendar: Calendar) -> DataFrame:
         F.max("last_post_at").alias("last_post_at"),
         F.count_if(recent).alias("active_weeks"),
         F.bool_or(~recent).alias("has_past"),
-        *(F.sum(F.when(recent, F.col(name))).alias(name) for name in ("words", "listed_words")),
+        *(F.coalesce(F.sum(F.when(recent, F.col(name))), F.lit(0)).alias(name) for name in ("words", "listed_words")),
         *(F.max_by(n, F.when(~recent & F.col(n).isNotNull(), F.col("week"))).alias(n) for n in _COUNTS_ON_POSTS),
     )
     return records.where(F.col("active_weeks") > 0)

@@ -54,17 +54,18 @@ def tokenise(texts: pa.Array) -> Tokens:
 class TextScorer:
     """Scores texts by a lexicon, held as arrays with a row for each entry and a last row for unknown words."""
 
-    def __init__(self, lexicon: Lexicon) -> None:
+    def __init__(self, lexicon: Lexicon, english: bool = True) -> None:
+        """The words that boost, negate and contrast are English, and count only there."""
         stems = {entry[:-1]: names for entry, names in lexicon.categories.items() if entry.endswith("*") and entry[:-1]}
         listed = lexicon.valence.keys() | lexicon.dominance.keys() | lexicon.categories.keys()
         entries = [*sorted(listed | BOOSTER_DICT.keys() | {*NEGATE, "no", "but"}), None]
         self._entries = pa.array(entries[:-1], pa.string())
-        self._no, self._but = entries.index("no"), entries.index("but")
+        self._no, self._but = (entries.index(word) if english else len(entries) for word in ("no", "but"))
         self._listed = np.array([entry in listed for entry in entries])
-        self._boost = np.array([BOOSTER_DICT.get(entry, 0.0) for entry in entries])
+        self._boost = np.array([BOOSTER_DICT.get(entry, 0.0) for entry in entries]) * english
         self._valence = np.array([lexicon.valence.get(entry or "", 0.0) for entry in entries]) * (self._boost == 0)
         self._dominance = np.array([lexicon.dominance.get(entry or "", np.nan) for entry in entries])
-        self._negates = np.isin(np.arange(len(entries)), [entries.index(word) for word in NEGATE])
+        self._negates = np.isin(np.arange(len(entries)), [entries.index(word) for word in NEGATE]) & english
         self._categories = np.array([_bits(lexicon.categories.get(entry or "")) for entry in entries])
         self._stems = pa.array(list(stems), pa.string())
         self._stem_categories = np.array([*map(_bits, stems.values()), -1])

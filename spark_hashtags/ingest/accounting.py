@@ -1,18 +1,17 @@
-"""What became of each file: its row in `source_files`, the checks that can refuse a run, and the summary."""
+"""What became of each file: its row in `source_files`, and the checks that can refuse a run."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from spark_hashtags.errors import UserError
 from spark_hashtags.ingest import contents
 from spark_hashtags.ingest.plan import Wanted, modified_at
-from spark_hashtags.ingest.reading import Report
+from spark_hashtags.ingest.reading import READER, Report
 from spark_hashtags.ingest.settings import DEFAULT_MAX_REJECTS
 
-_FILES_NAMED = 5
+FILES_NAMED = 5
 # Fewer undecodable records than this are damage; more mean that the file has another encoding.
 _STRAY_BYTES_SHARE = 0.001
 
@@ -36,7 +35,9 @@ class Account:
     def stands(self) -> bool:
         """False where new flags make nothing of a file that was read before, which is then left as it was."""
         earlier = self.wanted.supersedes
-        return not (earlier and earlier["posts"] + earlier["duplicates"] and not self.report.posts)
+        return not (
+            earlier and earlier["posts"] + earlier["duplicates"] and not self.report.posts + self.report.notices
+        )
 
     @property
     def notes(self) -> list[str]:
@@ -44,6 +45,7 @@ class Account:
         if self.skipped:
             return [report.notes[0] if report.truncated else report.skip_reason or "it has no records"]
         others = [f"{report.skipped_members:,} of its members hold no tweets"] if report.skipped_members else []
+        others += [f"{report.unread:,} bytes in and after damage were not read"] if report.unread else []
         return report.notes + others
 
     def row(self, run_id: str) -> dict[str, object]:
@@ -67,6 +69,9 @@ class Account:
             "run_id": run_id,
             "fingerprint": report.fingerprint,
             "used_date_order": report.used_date_order,
+            "reader": READER,
+            "layouts": report.layouts,
+            "cut_posts": report.cut_posts,
         }
 
 
@@ -94,7 +99,7 @@ def check(accounts: Sequence[Account], max_rejects: float | None) -> None:
             worst = max(group, key=lambda account: account.report.rejects)
             raise UserError(
                 f"{rejects:,} of {records:,} records were rejected, more than the share {limit:g} that --max-rejects "
-                f"allows. {_rejects_of(worst)}. Correct the files or the flags, or raise --max-rejects."
+                f"allows. {rejects_of(worst)}. Correct the files or the flags, or raise --max-rejects."
             )
 
 
@@ -102,62 +107,23 @@ def no_posts(accounts: Sequence[Account]) -> UserError:
     causes = [
         f"{one.source}: {one.notes[0] if one.skipped else 'it holds only notices'}"
         if not one.report.rejects
-        else _rejects_of(one)
+        else rejects_of(one)
         for one in accounts
         if one.wanted.role == contents.POSTS
     ]
     causes.sort(key=lambda cause: "--" not in cause)  # first those that a flag would cure
-    lines = [*causes[:_FILES_NAMED], *_more(len(causes))]
+    lines = [*causes[:FILES_NAMED], *more_files(len(causes))]
     return UserError("\n  ".join(["--input holds no posts. docs/ingest.md lists the formats that are read.", *lines]))
 
 
-def totals(accounts: Sequence[Account]) -> Iterator[str]:
-    """A line for the posts, and one for each list."""
-    files = [account for account in accounts if account.wanted.role == contents.POSTS and not account.skipped]
-    if files:
-        duplicates = sum(account.duplicates for account in files)
-        report = Report()
-        for account in files:
-            report.extend(account.report)
-        formats = ", ".join(sorted(report.formats))
-        yield (
-            f"Read {report.records:,} records from {counted(len(files), 'file')} ({formats}): "
-            f"{report.posts - duplicates:,} posts, {duplicates:,} duplicates, {report.notices:,} notices, "
-            f"{report.rejects:,} rejects."
-        )
-    for role in (contents.FOLLOWS, contents.USERS):
-        if rows := sum(account.report.notices for account in accounts if account.wanted.role == role):
-            yield f"Read {rows:,} rows of {role}."
-
-
-def warnings(accounts: Sequence[Account]) -> Iterator[str]:
-    """What was skipped, cut, rejected or assumed, with a few files named for each."""
-    skipped = [f"Skipped {one.source}: {one.notes[0]}." for one in accounts if one.skipped]
-    skipped.sort(key=lambda line: "--" not in line)
-    read = [account for account in accounts if not account.skipped]
-    cut = [f"{one.source} is truncated; its readable part was kept." for one in read if one.report.truncated]
-    worst_first = sorted(read, key=lambda account: -account.report.rejects)
-    rejected = [f"{_rejects_of(one)}." for one in worst_first if one.report.rejects > one.report.cut_off]
-    for lines in (skipped, cut, rejected):
-        yield from lines[:_FILES_NAMED]
-        yield from _more(len(lines))
-    noted = defaultdict(list)
-    for account in read:
-        for note in account.notes:
-            noted[note].append(account.source)
-    noted.pop("it ends early", None)
-    for note, (first, *others) in list(noted.items())[: 4 * _FILES_NAMED]:
-        yield f"{first}{' and ' + counted(len(others), 'other file') if others else ''}: {note}."
-
-
-def _rejects_of(account: Account) -> str:
+def rejects_of(account: Account) -> str:
     position, reason = account.report.first_reject or (0, "")
     rejects = counted(account.report.rejects, "reject")
     return f"{account.source} has {rejects}, the first on line {position:,}: {reason}"
 
 
-def _more(count: int) -> list[str]:
-    return [f"The same goes for {counted(count - _FILES_NAMED, 'other file')}."] if count > _FILES_NAMED else []
+def more_files(count: int) -> list[str]:
+    return [f"The same goes for {counted(count - FILES_NAMED, 'other file')}."] if count > FILES_NAMED else []
 
 
 def counted(number: int, noun: str) -> str:

@@ -6,29 +6,25 @@ import bz2
 import io
 import lzma
 import re
-import shutil
 import struct
 import sys
 import tarfile
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import IO, Any
 
-from isal import igzip, isal_zlib
+from isal import igzip
 
-from spark_hashtags.ingest.limits import MAX_CONTAINERS
+from spark_hashtags.ingest.limits import MAX_CONTAINERS, MAX_WORKBOOK_BYTES
 from spark_hashtags.ingest.listing import is_litter, printable
-from spark_hashtags.ingest.records import UnreadableError
+from spark_hashtags.ingest.stream import BLOCK_BYTES, DAMAGE, ENDS_EARLY, Stream, describe_damage
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-BLOCK_BYTES = 1 << 18
 
 _DECOMPRESSORS: list[tuple[re.Pattern[bytes], Callable[[Any], Any]]] = [
     (re.compile(rb"\x1f\x8b"), igzip.open),  # ISA-L inflates about three times as fast as zlib
@@ -36,94 +32,17 @@ _DECOMPRESSORS: list[tuple[re.Pattern[bytes], Callable[[Any], Any]]] = [
     (re.compile(rb"\xfd7zXZ\x00"), lzma.open),
     (re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"), zstd.open),
 ]
+_WORKBOOK_PARTS = ({"xl/workbook.xml"}, {"xl/workbook.bin"}, {"mimetype", "content.xml"})
 _ZIP_HEADER = struct.Struct("<6xHH8xI4xHH")
-_DAMAGE = (
-    *(EOFError, OSError, ValueError, zlib.error, isal_zlib.error, lzma.LZMAError, zstd.ZstdError),
-    *(tarfile.TarError, zipfile.BadZipFile),
-)
-
-
-class Stream(io.RawIOBase):
-    """Bytes with a look at their start. Damage ends the stream, and is kept in `damage`."""
-
-    def __init__(
-        self,
-        read: Callable[[int], bytes],
-        member: str | None = None,
-        file: IO[bytes] | None = None,
-    ):
-        self._read = read
-        self._ended = False
-        self._file = file
-        self.member = member  # its path within the archives around it
-        self.damage: str | None = None
-        self.refusal: str | None = None  # why it cannot be opened at all
-        self.head = self._next_block()
-        self._unread = memoryview(self.head)
-
-    @classmethod
-    def of_file(cls, file: IO[bytes]) -> Stream:
-        def read(size: int) -> bytes:
-            try:
-                return file.read(size)
-            except OSError as error:  # the storage failed, which says nothing of the content
-                raise UnreadableError(str(error)) from None
-
-        return cls(read, file=file)
-
-    @classmethod
-    def refused(cls, member: str | None, reason: str) -> Stream:
-        stream = cls(lambda _: b"", member)
-        stream.refusal = reason
-        return stream
-
-    def blocks(self) -> Iterator[bytes]:
-        if self._unread:
-            block, self._unread = bytes(self._unread), memoryview(b"")
-            yield block
-        yield from iter(self._next_block, b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        self._unread = self._unread or memoryview(self._next_block())
-        size = min(len(buffer), len(self._unread))
-        buffer[:size], self._unread = self._unread[:size], self._unread[size:]
-        return size
-
-    @contextmanager
-    def seekable_file(self) -> Iterator[IO[bytes]]:
-        """For zip and Parquet, whose index is at the end. Inside a container, a copy on disk."""
-        if self._file:
-            self._file.seek(0)
-            yield self._file
-            return
-        with tempfile.TemporaryFile() as copy:
-            shutil.copyfileobj(self, copy, BLOCK_BYTES)
-            copy.seek(0)
-            yield copy
-
-    def _next_block(self) -> bytes:
-        pieces, size = [], 0
-        while size < BLOCK_BYTES and not self._ended:
-            try:
-                piece = self._read(BLOCK_BYTES)
-            except _DAMAGE as error:
-                piece, self.damage = b"", _describe(error)
-            self._ended = not piece
-            pieces.append(piece)
-            size += len(piece)
-        return b"".join(pieces) if len(pieces) != 1 else pieces[0]
 
 
 def is_container(head: bytes) -> bool:
     return _is_tar(head) or _is_zip(head) or any(magic.match(head) for magic, _ in _DECOMPRESSORS)
 
 
-def members(stream: Stream, damaged: Callable[[str | None, str], None], depth: int = 0) -> Iterator[Stream]:
+def members(stream: Stream, damaged: Callable[[Stream], None], depth: int = 0) -> Iterator[Stream]:
     """The plain files within `stream`, each to be read before the next is asked for."""
-    if not is_container(stream.head):
+    if stream.is_workbook or not is_container(stream.head):
         yield stream
     elif depth == MAX_CONTAINERS:
         reason = f"containers are nested deeper than the limit of {MAX_CONTAINERS}; unpack it first"
@@ -131,8 +50,10 @@ def members(stream: Stream, damaged: Callable[[str | None, str], None], depth: i
     else:
         for inner in _open(stream):
             yield from members(inner, damaged, depth + 1)
+        if stream.damage and not _is_zip(stream.head):
+            stream.unread += sum(map(len, stream.blocks()))
     if stream.damage:
-        damaged(stream.member, stream.damage)
+        damaged(stream)
 
 
 def _open(stream: Stream) -> Iterator[Stream]:
@@ -142,24 +63,37 @@ def _open(stream: Stream) -> Iterator[Stream]:
         yield from _zip_members(stream)
     else:
         opener = next(opener for magic, opener in _DECOMPRESSORS if magic.match(stream.head))
-        with opener(io.BufferedReader(stream, BLOCK_BYTES)) as plain:
+        with opener(source := io.BufferedReader(stream, BLOCK_BYTES)) as plain:
             # read1 hands over what it has before it raises, so a cut file keeps its start.
-            yield Stream(plain.read1, stream.member)
+            yield (inner := Stream(plain.read1, stream.member))
+            if inner.damage and inner.damage != ENDS_EARLY:
+                stream.damage, stream.unread = stream.damage or inner.damage, len(source.peek())
 
 
 def _tar_members(stream: Stream) -> Iterator[Stream]:
+    """Of one tar, or of several that were joined. Zeros end each, and `tarfile` would stop at the first."""
     try:
-        with tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 16) as archive:
-            raw: Any = archive.fileobj
+        while header := stream.read_exactly(tarfile.BLOCKSIZE):
+            if any(header):
+                stream.put_back(header)
+                yield from _one_tar(stream)
+    except DAMAGE as error:
+        stream.damage = stream.damage or describe_damage(error)
+
+
+def _one_tar(stream: Stream) -> Iterator[Stream]:
+    with tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 16) as archive:
+        raw: Any = archive.fileobj
+        try:
             while entry := archive.next():
                 archive.members.clear()  # type: ignore[attr-defined]  # or it keeps every header
                 if entry.isfile() and not is_litter(entry.name):
                     yield Stream(_exactly(raw.read, entry.size), _within(stream, entry.name))
             # tarfile takes a cut or damaged header for the end, which is two blocks of zeros.
-            if raw.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-                raise EOFError
-    except _DAMAGE as error:
-        stream.damage = stream.damage or _describe(error)
+            if (after := raw.read(tarfile.BLOCKSIZE)) != bytes(tarfile.BLOCKSIZE):
+                raise tarfile.HeaderError("a header is invalid") if len(after) == tarfile.BLOCKSIZE else EOFError
+        finally:
+            stream.put_back(raw.buf)
 
 
 def _exactly(read: Callable[[int], bytes], size: int) -> Callable[[int], bytes]:
@@ -180,25 +114,37 @@ def _zip_members(stream: Stream) -> Iterator[Stream]:
     with stream.seekable_file() as file:
         try:
             archive = zipfile.ZipFile(file)
-        except (*_DAMAGE, NotImplementedError):
-            stream.damage = "it ends early"
+        except (*DAMAGE, NotImplementedError):
+            stream.damage = ENDS_EARLY
             yield from _unindexed_members(stream, file)
             return
-        if "xl/workbook.xml" in archive.namelist():
-            yield Stream.refused(stream.member, "it is an Excel workbook; save it as CSV UTF-8")
+        if any(parts <= set(archive.namelist()) for parts in _WORKBOOK_PARTS):
+            yield _workbook(stream, file, sum(entry.file_size for entry in archive.infolist()))
             return
-        # By name, so that a personal archive's account.js comes before its tweets.
+        if start := min((entry.header_offset for entry in archive.infolist()), default=0):
+            stream.damage, stream.unread = "it is several zip files joined, of which only the last was read", start
+        # By name, so that a personal archive's account.js and notes come before its tweets.
         for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):
             if entry.filename.endswith("/") or is_litter(entry.filename):
                 continue
             name = _within(stream, entry.filename)
             try:
                 content: Any = archive.open(entry)
-            except (*_DAMAGE, RuntimeError) as error:
+            except (*DAMAGE, RuntimeError) as error:
                 cause = "it has a password" if entry.flag_bits & 1 else error
                 yield Stream.refused(name, f"it cannot be unzipped ({cause}); unpack it first")
             else:
                 yield Stream(content.read1, name)
+
+
+def _workbook(stream: Stream, file: IO[bytes], size: int) -> Stream:
+    if size > MAX_WORKBOOK_BYTES:
+        reason = f"it is a workbook of over {MAX_WORKBOOK_BYTES >> 30} GiB unzipped; save it as CSV UTF-8"
+        return Stream.refused(stream.member, reason)
+    file.seek(0)
+    book = Stream(file.read, stream.member, file)
+    book.is_workbook = True
+    return book
 
 
 def _unindexed_members(stream: Stream, file: IO[bytes]) -> Iterator[Stream]:
@@ -246,8 +192,3 @@ def _is_zip(head: bytes) -> bool:
 
 def _within(stream: Stream, name: str) -> str:
     return f"{stream.member}/{printable(name)}" if stream.member else printable(name)
-
-
-def _describe(error: Exception) -> str:
-    cut = isinstance(error, EOFError) or "end of data" in str(error)
-    return "it ends early" if cut else f"it is damaged ({error})"

@@ -8,8 +8,9 @@ import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
+from spark_hashtags.ingest import permalinks
 from spark_hashtags.ingest.limits import MAX_NAME_CHARS
-from spark_hashtags.ingest.records import BadRecordError, shown
+from spark_hashtags.ingest.records import BadRecordError, Fields, shown
 
 # What R, pandas, databases and spreadsheets write for a missing value.
 MISSING = frozenset(
@@ -17,7 +18,11 @@ MISSING = frozenset(
     | {"#N/A", "#NAME?", "#VALUE!", "#REF!", "#NUM!", "#DIV/0!"}
 )
 
+BLUESKY = "bluesky:"  # the prefix of its ids
 _SPREADSHEET_DIGITS = 15
+_KEY_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
+_DID = re.compile(r"did:(?:plc|web):\S+", re.IGNORECASE)
+_AT_URI = re.compile(r"at://([^/]+)/app\.bsky\.feed\.(?:re)?post/([^/]+)")
 _PROTECTED = re.compile(r"""(?:x|'|=")(\d+)"?""", re.ASCII)  # by rtweet, or against Excel
 _GROUPED = re.compile(r"\d{1,3}(?:([,. \xa0\u202f])\d{3})(?:\1\d{3})*", re.ASCII)
 _FLOAT = re.compile(r"\d+(?:[.,]0+|[.,]\d+[eE]\+?\d\d?|[eE]\+\d\d?)", re.ASCII)
@@ -53,7 +58,20 @@ def exact_id(value: object) -> str | None:
         if not number.adjusted() < min(spelt, _SPREADSHEET_DIGITS) or number != int(number):
             raise _rounded(value)
         return str(int(number))
-    return text
+    if match := _AT_URI.fullmatch(text):
+        return f"{BLUESKY}{match[1]}/{match[2]}"
+    return BLUESKY + text.lower() if is_did(text) else text
+
+
+def is_did(value: object) -> bool:
+    """Whether it is a Bluesky account's permanent id."""
+    return isinstance(value, str) and bool(_DID.fullmatch(value.strip()))
+
+
+def from_at_uri(uri: object) -> Fields:
+    """The author and the id of a Bluesky post, from its address."""
+    match = _AT_URI.fullmatch(uri) if isinstance(uri, str) else None
+    return {"user_id": BLUESKY + match[1], "post_id": f"{BLUESKY}{match[1]}/{match[2]}"} if match else {}
 
 
 def id_or_none(value: object) -> str | None:
@@ -80,8 +98,10 @@ def zero_filled(values: Iterable[object]) -> bool:
 
     One such id may be true, so the column decides. Spreadsheets keep 15 digits, JavaScript 17.
     """
-    texts = {re.sub(r"[.,]00?$|\D", "", str(value)) for value in values if looks_numeric(value)}
-    long = [text for text in texts if len(text) > 17]
+    numbers = (
+        str(value) for value in values if isinstance(value, str | int | float | Decimal) and looks_numeric(value)
+    )
+    long = [text for text in {re.sub(r"[.,]00?$|\D", "", number) for number in numbers} if len(text) > 17]
     rounded = sum(text.endswith("00") or not text[17:].strip("0") for text in long)
     if len(long) < 3:
         return bool(long) and all(not text[_SPREADSHEET_DIGITS:].strip("0") for text in long)
@@ -95,13 +115,15 @@ def without_filled_zeros(value: object) -> object:
 
 
 def handle(value: object) -> str | None:
-    """A handle as written, from `name`, `@name` or a profile's address."""
+    """A handle as written, from `name`, `@name`, or the address of a profile or a post."""
     text = _scalar(value, "name")
     if text is None:
         return None
     if text.startswith(("http://", "https://")):
-        text = text.rstrip("/").rpartition("/")[2]
-    return text.removeprefix("@") or None
+        post = permalinks.read(text)
+        text = post.get("user_name", "") if post else text.partition("?")[0].rstrip("/").rpartition("/")[2]
+    # Bluesky writes handle.invalid for every handle that it could not verify.
+    return None if text == "handle.invalid" else text.removeprefix("@") or None
 
 
 def derived_post_id(user_id: str, created_at: int, text: str) -> str:
@@ -115,6 +137,14 @@ def time_in_id(post_id: str | None) -> int | None:
     if post_id and 17 <= len(post_id) <= 19 and post_id.isdecimal():
         return ((int(post_id) >> 22) + 1_288_834_974_657) * 1000
     return None
+
+
+def time_in_key(post_id: str | None) -> int | None:
+    """When a Bluesky post's key was made, in microseconds."""
+    key = (post_id or "").rpartition("/")[2]
+    if not (post_id or "").startswith(BLUESKY) or len(key) != 13 or not set(key) <= set(_KEY_DIGITS):
+        return None
+    return sum(_KEY_DIGITS.index(digit) << 5 * place for place, digit in enumerate(reversed(key))) >> 10
 
 
 def _scalar(value: object, what: str) -> str | None:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import codecs
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from spark_hashtags.ingest import json_values
-from spark_hashtags.ingest.formats import JSON_FORMATS, tables, twitter_v1, twitter_v1_fast
-from spark_hashtags.ingest.formats.layout import JsonObject
+from spark_hashtags.ingest.formats import JSON_FORMATS, twitter_v1, twitter_v1_fast
+from spark_hashtags.ingest.formats.layout import JsonObject, at
 from spark_hashtags.ingest.limits import NESTED_TOO_DEEP, RECORD_TOO_LARGE
 from spark_hashtags.ingest.lines import split_lines
 from spark_hashtags.ingest.reading import Reading
@@ -22,9 +23,11 @@ from spark_hashtags.ingest.records import (
     Reject,
     shown,
 )
+from spark_hashtags.ingest.tabular.rows import RowMapper
 
 Found = Post | Draft | Notice | Reject
 
+_MONGO_TYPES = ("$oid", "$date", "$numberLong", "$numberInt", "$numberDouble", "$numberDecimal")
 _MAX_SHAPES = 100  # sets of keys remembered for objects that are read as rows
 _MAX_MISSES = 50  # records in a row that the fast path declines before it rests
 
@@ -34,8 +37,8 @@ class JsonReader:
         self._reading = reading
         forced = reading.options.format
         self._formats = [known for known in JSON_FORMATS if forced in (None, known.name)]
-        self._fast = fast and twitter_v1.FORMAT in self._formats
-        self._tables: dict[tuple[str, ...], tables.RowMapper | str] = {}
+        self._fast = fast and twitter_v1.FORMAT in self._formats and not reading.options.keep
+        self._tables: dict[tuple[str, ...], RowMapper | str] = {}
 
     def read_lines(self, blocks: Iterable[bytes]) -> Iterator[Found]:
         """One value a line."""
@@ -66,18 +69,19 @@ class JsonReader:
                     yield from self.read_value(found[0], json_values.parse(found[1]))
                 except BadRecordError as error:
                     yield Reject(found[0], str(error))
+        self._reading.report.unread += document.unread
 
     def read_value(self, position: int, value: Any) -> Iterator[Found]:
         """A record, or a page or list of them."""
         found = self._read_record(position, value)
         items = value if isinstance(value, list) else None
-        if isinstance(found, Reject) and isinstance(value, dict):
+        if isinstance(found[0], Reject) and isinstance(value, dict):
             pages = (known.unpack(value) for known in JSON_FORMATS)
             items = next((page for page in pages if page is not None), None)
         if items is None:
-            yield found
+            yield from found
         for item, record in enumerate(items or (), 1):
-            yield self._read_record(position, record, item)
+            yield from self._read_record(position, record, item)
 
     def _read_line(self, number: int, line: bytes) -> Iterator[Found]:
         if len(line) < 1000 and json_values.FRAMING.fullmatch(line):
@@ -95,24 +99,32 @@ class JsonReader:
         else:
             yield from self.read_value(number, value)
 
-    def _read_record(self, position: int, record: Any, item: int | None = None) -> Found:
+    def _read_record(self, position: int, record: Any, item: int | None = None) -> list[Found]:
         place = f"item {item}: " if item else ""
         if not isinstance(record, dict):
-            return Reject(position, f"{place}expected an object, found {shown(record)}")
+            return [Reject(position, f"{place}expected an object, found {shown(record)}")]
         try:
-            for known in self._formats:
-                if (found := known.read(record, self._reading)) is not None:
-                    self._reading.report.saw(known.name)
-                    return found if isinstance(found, Notice) else Draft(position, found, item)
-            return Draft(position, self._read_as_row(record), item)
+            found = self._recognise(_without_mongo_types(record) if "_id" in record else record)
         except BadRecordError as error:
-            return Reject(position, f"{place}{error}", recognised=True)
+            return [Reject(position, f"{place}{error}", recognised=True)]
         except RecursionError:
-            return Reject(position, f"{place}{NESTED_TOO_DEEP}")
+            return [Reject(position, f"{place}{NESTED_TOO_DEEP}")]
         except NoTweetsError as error:
-            return Reject(position, f"{place}not a post of a known format: {error}")
+            return [Reject(position, f"{place}not a post of a known format: {error}")]
+        if isinstance(found, Notice):
+            return [found]
+        return [Draft(position, fields, item) for fields in (found if isinstance(found, list) else [found])]
 
-    def _read_as_row(self, record: JsonObject) -> Fields:
+    def _recognise(self, record: JsonObject) -> Fields | list[Fields] | Notice:
+        for known in self._formats:
+            if (found := known.read(record, self._reading)) is not None:
+                self._reading.report.saw(known.name)
+                if self._reading.options.keep and not isinstance(found, Notice):
+                    (found[0] if isinstance(found, list) else found)["extra"] = self._reading.extra(partial(at, record))
+                return found
+        return self._read_as_row(record)
+
+    def _read_as_row(self, record: JsonObject) -> Fields | Notice:
         """Any other object is a row, whose columns are its keys and those one level down."""
         row: JsonObject = {}
         for name, value in record.items():
@@ -125,7 +137,7 @@ class JsonReader:
             if len(self._tables) == _MAX_SHAPES:
                 self._tables.clear()
             try:
-                self._tables[names] = tables.RowMapper(names, [cells], self._reading, sampled=False)
+                self._tables[names] = RowMapper(names, [cells], self._reading)
             except NoTweetsError as error:
                 self._tables[names] = str(error)
         table = self._tables[names]
@@ -133,3 +145,14 @@ class JsonReader:
             raise NoTweetsError(table)
         self._reading.report.saw(table.format.name)
         return table.fields(cells)
+
+
+def _without_mongo_types(value: Any) -> Any:
+    """mongoexport wraps long numbers and dates, as in {"$date": {"$numberLong": "1710406800000"}}."""
+    if isinstance(value, list):
+        return list(map(_without_mongo_types, value))
+    if not isinstance(value, dict):
+        return value
+    if len(value) == 1 and (wrapper := next(iter(value))) in _MONGO_TYPES:
+        return _without_mongo_types(value[wrapper])
+    return {key: _without_mongo_types(inner) for key, inner in value.items()}

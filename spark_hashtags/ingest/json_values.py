@@ -26,7 +26,7 @@ FRAMING = re.compile(rb"[\s\[\],;\d\x1a]*+|\s*(?://|#|```).*", re.DOTALL)
 
 _BETWEEN = re.compile(r"(?:[\s\[\],;\x1a]++|(?://|#|```)[^\r\n]*+|\xef\xbb\xbf)*+", re.ASCII)
 _FIRST_KEY = re.compile(r'\{\s*"[^"]{1,50}"')
-_PAGE_START = re.compile(r'\{\s*"(?:statuses|results|tweets|posts|feed)"\s*:\s*\[')
+_PAGE_START = re.compile(r'\{(?:\s*"(?:statuses|results|tweets|posts|feed)"|[\s\S]{0,5000}?"orderedItems")\s*:\s*\[')
 _ESCAPE = re.compile(rb"\\(?:u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(?P<lone>u[dD][89a-fA-F]\w\w)|\\)")
 _LENIENT = json.JSONDecoder(strict=False)
 _LOOKAHEAD = 1 << 17
@@ -90,6 +90,8 @@ class Document:
         self._text = next(self._blocks, b"").decode("latin-1")
         self._at = 0
         self._line = line
+        self._first_key: str | None = None  # of the last object before any damage
+        self.unread = 0  # bytes passed over after damage
         self._advance(start)
 
     def __iter__(self) -> Iterator[tuple[int, bytes] | Reject]:
@@ -118,8 +120,11 @@ class Document:
                 yield Reject(self._line, str(error))
                 self._skip_to_next_object()
             else:
+                if not failures and (key := _FIRST_KEY.match(self._text, self._at)):
+                    self._first_key = key[0]
                 yield self._line, self._text[self._at : end].encode("latin-1")
                 self._advance(end)
+        self.unread += len(self._text) - self._at + sum(map(len, self._blocks))
         yield Reject(self._line, "too much damaged JSON; the rest of the file was not read")
 
     def _value_end(self) -> int:
@@ -138,20 +143,27 @@ class Document:
                 return end
 
     def _skip_to_next_object(self) -> None:
-        """Find an object that starts as the bad one did: at its indent, or with its first key."""
+        """Find an object that starts as the bad one or the last good one did: at its indent, or with its first key."""
         before = self._text[max(self._at - 40, 0) : self._at]
         margin = re.search(r"(?:^|[\r\n])([ \t]*)$", before)
         starts = [rf"[\r\n]{margin[1] if margin else ''}(?=\{{)"]
-        if key := _FIRST_KEY.match(self._text, self._at):
-            starts.append(rf"\}}\s{{0,40}},?\s{{0,40}}(?={re.escape(key[0])})")
+        own = _FIRST_KEY.match(self._text, self._at)
+        for key in filter(None, (self._first_key, own and own[0])):
+            starts.append(rf"(?:\}}\s{{0,40}},?|,)\s{{0,40}}(?={re.escape(key)})")
+        if not self._first_key:  # the damage may be in the only key that has been seen
+            starts.append(r"\}\s{0,40},\s{0,40}(?=\{)")
         pattern = re.compile("|".join(starts))
-        self._advance(self._at + 1)
+        self._skip(self._at + 1)
         while not (found := pattern.search(self._text, self._at)):
-            self._advance(max(self._at, len(self._text) - 200))
+            self._skip(max(self._at, len(self._text) - 200))
             if not self._fill(_LOOKAHEAD):
-                self._advance(len(self._text))
+                self._skip(len(self._text))
                 return
-        self._advance(found.end())
+        self._skip(found.end())
+
+    def _skip(self, to: int) -> None:
+        self.unread += to - self._at
+        self._advance(to)
 
     def _advance(self, to: int) -> None:
         self._line += self._text.count("\n", self._at, to)

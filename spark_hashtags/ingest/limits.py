@@ -6,6 +6,9 @@ MAX_CONTAINERS = 6  # a stream grab, tar of bz2, has two
 MAX_TEXT_CHARS = 100_000  # the longest X post is 25,000
 MAX_NAME_CHARS = 512  # ids, handles and times
 MAX_ROW_LINES = 500  # lines in one row of a table
+# Two kinds of file cannot be read as a stream.
+MAX_FRAME_BYTES = 512 << 20  # pandas' JSON
+MAX_WORKBOOK_BYTES = 2 << 30  # an Excel workbook, unzipped
 
 # How many records are read before concluding that a file holds no tweets, or that nothing in it
 # tells day from month.

@@ -6,8 +6,8 @@ import codecs
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from spark_hashtags.ingest.containers import Stream
 from spark_hashtags.ingest.limits import MAX_RECORD_BYTES
+from spark_hashtags.ingest.stream import Stream
 
 # Bytes that do not decode become one that UTF-8 never uses, which fails only their own record.
 codecs.register_error("mark_undecodable", lambda error: ("\udcff", getattr(error, "end", 0)))
@@ -24,6 +24,18 @@ class Text:
             blocks = (text.encode(errors="surrogateescape") for text in decoded)
         self.head = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
         self.blocks: Iterator[bytes] = chain([self.head], blocks)
+
+    def hold_first_line(self) -> None:
+        """Lengthen the head to the end of the first line, since flattened JSON can have a vast header."""
+        next(self.blocks)
+        pieces, size = [self.head], len(self.head)
+        while b"\n" not in pieces[-1] and b"\r" not in pieces[-1] and size < MAX_RECORD_BYTES:
+            if not (block := next(self.blocks, b"")):
+                break
+            pieces.append(block)
+            size += len(block)
+        self.head = b"".join(pieces)
+        self.blocks = chain([self.head], self.blocks)
 
 
 def is_utf8(encoding: str | None) -> bool:

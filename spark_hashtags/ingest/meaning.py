@@ -2,30 +2,31 @@
 
 from __future__ import annotations
 
+import json
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from collections.abc import Iterable
 
 from spark_hashtags.common import text_rules
-from spark_hashtags.ingest import ids
+from spark_hashtags.common.languages import language_of
+from spark_hashtags.ingest import edges, ids
 from spark_hashtags.ingest.limits import MAX_NAME_CHARS, MAX_TEXT_CHARS
 from spark_hashtags.ingest.reading import Report
-from spark_hashtags.ingest.records import BadRecordError, Fields, Interaction, Post, shown
+from spark_hashtags.ingest.records import BadRecordError, Fields, Post, shown
 from spark_hashtags.ingest.times import Clock
 
-EDGE_FIELDS = {
-    kind: (f"{kind}_user_id", f"{kind}_user_name", f"{kind}_post_id") for kind in ("repost", "reply", "quote")
-}
 FIELDS = (
-    *("post_id", "user_id", "user_name", "created_at", "zone", "text", "hashtags"),
+    *("post_id", "user_id", "user_name", "created_at", "zone", "text", "hashtags", "links", "language"),
     *("followers", "followees", "mention_ids", "mention_names"),
-    *("original_text", "original_hashtags"),
-    *(name for names in EDGE_FIELDS.values() for name in names),
+    *("original_text", "original_hashtags", "original_links"),
+    *(name for names in edges.EDGE_FIELDS.values() for name in names),
     "states_replies",  # the format marks replies, so an opening @name is no sign of one
+    "seen_at",  # when Bluesky's server first saw it
+    "first_post_id",  # X gives each version of an edited post a new id
+    "edited_at",
+    "extra",  # the columns of --keep
 )
-
-Mention = tuple[str | None, str | None]  # user id, case-folded handle
+_DOMAIN = re.compile(r"[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,}")
 _GROUPED_COUNT = re.compile(r"\d{1,3}(?:[,.\s]\d{3}){1,4}")
 
 
@@ -39,27 +40,34 @@ def build_post(fields: Fields, clock: Clock, report: Report) -> Post:
     except ids.RoundedIdError:
         post_id = None
         report.note("rounded post ids were replaced by a hash of author, time and text")
-    when = get("created_at")
-    if when is None or when == "":
-        raise BadRecordError("the post has no time")
-    created_at = clock.read(when, ids.time_in_id(post_id), get("zone"))
+    created_at, edited_at = _created_at(fields, post_id, clock), _optional_time(get("edited_at"), clock)
+    first_id = ids.id_or_none(get("first_post_id"))
+    if first_id not in (None, post_id):  # it keeps this version's time, so that no text is dated before it was written
+        post_id, edited_at = first_id, created_at
 
-    text, hashtags = _text(get("text")), get("hashtags")
-    edges = {kind: _edge(kind, fields) for kind in EDGE_FIELDS if _gives(kind, fields)}
+    text, hashtags, links, stated = _text(get("text")), get("hashtags"), get("links"), edges.stated_edges(fields)
+    domains = _is_on_bluesky(user_id, user_name)
     if original_text := get("original_text"):
-        repost = edges.get("repost")
-        author = text_rules.reposted_handle(text) or (repost and repost[2])
-        text, hashtags = repost_text(author, _text(original_text)), get("original_hashtags")
+        repost = stated.get("repost")
+        author = text_rules.reposted_handle(text, domains) or (repost and repost[2])
+        whole = text = repost_text(author, _text(original_text))
+        hashtags, links = get("original_hashtags"), get("original_links")
+    else:
+        whole = text_rules.without_stump(text)
     return Post(
         post_id or ids.derived_post_id(user_id, created_at, text),
         user_id,
         user_name,
         created_at,
         text,
-        distinct_hashtags(text_rules.find_hashtags(text) if hashtags is None else _tags(hashtags)),
-        interactions(text, edges, _mentions(fields), bool(get("states_replies"))),
+        _hashtags(hashtags, text, whole),
+        edges.interactions(whole, stated, edges.stated_mentions(fields), bool(get("states_replies")), domains),
         _count(get("followers")),
         _count(get("followees")),
+        language_of(get("language"), text),
+        distinct_links(links, text),
+        edited_at,
+        _extra(get("extra")),
     )
 
 
@@ -74,52 +82,60 @@ def distinct_hashtags(tags: Iterable[str]) -> list[str]:
     return list(distinct)
 
 
-def interactions(
-    text: str,
-    stated: dict[str, Interaction | None],
-    mentions: list[Mention] | None,
-    states_replies: bool,
-) -> list[Interaction]:
-    """The edges that the file states, completed from the text. `mentions` is None if unstated."""
-    repost = stated.get("repost")
-    if repost and repost[1] and repost[2]:
-        return [repost]
-    if mentions is None:
-        mentions = [(None, name.casefold()) for name in text_rules.find_mentions(text)]
-    reposted = text_rules.reposted_handle(text)
-    if repost or reposted:
-        return [_completed(repost or ("repost", None, None, None), reposted, mentions)]
-
-    edges = []
-    reply = stated.get("reply")
-    if reply and reply[1] and reply[2]:
-        edges.append(reply)
-    elif reply or not states_replies:
-        opening = text_rules.replied_handle(text)
-        if reply or opening:
-            # A reply to oneself opens with somebody else's name, so a known id outranks the text.
-            name = None if reply and reply[1] else opening
-            reply = _completed(reply or ("reply", None, None, None), name, mentions)
-            if reply[2] is None and opening and not any(user_id for user_id, _ in mentions):
-                mentions = mentions[1:]
-            edges.append(reply)
-    if quote := stated.get("quote"):
-        edges.append(quote)
-    for user_id, name in dict.fromkeys(mentions):
-        answered = reply and ((user_id and user_id == reply[1]) or (name and name == reply[2]))
-        if (user_id or name) and not answered:
-            edges.append(("mention", user_id, name, None))
-    return edges
+def distinct_links(stated: object, text: str) -> list[str]:
+    """The file's addresses, which are expanded, or else those in the text."""
+    if isinstance(stated, list) and all(isinstance(link, str) for link in stated):
+        return list(dict.fromkeys(stated))
+    return list(dict.fromkeys(text_rules.find_links(text)))
 
 
-def _completed(edge: Interaction, name: str | None, mentions: list[Mention]) -> Interaction:
-    """Fill in the target's id or handle from the mention of the same user."""
-    kind, user_id, user_name, post_id = edge
-    user_name = user_name or (name and name.casefold())
-    for mention_id, mention_name in mentions:
-        if (user_id and mention_id == user_id) or (user_name and mention_name == user_name):
-            return kind, user_id or mention_id, user_name or mention_name, post_id
-    return kind, user_id, user_name, post_id
+def _hashtags(stated: object, text: str, whole: str) -> list[str]:
+    """`whole` is the text without its stump, which some files list among the hashtags."""
+    if stated is None:
+        return distinct_hashtags(text_rules.find_hashtags(whole))
+    listed = stated if isinstance(stated, list) else ()
+    tags = distinct_hashtags(tag for tag in listed if isinstance(tag, str) and len(tag) <= MAX_NAME_CHARS)
+    if whole == text:
+        return tags
+    stump = set(_hashtags(None, text, text)) - set(_hashtags(None, whole, whole))
+    return [tag for tag in tags if tag not in stump]
+
+
+def _is_on_bluesky(user_id: str, user_name: str | None) -> bool:
+    return user_id.startswith(ids.BLUESKY) or bool(user_name and "." in user_name and _DOMAIN.fullmatch(user_name))
+
+
+def _created_at(fields: Fields, post_id: str | None, clock: Clock) -> int:
+    """On Bluesky the client writes the time, so the server's stands where it is earlier or the client's is no time."""
+    when, seen_at = fields.get("created_at"), _optional_time(fields.get("seen_at"), clock)
+    try:
+        if when is None or when == "":
+            raise BadRecordError("the post has no time")
+        created_at = clock.read(when, ids.time_in_id(post_id), fields.get("zone"))
+    except BadRecordError:
+        if other := seen_at or _optional_time(ids.time_in_key(post_id), clock):
+            return other
+        raise
+    return min(created_at, seen_at) if seen_at else created_at
+
+
+def _optional_time(value: object, clock: Clock) -> int | None:
+    try:
+        return clock.read(value) if value else None
+    except BadRecordError:
+        return None
+
+
+def _extra(values: dict[str, object] | None) -> str | None:
+    if not values:
+        return None
+    texts = {
+        name: json.dumps(value, ensure_ascii=False, default=str)
+        if isinstance(value, dict | list | bool)
+        else str(value)
+        for name, value in values.items()
+    }
+    return json.dumps(texts, ensure_ascii=False)
 
 
 def _author(raw_id: object, name: str | None, report: Report) -> str:
@@ -146,42 +162,6 @@ def _text(value: object) -> str:
     if len(text) > MAX_TEXT_CHARS:
         raise BadRecordError(f"the text is longer than the limit of {MAX_TEXT_CHARS:,} characters")
     return text_rules.clean_text(text)
-
-
-def _tags(values: object) -> list[str]:
-    return [tag for tag in _items(values) if isinstance(tag, str) and len(tag) <= MAX_NAME_CHARS]
-
-
-def _gives(kind: str, fields: Fields) -> bool:
-    user_id, user_name, post_id = EDGE_FIELDS[kind]
-    return bool(fields.get(user_id) or fields.get(user_name) or fields.get(post_id))
-
-
-def _edge(kind: str, fields: Fields) -> Interaction | None:
-    user_id, user_name, post_id = map(fields.get, EDGE_FIELDS[kind])
-    target = (*_mention(user_id, user_name), _target_id(post_id))
-    return (kind, *target) if any(target) else None
-
-
-def _mentions(fields: Fields) -> list[Mention] | None:
-    user_ids, names = fields.get("mention_ids"), fields.get("mention_names")
-    if user_ids is None and names is None:
-        return None
-    return [_mention(*pair) for pair in zip_longest(_items(user_ids), _items(names))]
-
-
-def _mention(user_id: object, name: object) -> Mention:
-    found = ids.handle(name)
-    return _target_id(user_id), found and found.casefold()
-
-
-def _target_id(value: object) -> str | None:
-    found = ids.id_or_none(value)
-    return None if found in ("0", "-1") else found  # how exports mark none, or a closed account
-
-
-def _items(values: object) -> Sequence[object]:
-    return values if isinstance(values, list) else ()
 
 
 def _count(value: object) -> int | None:

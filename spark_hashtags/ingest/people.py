@@ -27,16 +27,25 @@ def users(known: DataFrame, listed: DataFrame | None) -> DataFrame:
         return known.withColumns(dict.fromkeys(("listed_id", "listed_name", "attributes"), F.lit(None)))
 
     # A handle can pass to another account, so it stands in for an id only where one side lacks the id.
-    by_name = known.groupBy(F.lower("user_name").alias("listed_name")).agg(
+    by_name = known.groupBy(F.lower("user_name").alias("handle")).agg(
         F.max(F.struct("named_at", "user_id"))["user_id"].alias("last_holder"),
         F.max(F.when(F.col("user_id") == F.lower("user_name"), F.col("user_id"))).alias("name_only"),
     )
-    by_id = known.select(F.col("user_id").alias("listed_id"), F.col("user_id").alias("same_id"))
-    user_id = F.coalesce("same_id", "name_only", "listed_id", "last_holder", "listed_name")
+    by_id = known.groupBy(F.lower("user_id").alias("folded_id")).agg(F.min("user_id").alias("same_id"))
+    # A column of ids may hold handles, in any case.
+    is_handle = F.col("listed_name").isNull() & ~F.col("listed_id").rlike(r"^\d+$")
+    user_id = F.coalesce(
+        "same_id", "name_only", F.when(is_handle, F.col("last_holder")), "listed_id", "last_holder", "listed_name"
+    )
     entry = F.struct("listed_id", "listed_name", F.map_entries("attributes").alias("attributes"))
+    folded = {
+        "folded_id": F.lower("listed_id"),
+        "handle": F.when(is_handle, F.lower("listed_id")).otherwise(F.col("listed_name")),
+    }
     placed = (
-        listed.join(by_id, "listed_id", "left")
-        .join(by_name, "listed_name", "left")
+        listed.withColumns(folded)
+        .join(by_id, "folded_id", "left")
+        .join(by_name, "handle", "left")
         .groupBy(user_id.alias("user_id"))
         .agg(F.max(entry).alias("entry"))
         .select("user_id", "entry.*")
@@ -73,3 +82,18 @@ def can_resolve_more(follows: DataFrame, users: DataFrame) -> bool:
     """Whether stored follows name, by handle, somebody who has become known since."""
     ends = follows.select(F.explode(F.array(*_ENDS)).alias("alias"))
     return not ends.join(_aliases(users), "alias", "semi").isEmpty()
+
+
+def users_matched(users: DataFrame) -> str:
+    is_listed, is_author = F.col("attributes").isNotNull(), F.col("is_author")
+    listed, authors, both = users.agg(*map(F.count_if, (is_listed, is_author, is_listed & is_author))).collect()[0]
+    return (
+        f"{both:,} of the {listed:,} accounts in --users matched an author; {authors - both:,} authors are not listed."
+    )
+
+
+def follows_matched(follows: DataFrame, users: DataFrame) -> str:
+    accounts = follows.select(F.explode(F.array(*_ENDS)).alias("user_id")).distinct()
+    marked = accounts.join(users.select("user_id", "is_author"), "user_id", "left")
+    named, matched = marked.agg(F.count("*"), F.count_if("is_author")).collect()[0]
+    return f"{matched:,} of the {named:,} accounts in --follows matched an author."

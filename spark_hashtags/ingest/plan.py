@@ -25,7 +25,7 @@ from spark_hashtags.ingest import contents
 from spark_hashtags.ingest.formats import JSON_FORMATS
 from spark_hashtags.ingest.lines import is_utf8
 from spark_hashtags.ingest.listing import SourceFile, list_files
-from spark_hashtags.ingest.reading import ReadOptions
+from spark_hashtags.ingest.reading import READER, ReadOptions
 from spark_hashtags.ingest.settings import IngestSettings
 
 Recorded = Mapping[str, Any]  # a row of source_files
@@ -46,7 +46,7 @@ class Wanted:
 
     @property
     def options_json(self) -> str:
-        return orjson.dumps({name: value for name, value in vars(self.options).items() if value}).decode()
+        return orjson.dumps(self.options.given()).decode()
 
 
 @dataclass
@@ -141,15 +141,6 @@ def _plan_posts(
         else:
             twin = _same_content(file, in_place[file.size])  # a copy is read as its original was
             plan.wanted.append(Wanted(file, contents.POSTS, _with_flags(twin, given) if twin else given))
-    _add_unrecorded_copies(plan, {file.name: file for file in files})
-
-
-def _add_unrecorded_copies(plan: IngestPlan, files: Mapping[str, SourceFile]) -> None:
-    """Format 1 kept no copies of duplicates, so before any reading goes, the files that had some are read again."""
-    if any(one.supersedes for one in plan.wanted):
-        again = [row for row in plan.unchanged if row["fingerprint"] is None and row["duplicates"]]
-        plan.unchanged = [row for row in plan.unchanged if row not in again]
-        plan.wanted += [Wanted(files[row["source"]], contents.POSTS, _options_of(row), supersedes=row) for row in again]
 
 
 def _is_untouched(file: SourceFile, row: Recorded | None) -> bool:
@@ -195,19 +186,19 @@ def _options_of(row: Recorded) -> ReadOptions:
 
 def _with_flags(row: Recorded, given: ReadOptions) -> ReadOptions:
     """A flag that is left out keeps its recorded value."""
-    return replace(_options_of(row), **{name: value for name, value in vars(given).items() if value})
+    return replace(_options_of(row), **given.given())
 
 
 def _affects(options: ReadOptions, row: Recorded) -> bool:
-    """Whether these options could give other posts than the recorded reading did."""
+    """Whether these options, or today's rules, could give other posts than the recorded reading did."""
+    if row["reader"] != READER:
+        return True
     before, formats = _options_of(row), set((row["format"] or "").split(", "))
     flawed = bool(row["rejects"]) or row["status"] == "skipped"  # any flag might cure that
-    used_date_order = row["used_date_order"]
-    if used_date_order is None:  # format 1 did not record it
-        used_date_order = before.date_order or any("--date-order" in note for note in row["notes"])
+    notes = " ".join(row["notes"])
     differs = {
         "timezone": ((options.timezone or "UTC") != (before.timezone or "UTC"), row["timezone"] is not None),
-        "date_order": (options.date_order != before.date_order, used_date_order),
+        "date_order": (options.date_order != before.date_order, row["used_date_order"]),
         # Text that decodes as UTF-8 without a fault is UTF-8.
         "encoding": (
             options.encoding != before.encoding and not (is_utf8(options.encoding) and is_utf8(before.encoding)),
@@ -215,5 +206,11 @@ def _affects(options: ReadOptions, row: Recorded) -> bool:
         ),
         "columns": (options.columns != before.columns, not formats <= _JSON_FORMATS),
         "format": (options.format != before.format, formats != {options.format}),
+        "author": (options.author != before.author, "--author" in notes),
+        "keep": (options.keep != before.keep, True),
+        "include_private": (
+            options.include_private != before.include_private,
+            before.include_private or "private" in notes,
+        ),
     }
     return any(changed and (matters or flawed) for changed, matters in differs.values())

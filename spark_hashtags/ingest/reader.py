@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import codecs
 import posixpath
+import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 
+from spark_hashtags.common.text_rules import looks_cut
 from spark_hashtags.ingest import containers, contents
-from spark_hashtags.ingest.containers import Stream
+from spark_hashtags.ingest.finishing import finished
 from spark_hashtags.ingest.formats import personal_archive
 from spark_hashtags.ingest.json_records import JsonReader
-from spark_hashtags.ingest.limits import MAX_UNDECIDED_DATES, MAX_UNRECOGNISED
+from spark_hashtags.ingest.limits import MAX_FRAME_BYTES, MAX_UNRECOGNISED
 from spark_hashtags.ingest.lines import lines_within
 from spark_hashtags.ingest.listing import SourceFile
-from spark_hashtags.ingest.meaning import build_post
 from spark_hashtags.ingest.reading import Reading, ReadOptions, Report
 from spark_hashtags.ingest.records import (
     CUT_OFF,
     UNDECODABLE,
-    BadRecordError,
     Draft,
     Notice,
     NoTweetsError,
@@ -28,9 +27,9 @@ from spark_hashtags.ingest.records import (
     Record,
     Reject,
     UnreadableError,
-    shown,
 )
-from spark_hashtags.ingest.times import Clock, UndecidedDateError
+from spark_hashtags.ingest.stream import ENDS_EARLY, Stream
+from spark_hashtags.ingest.times import DAY, MONTH, SECOND
 
 
 @dataclass(frozen=True)
@@ -43,9 +42,9 @@ class Split:
     span: tuple[int, int] | None = None
 
 
-def read_split(split: Split, report: Report) -> Iterator[Record]:
-    """The split's records. `report` is complete once they have all been taken."""
-    reading = Reading(split.options, report)
+def read_split(split: Split, report: Report, limit: int | None = None) -> Iterator[Record]:
+    """The split's records, or about `limit` of them. `report` is complete once they have all been taken."""
+    reading = Reading(split.options, report, limit=limit)
     try:
         if not split.span or not split.span[0]:
             report.fingerprint = split.file.fingerprint()
@@ -63,15 +62,22 @@ def read_split(split: Split, report: Report) -> Iterator[Record]:
 
 def _read_members(outer: Stream, split: Split, reading: Reading) -> Iterator[Record]:
     report = reading.report
-    accounts: dict[str, bytes] = {}
-    for stream in containers.members(outer, partial(_note_damage, report)):
+    accounts: dict[str, bytes] = {}  # by folder
+
+    def damaged(stream: Stream) -> None:
+        report.unread += stream.unread
+        _note_damage(report, stream.member, stream.damage or "")
+
+    for stream in containers.members(outer, damaged):
+        if reading.limit and report.records >= reading.limit:
+            return
         folder, name = posixpath.split(stream.member or "")
         if name == personal_archive.ACCOUNT_FILE:
             accounts[folder] = stream.head
         reading.owner = None
         if b"window.YTD." in stream.head[:100]:
-            account = accounts.get(folder, b"") if stream.member else _account_beside(split.file)
-            reading.owner = personal_archive.read_owner(account.removeprefix(codecs.BOM_UTF8))
+            within = {personal_archive.ACCOUNT_FILE: accounts.get(folder, b"")}  # its notes were read as a member
+            personal_archive.read_companions(within if stream.member else _companions(split.file), reading)
         try:
             found = contents.read_content(stream, split.role, reading)
             yield from account_for(found, reading, stream.member)
@@ -85,13 +91,12 @@ def _read_members(outer: Stream, split: Split, reading: Reading) -> Iterator[Rec
             report.skip_reason = report.skip_reason or reason
 
 
-def _account_beside(file: SourceFile) -> bytes:
-    path = posixpath.join(posixpath.dirname(file.path), personal_archive.ACCOUNT_FILE)
-    try:
-        with file._replace(path=path).open() as account:
-            return account.read(containers.BLOCK_BYTES)
-    except OSError:
-        return b""
+def _companions(file: SourceFile) -> dict[str, bytes]:
+    found = {}
+    for name in personal_archive.COMPANIONS:
+        with suppress(OSError), file._replace(path=posixpath.join(posixpath.dirname(file.path), name)).open() as beside:
+            found[name] = beside.read(MAX_FRAME_BYTES)
+    return found
 
 
 def _note_damage(report: Report, member: str | None, damage: str) -> None:
@@ -112,10 +117,17 @@ def account_for(
     """
     report = reading.report
     waiting: list[Reject] = []
-    record = None
-    for record in _finished(found, reading):
-        if known and type(record) is Post:
+    record, months, tomorrow = None, report.months, time.time() * SECOND + DAY
+    for record in finished(found, reading):
+        if type(record) is Post:
             report.posts += 1
+            month = record.created_at // MONTH
+            months[month] = months.get(month, 0) + 1
+            if record.created_at > tomorrow:
+                report.future += 1
+            if looks_cut(record.text):
+                report.cut_posts += 1
+        if known and type(record) is Post:
             yield record
         elif not known and isinstance(record, Reject) and not record.recognised:
             waiting.append(record)
@@ -131,55 +143,17 @@ def account_for(
         raise NoTweetsError("it has no records")
     if isinstance(record, Reject) and record.reason == CUT_OFF:
         report.cut_off += 1
-        _note_damage(report, member, "it ends early")
+        _note_damage(report, member, ENDS_EARLY)
 
 
 def _counted(record: Record, report: Report, member: str | None) -> Record:
-    if isinstance(record, Post):
-        report.posts += 1
-    elif isinstance(record, Reject):
+    if isinstance(record, Reject):
         report.rejects += 1
         report.undecodable += record.reason == UNDECODABLE
         reason = f"{record.reason} (in {member})" if member else record.reason
         report.first_reject = report.first_reject or (record.position, reason)
         return record._replace(member=member)
-    else:
+    if not isinstance(record, Post):
         report.notices += 1
-        report.deletes += isinstance(record, Notice) and record.deleted_post_id is not None
+        report.deletes += isinstance(record, Notice) and any(record)
     return record
-
-
-def _finished(found: Iterable[Record | Draft], reading: Reading) -> Iterator[Record]:
-    """Drafts become posts or rejects. One whose date is ambiguous waits for a date that is not."""
-    options, report = reading.options, reading.report
-    clock = Clock(options.timezone, options.date_order, report.note)
-    undecided: list[Draft] = []
-    for record in found:
-        if not isinstance(record, Draft):
-            yield record
-            continue
-        try:
-            yield _finish(record, clock, report)
-        except UndecidedDateError:
-            undecided.append(record)
-            if len(undecided) == MAX_UNDECIDED_DATES:
-                break
-        if undecided and clock.day_first is not None:
-            yield from (_finish(draft, clock, report) for draft in undecided)
-            undecided.clear()
-    if undecided:
-        raise UnreadableError(
-            f"the date {shown(undecided[0].fields['created_at'])} on line {undecided[0].position} "
-            "can be read two ways; add --date-order day-first or --date-order month-first"
-        )
-    clock.finish()
-    report.used_zone |= clock.used_zone
-    report.used_date_order |= clock.used_date_order
-
-
-def _finish(draft: Draft, clock: Clock, report: Report) -> Post | Reject:
-    try:
-        return build_post(draft.fields, clock, report)
-    except BadRecordError as error:
-        place = f"item {draft.item}: " if draft.item else ""
-        return Reject(draft.position, f"{place}{error}", recognised=True)

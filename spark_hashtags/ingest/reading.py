@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
-from spark_hashtags.ingest.records import Fields
+from spark_hashtags.ingest.records import Fields, Notice
 
+READER = 2  # raise it when the same file would give other posts; ingest then reads stored files again
 _MAX_NOTES = 20
+_SUMMED = ("posts", "notices", "deletes", "rejects", "undecodable", "cut_off", "lines", "cut_posts", "future", "unread")
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,12 @@ class ReadOptions:
     format: str | None = None
     date_order: str | None = None
     columns: dict[str, str] = field(default_factory=dict)
+    author: str | None = None
+    keep: list[str] = field(default_factory=list)
+    include_private: bool | None = None
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value or value is False}
 
 
 @dataclass
@@ -31,6 +41,12 @@ class Report:
     undecodable: int = 0  # among the rejects
     cut_off: int = 0  # likewise
     lines: int = 0  # lets a later split's positions count from the start of the file
+    cut_posts: int = 0  # whose text the platform cut short
+    future: int = 0  # posts dated after today
+    unread: int = 0  # bytes that damage hid
+    months: dict[int, int] = field(default_factory=dict)  # posts in each span of 30 days since 1970
+    layouts: list[str] = field(default_factory=list)  # of tables: which column became which field
+    kept: list[str] = field(default_factory=list)  # the columns of --keep that it has
     truncated: bool = False
     used_zone: bool = False
     used_date_order: bool = False
@@ -47,18 +63,16 @@ class Report:
         return self.posts + self.notices + self.rejects
 
     def note(self, message: str) -> None:
-        if message not in self.notes and len(self.notes) < _MAX_NOTES:
-            self.notes.append(message)
+        add_distinct(self.notes, message)
 
     def saw(self, format_name: str) -> None:
-        if format_name not in self.formats:
-            self.formats.append(format_name)
+        add_distinct(self.formats, format_name)
 
     def extend(self, later: Report) -> None:
         """Add the report of the file's next split."""
         if later.first_reject and not self.first_reject:
             self.first_reject = (self.lines + later.first_reject[0], later.first_reject[1])
-        for count in ("posts", "notices", "deletes", "rejects", "undecodable", "cut_off", "lines"):
+        for count in _SUMMED:
             setattr(self, count, getattr(self, count) + getattr(later, count))
         self.truncated |= later.truncated
         self.used_zone |= later.used_zone
@@ -67,10 +81,17 @@ class Report:
         self.skipped_members += later.skipped_members
         self.error = self.error or later.error
         self.skip_reason = self.skip_reason or later.skip_reason
-        for name in later.formats:
-            self.saw(name)
-        for message in later.notes:
-            self.note(message)
+        for month, posts in later.months.items():
+            self.months[int(month)] = self.months.get(int(month), 0) + posts  # JSON turns its keys to text
+        for name in ("formats", "notes", "layouts"):
+            add_distinct(getattr(self, name), *getattr(later, name))
+        self.kept = sorted({*self.kept, *later.kept})
+
+
+def add_distinct(items: list[str], *new: str) -> None:
+    for item in new:
+        if item not in items and len(items) < _MAX_NOTES:
+            items.append(item)
 
 
 @dataclass
@@ -80,3 +101,18 @@ class Reading:
     options: ReadOptions
     report: Report = field(default_factory=Report)
     owner: Fields | None = None  # the author of a personal archive
+    long_texts: dict[int, list[str]] = field(default_factory=dict)  # of a personal archive, by second
+    limit: int | None = None  # read only so many records of each file or member
+
+    def private(self) -> Notice | None:
+        """What stands for a direct or followers-only post. None if the user wants such posts."""
+        if self.options.include_private:
+            return None
+        self.report.note("direct and followers-only posts were left out (--include-private)")
+        return Notice()
+
+    def extra(self, value_of: Callable[[str], object]) -> dict[str, object]:
+        """The columns of --keep that have a value."""
+        values = {name: value for name in self.options.keep if (value := value_of(name)) is not None and value != ""}
+        self.report.kept += [name for name in values if name not in self.report.kept]
+        return values

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 UNDECODABLE = "the bytes do not decode; name the file's encoding with --encoding"
@@ -24,6 +25,10 @@ class Post(NamedTuple):
     interactions: list[Interaction]
     followers: int | None
     followees: int | None
+    language: str | None
+    links: list[str]
+    edited_at: int | None = None
+    extra: str | None = None  # the columns of --keep, as a JSON object
 
 
 class Draft(NamedTuple):
@@ -38,6 +43,7 @@ class Notice(NamedTuple):
     """A well-formed record that is not a post."""
 
     deleted_post_id: str | None = None
+    deleted_user_id: str | None = None  # all of this account's posts go
 
 
 class Reject(NamedTuple):
@@ -60,6 +66,7 @@ class ListedUser(NamedTuple):
     attributes: list[tuple[str, str]]
 
 
+Row = tuple[int, Sequence[Any]]  # of a table: its position and its cells
 Record = Post | Notice | Reject | Follow | ListedUser
 
 

@@ -16,6 +16,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from spark_hashtags.common.frames import union
 from spark_hashtags.ingest import contents
 from spark_hashtags.ingest.reader import Split, account_for, read_split
 from spark_hashtags.ingest.reading import Reading, Report
@@ -32,6 +33,9 @@ from spark_hashtags.ingest.records import (
 from spark_hashtags.runtime.engines import numbered_tasks
 from spark_hashtags.runtime.files import readable
 from spark_hashtags.runtime.scratch import Shared, cache
+from spark_hashtags.warehouse.erased import ACCOUNT
+from spark_hashtags.warehouse.erased import POST as POST_TOMBSTONE
+from spark_hashtags.warehouse.tables.ingest import is_repost
 
 POST, DELETE, REJECT, FOLLOW, USER, REPORT = range(6)
 
@@ -44,6 +48,10 @@ _POST_FIELDS = [
     ("interactions", pa.list_(pa.struct([(name, _TEXT) for name in ("kind", "user_id", "user_name", "post_id")]))),
     ("followers", pa.int64()),
     ("followees", pa.int64()),
+    ("language", _TEXT),
+    ("links", pa.list_(_TEXT)),
+    ("edited_at", pa.timestamp("us", "UTC")),
+    ("extra", _TEXT),
 ]
 _POST = pa.struct(_POST_FIELDS)
 # `split` and `position` identify a row. The other kinds borrow a post's columns; see `Scan`.
@@ -76,11 +84,17 @@ class Scan:
 
     @property
     def posts(self) -> DataFrame:
-        return self._of(POST).drop("kind")
+        derived = {"is_repost": is_repost(), "extra": F.from_json("extra", "map<string,string>")}
+        return self._of(POST).drop("kind").withColumns(derived)
 
     @property
     def deletes(self) -> DataFrame:
-        return self._of(DELETE).select("post_id")
+        """Rows of `tombstones`."""
+        columns = {POST_TOMBSTONE: "post_id", ACCOUNT: "user_id"}
+        each = (
+            self._of(DELETE).select(F.lit(kind).alias("kind"), F.col(id_).alias("id")) for kind, id_ in columns.items()
+        )
+        return union(each).where("id IS NOT NULL")
 
     @property
     def rejects(self) -> DataFrame:
@@ -162,7 +176,7 @@ class Batcher:
                 yield from self.flush()
                 self._runs.append((split, source, 0))
                 chars = 0
-        text = orjson.dumps(report).decode()
+        text = orjson.dumps(report, option=orjson.OPT_NON_STR_KEYS).decode()
         others.append({"kind": REPORT, "split": split, "position": self._position, "text": text})
 
     def flush(self) -> Iterator[pa.RecordBatch]:
@@ -185,8 +199,8 @@ class Batcher:
 
 def _other_row(record: Record) -> dict[str, object] | None:
     match record:
-        case Notice(deleted) if deleted:
-            return {"kind": DELETE, "post_id": deleted}
+        case Notice(post_id, user_id) if post_id or user_id:
+            return {"kind": DELETE, "post_id": post_id, "user_id": user_id}
         case Reject(position, reason, member):
             return {"kind": REJECT, "position": position, "text": reason, "user_name": member}
         case Follow(follower, followee):

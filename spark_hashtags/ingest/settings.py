@@ -7,9 +7,11 @@ from typing import Literal
 from pydantic import Field, field_serializer, field_validator
 
 from spark_hashtags.errors import suggest
+from spark_hashtags.ingest import ids
 from spark_hashtags.ingest.formats import FORMAT_NAMES
-from spark_hashtags.ingest.formats.columns import SETTABLE_FIELDS
+from spark_hashtags.ingest.limits import MAX_NAME_CHARS
 from spark_hashtags.ingest.reading import ReadOptions
+from spark_hashtags.ingest.tabular.names import SETTABLE_FIELDS
 from spark_hashtags.runtime.stores import without_credentials
 from spark_hashtags.settings import Settings
 
@@ -35,6 +37,9 @@ class IngestSettings(Settings):
     column: tuple[str, ...] = Field(
         (), description="FIELD=NAME: the column of a table, by name or number, that holds a field such as text"
     )
+    author: str | None = Field(None, description="handle of the account whose posts these are, if the files name none")
+    keep: tuple[str, ...] = Field((), description="columns, or dotted paths in JSON, to keep in posts.extra")
+    include_private: bool = Field(False, description="also read Mastodon's direct and followers-only posts")
     max_rejects: float | None = Field(
         None, ge=0, le=1, description=f"largest share of records that may be rejected (default: {DEFAULT_MAX_REJECTS})"
     )
@@ -46,7 +51,11 @@ class IngestSettings(Settings):
     @property
     def read_options(self) -> ReadOptions:
         columns = dict(pair.split("=", 1) for pair in self.column)
-        return ReadOptions(self.timezone, self.encoding, self.format, self.date_order, columns)
+        private = self.include_private if "include_private" in self.model_fields_set else None
+        keep = sorted({name.strip() for names in self.keep for name in names.split(",")} - {""})
+        return ReadOptions(
+            self.timezone, self.encoding, self.format, self.date_order, columns, self.author, keep, private
+        )
 
     @field_serializer("input", "follows", "users", when_used="json-unless-none")
     def _as_recorded(self, given: str | tuple[str, ...]) -> str | list[str]:
@@ -67,6 +76,13 @@ class IngestSettings(Settings):
             raise ValueError(f"name a zone such as America/New_York or UTC.{hint}")
         return zones[typed]
 
+    @field_validator("author")
+    @classmethod
+    def _a_handle(cls, given: str | None) -> str | None:
+        if given is not None and not (len(given) <= MAX_NAME_CHARS and (given := ids.handle(given))):
+            raise ValueError("name an account by its handle")
+        return given
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
@@ -83,7 +99,9 @@ class IngestSettings(Settings):
     def _known_format(cls, name: str | None) -> str | None:
         if name is None:
             return None
-        known = {one.lower(): one for one in FORMAT_NAMES} | dict.fromkeys(("csv", "tsv", "parquet", "delta"), "table")
+        known = {one.lower(): one for one in FORMAT_NAMES} | dict.fromkeys(
+            ("csv", "tsv", "parquet", "delta", "xlsx"), "table"
+        )
         if name.lower() not in known:
             raise ValueError(f"leave it out, or choose among {', '.join(FORMAT_NAMES)}")
         return known[name.lower()]

@@ -5,18 +5,19 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from spark_hashtags.ingest import containers, contents
+from spark_hashtags.ingest import containers, contents, pandas_json
 from spark_hashtags.ingest.lines import is_utf8
 from spark_hashtags.ingest.listing import SourceFile
 from spark_hashtags.ingest.plan import Wanted
 from spark_hashtags.ingest.reader import Split, read_split
 from spark_hashtags.ingest.reading import Report
+from spark_hashtags.ingest.stream import BLOCK_BYTES
 
 _MIN_TASK_BYTES, _MAX_TASK_BYTES = 4 << 20, 512 << 20
 _FILE_COST_BYTES = 16 << 10  # opening a file costs about as much as parsing this much
-_PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tgz", ".parquet")
+_PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tgz", ".parquet", ".xlsx")
 _PACKING_RATIO = 8
-_TABLES = (".csv", ".tsv", ".txt", ".parquet")
+_TABLES = (".csv", ".tsv", ".txt", ".parquet", ".xls")
 _TABLE_POST_BYTES, _JSON_POST_BYTES = 600, 3_000
 
 
@@ -65,10 +66,12 @@ def is_divisible(split: Split) -> bool:
         return False
     try:
         with split.file.open() as file:
-            head = file.read(containers.BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
+            head = file.read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
     except OSError:
         return False  # the task that reads it reports why
     if containers.is_container(head) or not head.startswith(b"{") or not contents.is_json_lines(head, split.options):
+        return False
+    if pandas_json.opens(head):
         return False
     report = Report()
     for _ in read_split(replace(split, span=(0, len(head))), report):

@@ -22,7 +22,7 @@ def _completeness() -> Column:
 
 
 def _entries(posts: DataFrame) -> DataFrame:
-    ranks = (_completeness().alias("completeness"), F.xxhash64(*_CONTENT).alias("fingerprint"))
+    ranks = ("edited_at", _completeness().alias("completeness"), F.xxhash64(*_CONTENT).alias("fingerprint"))
     return posts.select(
         *ROW_KEYS, F.xxhash64("source").alias("file"), "erased", F.lit(False).alias("tombstone"), *ranks
     )
@@ -47,9 +47,14 @@ def duplicate_resolution(
         near = stored.where(F.col("post_id").between(lowest or "", highest or ""))
         entries = entries.unionByName(_entries(near.withColumns(blanks)).join(touched, "post_id", "semi"))
 
-    # Content decides. Between equals the stored row stays, and then the first file by name has it.
+    # The last edit wins, then the fullest. Between equals the stored row stays, and then the first file by name.
     order = Window.partitionBy("post_id").orderBy(
-        "tombstone", F.desc("completeness"), "fingerprint", F.asc_nulls_first("split"), "position"
+        "tombstone",
+        F.desc_nulls_last("edited_at"),
+        F.desc("completeness"),
+        "fingerprint",
+        F.asc_nulls_first("split"),
+        "position",
     )
     group = order.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
     is_stored = F.col("split").isNull() & ~F.col("tombstone")

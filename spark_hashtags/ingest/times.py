@@ -11,10 +11,13 @@ from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
+from tzlocal.windows_tz import win_tz
+
 from spark_hashtags.ingest.records import BadRecordError, UnreadableError, shown
 
 SECOND = 1_000_000
 MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86_400 * SECOND
+MONTH = 30 * DAY
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EARLIEST, _LATEST = 3652 * DAY, 47_482 * DAY  # 1980 and 2100
 _HOURS = {f"{hour:02}:": hour * HOUR for hour in range(24)}
@@ -42,6 +45,15 @@ _ZONE_NAMES: dict[str, tuple[float, ...]] = {
     **{"AEST": (10,), "AEDT": (11,), "NZST": (12,), "NZDT": (13,)},
     **{"CST": (-6, 8), "IST": (5.5, 1, 2), "BST": (1, 6), "AST": (-4, 3)},
 }
+
+
+# Windows' names, which twint prints. In summer it writes Daylight or Summer for Standard.
+_WINDOWS_ZONES = {name.upper(): zone for name, zone in win_tz.items() if "Standard Time" in name}
+_WINDOWS_ZONES |= {
+    name.replace("STANDARD", word): zone for name, zone in _WINDOWS_ZONES.items() for word in ("DAYLIGHT", "SUMMER")
+}
+_WINDOWS_ZONES["COORDINATED UNIVERSAL TIME"] = "UTC"
+_LONG_ZONE = re.compile(r"(.*\d:\d\d) +([^\W\d][^\d:]* [^\d:]{4,})")
 
 
 class UndecidedDateError(Exception):
@@ -74,7 +86,7 @@ def has_clock(text: str) -> bool:
 
 
 def is_zone(text: str) -> bool:
-    return text.upper() in _ZONE_NAMES or bool(_OFFSET.fullmatch(text.upper()))
+    return text.upper() in _ZONE_NAMES or text.upper() in _WINDOWS_ZONES or bool(_OFFSET.fullmatch(text.upper()))
 
 
 class Clock:
@@ -104,11 +116,18 @@ class Clock:
         """Report the assumed zone, and any steady disagreement with the times in the ids."""
         if self.used_zone:
             self._note(f"times without a zone were read as {self._zone_name} (--timezone)")
-        if self._compared >= 3 and 2 * sum(self._drifts.values()) > self._compared:
+        drifted, half_a_day = sum(self._drifts.values()), self._drifts.get(-12 * 4, 0)
+        twelve_hour_clock = half_a_day == drifted < self._compared
+        if self._compared >= 3 and 2 * drifted > self._compared and not twelve_hour_clock:
             hours = max(self._drifts, key=self._drifts.__getitem__) / 4
             self._note(
                 f"the tweet ids show that the times as read are {abs(hours):g} h too "
                 f"{'late' if hours > 0 else 'early'}; run again with the right --timezone"
+            )
+        elif half_a_day:
+            self._note(
+                f"the tweet ids show that {half_a_day:,} of the times are 12 h too early, as a 12-hour clock "
+                "without PM makes them; export it again, or remove its column of times so that the ids give them"
             )
 
     def _parse(self, value: object, id_time: int | None) -> int | tuple[datetime, str | None]:
@@ -117,7 +136,7 @@ class Clock:
             return _microseconds(value) if value.tzinfo else (value, None)
         if isinstance(value, bool) or not isinstance(value, (str, int, float, date)):
             raise ValueError
-        text = str(value).strip()
+        text = str(value).strip().strip('"')
         if len(text) == 30 and (instant := twitter_time(text)):
             return instant
         if len(text) > 100:
@@ -127,6 +146,8 @@ class Clock:
         try:
             moment = datetime.fromisoformat(text)
         except ValueError:
+            if (named := _LONG_ZONE.fullmatch(text)) and named[2].upper() in _WINDOWS_ZONES:
+                return self._from_words(named[1].lower(), id_time)[0], named[2]
             return self._from_words(text.lower().replace("\u2212", "-"), id_time)
         if len(text) <= 10:
             self._note("dates without a time of day were read as midnight")
@@ -203,6 +224,8 @@ class Clock:
         if match := _OFFSET.fullmatch(name):
             offset = timedelta(hours=int(match[2]), minutes=int(match[3] or 0))
             return [timezone(-offset if match[1] == "-" else offset)]
+        if name in _WINDOWS_ZONES:
+            return [ZoneInfo(_WINDOWS_ZONES[name])]
         for fold in (0, 1):
             local = wall.replace(tzinfo=self._zone, fold=fold)
             if local.tzname() == name:

@@ -48,7 +48,7 @@ class DeltaTable:
         if not self.layout.may_lack_columns:
             return self._load(self.layout.schema.names)
         stored = self._stored_columns()
-        nulls = {field.name: F.lit(None).cast(field.dataType) for field in self._missing_from(stored)}
+        nulls = {field.name: F.lit(None).cast(field.dataType.simpleString()) for field in self._missing_from(stored)}
         return self._load(stored).withColumns(nulls) if nulls else self._load(stored)
 
     def read_small(self) -> list[dict[str, Any]]:
@@ -60,7 +60,7 @@ class DeltaTable:
         """Add one row to an unpartitioned table, in place of any with its key. On a file path no Spark job runs."""
         path, value = self._direct_path(), row[key][0]
         if path is None:
-            rows = self.spark.createDataFrame(row)
+            rows = cast_to(self.spark.createDataFrame(row), self.layout.schema)
             self.append(rows) if self.log.version() is None else self.replace_where(rows, f"{key} = '{value}'")
             return
         stored = {} if self.log.version() is None else {f["path"]: path / unquote(f["path"]) for f in list_files(path)}
@@ -192,6 +192,11 @@ class DeltaTable:
 def list_files(path: Path) -> list[dict[str, Any]]:
     """The current files of a table that `suits_deltalake`, each with its `path`, `size_bytes` and `partition`."""
     return pa.table(deltalake.DeltaTable(path).get_add_actions()).to_pylist()
+
+
+def cast_to(rows: DataFrame, schema: StructType) -> DataFrame:
+    """Types go by name. Spark Connect gives a string type that is sent as an object a collation, which Delta stores."""
+    return rows.select(*(F.col(field.name).cast(field.dataType.simpleString()).alias(field.name) for field in schema))
 
 
 def read_directly(path: Path, schema: StructType) -> list[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 from spark_hashtags.common.weeks import monday, window_start
 from spark_hashtags.dataset.census import Census
-from spark_hashtags.dimensions.lexicon import Lexicon, load_lexicon
+from spark_hashtags.dimensions.lexicon import Lexicons, load_lexicons
 from spark_hashtags.dimensions.profiles import Profiles, profiles_at
 from spark_hashtags.dimensions.settings import DimensionSettings
 from spark_hashtags.dimensions.summary import summarise_profiles
@@ -24,11 +24,11 @@ from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
 METHOD = 1  # raise it when the same parts would give other results
 
 
-def lexicon_of(options: Options) -> Lexicon:
-    return load_lexicon(options[DimensionSettings].liwc, options[DimensionSettings].norms)
+def lexicons_of(options: Options) -> Lexicons:
+    return load_lexicons(options[DimensionSettings].liwc or (), options[DimensionSettings].norms or ())
 
 
-def profiles(run: Run, census: Census, weeks: int, lexicon: Lexicon) -> Profiles:
+def profiles(run: Run, census: Census, weeks: int, lexicons: Lexicons) -> Profiles:
     """The profiles at the census's cutoff. Only the weekly parts, which every cutoff shares, are stored."""
     if not census.days or not census.total("posts", census.calendar(weeks).first):
         raise TooLittleDataError(
@@ -37,14 +37,14 @@ def profiles(run: Run, census: Census, weeks: int, lexicon: Lexicon) -> Profiles
         )
     posts, follows, users = map(run.warehouse.read, (POSTS, FOLLOWS, USERS))
     with run.console.step("Scoring text and adding up the weeks"):
-        parts = parts_before(run, posts, census, lexicon)
+        parts = parts_before(run, posts, census, lexicons)
     with run.console.step("Following the graph and profiling users and hashtags"):
-        return profiles_at(posts, follows, users, parts, census, weeks, lexicon)
+        return profiles_at(posts, follows, users, parts, census, weeks, lexicons)
 
 
 def _build(task: Task) -> Result:
-    census, lexicon = task.census(), lexicon_of(task.options)
-    found = profiles(task.run, census, task.options[DimensionSettings].weeks, lexicon)
+    census, lexicons = task.census(), lexicons_of(task.options)
+    found = profiles(task.run, census, task.options[DimensionSettings].weeks, lexicons)
     users, hashtags = found.users, found.hashtags
     weeks = [week._asdict() | {"week": monday(week.number), "partial": week.partial} for week in users.calendar.weeks]
     with task.run.console.step("Summarising each weekly series"):
@@ -57,7 +57,8 @@ def _build(task: Task) -> Result:
         USER_COVERAGE: found.user_coverage,
         WEEK_COVERAGE: task.run.warehouse.rows(WEEK_COVERAGE, weeks),
     }
-    return Result(rows, lambda: [*summarise_profiles(found, census), *lexicon.notes])
+    notes = [note for lexicon in lexicons.values() for note in lexicon.notes]
+    return Result(rows, lambda: [*summarise_profiles(found, census), *notes])
 
 
 STAGE = Stage(
@@ -66,6 +67,6 @@ STAGE = Stage(
     settings=(DimensionSettings,),
     outputs=(USER_WEEKS, HASHTAG_WEEKS, USER_PATTERNS, HASHTAG_PATTERNS, USER_COVERAGE, WEEK_COVERAGE),
     build=_build,
-    method=lambda task: (METHOD, scoring_method(lexicon_of(task.options))),
+    method=lambda task: (METHOD, scoring_method(lexicons_of(task.options))),
     remembers=True,
 )

@@ -9,8 +9,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_hashtags.common.frames import lookup
-from spark_hashtags.ingest import accounting, contents, people
+from spark_hashtags.common.frames import lookup, union
+from spark_hashtags.ingest import accounting, contents, people, summary
 from spark_hashtags.ingest.accounting import Account, counted
 from spark_hashtags.ingest.plan import REPLACED, IngestPlan, Listing, Recorded, Wanted, make_plan
 from spark_hashtags.ingest.post_changes import PostChanges, Succession, Withdrawals, stored_counts
@@ -21,11 +21,12 @@ from spark_hashtags.runtime.delta import read_directly
 from spark_hashtags.runtime.delta_log import suits_deltalake
 from spark_hashtags.runtime.engines import Workload, parallelism
 from spark_hashtags.runtime.reach import require_readable
+from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.runtime.stores import local_path
 from spark_hashtags.settings import Options, WarehouseSettings
 from spark_hashtags.stages.run import Run
 from spark_hashtags.stages.workload import workload_of
-from spark_hashtags.warehouse.erased import POST, Erased
+from spark_hashtags.warehouse.erased import ACCOUNT, POST, Erased
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POST_COPIES, POSTS, REJECTS, SOURCE_FILES, TOMBSTONES, USERS
 from spark_hashtags.warehouse.transaction import transaction
 
@@ -115,9 +116,9 @@ class PendingIngest:
         withdrawals, deleted = self._withdrawals(), None
         if not (self.total("posts") or self.total("deletes") or any(withdrawals)):
             return
-        buried = self._warehouse.read(TOMBSTONES).where(F.col("kind") == POST).select("id")
+        buried = self._warehouse.read(TOMBSTONES).where(F.col("kind").isin(POST, ACCOUNT))
         if self.total("deletes") or (self._warehouse.exists(TOMBSTONES) and not buried.isEmpty()):
-            deleted = self._scan.deletes.union(buried)
+            deleted = self._deleted_posts(checkpoint(self._scan.deletes.unionByName(buried)))
         self._changes = PostChanges(
             self._warehouse, self._scan.posts, self.total("posts"), withdrawals, deleted, self._erased
         )
@@ -125,6 +126,15 @@ class PendingIngest:
         for split, counts in self._changes.by_split.items():
             self._of_split[split].duplicates += counts.duplicates
             self._of_split[split].deleted += counts.deleted
+
+    def _deleted_posts(self, tombstones: DataFrame) -> DataFrame:
+        """(post_id) of the posts that were deleted, singly or with their account."""
+        deleted = tombstones.where(F.col("kind") == POST).select(F.col("id").alias("post_id"))
+        accounts = tombstones.where(F.col("kind") == ACCOUNT).select(F.col("id").alias("user_id"))
+        if accounts.isEmpty():
+            return deleted
+        every = union(rows.select("post_id", "user_id") for rows in (self._scan.posts, self._warehouse.read(POSTS)))
+        return checkpoint(deleted.union(every.join(accounts, "user_id", "semi").select("post_id")))
 
     def commit(self) -> None:
         warehouse = self._warehouse
@@ -200,8 +210,7 @@ class PendingIngest:
 
     def _write_tombstones(self) -> None:
         if self.total("deletes"):
-            new = self._scan.deletes.select(F.lit(POST).alias("kind"), F.col("post_id").alias("id"))
-            self._warehouse.append(TOMBSTONES, new.subtract(self._warehouse.read(TOMBSTONES)))
+            self._warehouse.append(TOMBSTONES, self._scan.deletes.subtract(self._warehouse.read(TOMBSTONES)))
 
     def _write_rejects(self) -> None:
         """A file's rejects are those of its last reading."""
@@ -248,8 +257,12 @@ class PendingIngest:
 
     def _summarise(self) -> None:
         console, changes, plan = self._run.console, self._changes, self._plan
-        for line in accounting.totals(self.accounts):
+        for line in summary.totals(self.accounts):
             console.say(line)
+        if self._has(contents.USERS) or (changes and self._had(contents.USERS)):
+            console.say(people.users_matched(self._warehouse.read(USERS)))
+        if self._has(contents.FOLLOWS):
+            console.say(people.follows_matched(*map(self._warehouse.read, (FOLLOWS, USERS))))
         if changes and changes.deleted:
             console.say(f"Delete notices and erasures removed {counted(changes.deleted, 'post')}.")
         if changes and changes.withdrawn:
@@ -262,7 +275,7 @@ class PendingIngest:
             console.say(
                 f"{counted(unchanged, 'file')} {'was' if unchanged == 1 else 'were'} as before, and not read again."
             )
-        for line in accounting.warnings(self.accounts):
+        for line in summary.warnings(self.accounts):
             console.warn(line)
         if self.total("rejects") or any(account.skipped for account in self.accounts):
             console.say("The tables source_files and rejects account for every file and record.")

@@ -29,7 +29,7 @@ from spark_hashtags.warehouse.lock import sole_writer
 from spark_hashtags.warehouse.migrations import migrate
 from spark_hashtags.warehouse.post_days import PostDays
 from spark_hashtags.warehouse.schema import Table
-from spark_hashtags.warehouse.store import MARKER, Warehouse
+from spark_hashtags.warehouse.store import FORMAT_VERSION, MARKER, Warehouse
 from spark_hashtags.warehouse.tables.runs import RUNS
 
 _STARTING = {EMBEDDED: "Starting the embedded engine", SPARK: "Starting Spark", REMOTE: "Connecting to Spark"}
@@ -129,10 +129,12 @@ def _take_over(run: Run) -> None:
         _put(warehouse, row | times | {"status": "killed"})
         warehouse.write_note(_RUNNING, None)
     warehouse.before_first_change = lambda: _begin(run)
-    migrate(warehouse)
     if transaction.is_unfinished(warehouse):
         with run.console.step("Undoing an ingest that did not finish"):
             transaction.roll_back(warehouse)
+    if warehouse.format < FORMAT_VERSION:
+        with run.console.step(f"Bringing the warehouse from format {warehouse.format} to {FORMAT_VERSION}"):
+            migrate(warehouse)
 
 
 def _begin(run: Run) -> None:

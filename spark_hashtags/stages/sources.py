@@ -27,7 +27,7 @@ def sources(task: Task, weeks: int | None = None) -> Sources:
     posts, follows, users = map(run.warehouse.read, (POSTS, FOLLOWS, USERS))
     core_settings = task.options[CoreSettings].model_copy(update={"weeks": weeks} if weeks else {})
     profiled_weeks = weeks or task.options[DimensionSettings].weeks
-    lexicon = cache(partial(dimensions.lexicon_of, task.options))
+    lexicons = cache(partial(dimensions.lexicons_of, task.options))
 
     @cache
     def is_stored(stage: Stage, cutoff: datetime) -> bool:
@@ -43,13 +43,13 @@ def sources(task: Task, weeks: int | None = None) -> Sources:
 
     @cache
     def user_panel(cutoff: datetime) -> WeeklyPanel:
-        return dimensions.profiles(run, task.census(cutoff), profiled_weeks, lexicon()).users
+        return dimensions.profiles(run, task.census(cutoff), profiled_weeks, lexicons()).users
 
     @cache
     def hashtags_panel(cutoff: datetime) -> WeeklyPanel:
         """Without the users' graph, which is most of the work."""
         census = task.census(cutoff)
-        return hashtag_panel(parts_before(run, posts, census, lexicon()).hashtags, census.calendar(profiled_weeks))
+        return hashtag_panel(parts_before(run, posts, census, lexicons()).hashtags, census.calendar(profiled_weeks))
 
     @cache
     def profile(table: Table, cutoff: datetime) -> DataFrame:

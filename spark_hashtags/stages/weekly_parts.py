@@ -13,25 +13,25 @@ from pyspark.sql import functions as F
 from spark_hashtags.common.digest import digest
 from spark_hashtags.common.weeks import before, monday, start_of, week_at, week_number, week_of
 from spark_hashtags.dataset.census import Census
-from spark_hashtags.dimensions.lexicon import Lexicon
+from spark_hashtags.dimensions.lexicon import Lexicons
 from spark_hashtags.dimensions.parts import Parts, weekly_parts
 from spark_hashtags.stages.run import Run
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables.dimensions import HASHTAG_WEEK_PARTS, POST_SCORES, USER_WEEK_PARTS
 
-SCORING = 1  # raise it when the same posts and word lists would give other parts
+SCORING = 2  # raise it when the same posts and word lists would give other parts
 TABLES = (POST_SCORES, USER_WEEK_PARTS, HASHTAG_WEEK_PARTS)  # in the order of Parts
 
 
-def scoring_method(lexicon: Lexicon) -> str:
-    return f"{SCORING} {digest(lexicon.content())}"
+def scoring_method(lexicons: Lexicons) -> str:
+    return f"{SCORING} {digest([(language, lexicons[language].content()) for language in sorted(lexicons)])}"
 
 
-def parts_before(run: Run, posts: DataFrame, census: Census, lexicon: Lexicon) -> Parts:
+def parts_before(run: Run, posts: DataFrame, census: Census, lexicons: Lexicons) -> Parts:
     """The parts of all posts before the census's cutoff: stored ones where they hold, and the rest computed now."""
     warehouse, current = run.warehouse, week_of(census.as_of)
-    wanted = census.fingerprints(scoring_method(lexicon))
+    wanted = census.fingerprints(scoring_method(lexicons))
     stored = _stored_weeks(warehouse, current)
     needed = {table: set(wanted) for table in TABLES} | {HASHTAG_WEEK_PARTS: census.weeks_with("uses")}
     outdated = {
@@ -46,7 +46,7 @@ def parts_before(run: Run, posts: DataFrame, census: Census, lexicon: Lexicon) -
         return Parts(*(warehouse.read(table).where(_among(reused)) for table in TABLES))
     recent = before(posts, census.as_of).where(week_at(F.col("created_at")).isin(unscored))
     recent = recent.where(F.col("created_at") >= F.lit(start_of(min(unscored, default=current))))  # skips old files
-    fresh = weekly_parts(recent, lexicon)
+    fresh = weekly_parts(recent, lexicons)
 
     if ended := outdated - {current}:
         fingerprints = F.array(*(F.lit(wanted.get(week, 0)).cast("long") for week in range(min(ended), current)))

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-POST, USER, HANDLE = "post", "user", "handle"  # the kinds of tombstone
+# The kinds of tombstone: what the platform has deleted, and who has been erased.
+POST, ACCOUNT = "post", "account"
+USER, HANDLE = "user", "handle"
 _ID_COLUMN = re.compile(r"(?:\w+_)?user_id|follower_id|followee_id|listed_id")
 _NAME_COLUMNS = ("user_name", "listed_name")
 
@@ -48,10 +50,15 @@ class Erased:
         return F.exists("interactions", self._is_target)
 
     def redactions(self) -> dict[str, Column]:
-        """Other people's posts lose their edges to an erased user, and a repost its copy of the text."""
+        """Other people's posts lose their edges to an erased user, and `extra`, which may name them.
+
+        A repost also loses its copy of the text and the links.
+        """
         is_copy = F.exists("interactions", lambda edge: (edge["kind"] == "repost") & self._is_target(edge))
         return {
             "text": F.when(is_copy, "").otherwise(F.col("text")),
+            "links": F.when(is_copy, F.array().cast("array<string>")).otherwise(F.col("links")),
+            "extra": F.when(~self.linked(), F.col("extra")),
             "interactions": F.filter("interactions", lambda edge: ~self._is_target(edge)),
         }
 
@@ -62,5 +69,5 @@ class Erased:
 
 def listed(tombstones: DataFrame) -> tuple[list[str], list[str]]:
     """The erased ids and handles. Each took a request, so they are few."""
-    rows = tombstones.where(F.col("kind") != POST).collect()
+    rows = tombstones.where(F.col("kind").isin(USER, HANDLE)).collect()
     return [row.id for row in rows if row.kind == USER], [row.id for row in rows if row.kind == HANDLE]

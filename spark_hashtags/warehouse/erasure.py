@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.errors import UserError
 from spark_hashtags.warehouse import upkeep
-from spark_hashtags.warehouse.erased import HANDLE, POST, USER, Erased, listed, user_columns
+from spark_hashtags.warehouse.erased import HANDLE, USER, Erased, listed, user_columns
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POST_COPIES, POSTS, TOMBSTONES, USERS
@@ -18,7 +18,7 @@ _OF_POSTS = (POST_COPIES, POSTS)
 
 def add_tombstones(warehouse: Warehouse, named: Sequence[str]) -> None:
     """It comes first, and the later steps act on all tombstones, so that any later erasure finishes a killed one."""
-    buried = {tuple(row) for row in warehouse.read(TOMBSTONES).where(F.col("kind") != POST).collect()}
+    buried = {tuple(row) for row in warehouse.read(TOMBSTONES).where(F.col("kind").isin(USER, HANDLE)).collect()}
     if new := {tombstone for word in named for tombstone in _tombstones(warehouse, word, buried)} - buried:
         warehouse.append(TOMBSTONES, warehouse.rows(TOMBSTONES, [{"kind": k, "id": i} for k, i in sorted(new)]))
 

@@ -1,15 +1,41 @@
 """Bringing a warehouse of an older format up to date. Readers need none of this: a missing column reads as null."""
 
-from spark_hashtags.warehouse.store import FORMAT_VERSION, Warehouse
-from spark_hashtags.warehouse.tables.ingest import SOURCE_FILES, USERS
+from collections.abc import Iterator
 
-_NEW_COLUMNS = {2: (SOURCE_FILES, USERS)}  # by format: the tables that gained columns in it
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from spark_hashtags.common.languages import identify
+from spark_hashtags.common.text_rules import find_links
+from spark_hashtags.warehouse.store import Warehouse
+from spark_hashtags.warehouse.tables.dimensions import HASHTAG_WEEK_PARTS, POST_SCORES, USER_WEEK_PARTS
+from spark_hashtags.warehouse.tables.ingest import POST_COPIES, POSTS, SOURCE_FILES, USERS, is_repost
+
+_WITH_NEW_COLUMNS = (SOURCE_FILES, USERS, POSTS, POST_COPIES, POST_SCORES, USER_WEEK_PARTS, HASHTAG_WEEK_PARTS)
 
 
 def migrate(warehouse: Warehouse) -> None:
     """Each step can be repeated, and the version is written last, so the next job finishes a killed migration."""
-    for version in range(warehouse.format + 1, FORMAT_VERSION + 1):
-        for table in filter(warehouse.exists, _NEW_COLUMNS[version]):
-            warehouse.delta(table).add_missing_columns()
-    if warehouse.format < FORMAT_VERSION:
-        warehouse.write_format()
+    for table in filter(warehouse.exists, _WITH_NEW_COLUMNS):
+        warehouse.delta(table).add_missing_columns()
+    for table in filter(warehouse.exists, (POSTS, POST_COPIES)):
+        if not warehouse.read(table).where("is_repost IS NULL").isEmpty():
+            warehouse.delta(table).overwrite(table.conform(_filled(warehouse.read(table))))
+    warehouse.write_format()
+
+
+def _filled(posts: DataFrame) -> DataFrame:
+    """The columns of format 3, as far as the stored text shows them."""
+
+    def fill(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            texts = batch["text"].fill_null("").to_pylist()
+            links = pa.array([list(dict.fromkeys(find_links(text))) for text in texts], pa.list_(pa.string()))
+            yield batch.append_column("language", pa.array(map(identify, texts), pa.string())).append_column(
+                "links", links
+            )
+
+    old = posts.drop("language", "links", "extra")
+    schema = ", ".join([*(f"{name} {kind}" for name, kind in old.dtypes), "language string", "links array<string>"])
+    return old.mapInArrow(fill, schema).withColumns({"is_repost": is_repost(), "extra": F.lit(None)})

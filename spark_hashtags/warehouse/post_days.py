@@ -15,7 +15,7 @@ from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables.ingest import POSTS
 
 PASSED_ON = ("repost", "quote")
-_CONTENT = ("post_id", "user_id", "user_name", "created_at", "text", "hashtags", "interactions")
+_CONTENT = ("post_id", "user_id", "user_name", "created_at", "text", "hashtags", "interactions", "language")
 _NOTE = "post_days"
 
 

@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from spark_hashtags.runtime.arrow import arrow_schema
+from spark_hashtags.runtime.delta import cast_to
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Table:
 
     def conform(self, rows: DataFrame) -> DataFrame:
         """Exactly this table's columns, in order, with their types."""
-        return rows.select(*(F.col(f.name).cast(f.dataType).alias(f.name) for f in self.schema))
+        return cast_to(rows, self.schema)
 
 
 _ATOMS = {

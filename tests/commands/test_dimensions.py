@@ -5,7 +5,7 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.common.weeks import before
 from spark_hashtags.dataset.census import take_census
-from spark_hashtags.dimensions.lexicon import load_lexicon
+from spark_hashtags.dimensions.lexicon import load_lexicons
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import Options
 from spark_hashtags.stages import dimensions, weekly_parts
@@ -40,7 +40,7 @@ def test_the_job_and_what_makes_its_tables_stale(cli, warehouse, run):
     built = versions(warehouse)
     place = ("--warehouse", warehouse.uri, "--until", "2021-03-25")
     assert "are current" in cli("dimensions", *place)[1]
-    again = dimensions.profiles(run, take_census(warehouse.read(POSTS), as_of), 2, load_lexicon())
+    again = dimensions.profiles(run, take_census(warehouse.read(POSTS), as_of), 2, load_lexicons())
     assert versions(warehouse) == built
     for panel, table, key in ((again.users, USER_PATTERNS, "user_id"), (again.hashtags, HASHTAG_PATTERNS, "hashtag")):
         assert keyed(panel.patterns(), key) == keyed(warehouse.read(table), key)
@@ -57,7 +57,7 @@ def test_the_job_and_what_makes_its_tables_stale(cli, warehouse, run):
 
 
 def test_only_changed_weeks_are_scored_and_the_parts_are_as_from_scratch(warehouse, run, monkeypatch):
-    lexicon, from_scratch, scored = load_lexicon(), weekly_parts.weekly_parts, []
+    lexicon, from_scratch, scored = load_lexicons(), weekly_parts.weekly_parts, []
 
     def spy(posts, lexicon):
         scored.append({(row["created_at"] - MONDAY).days // 7 for row in posts.toArrow().to_pylist()})
@@ -88,8 +88,8 @@ def test_only_changed_weeks_are_scored_and_the_parts_are_as_from_scratch(warehou
 
 def test_other_word_lists_outdate_the_stored_weeks(tmp_path):
     (tmp_path / "norms.csv").write_text("word,valence\ngood,8\n")
-    own = load_lexicon(norms=str(tmp_path / "norms.csv"))
-    assert weekly_parts.scoring_method(own) != weekly_parts.scoring_method(load_lexicon())
+    own = load_lexicons(norms=[str(tmp_path / "norms.csv")])
+    assert weekly_parts.scoring_method(own) != weekly_parts.scoring_method(load_lexicons())
 
 
 def test_a_bad_word_list_is_refused_before_any_work(cli, tmp_path):

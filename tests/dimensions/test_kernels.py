@@ -56,7 +56,8 @@ USE = st.tuples(st.sampled_from("ab"), st.integers(0, 1), SMALL, st.sampled_from
 @given(st.lists(USE, min_size=1, max_size=40), st.integers(1, 9))
 def test_sums_do_not_depend_on_where_batches_end(uses, batch_size):
     rows = [
-        {"hashtag": tag, "week": week, "user": user, "valence": text and user / 8, "words": 2, "text": text}
+        {"hashtag": tag, "week": week, "user": user, "valence": user / 8 if text and user else None}
+        | {"words": 2, "text": text}
         for tag, week, user, text in sorted(uses, key=lambda use: use[:2])
     ]
     for _, members in groupby(rows, lambda row: (row["hashtag"], row["week"])):
@@ -67,10 +68,11 @@ def test_sums_do_not_depend_on_where_batches_end(uses, batch_size):
     found = pa.Table.from_batches(hashtag_sums(batches)).to_pandas().groupby(["hashtag", "week"]).sum()
     for group, members in groupby(rows, lambda row: (row["hashtag"], row["week"])):
         own = list(members)
-        scored = [row["valence"] for row in own if row["text"]]
+        scored = [row["valence"] for row in own if row["valence"]]  # user 0 writes in a language without lists
         pairs = [(a, b) for a, b in pairwise(own) if a["text"] and b["text"]]
-        expected = [len(own), len({row["user"] for row in own}), len(scored), sum(scored), 2 * len(own), len(pairs)]
-        expected.append(sum(abs(a["valence"] - b["valence"]) for a, b in pairs))
+        changes = [abs(a["valence"] - b["valence"]) for a, b in pairs if a["valence"] and b["valence"]]
+        expected = [len(own), len({row["user"] for row in own}), sum(bool(row["text"]) for row in own), len(scored)]
+        expected += [sum(scored), 2 * len(own), len(pairs), len(changes), sum(changes)]
         expected.append(sum(reference.levenshtein(a["text"], b["text"]) for a, b in pairs))
         assert [found.loc[group, name] / (UNIT if "sum" in name else 1) for name in SUMS] == pytest.approx(expected)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from spark_hashtags.dimensions import lexicon_files
-from spark_hashtags.dimensions.lexicon import load_lexicon
+from spark_hashtags.dimensions.lexicon import load_lexicons, open_lexicon
 from spark_hashtags.dimensions.lexicon_files import read_liwc, read_norms
 from spark_hashtags.errors import UserError
 
@@ -57,9 +57,9 @@ def test_norms_as_they_are_saved(saved, text):
 
 
 def test_norms_replace_words_but_not_emoji(saved):
-    lexicon = load_lexicon(norms=saved("word,valence\nbien,8\nvery well,8\n"))
+    lexicon = load_lexicons(norms=[saved("word,valence\nbien,8\nvery well,8\n")])["en"]
     assert (lexicon.valence["bien"], "good" in lexicon.valence, lexicon.valence["😀"] > 0) == (3, False, True)
-    assert lexicon.dominance == load_lexicon().dominance
+    assert lexicon.dominance == open_lexicon().dominance
     assert "no dominance ratings" in lexicon.notes[1] and "1 phrases" in lexicon.notes[2]
 
 
@@ -90,3 +90,14 @@ def test_missing_and_oversized_files(saved, monkeypatch):
     monkeypatch.setattr(lexicon_files, "MAX_BYTES", 10)
     with pytest.raises(UserError, match="over the limit"):
         read_liwc(saved(LIWC))
+
+
+def test_a_broken_heart_is_not_positive():
+    assert open_lexicon().valence["💔"] < 0 < open_lexicon().valence["💓"]
+
+
+def test_a_list_without_a_language_shows_it_by_its_words(saved):
+    stems = ["glück", "freund", "hoffnung", "schmerz", "traurig", "liebe", "angst", "krank", "wahr", "schön"]
+    words = [stem + end for stem in stems for end in ("", "en", "lich", "los", "keit", "heit", "ung", "er", "es", "em")]
+    lexicons = load_lexicons(norms=[saved("word,valence\n" + "".join(f"{word},7\n" for word in words))])
+    assert lexicons["en"] == open_lexicon() and lexicons["de"].valence["glück"] == 2 and not lexicons["de"].categories

@@ -10,7 +10,7 @@ from spark_hashtags.common.weeks import before
 from spark_hashtags.dataset.census import take_census
 from spark_hashtags.dataset.graph import graph_at
 from spark_hashtags.dimensions import influence, influence_facts, novelty, profiles
-from spark_hashtags.dimensions.lexicon import Lexicon, load_lexicon
+from spark_hashtags.dimensions.lexicon import Lexicon, load_lexicons
 from spark_hashtags.dimensions.parts import weekly_parts
 from spark_hashtags.dimensions.summary import summarise_profiles
 from spark_hashtags.warehouse.tables.dimensions import HASHTAG_WEEKS, USER_WEEKS
@@ -46,7 +46,7 @@ def check(row, **expected):
 def test_every_dimension_worked_by_hand(warehouse):
     # One "up" has valence 1 / sqrt(1 + 15) = 0.25, and one "down" -7 / sqrt(49 + 15) = -0.875.
     kinds = {"down": {"negative", "sadness"}, "eek": {"anxiety"}, "rule": {"power"}, "we": {"social"}}
-    lexicon = Lexicon({"up": 1, "down": -7}, {"rule": 0.9, "eek": 0.3}, kinds)
+    lexicon = {"en": Lexicon({"up": 1, "down": -7}, {"rule": 0.9, "eek": 0.3}, kinds)}
     posts = [
         post(1, "ann", 0, "we rule up", ["x"]),
         post(2, "ann", 1, "we eek down", ["x", "y"]),
@@ -85,14 +85,14 @@ def test_every_dimension_worked_by_hand(warehouse):
 
 
 def test_matches_the_reference_whatever_the_partitions_zone_or_later_posts(spark, warehouse, monkeypatch):
-    posts, follows, lexicon = random_posts(1), [("u1", "u2"), ("u2", "u1"), ("u2", "u9"), ("u5", "u0")], load_lexicon()
+    posts, follows, lexicon = random_posts(1), [("u1", "u2"), ("u2", "u1"), ("u2", "u9"), ("u5", "u0")], load_lexicons()
     earlier = [row for row in posts if row["created_at"] < MONDAY + timedelta(days=31.5)]
     found = profile(*tables(warehouse, posts, follows), 31.5, 3, lexicon)
 
     weeks = [TWO + timedelta(weeks=n) for n in range(4)]
     for name, expected in (
-        ("users", reference.user_parts(earlier, follows, weeks, lexicon)),
-        ("hashtags", reference.hashtag_parts(earlier, weeks, lexicon)),
+        ("users", reference.user_parts(earlier, follows, weeks, lexicon["en"])),
+        ("hashtags", reference.hashtag_parts(earlier, weeks, lexicon["en"])),
     ):
         assert found[name].keys() == expected.keys()
         for key, parts in expected.items():
@@ -126,12 +126,12 @@ def test_groups_too_large_for_a_task_give_the_same_profiles(warehouse, monkeypat
     follows = [("u1", f"u{other}") for other in range(2, 30)] + [("u2", "u1"), ("u3", "u1")]
     inputs = tables(warehouse, random_posts(1), follows)
     monkeypatch.setattr(influence, "MAX_ROUNDS", 2)
-    expected = profile(*inputs, 31.5, 3, load_lexicon())["users"]
+    expected = profile(*inputs, 31.5, 3, load_lexicons())["users"]
     assert all(any(row[name] for row in expected.values()) for name in ("novelty", "influence_score"))
 
     monkeypatch.setattr(novelty, "BLOCK_ROWS", 50)
     monkeypatch.setattr(influence_facts, "ONE_TASK_ROWS", 0)
-    found = profile(*inputs, 31.5, 3, load_lexicon())["users"]
+    found = profile(*inputs, 31.5, 3, load_lexicons())["users"]
     assert found.keys() == expected.keys()
     for key, row in expected.items():
         check(found[key], **{name: value for name, value in row.items() if isinstance(value, float | None)})
@@ -139,7 +139,7 @@ def test_groups_too_large_for_a_task_give_the_same_profiles(warehouse, monkeypat
 
 def test_what_the_archive_cannot_show_is_null_and_explained(warehouse):
     posts = [post(day, "ann", day, "これは 日本語 です") for day in range(3)]
-    found = profile(*tables(warehouse, posts), 3, 41, load_lexicon())
+    found = profile(*tables(warehouse, posts), 3, 41, load_lexicons())
     check(found["users"]["ann", ONE], posts=3, influence=None, popularity=None, reciprocity=None, partial=True)
     assert "influence" not in found["user patterns"]["ann",]["dimensions"]
     assert found["hashtags"] == found["hashtag patterns"] == {}
@@ -149,7 +149,7 @@ def test_what_the_archive_cannot_show_is_null_and_explained(warehouse):
 
 def test_mentions_of_authors_without_handles_do_not_make_everyone_unpopular(warehouse):
     posts = [post(1, "1", 0, "hi", links=[("mention", "@bob")]), post(2, "2", 1, "hi", links=[("mention", "@ann")])]
-    found = profile(*tables(warehouse, posts), 7, 41, load_lexicon())
+    found = profile(*tables(warehouse, posts), 7, 41, load_lexicons())
     check(found["users"]["1", ONE], popularity=None, reciprocity=None, followees=1)
     assert "with --users" in found["summary"]
 

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
-from spark_hashtags.dimensions.lexicon import Lexicon, load_lexicon
+from spark_hashtags.dimensions.lexicon import Lexicon, open_lexicon
 from spark_hashtags.dimensions.text import TextScorer
 from tests.dimensions import archives, reference
 
 STEMS = {"frien*": frozenset({"social"}), "friendl*": frozenset({"power"}), "friendless": frozenset()}
-WITH_STEMS = replace(load_lexicon(), categories=load_lexicon().categories | STEMS)
+WITH_STEMS = replace(open_lexicon(), categories=open_lexicon().categories | STEMS)
 SCORER = TextScorer(WITH_STEMS)
 
 

@@ -46,20 +46,11 @@ def test_every_format_tells_the_same_story(read_bytes, name):
 
 
 def test_a_tweet_in_full(read_bytes):
-    assert read_bytes(lines(*V1)).posts == [
-        Post(IDS[0], "11", "Ann", MICROS[0], LONG, ["café", "harbour"], [("mention", "33", "cy", None)], 5, 7),
-        Post(
-            IDS[1],
-            "22",
-            "Bob",
-            MICROS[1],
-            f"RT @Ann: {LONG}",
-            ["café", "harbour"],
-            [("repost", "11", "ann", IDS[0])],
-            5,
-            7,
-        ),
-        Post(IDS[2], "33", "Cy", MICROS[2], ANSWER, ["soon"], [("reply", "11", "ann", IDS[0])], 5, 7),
+    tags, counts = ["café", "harbour"], (5, 7, "en", [])
+    assert read_bytes(lines(*(tweet | {"lang": "en"} for tweet in V1))).posts == [
+        Post(IDS[0], "11", "Ann", MICROS[0], LONG, tags, [("mention", "33", "cy", None)], *counts),
+        Post(IDS[1], "22", "Bob", MICROS[1], f"RT @Ann: {LONG}", tags, [("repost", "11", "ann", IDS[0])], *counts),
+        Post(IDS[2], "33", "Cy", MICROS[2], ANSWER, ["soon"], [("reply", "11", "ann", IDS[0])], *counts),
     ]
 
 
@@ -121,7 +112,7 @@ def test_parquet_flat_and_nested(read_bytes, read_path, tmp_path):
 
 def test_columns_by_name_or_number(read_bytes):
     clean, odd = read_bytes(table(HEADER, *ROWS)).posts, table([*HEADER[:3], "Datum", "Inhalt"], *ROWS)
-    assert "--column created_at=NAME --column text=NAME" in read_bytes(odd).report.skip_reason
+    assert "it needs --column text=NAME to" in read_bytes(odd).report.skip_reason
     assert read_bytes(odd, columns={"created_at": "datum", "text": "Inhalt"}).posts == clean
     assert "no column 'Inhal'" in read_bytes(odd, columns={"created_at": "datum", "text": "Inhal"}).report.skip_reason
     numbers = dict(zip(("post_id", "user_id", "user_name", "created_at", "text"), "12345", strict=True))

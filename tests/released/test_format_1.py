@@ -70,3 +70,20 @@ def test_reading_one_of_its_files_again_loses_nothing(project):
         if user == "ann"
     }
     assert found == {("old", 10), ("own", 10), ("shared", 10), ("shared", 1)}
+
+
+def test_its_posts_gain_the_new_columns_without_their_files(project):
+    before = project.rows("posts", "post_id", "text")
+    assert "from format 1 to" in project.run("maintain")
+    assert project.rows("posts", "post_id", "text") == before
+    found = project.rows("posts", "text", "is_repost", "links")
+    assert all(is_repost == text.startswith("RT @") and links == [] for text, is_repost, links in found)
+    assert ("en",) in tables.read(project.warehouse / "posts").select(["language"]).to_pandas().itertuples(False, None)
+
+
+def test_posts_that_it_misread_are_corrected_and_not_doubled(project):
+    before = project.rows("posts", "post_id")
+    assert "Reading" in project.ingest() and project.rows("posts", "post_id") == before
+    synthetic = [row for row in project.rows("posts", "post_id", "language") if row[0].isdigit()]
+    assert {language for _, language in synthetic} == {"en"}  # as the files state, which the text does not always show
+    assert "Nothing new to read" in project.ingest()

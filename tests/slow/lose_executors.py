@@ -18,16 +18,17 @@ STAGES_BEFORE_A_KILL = 6
 SECONDS_BETWEEN_KILLS = 45
 
 
+def executors():
+    children = psutil.Process(os.getppid()).children()  # of the driver's JVM
+    return [child for child in children if child.name() == "java" and child.status() != psutil.STATUS_ZOMBIE]
+
+
 def kill_executors(tracker, finished, kills):
     stages = set()
     while not finished.wait(0.02):
-        active = [stage for stage in map(tracker.getStageInfo, tracker.getActiveStageIds()) if stage]
-        busy = {stage.stageId for stage in active if stage.numActiveTasks}
-        stages |= busy
-        children = psutil.Process(os.getppid()).children()  # of the driver's JVM
-        executors = [child for child in children if child.name() == "java" and child.status() != psutil.STATUS_ZOMBIE]
-        if busy and len(stages) >= STAGES_BEFORE_A_KILL and len(executors) == 2:
-            min(executors, key=psutil.Process.create_time).kill()  # the older one holds more shuffle files
+        stages.update(active := tracker.getActiveStageIds())
+        if active and len(stages) >= STAGES_BEFORE_A_KILL:
+            min(executors(), key=psutil.Process.create_time).kill()  # the older one holds more shuffle files
             kills.append(True)
             finished.wait(SECONDS_BETWEEN_KILLS)
 

@@ -45,5 +45,5 @@ def test_a_client_without_java_gives_the_tables_of_local_mode(archive, local_mod
     run("pipeline", *pipeline_flags(archive, warehouse))
     assert {dict(versions)["engine"] for versions in read(warehouse / "runs")["versions"].to_pylist()} == {"remote"}
     assert_same_tables(warehouse, local_mode)
-    counted = run("sql", "SELECT count(*) AS n FROM posts", "--warehouse", warehouse, "--format", "csv")
+    counted = run("sql", "SELECT count(*) AS n FROM posts", "--warehouse", warehouse, "--output", "csv")
     assert counted.split() == ["n", str(len(read(local_mode / "posts")))]

@@ -1,8 +1,10 @@
 """The formats that ingest knows. A new one is a module here and a line in a registry below."""
 
 from spark_hashtags.ingest.formats import (
+    activitypub,
     bluesky,
     gnip,
+    graphql,
     mastodon,
     personal_archive,
     snscrape,
@@ -10,16 +12,18 @@ from spark_hashtags.ingest.formats import (
     twitter_v2,
 )
 from spark_hashtags.ingest.formats.headerless import TEXT_FORMATS
-from spark_hashtags.ingest.formats.tables import TABLE_FORMATS
+from spark_hashtags.ingest.tabular.tools import TABLE_FORMATS
 
 # Tried in this order on each record.
 JSON_FORMATS = (
     twitter_v1.FORMAT,
+    graphql.FORMAT,
     twitter_v2.FORMAT,
     gnip.FORMAT,
     personal_archive.FORMAT,
     snscrape.FORMAT,
     mastodon.FORMAT,
+    activitypub.FORMAT,
     bluesky.FORMAT,
 )
 

@@ -1,8 +1,7 @@
-"""Bluesky: post views and feed items from its API, and Jetstream events."""
+"""Bluesky: post views and feed items from its API, and the events of Jetstream and Tap."""
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 from spark_hashtags.ingest import ids
@@ -11,61 +10,84 @@ from spark_hashtags.ingest.reading import Reading
 from spark_hashtags.ingest.records import Fields, Notice
 
 _POST, _REPOST = "app.bsky.feed.post", "app.bsky.feed.repost"
-_VIEW = FieldPaths(user_name="author.handle", followers="author.followersCount", followees="author.followsCount")
-_RECORD = FieldPaths(text="text", created_at="createdAt")
+_VIEW = FieldPaths(
+    user_name="author.handle", followers="author.followersCount", followees="author.followsCount", seen_at="indexedAt"
+)
+_RECORD = FieldPaths(text="text", created_at="createdAt", language="langs.0")
 _TARGETS = FieldPaths(
     repost="subject.uri",
     reply="reply.parent.uri",
     quote="embed.record.record.uri|embed.record.uri",
 )
-_URI = re.compile(r"at://([^/]+)/app\.bsky\.feed\.(?:re)?post/([^/]+)")
-_KEY_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
-
-
-def _identity(uri: object) -> Fields:
-    match = _URI.fullmatch(uri) if isinstance(uri, str) else None
-    if match is None:
-        return {}
-    return {"user_id": f"bluesky:{match[1]}", "post_id": f"bluesky:{match[1]}/{match[2]}"}
+_REPOSTER = FieldPaths(user_id="by.did", user_name="by.handle", created_at="indexedAt", post_id="uri")
+# Jetstream's first envelope has the change under `commit`, its second has it flat, and Tap has it under `record`.
+_EVENT = FieldPaths(
+    did="did|record.did|identity.did|user.did",
+    seen_at="time_us|time",
+    collection="commit.collection|collection|record.collection",
+    operation="commit.operation|operation|record.action",
+    key="commit.rkey|rkey|record.rkey",
+    record="commit.record|record.record|record",
+    status="account.status|identity.status|user.status|status",
+)
 
 
 def _fields(uri: str, record: object) -> Fields:
-    fields = _RECORD.extract(record) | _identity(uri) | {"states_replies": True}
-    facets = objects(at(record, "facets"))
-    features = [feature for facet in facets for feature in objects(facet.get("features"))]
-    extra = at(record, "tags")
-    fields["hashtags"] = [f.get("tag") for f in features] + (extra if type(extra) is list else [])
-    fields["mention_ids"] = [f"bluesky:{f['did']}" for f in features if type(f.get("did")) is str]
+    fields = _RECORD.extract(record) | ids.from_at_uri(uri) | {"states_replies": True}
+    features = [feature for facet in objects(at(record, "facets")) for feature in objects(facet.get("features"))]
+    unwritten = tags if isinstance(tags := at(record, "tags"), list) else []
+    if features or unwritten:  # bots and bridges write no facets, and then the text decides
+        fields["hashtags"] = [feature.get("tag") for feature in features] + unwritten
+        fields["mention_ids"] = [feature["did"] for feature in features if isinstance(feature.get("did"), str)]
+    links = [feature.get("uri") for feature in features] + [at(record, "embed.external.uri")]
+    fields["links"] = [address for address in links if address] or None
     for kind, target in _TARGETS.extract(record).items():
-        link(fields, kind, _identity(target))
+        link(fields, kind, ids.from_at_uri(target))
     if "repost_post_id" in fields:
         fields["text"] = ""  # a repost event carries only the original's address
-    if not str(fields.get("created_at")).startswith("20"):
-        fields["created_at"] = _time_in_key(uri.rpartition("/")[2]) or fields.get("created_at")
     return fields
 
 
-def _time_in_key(key: str) -> int | None:
-    """The client writes `createdAt`, at times wrongly; a record's key holds microseconds too."""
-    if len(key) != 13 or not set(key) <= set(_KEY_DIGITS):
-        return None
-    return sum(_KEY_DIGITS.index(digit) << 5 * i for i, digit in enumerate(reversed(key))) >> 10
+def _is_event(record: JsonObject) -> bool:
+    of_jetstream = ("did" in record and "time_us" in record) or str(record.get("$type")).startswith("network.bsky.")
+    of_tap = record.get("type") in ("record", "identity", "user") and at(record, f"{record['type']}.did")
+    return bool(of_jetstream or of_tap)
 
 
-def _read(record: JsonObject, reading: Reading) -> Fields | Notice | None:
-    if "did" in record and "time_us" in record:
-        collection = at(record, "commit.collection")
-        operation = at(record, "commit.operation")
-        if collection not in (_POST, _REPOST):
-            return Notice()
-        uri = f"at://{record['did']}/{collection}/{at(record, 'commit.rkey')}"
-        if operation == "delete":
-            return Notice(ids.exact_id(_identity(uri).get("post_id")))
-        return _fields(uri, at(record, "commit.record"))
+def _event(event: Fields) -> Fields | Notice:
+    if event.get("status") == "deleted":
+        return Notice(deleted_user_id=ids.exact_id(event.get("did")))
+    if event.get("collection") not in (_POST, _REPOST):
+        return Notice()
+    uri = f"at://{event.get('did')}/{event['collection']}/{event.get('key')}"
+    if event.get("operation") == "delete":
+        return Notice(ids.exact_id(uri))
+    fields = _fields(uri, event.get("record")) | {"seen_at": event.get("seen_at")}
+    if event.get("operation") == "update":
+        fields["edited_at"] = event.get("seen_at") or fields.get("created_at")
+    return fields
+
+
+def _repost(reason: object, original: Fields) -> Fields:
+    fields = _REPOSTER.extract(reason) | {"text": "", "language": original.get("language")}
+    fields.setdefault("post_id", f"{original['post_id']}/reposted-by/{fields.get('user_id')}")
+    link(fields, "repost", original)
+    return fields
+
+
+def _read(record: JsonObject, reading: Reading) -> Fields | list[Fields] | Notice | None:
+    if record.get("$type") == "message" and isinstance(record.get("payload"), dict):
+        record = record["payload"]
+    if _is_event(record):
+        return _event(_EVENT.extract(record))
     view = record.get("post", record)
-    if _identity(at(view, "uri")) and (content := view.get("record") or view.get("value")):
-        return _fields(view["uri"], content) | _VIEW.extract(view)
-    return None
+    if not ids.from_at_uri(at(view, "uri")):
+        return None
+    if not (content := view.get("record") or view.get("value")):
+        return Notice() if view.get("notFound") or view.get("blocked") else None
+    fields = _fields(view["uri"], content) | _VIEW.extract(view)
+    # A feed shows a repost as the original, with the reason that it is there.
+    return [fields, _repost(record["reason"], fields)] if at(record, "reason.by.did") else fields
 
 
 def _unpack(page: JsonObject) -> list[Any] | None:

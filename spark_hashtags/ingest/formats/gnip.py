@@ -19,6 +19,8 @@ _LAYOUT = FieldPaths(
     mention_ids="long_object.twitter_entities.user_mentions[].id_str|twitter_entities.user_mentions[].id_str",
     mention_names="long_object.twitter_entities.user_mentions[].screen_name"
     "|twitter_entities.user_mentions[].screen_name",
+    links="long_object.twitter_entities.urls[].expanded_url|twitter_entities.urls[].expanded_url",
+    language="twitter_lang",
     followers="actor.followersCount",
     followees="actor.friendsCount",
 )
@@ -38,6 +40,8 @@ def _read(record: JsonObject, reading: Reading) -> Fields | Notice | None:
         return None
     if record["verb"] == "delete":
         return Notice(ids.exact_id(_fields(record.get("object")).get("post_id")))
+    if record["verb"] == "user_delete":
+        return Notice(deleted_user_id=ids.exact_id(_fields(record.get("object")).get("post_id")))
     if record["verb"] not in ("post", "share"):
         return Notice()
     fields = _fields(record) | {"states_replies": True}

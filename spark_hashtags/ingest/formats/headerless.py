@@ -6,12 +6,11 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from spark_hashtags.ingest import delimited
-from spark_hashtags.ingest.formats import tables
 from spark_hashtags.ingest.limits import MAX_ROW_LINES, MAX_TEXT_CHARS, RECORD_TOO_LARGE
 from spark_hashtags.ingest.lines import Text
 from spark_hashtags.ingest.reading import Reading
-from spark_hashtags.ingest.records import CUT_OFF, UNDECODABLE, Draft, Reject
+from spark_hashtags.ingest.records import CUT_OFF, UNDECODABLE, Draft, Notice, Reject
+from spark_hashtags.ingest.tabular import delimited, dialect, rows
 
 _SNAP_FIELDS = {"T": "created_at", "U": "user_name", "W": "text"}
 _CHENG_START = re.compile(r"\d+\t\d+\t")
@@ -23,7 +22,7 @@ _SENTIMENT140_COLUMNS = ["polarity", "id", "created_at", "query", "user_name", "
 class TextFormat:
     name: str
     opening: re.Pattern[bytes]
-    read: Callable[[Text, Reading], Iterator[Draft | Reject]]
+    read: Callable[[Text, Reading], Iterator[Draft | Notice | Reject]]
 
 
 def _blocks(text: Text, starts: Callable[[str], object]) -> Iterator[tuple[int, str] | Reject]:
@@ -35,9 +34,9 @@ def _blocks(text: Text, starts: Callable[[str], object]) -> Iterator[tuple[int, 
         if size > MAX_TEXT_CHARS * 2 or len(held) > MAX_ROW_LINES:
             return Reject(first, "the record is too long to be a post")
         joined = "".join(held).strip("\r\n")
-        return Reject(first, UNDECODABLE) if delimited.undecodable(joined) else (first, joined)
+        return Reject(first, UNDECODABLE) if dialect.undecodable(joined) else (first, joined)
 
-    for number, line in enumerate(delimited.text_lines(text), 1):
+    for number, line in enumerate(dialect.text_lines(text), 1):
         if held and (line is None or starts(line)):
             yield record()
             held, size = [], 0
@@ -76,10 +75,10 @@ def _read_cheng(text: Text, reading: Reading) -> Iterator[Draft | Reject]:
             yield Reject(block[0], "expected user, id, text and time, separated by tabs")
 
 
-def _read_sentiment140(text: Text, reading: Reading) -> Iterator[Draft | Reject]:
+def _read_sentiment140(text: Text, reading: Reading) -> Iterator[Draft | Notice | Reject]:
     found = re.search(rb"[,;\t|]", text.head)
-    shape = delimited.Shape(found[0].decode() if found else ",", _SENTIMENT140_COLUMNS, 0)
-    return tables.read_rows(shape.names, delimited.rows(text, shape), reading, named=False)
+    shape = dialect.Shape(found[0].decode() if found else ",", _SENTIMENT140_COLUMNS, 0)
+    return rows.read_rows(shape.names, delimited.Rows(text, shape).section(), reading, named=False)
 
 
 TEXT_FORMATS = (

@@ -13,7 +13,10 @@ JsonObject = dict[str, Any]
 
 
 class FieldPaths:
-    """Paths by field. `a.b|c` tries `a.b`, then `c`; `a[].b` is `b` of each item of the list `a`."""
+    """Paths by field. `a.b|c` tries `a.b`, then `c`; `a[].b` is `b` of each item of the list `a`.
+
+    `a.0` is the first item of the list `a`.
+    """
 
     def __init__(self, **paths: str):
         self._paths = {
@@ -35,9 +38,12 @@ def _follow(value: Any, steps: list[str]) -> Any:
     for done, step in enumerate(steps, 1):
         if step == "[]":
             return [_follow(v, steps[done:]) for v in value] if isinstance(value, list) else None
-        if not isinstance(value, dict):
+        if isinstance(value, dict):
+            value = value.get(step)
+        elif step == "0" and isinstance(value, list) and value:
+            value = value[0]
+        else:
             return None
-        value = value.get(step)
     return value
 
 
@@ -57,14 +63,13 @@ def link(fields: Fields, kind: str, target: Fields) -> None:
         if name in target:
             fields[f"{kind}_{name}"] = target[name]
     if kind == "repost":
-        fields["original_text"] = target.get("text")
-        fields["original_hashtags"] = target.get("hashtags")
+        fields |= {f"original_{name}": target.get(name) for name in ("text", "hashtags", "links")}
 
 
 @dataclass(frozen=True)
 class JsonFormat:
     name: str
-    # A post's fields or a notice; None if the record is not of this format.
-    read: Callable[[JsonObject, Reading], Fields | Notice | None]
+    # A post's fields, those of several, or a notice; None if the record is not of this format.
+    read: Callable[[JsonObject, Reading], Fields | list[Fields] | Notice | None]
     # The records of a page; None if the object is not a page of this format.
     unpack: Callable[[JsonObject], list[Any] | None] = lambda _: None

@@ -6,22 +6,24 @@ server: `name@home.server` and the status's URI.
 
 from __future__ import annotations
 
-import html
 import re
+import unicodedata
 
+from spark_hashtags.common.text_rules import find_hashtags, normalise_hashtag
 from spark_hashtags.ingest.formats.layout import FieldPaths, JsonFormat, JsonObject, at, link, objects
 from spark_hashtags.ingest.reading import Reading
-from spark_hashtags.ingest.records import Fields
+from spark_hashtags.ingest.records import Fields, Notice
+from spark_hashtags.ingest.text_repairs import from_html
 
 _LAYOUT = FieldPaths(
     created_at="created_at",
     hashtags="tags[].name",
+    language="language",
+    edited_at="edited_at",
     followers="account.followers_count",
     followees="account.following_count",
 )
 _HOST = re.compile(r"https?://([^/]+)")
-_BREAK = re.compile(r"<br\s*/?>|</p>")
-_TAG = re.compile(r"<[^<>]*>")
 
 
 def _address(account: object) -> str | None:
@@ -42,13 +44,28 @@ def _fields(status: object) -> Fields:
     if isinstance(uri := at(status, "uri"), str):
         fields["post_id"] = f"mastodon:{uri}"
     if isinstance(content := at(status, "content"), str):
-        fields["text"] = html.unescape(_TAG.sub("", _BREAK.sub("\n", content)))
+        fields["text"] = from_html(content)
+        if isinstance(fields.get("hashtags"), list):
+            fields["hashtags"] = as_written(fields["hashtags"], fields["text"])
     return fields
 
 
-def _read(record: JsonObject, reading: Reading) -> Fields | None:
+def as_written(tags: list[object], text: str) -> list[str]:
+    """A server strips the accents from the hashtags that it lists, so the text's spelling is taken."""
+
+    def bare(tag: str) -> str:
+        decomposed = unicodedata.normalize("NFKD", normalise_hashtag(tag))
+        return "".join(sign for sign in decomposed if not unicodedata.combining(sign))
+
+    written = {bare(tag): tag for tag in reversed(find_hashtags(text))}
+    return [written.get(bare(tag), tag) for tag in tags if isinstance(tag, str)]
+
+
+def _read(record: JsonObject, reading: Reading) -> Fields | Notice | None:
     if not isinstance(record.get("account"), dict) or "content" not in record:
         return None
+    if record.get("visibility") in ("direct", "private") and (notice := reading.private()):
+        return notice
     mentioned = list(objects(record.get("mentions")))
     names = [_address(account) for account in mentioned]
     fields = _fields(record) | {"states_replies": True, "mention_names": names}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from spark_hashtags.ingest import ids
-from spark_hashtags.ingest.formats.layout import FieldPaths, JsonFormat, JsonObject, at, link
+from spark_hashtags.ingest.formats.layout import FieldPaths, JsonFormat, JsonObject, at, link, objects
 from spark_hashtags.ingest.reading import Reading
 from spark_hashtags.ingest.records import BadRecordError, Fields, Notice
 
@@ -19,6 +19,9 @@ LAYOUT = FieldPaths(
     hashtags="extended_tweet.entities.hashtags[].text|entities.hashtags[].text",
     mention_ids="extended_tweet.entities.user_mentions[].id_str|entities.user_mentions[].id_str",
     mention_names="extended_tweet.entities.user_mentions[].screen_name|entities.user_mentions[].screen_name",
+    links="extended_tweet.entities.urls[].expanded_url|entities.urls[].expanded_url",
+    language="lang|iso_language_code",
+    first_post_id="edit_history.initial_tweet_id|edit_info.edit.initialTweetId",
     followers="user.followers_count",
     followees="user.friends_count",
     reply_post_id="in_reply_to_status_id_str|in_reply_to_status_id",
@@ -31,6 +34,7 @@ _NOTICES = {
     *("limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning"),
     *("user_delete", "user_undelete", "user_protect", "user_unprotect"),
     *("user_suspend", "user_unsuspend", "friends", "control", "info"),
+    *("drop", "undrop", "tweet_edit", "error", "errors", "system"),
 }
 
 
@@ -55,6 +59,9 @@ def _read(record: JsonObject, reading: Reading) -> Fields | Notice | None:
         if deleted := ids.exact_id(at(status, "id_str") or at(status, "id")):
             return Notice(deleted)
         raise BadRecordError("the delete notice names no post")
+    closed = at(record, "user_delete.user") or record.get("user_delete")  # the first is v2's
+    if account := at(closed, "id_str") or at(closed, "id"):
+        return Notice(deleted_user_id=ids.exact_id(account))
     kinds = _NOTICES.intersection(record)
     if kinds and len(record) <= 2 and isinstance(record[min(kinds)], (dict, list)):
         return Notice()
@@ -65,6 +72,10 @@ def _unpack(page: JsonObject) -> list[Any] | None:
     for key in ("statuses", "results", "tweets"):
         if isinstance(items := page.get(key), list):
             return items
+    # The web app's pages until 2023, which list tweets and users apart.
+    tweets, users = at(page, "globalObjects.tweets"), at(page, "globalObjects.users")
+    if isinstance(tweets, dict) and isinstance(users, dict):
+        return [one | {"user": users.get(str(one.get("user_id_str")), {})} for one in objects(list(tweets.values()))]
     return None
 
 

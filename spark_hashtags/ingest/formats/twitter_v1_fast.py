@@ -11,10 +11,18 @@ from typing import Annotated
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from spark_hashtags.common.text_rules import clean_text, find_hashtags, normalise_hashtag, reposted_handle
+from spark_hashtags.common.languages import language_of
+from spark_hashtags.common.text_rules import (
+    clean_text,
+    find_hashtags,
+    normalise_hashtag,
+    reposted_handle,
+    without_stump,
+)
+from spark_hashtags.ingest.edges import Mention, interactions
 from spark_hashtags.ingest.ids import MISSING
 from spark_hashtags.ingest.limits import MAX_NAME_CHARS, MAX_TEXT_CHARS
-from spark_hashtags.ingest.meaning import Mention, distinct_hashtags, interactions, repost_text
+from spark_hashtags.ingest.meaning import distinct_hashtags, distinct_links, repost_text
 from spark_hashtags.ingest.records import Interaction, Post
 from spark_hashtags.ingest.times import twitter_time
 
@@ -34,9 +42,18 @@ class _Hashtag(Struct, gc=False):
     text: _Name
 
 
+class _Link(Struct, gc=False):
+    expanded_url: str | None = None
+
+
 class _Entities(Struct, gc=False):
     hashtags: list[_Hashtag]
     user_mentions: list[_User] | None = None
+    urls: list[_Link] | None = None
+
+
+class _Edits(Struct, gc=False):
+    initial_tweet_id: str
 
 
 class _Extended(Struct, gc=False):
@@ -58,6 +75,10 @@ class _Original(_Quoted, gc=False):
 
 class _Tweet(_Original, gc=False):
     created_at: str = ""
+    lang: str | None = None
+    iso_language_code: None = None
+    edit_history: _Edits | None = None
+    edit_info: None = None
     in_reply_to_status_id: int | UnsetType | None = UNSET
     in_reply_to_status_id_str: _Name | UnsetType | None = UNSET
     in_reply_to_user_id: int | None = None
@@ -83,7 +104,7 @@ def read_tweet(raw: bytes) -> Post | None:
 def _post(tweet: _Tweet) -> Post:
     user = tweet.user
     created_at = twitter_time(tweet.created_at)
-    if created_at is None:
+    if created_at is None or (tweet.edit_history and tweet.edit_history.initial_tweet_id != tweet.id_str):
         raise ValueError
     text, entities = _content(tweet)
     if original := tweet.retweeted_status:
@@ -92,6 +113,8 @@ def _post(tweet: _Tweet) -> Post:
         text, edges = repost_text(reposted_handle(text) or edge[2], whole), [edge]
     elif _stands_alone(tweet, text, entities):
         edges = []
+    elif without_stump(text) != text:
+        raise ValueError
     else:
         edges = _edges(tweet, text, entities)
     if entities is None:
@@ -110,7 +133,14 @@ def _post(tweet: _Tweet) -> Post:
         edges,
         user.followers_count,
         user.friends_count,
+        language_of(tweet.lang, text),
+        [] if entities and entities.urls == [] else _links(original or tweet, entities, text),
     )
+
+
+def _links(tweet: _Original, entities: _Entities | None, text: str) -> list[str]:
+    urls = next((one.urls for one in (entities, tweet.entities) if one and one.urls is not None), None)
+    return distinct_links(urls and [url.expanded_url for url in urls], text)
 
 
 def _content(tweet: _Original) -> tuple[str, _Entities | None]:

@@ -13,9 +13,10 @@ _VALENCE = Column("valence", "double", "Mean valence of the posts, -1 to 1")
 _SENTIMENT = Column("sentiment", "double", "0 to 1: valence, with neutral at 0.5")
 _FINGERPRINT = Column("fingerprint", "bigint", "Hash of the week's posts and the word lists that gave this row")
 _VALENCE_SUMS = (
-    Column("scored_posts", "bigint", "Posts that have text"),
+    Column("scored_posts", "bigint", "Posts that have text, in a language that has a list of valences"),
     Column("valence_sum", "double", "Sum of their valences"),
 )
+_SCORED_WORDS = Column("scored_words", "bigint", "Words in a language that has word categories; the rates divide by it")
 _WORD_COUNTS = (
     _WORDS,
     Column("listed_words", "bigint", "Words that any of the word lists holds"),
@@ -35,10 +36,12 @@ POST_SCORES = Table(
         _WEEK,
         Column("post_id", "string", "The post"),
         _USER,
-        Column("valence", "double", "-1 to 1; null without text"),
+        Column("valence", "double", "-1 to 1; null without text, or without a list for its language"),
         *_WORD_COUNTS,
         _FINGERPRINT,
         RUN_ID,
+        _SCORED_WORDS,
+        Column("language", "string", "As in posts. A count is null where the language has no list for it"),
     ),
 )
 
@@ -57,6 +60,7 @@ USER_WEEK_PARTS = Table(
         Column("followees", "bigint", "Largest followee count on the week's posts"),
         _FINGERPRINT,
         RUN_ID,
+        _SCORED_WORDS,
     ),
 )
 
@@ -71,10 +75,12 @@ HASHTAG_WEEK_PARTS = Table(
         *_VALENCE_SUMS,
         _WORDS,
         Column("pairs", "bigint", "Pairs of consecutive posts that both have text"),
-        Column("change_sum", "double", "Sum over those pairs of the absolute difference in valence"),
-        Column("distance_sum", "double", "Sum over those pairs of the normalised Levenshtein distance"),
+        Column("change_sum", "double", "Sum over scored_pairs of the absolute difference in valence"),
+        Column("distance_sum", "double", "Sum over pairs of the normalised Levenshtein distance"),
         _FINGERPRINT,
         RUN_ID,
+        Column("text_posts", "bigint", "Posts that have text"),
+        Column("scored_pairs", "bigint", "Pairs of consecutive posts that both have a valence"),
     ),
 )
 

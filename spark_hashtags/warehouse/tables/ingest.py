@@ -1,5 +1,8 @@
 """The tables that ingest writes."""
 
+from pyspark.sql import Column as Expression
+from pyspark.sql import functions as F
+
 from spark_hashtags.warehouse.schema import Column, Table
 
 POSTS = Table(
@@ -20,8 +23,18 @@ POSTS = Table(
         Column("followers", "bigint", "The author's followers, as the post reports them"),
         Column("followees", "bigint", "The accounts that the author follows, as the post reports them"),
         Column("source", "string", "The file that this row was read from; see source_files"),
+        Column("language", "string", "Its ISO 639 code, as the file states it or else identified; null if unknown"),
+        Column("is_repost", "boolean", "It is a repost, by the file's own mark or by an opening RT @handle"),
+        Column("links", "array<string>", "The distinct addresses that it links to, expanded where the file has them"),
+        Column("edited_at", "timestamp", "When it was last edited; null if it was not"),
+        Column("extra", "map<string,string>", "The columns named by --keep that have a value"),
     ),
 )
+
+
+def is_repost() -> Expression:
+    return F.coalesce(F.exists("interactions", lambda edge: edge["kind"] == "repost"), F.lit(False))
+
 
 POST_COPIES = Table(
     "post_copies",
@@ -56,7 +69,11 @@ TOMBSTONES = Table(
     "tombstones",
     "What every ingest leaves out, whether it arrives before or after",
     (
-        Column("kind", "string", "post for a deleted post, user for an erased user, handle for one without a known id"),
+        Column(
+            "kind",
+            "string",
+            "post or account if the platform deleted it; user or, without a known id, handle if erased",
+        ),
         Column("id", "string", "Its post_id, user_id or case-folded handle"),
     ),
 )
@@ -97,5 +114,8 @@ SOURCE_FILES = Table(
             "fingerprint", "bigint", "Hash of its size and its first and last bytes, by which it is known if it moves"
         ),
         Column("used_date_order", "boolean", "It has dates such as 03/04/2021, so --date-order can affect it"),
+        Column("reader", "int", "The version of the reading rules; a file that older ones read is read again"),
+        Column("layouts", "array<string>", "For a table: which column became which field, and which were left out"),
+        Column("cut_posts", "bigint", "Posts whose text ends in an ellipsis at a length at which Twitter cut posts"),
     ),
 )

@@ -8,8 +8,6 @@ from itertools import chain, islice
 from typing import Any
 
 from spark_hashtags.ingest import ids
-from spark_hashtags.ingest.formats.columns import USUAL_NAMES, key, keys
-from spark_hashtags.ingest.formats.tables import Row
 from spark_hashtags.ingest.reading import Report
 from spark_hashtags.ingest.records import (
     BadRecordError,
@@ -17,13 +15,15 @@ from spark_hashtags.ingest.records import (
     ListedUser,
     NoTweetsError,
     Reject,
+    Row,
     shown,
 )
+from spark_hashtags.ingest.tabular.names import USUAL_NAMES, key, keys
 
 _FOLLOWER = keys("follower source from src")
 _FOLLOWEE = keys("followee followed following follows friend target to dst")
 _USER = keys("user")
-_SUFFIXES = [*keys("id user_id id_str"), "", *keys("name user_name screen_name handle user")]
+_SUFFIXES = [*keys("id user_id id_str did"), "", *keys("name user_name screen_name handle user")]
 _USER_ID = USUAL_NAMES["user_id"] + keys("id_str twitter_id id")
 _USER_NAME = USUAL_NAMES["user_name"] + keys("twitter twitter_name twitter_username")
 _EITHER = keys("user author account")
@@ -52,7 +52,9 @@ def is_bare_edge(first: Sequence[str], second: Sequence[str]) -> bool:
     return len(first) == 2 and not all(_HEADING.search(cell.lower()) for cell in first)
 
 
-def read_follows(columns: tuple[int, int], rows: Iterable[Row | Reject]) -> Iterator[Follow | Reject]:
+def read_follows(names: Sequence[str], rows: Iterable[Row | Reject]) -> Iterator[Follow | Reject]:
+    columns = follow_columns(names)
+
     def follow(cells: Sequence[Any], rounded: bool) -> Follow:
         follower, followee = (_user(cells[place], rounded) for place in columns)
         if follower is None or followee is None:
@@ -80,7 +82,9 @@ def read_users(names: Sequence[str], rows: Iterable[Row | Reject], report: Repor
 
     def user(cells: Sequence[Any], rounded: bool) -> ListedUser:
         raw_id, raw_name, either = (None if place is None else cells[place] for place in columns)
-        if ids.looks_numeric(either):
+        if isinstance(raw_id, str) and raw_id.strip().startswith("@"):  # a handle in the column of ids
+            raw_id, raw_name = None, raw_name or raw_id
+        if ids.looks_numeric(either) or ids.is_did(either):
             raw_id = raw_id or either
         else:
             raw_name = raw_name or either
@@ -118,7 +122,7 @@ def _convert(rows: Iterable[Row | Reject], id_columns: Sequence[int], build: Cal
 
 
 def _user(cell: object, rounded: bool) -> str | None:
-    if ids.looks_numeric(cell) or re.fullmatch(r"x\d{5,}", str(cell)):
+    if ids.looks_numeric(cell) or ids.is_did(cell) or re.fullmatch(r"x\d{5,}", str(cell)):
         return ids.exact_id(ids.without_filled_zeros(cell) if rounded else cell)
     return ids.handle(cell)
 
