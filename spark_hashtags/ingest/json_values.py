@@ -118,7 +118,7 @@ class Document:
                     continue
                 failures += 1
                 yield Reject(self._line, str(error))
-                self._skip_to_next_object()
+                self._skip_to_next_object(in_array=depth > 0)
             else:
                 if not failures and (key := _FIRST_KEY.match(self._text, self._at)):
                     self._first_key = key[0]
@@ -142,7 +142,7 @@ class Document:
                     raise BadRecordError(RECORD_TOO_LARGE)
                 return end
 
-    def _skip_to_next_object(self) -> None:
+    def _skip_to_next_object(self, in_array: bool) -> None:
         """Find an object that starts as the bad one or the last good one did: at its indent, or with its first key."""
         before = self._text[max(self._at - 40, 0) : self._at]
         margin = re.search(r"(?:^|[\r\n])([ \t]*)$", before)
@@ -150,7 +150,7 @@ class Document:
         own = _FIRST_KEY.match(self._text, self._at)
         for key in filter(None, (self._first_key, own and own[0])):
             starts.append(rf"(?:\}}\s{{0,40}},?|,)\s{{0,40}}(?={re.escape(key)})")
-        if not self._first_key:  # the damage may be in the only key that has been seen
+        if in_array and not self._first_key:  # the damage may be in the only key that has been seen
             starts.append(r"\}\s{0,40},\s{0,40}(?=\{)")
         pattern = re.compile("|".join(starts))
         self._skip(self._at + 1)

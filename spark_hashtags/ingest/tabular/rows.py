@@ -44,9 +44,8 @@ class RowMapper:
         self._bare_id = (
             "post_id" in places and key(names[places["post_id"]]) == "id" and "post_id" not in options.columns
         )
-        add_distinct(
-            reading.report.layouts, describe(names, places | {f"extra[{k}]": p for k, p in self._extra.items()})
-        )
+        kept = {f"extra[{name}]": place for name, place in self._extra.items()}
+        add_distinct(reading.report.layouts, describe(names, places | kept, tool_columns.values()))
         if "created_at" not in places:
             reading.report.note("it has no column of times, so they were taken from the tweet ids")
         self._check_texts([row[places["text"]] for row in sample] if "text" in places else [])
