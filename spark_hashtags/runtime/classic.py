@@ -60,6 +60,8 @@ def start_session(
     conf.setAppName(f"spark-hashtags {name}").set("spark.sql.session.timeZone", "UTC")
 
     spark = SparkSession.builder.config(conf=conf).getOrCreate()
+    if not verbose and (server := spark.sparkContext._accumulatorServer):
+        setattr(server, "handle_error", lambda *_: None)  # noqa: B010 (Spark 4.0's prints a traceback if the JVM dies)
     if master.startswith("local") and not conf.contains("spark.sql.shuffle.partitions"):
         spark.conf.set("spark.sql.shuffle.partitions", 4 * spark.sparkContext.defaultParallelism)
     return spark

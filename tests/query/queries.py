@@ -69,7 +69,8 @@ dt + 7; dt - i; DATE '2021-03-01' - 1; TIMESTAMP '2021-01-03 01:02:03'
 ts + INTERVAL 1 DAY; ts - INTERVAL 2 HOURS; ts + INTERVAL 1 MONTH; dt + INTERVAL 1 YEAR; dt - INTERVAL '7' DAY
 extract(year FROM ts); extract(month FROM dt); extract(hour FROM ts); datediff(dt, ts) * 2
 s LIKE '%b%'; s LIKE '____'; s ILIKE '%ab%'; s NOT LIKE ''; s || 'x'
-'it''s'; "x"; 'a\nb\\\'\u00e9\%\w'; '${x}'; '-- no comment;'
+'it''s'
+"x"; 'a\nb\\\'\u00e9\%\w'; '${x}'; '-- no comment;'
 CASE WHEN i > 0 THEN 0 ELSE l END; CASE WHEN i > 0 THEN 1 ELSE d END; CASE i WHEN 7 THEN 'x' END
 CASE WHEN i <> 0 THEN 1 / i END; if(b, i, l); if(i = 0, NULL, l / i)
 coalesce(i, 0); coalesce(d, 0.5); nvl(l, 0); ifnull(s, '-'); nullif(s, '')

@@ -2,6 +2,7 @@
 
 from itertools import cycle
 
+import pyspark
 import pytest
 
 import spark_hashtags as sh
@@ -10,6 +11,7 @@ from spark_hashtags.query import views
 from tests.query.queries import EMBEDDED, FAILING, FORMATS, HANDED_OVER, SIGNATURES
 
 OUTPUTS = ("table", "csv", "json")
+NEWER_SYNTAX = ("QUALIFY", "'it''s'")
 CASES = [*zip(SIGNATURES + EMBEDDED + HANDED_OVER, cycle(OUTPUTS)), *((q, kind) for q in FORMATS for kind in OUTPUTS)]
 
 
@@ -42,6 +44,8 @@ def test_both_engines_print_the_same(ask, opened, on_spark, query, output):
         assert notes.startswith("Running on Spark, since") and notes.count("\n") == 1
     else:
         assert notes == ""
+    if pyspark.__version__ < "4.2" and any(syntax in query for syntax in NEWER_SYNTAX):
+        pytest.skip("the embedded engine follows the SQL of Spark 4.2, which this Spark lacks")
     with on_spark():
         assert ask(query, opened, "--output", output, "--engine", "spark") == (0, printed, ""), query
 
@@ -60,5 +64,5 @@ def test_python_keeps_the_callers_session(opened, classic):
 
 
 def test_spark_refuses_a_write(opened, classic):
-    with pytest.raises(UserError, match="only reads"):
+    with pytest.raises(UserError, match="only reads" if pyspark.__version__ >= "4.2" else "only reads|Syntax error"):
         sh.sql("WITH one AS (SELECT * FROM t) INSERT WITH SCHEMA EVOLUTION INTO t SELECT * FROM one", opened)
