@@ -32,7 +32,8 @@ _DOMAIN_MENTION = re.compile(rf"(?<![\w@.])@{_DOMAIN}")
 _DOMAIN_REPLY, _DOMAIN_REPOST = re.compile(rf"\s*@{_DOMAIN}"), re.compile(rf"\s*[Rr][Tt]:?\s*@{_DOMAIN}")
 _LINK = re.compile(r"https?://t\.co/[A-Za-z0-9]++(?!…)|https?://(?!t\.co/)[^\s<>\"“”…]++(?!…)")
 # Twitter cut a retweet at 140 characters, some of which its escapes took, and a long post at 280.
-_CUT_AT_140, _CUT_AT_280 = range(120, 146), range(265, 330)
+SHORTEST_CUT = 120
+_CUT_AT_140, _CUT_AT_280 = range(SHORTEST_CUT, 146), range(265, 330)
 _CUT_END = re.compile(r"…(?: ?https://t\.co/\w+)?$| \.\.\.$")
 _STUMP = regex.compile(rf"(?:{_SIGN}|@){_WORD}*+(?:…| \.\.\.)$", regex.V1)
 _URL = re.compile(

@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 from spark_hashtags.forecast.activity import BinnedUses, Indices, distinct_rows, ones_matrix
 from spark_hashtags.forecast.shard import Shard
 from spark_hashtags.runtime.blocks import Blocks, scatter
-from spark_hashtags.runtime.engines import parallelism
+from spark_hashtags.runtime.engines import parallelism, python_parallelism
 from spark_hashtags.runtime.placement import balance
 
 ONE_TASK_USES = 200_000  # up to here a Spark job a sweep would cost more than the sweep
@@ -70,7 +70,8 @@ def pack(
     """
     spark, hashtags = uses.sparkSession, sorted(blocks)
     costs = [_FIXED_COST + sizes[tag] / blocks[tag] for tag in hashtags for _ in range(blocks[tag])]
-    cores, split = parallelism(spark), max(blocks.values()) > 1
+    split = max(blocks.values()) > 1
+    cores = parallelism(spark) if split else python_parallelism(spark)
     waves = -(-int(sum(costs)) // (cores * (BLOCK_USES if split else _TASK_COST)))
     tasks = min(len(costs), max(cores * waves, *blocks.values()))
     task_of_shard, counts = np.array(balance(costs, tasks)), np.array([blocks[tag] for tag in hashtags])

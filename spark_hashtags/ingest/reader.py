@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from spark_hashtags.common.text_rules import looks_cut
+from spark_hashtags.common.text_rules import SHORTEST_CUT, looks_cut
 from spark_hashtags.ingest import containers, contents
 from spark_hashtags.ingest.finishing import finished
 from spark_hashtags.ingest.formats import personal_archive
@@ -125,7 +125,7 @@ def account_for(
             months[month] = months.get(month, 0) + 1
             if record.created_at > tomorrow:
                 report.future += 1
-            if looks_cut(record.text):
+            if len(record.text) >= SHORTEST_CUT and looks_cut(record.text):
                 report.cut_posts += 1
         if known and type(record) is Post:
             yield record

@@ -12,6 +12,7 @@ from itertools import chain
 import numpy as np
 import orjson
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -35,7 +36,6 @@ from spark_hashtags.runtime.files import readable
 from spark_hashtags.runtime.scratch import Shared, cache
 from spark_hashtags.warehouse.erased import ACCOUNT
 from spark_hashtags.warehouse.erased import POST as POST_TOMBSTONE
-from spark_hashtags.warehouse.tables.ingest import is_repost
 
 POST, DELETE, REJECT, FOLLOW, USER, REPORT = range(6)
 
@@ -56,7 +56,8 @@ _POST_FIELDS = [
 _POST = pa.struct(_POST_FIELDS)
 # `split` and `position` identify a row. The other kinds borrow a post's columns; see `Scan`.
 _PLACE_FIELDS = [("kind", pa.int8()), ("source", _TEXT), ("split", pa.int32()), ("position", pa.int64())]
-_SCHEMA = pa.schema(_POST_FIELDS + _PLACE_FIELDS)
+# Spark caches text faster than lists, so the links travel as lines of one text.
+_SCHEMA = pa.schema(dict(_POST_FIELDS) | {"links": _TEXT, "is_repost": pa.bool_()} | dict(_PLACE_FIELDS))
 _PARTITION = "_partition"
 _BATCH_ROWS = 4096
 _BATCH_CHARS = 16 << 20
@@ -84,7 +85,10 @@ class Scan:
 
     @property
     def posts(self) -> DataFrame:
-        derived = {"is_repost": is_repost(), "extra": F.from_json("extra", "map<string,string>")}
+        derived = {
+            "links": F.when(F.col("links") == "", F.array().cast("array<string>")).otherwise(F.split("links", "\n")),
+            "extra": F.when(F.col("extra").isNotNull(), F.from_json("extra", "map<string,string>")),
+        }
         return self._of(POST).drop("kind").withColumns(derived)
 
     @property
@@ -189,12 +193,20 @@ class Batcher:
                 pa.array(numbers, pa.int32()).take(run),
                 pa.array(np.arange(self._position, self._position + count)),
             ]
-            yield pa.RecordBatch.from_arrays([*pa.array(self._posts, _POST).flatten(), *place], schema=_SCHEMA)
+            yield pa.RecordBatch.from_arrays([*_post_columns(self._posts), *place], schema=_SCHEMA)
             self._position += count
         if self._others:
             yield pa.RecordBatch.from_pylist(self._others, _SCHEMA)
         for held in (self._posts, self._runs, self._others):
             held.clear()
+
+
+def _post_columns(posts: list[Post]) -> list[pa.Array]:
+    columns = dict(zip(Post._fields, pa.array(posts, _POST).flatten(), strict=True))
+    edges, is_repost = columns["interactions"], np.zeros(len(posts), bool)
+    is_repost[pc.list_parent_indices(edges).filter(pc.equal(edges.flatten().field("kind"), "repost")).to_numpy()] = True
+    columns["links"] = pc.binary_join(columns["links"], "\n")
+    return [*columns.values(), pa.array(is_repost)]
 
 
 def _other_row(record: Record) -> dict[str, object] | None:

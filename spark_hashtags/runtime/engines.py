@@ -70,6 +70,11 @@ def parallelism(spark: SparkSession) -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def python_parallelism(spark: SparkSession) -> int:
+    """How many tasks of mostly Python gain from running at once. The embedded engine's share an interpreter."""
+    return 1 if is_embedded(spark) else parallelism(spark)
+
+
 @lru_cache(maxsize=1)
 def _server_parallelism(spark: SparkSession) -> int:
     """Spark cuts a range into that many partitions."""

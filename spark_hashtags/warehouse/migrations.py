@@ -10,7 +10,7 @@ from spark_hashtags.common.languages import identify
 from spark_hashtags.common.text_rules import find_links
 from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables.dimensions import HASHTAG_WEEK_PARTS, POST_SCORES, USER_WEEK_PARTS
-from spark_hashtags.warehouse.tables.ingest import POST_COPIES, POSTS, SOURCE_FILES, USERS, is_repost
+from spark_hashtags.warehouse.tables.ingest import POST_COPIES, POSTS, SOURCE_FILES, USERS
 
 _WITH_NEW_COLUMNS = (SOURCE_FILES, USERS, POSTS, POST_COPIES, POST_SCORES, USER_WEEK_PARTS, HASHTAG_WEEK_PARTS)
 
@@ -38,4 +38,5 @@ def _filled(posts: DataFrame) -> DataFrame:
 
     old = posts.drop("language", "links", "extra")
     schema = ", ".join([*(f"{name} {kind}" for name, kind in old.dtypes), "language string", "links array<string>"])
-    return old.mapInArrow(fill, schema).withColumns({"is_repost": is_repost(), "extra": F.lit(None)})
+    is_repost = F.coalesce(F.exists("interactions", lambda edge: edge["kind"] == "repost"), F.lit(False))
+    return old.mapInArrow(fill, schema).withColumns({"is_repost": is_repost, "extra": F.lit(None)})

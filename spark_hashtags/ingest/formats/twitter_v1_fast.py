@@ -6,12 +6,13 @@ record sends it to the reference, `twitter_v1`, with which this module must agre
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Annotated
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from spark_hashtags.common.languages import language_of
+from spark_hashtags.common.languages import ENGLISH, language_of
 from spark_hashtags.common.text_rules import (
     clean_text,
     find_hashtags,
@@ -123,9 +124,9 @@ def _post(tweet: _Tweet) -> Post:
         hashtags = [only]
     else:
         hashtags = distinct_hashtags([tag.text for tag in tags]) if tags else []
-    return Post(
+    values = (
         _id(tweet.id_str),
-        _id(user.id_str),
+        _user_id(user.id_str),
         _handle(user.screen_name),
         created_at,
         text,
@@ -133,9 +134,12 @@ def _post(tweet: _Tweet) -> Post:
         edges,
         user.followers_count,
         user.friends_count,
-        language_of(tweet.lang, text),
+        ENGLISH if tweet.lang == ENGLISH else language_of(tweet.lang, text),
         [] if entities and entities.urls == [] else _links(original or tweet, entities, text),
+        None,
+        None,
     )
+    return tuple.__new__(Post, values)  # Post's own constructor is a Python call
 
 
 def _links(tweet: _Original, entities: _Entities | None, text: str) -> list[str]:
@@ -191,7 +195,7 @@ def _edges(tweet: _Tweet, text: str, entities: _Entities | None) -> list[Interac
         stated["quote"] = ("quote", None, None, _id(str(quoted)))
     mentions: list[Mention] | None = None
     if entities and entities.user_mentions is not None:
-        mentions = [(_id(m.id_str), _handle(m.screen_name).lower()) for m in entities.user_mentions]
+        mentions = [(_user_id(m.id_str), _handle(m.screen_name).lower()) for m in entities.user_mentions]
     states_replies = (
         tweet.in_reply_to_status_id is not UNSET
         or tweet.in_reply_to_status_id_str is not UNSET
@@ -202,7 +206,7 @@ def _edges(tweet: _Tweet, text: str, entities: _Entities | None) -> list[Interac
 
 def _edge(kind: str, target: _Quoted) -> Interaction:
     user = target.user
-    return kind, _id(user.id_str), _handle(user.screen_name).lower(), _id(target.id_str)
+    return kind, _user_id(user.id_str), _handle(user.screen_name).lower(), _id(target.id_str)
 
 
 def _id(text: str) -> str:
@@ -211,6 +215,10 @@ def _id(text: str) -> str:
     raise ValueError
 
 
+_user_id = lru_cache(maxsize=1 << 16)(_id)
+
+
+@lru_cache(maxsize=1 << 16)
 def _handle(text: str) -> str:
     if text.isascii() and ("_" + text).isidentifier() and text not in MISSING:
         return text

@@ -1,8 +1,5 @@
 """The tables that ingest writes."""
 
-from pyspark.sql import Column as Expression
-from pyspark.sql import functions as F
-
 from spark_hashtags.warehouse.schema import Column, Table
 
 POSTS = Table(
@@ -30,10 +27,6 @@ POSTS = Table(
         Column("extra", "map<string,string>", "The columns named by --keep that have a value"),
     ),
 )
-
-
-def is_repost() -> Expression:
-    return F.coalesce(F.exists("interactions", lambda edge: edge["kind"] == "repost"), F.lit(False))
 
 
 POST_COPIES = Table(
