@@ -12,7 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from isal import isal_zlib
 
@@ -25,8 +25,9 @@ else:
 
 BLOCK_BYTES = 1 << 18
 ENDS_EARLY = "it ends early"
+_IsalError = cast(type[Exception], isal_zlib.IsalError)  # its stub calls the class an instance
 DAMAGE: tuple[type[Exception], ...] = (
-    *(EOFError, OSError, ValueError, zlib.error, isal_zlib.error, lzma.LZMAError, ZstdError),
+    *(EOFError, OSError, ValueError, zlib.error, _IsalError, lzma.LZMAError, ZstdError),
     *(tarfile.TarError, zipfile.BadZipFile),
 )
 _XLS = b"\xd0\xcf\x11\xe0"
