@@ -1,87 +1,71 @@
-"""Fit the hazard model's prior means, and print them for forecast/hazard/priors.py.
+"""Fit the hazard model's prior means to the archives of hazard_archives.toml.
 
-    python benchmarks/hazard_priors.py ARCHIVES.toml
+    python benchmarks/hazard_priors.py WAREHOUSES > spark_hashtags/forecast/hazard/prior_means.toml
 
-Each table of the file is one kind of archive, and all kinds weigh about the same:
-
-    [congress-daily]
-    warehouse = "congress"
-    bin = "1d"
-    horizon = 14
-    top = 10
-    first = 2020-01-01T00:00:00Z    # the cutoffs run from first to last
-    last = 2021-06-01T00:00:00Z
-    cutoffs = 8
-
-A cutoff gives the examples of its four earlier origins. It runs without Spark, so the archives must fit in memory.
+Each example is a hashtag that the job would choose at an origin, with the whole horizon that followed.
 """
 
 import sys
-import tomllib
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
-from deltalake import DeltaTable
+from hazard_archives import fit_factors, read_archives
 
-from spark_hashtags.forecast.blocking import make_shard
-from spark_hashtags.forecast.forecaster import LocalShards, train
 from spark_hashtags.forecast.hazard.logistic import regress
-from spark_hashtags.forecast.hazard.model import LocalPanels, collect_examples
-from spark_hashtags.forecast.hazard.priors import FROM_FACTORS, PRIORS
-from spark_hashtags.forecast.hazard.stage import bin_factors, make_panel
+from spark_hashtags.forecast.hazard.model import collect_examples
+from spark_hashtags.forecast.hazard.panel import WHO_FEATURES
+from spark_hashtags.forecast.hazard.priors import FROM_FACTORS, SPREADS, grid_of
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.settings import ForecastSettings
 
-EXAMPLES_A_KIND = 40
+SHOCK_RATIO = 8  # these examples were not chosen for their shocks, so they are trusted further than a run's own
+SPREAD = 0.5  # of the means about 0
+NO_FACTORS = HcwmfSettings(rank=1, max_sweeps=1)  # the means of their features are 0
 
 
-def read_uses(warehouse):
-    posts = DeltaTable(f"{warehouse}/posts").to_pyarrow_table(
-        columns=["user_id", "created_at", "hashtags", "interactions"]
-    )
-    edges, original = posts["interactions"].combine_chunks(), np.ones(len(posts), bool)
-    original[pc.list_parent_indices(edges).filter(pc.equal(edges.flatten().field("kind"), "repost")).to_numpy()] = False
-    table = posts.drop_columns("interactions").to_pandas().assign(original=original)
-    return table.explode("hashtags").dropna().rename(columns={"hashtags": "hashtag"})
+class OneHorizonBack(ForecastSettings):
+    @property
+    def origins(self):
+        return 0, self.horizon
 
 
-def panels_at(uses, as_of, settings):
-    """What the job gives the hazard model: panels, their hashtags, and all uses in each bin."""
-    age = (as_of - uses.created_at).dt.total_seconds() / settings.bin_seconds
-    back = np.ceil(age).astype(int)
-    uses = uses.assign(bin=settings.span - back, to_bin_end=age - back + 1)[back.between(1, settings.span)]
-    active = uses.hashtag[uses.bin >= settings.span - settings.history].value_counts().index
-    hashtags, panels = list(settings.hashtag or active[: settings.top]), []
-    for tag in hashtags:
-        shard, members = make_shard(tag, pa.table(uses[uses.hashtag == tag]), settings.span)
-        shards = LocalShards([shard])
-        fits = train(shards, settings.origins, settings.history, HcwmfSettings())
-        panels.append(make_panel(shards.shards[0], members, bin_factors(fits)))
-    return LocalPanels(panels), hashtags, np.bincount(uses.bin, minlength=settings.span) * 1.0
+def examples_of(archive):
+    settings, examples = OneHorizonBack(**archive.settings), []
+    for origin in archive.training_origins():
+        end = origin + settings.horizon_length
+        panels, habits, all_uses = fit_factors(archive.uses, end, archive.hashtags(origin), settings, NO_FACTORS)
+        for own in collect_examples(panels, list(habits), all_uses, settings, seed=0)[1].values():
+            examples += own
+    return examples
 
 
-def examples_of(warehouse, first, last, cutoffs, **flags):
-    uses, settings = read_uses(warehouse), ForecastSettings(**flags)
-    moments = pd.date_range(first, last, cutoffs).floor(f"{settings.bin_seconds}s")
-    surveys = (collect_examples(*panels_at(uses, as_of, settings), settings, seed=0)[1] for as_of in moments)
-    return [example for examples in surveys for own in examples.values() for example in own]
-
-
-def fit_means(kinds):
-    means = {}
-    for name, prior in PRIORS.items():
-        parts = []
-        for examples in kinds:
-            weight = min(1, EXAMPLES_A_KIND / len(examples))
-            parts += [example.cases(name, means).times(weight) for example in examples]
-        means[name] = regress(parts, 0 * prior.mean, 0.5 * np.sign(prior.spreads(FROM_FACTORS)))
+def fit_means(weighted):
+    """Fit to (archive's weight, its examples) pairs."""
+    volume, found, means = weighted[0][1][0].volume, {}, {}
+    for regression in SPREADS:
+        names = {"who": WHO_FEATURES, "size": volume.size, "timing": volume.timing}[regression.split("_")[-1]]
+        parts = [
+            one.cases(regression, found).times(one.weight(SHOCK_RATIO) * min(1, weight / len(examples)))
+            for weight, examples in weighted
+            for one in examples
+        ]
+        spreads = np.array([SPREAD * (name not in FROM_FACTORS) for name in names])
+        found[regression] = regress(parts, 0 * spreads, spreads)
+        means[regression] = dict(zip(names, (found[regression].round(2) + 0).tolist(), strict=True))
     return means
 
 
+def means_for(grid, archives, examples):
+    return fit_means([(one.weight, examples[one.name]) for one in archives if grid_of(one.grid.bin_seconds) == grid])
+
+
+def as_toml(archives, examples):
+    lines = ["# The means of the hazard model's priors. benchmarks/hazard_priors.py writes this file."]
+    for grid in ("hours", "days"):
+        for regression, means in means_for(grid, archives, examples).items():
+            lines += ["", f"[{grid}.{regression}]", *(f"{name} = {mean}" for name, mean in means.items())]
+    return "\n".join(lines)
+
+
 if __name__ == "__main__":
-    archives = tomllib.loads(Path(sys.argv[1]).read_text())
-    for name, mean in fit_means([examples_of(**archive) for archive in archives.values()]).items():
-        print(name, dict(zip(PRIORS[name].means, mean.round(2).tolist(), strict=True)))
+    archives = read_archives(sys.argv[1])
+    print(as_toml(archives, {archive.name: examples_of(archive) for archive in archives}))

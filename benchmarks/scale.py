@@ -35,6 +35,7 @@ STAGES = {
     "integrated": ["recommend", "--model", "integrated"],
     "ranker": ["recommend", "--model", "ranker"],
     "trends": ["trends"],
+    "outlook": ["outlook"],
 }
 
 

@@ -17,7 +17,7 @@ from scale import OWN_PYTHON, environment
 
 README_QUERY = (
     "SELECT hashtag, user_id, bin_start, probability FROM latest_forecasts "
-    "WHERE model = 'hazard' ORDER BY probability DESC LIMIT 10"
+    "WHERE model = 'hazard' AND bin_seconds = 3600 ORDER BY probability DESC LIMIT 10"
 )
 TINY = ["--posts", "100", "--users", "20", "--hashtags", "10", "--weeks", "8"]
 TASKS = {

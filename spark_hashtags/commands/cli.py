@@ -24,6 +24,7 @@ COMMANDS = (
     "dimensions",
     "build-core",
     "trends",
+    "outlook",
     "recommend",
     "evaluate",
     "report",

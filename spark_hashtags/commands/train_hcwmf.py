@@ -12,10 +12,12 @@ from spark_hashtags.stages.ingest import ingest_workload
 from spark_hashtags.stages.run import Run
 from spark_hashtags.stages.writing import writing
 
-_QUERY = (
-    "SELECT hashtag, user_id, round(sum(probability), 2) AS expected_bins FROM forecasts WHERE run_id = '{run_id}' "
-    "AND model = '{model}' GROUP BY hashtag, user_id ORDER BY 3 DESC, 1, 2 LIMIT 10"
-)
+_QUERIES = {
+    HAZARD: "SELECT hashtag, user_id, round(probability, 2) AS probability FROM forecast_users WHERE run_id = '{}' "
+    "ORDER BY 3 DESC, 1, 2 LIMIT 10",
+    HCWMF: "SELECT hashtag, user_id, round(sum(probability), 2) AS expected_bins FROM forecasts WHERE run_id = '{}' "
+    "GROUP BY hashtag, user_id ORDER BY 3 DESC, 1, 2 LIMIT 10",
+}
 
 
 def main(options: Options, console: Console) -> None:
@@ -28,8 +30,8 @@ def train(run: Run, listing: Listing) -> None:
     build = ingest_and_forecast(run, listing)
     run.console.show(build.summary)
     model = HAZARD if HAZARD in run.options[ForecasterSettings].model else HCWMF
-    hint = command_line("sql", run.options, _QUERY.format(run_id=build.run_id, model=model))
-    run.console.say(f"Who will post most? Try:\n\n  {hint}")
+    hint = command_line("sql", run.options, _QUERIES[model].format(build.run_id))
+    run.console.say(f"Who will post? Try:\n\n  {hint}")
 
 
 COMMAND = Command(

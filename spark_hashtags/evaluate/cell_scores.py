@@ -87,9 +87,14 @@ def mean_of(scores: list[np.ndarray]) -> np.ndarray:
 
 
 def figure(
-    model: str, metric: str, score: np.ndarray, hashtag: str | None = None, setting: Mapping[str, object] | None = None
+    model: str,
+    metric: str,
+    score: np.ndarray,
+    cases: int,
+    hashtag: str | None = None,
+    setting: Mapping[str, object] | None = None,
 ) -> Figure:
     """Turn a score and its resamples into a figure with a 95% percentile interval."""
     resampled = score[1:][np.isfinite(score[1:])]
     low, high = np.quantile(resampled, [0.025, 0.975]).tolist() if len(resampled) else (None, None)
-    return Figure(model, metric, float(score[0]), low, high, hashtag=hashtag, setting=setting or {})
+    return Figure(model, metric, float(score[0]), low, high, hashtag=hashtag, setting=setting or {}, cases=cases)

@@ -18,10 +18,12 @@ from spark_hashtags.evaluate.study import Archive
 from spark_hashtags.forecast.activity import ones_matrix
 from spark_hashtags.forecast.blocking import binned_uses
 from spark_hashtags.forecast.hazard.model import HazardForecast
+from spark_hashtags.forecast.hazard.reach import Reach
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.selection import choose_hashtags
 from spark_hashtags.forecast.settings import ForecastSettings
 from spark_hashtags.forecast.stage import Forecasts, forecast
+from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.settings import Settings, show_time
 
 
@@ -29,7 +31,7 @@ class OriginSettings(Settings):
     section: ClassVar[str] = "evaluate"
 
     origins: int = Field(
-        3, ge=1, le=100, description="origins of the forecast study: --until, and those a --horizon apart before it"
+        7, ge=1, le=100, description="origins of the forecast study: --until, and those a --horizon apart before it"
     )
 
 
@@ -47,7 +49,14 @@ class ForecastTrial(NamedTuple):
     truth: np.ndarray  # sampled users x horizon
     probabilities: Mapping[str, np.ndarray]  # likewise
     posters: np.ndarray  # everybody, in each bin of the history and the horizon
+    distinct_posters: int  # everybody, over the horizon
     hazard: HazardForecast
+    reach: Reach
+
+    @property
+    def events(self) -> int:
+        """The sampled cells with a post."""
+        return int(self.truth.sum())
 
     def cells(self, scores: np.ndarray) -> CellPredictions:
         return CellPredictions(np.repeat(self.group, self.truth.shape[1]), self.truth.ravel(), scores.ravel())
@@ -60,7 +69,7 @@ def trials(archive: Archive, variants: Variants) -> Iterator[ForecastTrial]:
             break
         origin = archive.as_of - earlier * archive.options[ForecastSettings].horizon_length
         try:
-            sizes = choose_hashtags(archive.posts, origin, archive.options[ForecastSettings])
+            sizes = choose_hashtags(archive.posts, origin, archive.options[ForecastSettings], archive.warn)
         except UserError as error:
             if not earlier:
                 raise
@@ -76,7 +85,6 @@ def _trials_at(
     grid, settings = archive.options[ForecastSettings], archive.options[HcwmfSettings]
     uses = binned_uses(archive.posts, origin, grid.bin_seconds, grid.span)
     forecasts = forecast(uses, sizes, origin, grid, settings)
-    assert forecasts.hazard
     wanted = archive.options[EvaluateSettings].sample * min(1, 24 / grid.horizon)  # so that the cells are bounded too
     in_the_sample, bins = (
         in_sample(wanted / sum(one.fit.users for one in forecasts.hashtags), 0),
@@ -85,7 +93,9 @@ def _trials_at(
     predicted = {name: _by_hashtag(rows.where(in_the_sample)) for name, rows in variants(forecasts).items()}
 
     seen = binned_uses(archive.posts, origin + archive.options[ForecastSettings].horizon_length, grid.bin_seconds, bins)
-    seen = seen.where(F.col("hashtag").isin(list(sizes))).select("hashtag", "user_id", "bin").distinct()
+    seen = checkpoint(seen.where(F.col("hashtag").isin(list(sizes))).select("hashtag", "user_id", "bin").distinct())
+    later = seen.where(F.col("bin") >= grid.history).groupBy("hashtag").agg(F.count_distinct("user_id"))
+    distinct = {row[0]: row[1] for row in later.collect()}
     posters_by_bin = _by_hashtag(seen.groupBy("hashtag", "bin").count())
     known = seen.where(in_the_sample & (F.col("bin") < grid.history))
     sampled = _by_hashtag(seen.join(known, ["hashtag", "user_id"], "semi"))
@@ -98,11 +108,9 @@ def _trials_at(
             rows = predicted[name][tag]
             table[users.get_indexer(rows.user_id), rows.offset] = rows.probability
         past, truth = X[:, : grid.history], X[:, grid.history :].toarray()
-        posters, hazard = (
-            np.bincount(posters_by_bin[tag].bin, posters_by_bin[tag]["count"], bins),
-            forecasts.hazard.hashtags[tag],
-        )
-        yield ForecastTrial(tag, origin, groups_of(users.to_numpy()), past, truth, probabilities, posters, hazard)
+        posters = np.bincount(posters_by_bin[tag].bin, posters_by_bin[tag]["count"], bins)
+        totals = posters, distinct.get(tag, 0), forecasts.hazard.hashtags[tag], forecasts.hazard.reach[tag]
+        yield ForecastTrial(tag, origin, groups_of(users.to_numpy()), past, truth, probabilities, *totals)
 
 
 def _by_hashtag(rows: DataFrame) -> dict[str, pd.DataFrame]:

@@ -14,7 +14,6 @@ SETTINGS = forward.SETTINGS
 
 
 def _variants(forecasts: Forecasts) -> dict[str, DataFrame]:
-    assert forecasts.hazard and forecasts.refit_hazard
     return {"with": forecasts.hazard.cells, "without": forecasts.refit_hazard(without=FROM_FACTORS).cells}
 
 
@@ -26,12 +25,12 @@ def figures(archive: Archive) -> list[Figure]:
     except UserError as error:
         archive.warn(f"hCWMF's share in the hazard model is left out. {error}")
         return []
-    found = []
+    found, events = [], sum(trial.events for trial in trials)
     for metric, score in {
         "average_precision": CellPredictions.average_precision,
         "log_loss": CellPredictions.log_loss,
     }.items():
         full, less = (mean_of([score(t.cells(t.probabilities[name])) for t in trials]) for name in ("with", "without"))
         for name, values in {metric: full, f"{metric} without": less, f"{metric} added": full - less}.items():
-            found.append(figure(HAZARD, name, values, setting={"family": "hcwmf"}))
+            found.append(figure(HAZARD, name, values, events, setting={"family": "hcwmf"}))
     return found

@@ -11,6 +11,8 @@ from spark_hashtags.recommend.accuracy import WINDOW
 from spark_hashtags.recommend.snapshot import Sources
 from spark_hashtags.settings import Options, Settings, show_time
 
+FEWEST_CASES = 5  # to resample them for an interval
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -24,6 +26,12 @@ class Figure:
     scope: str | None = None
     hashtag: str | None = None
     setting: Mapping[str, object] = field(default_factory=dict)
+    cases: int | None = None  # that it rests on; None if it is itself a count
+
+    def __post_init__(self) -> None:
+        if self.cases is not None and self.cases < FEWEST_CASES:
+            for end in ("low", "high"):
+                object.__setattr__(self, end, None)
 
 
 @dataclass(frozen=True)
@@ -66,4 +74,5 @@ class Study:
     headline: Callable[[Figure], bool] = lambda _: True  # the figures to print
     settings: tuple[type[Settings], ...] = ()  # those that it reads; each becomes flags of `evaluate`
     test_window: Callable[[Options], timedelta] = lambda _: WINDOW  # how far past its cutoff it reads the truth
+    cases: str = "users"  # what its figures' `cases` count
     across: str | None = None  # a key of `setting` whose values are printed side by side

@@ -1,7 +1,8 @@
-"""Turn habit and rhythm into probabilities, by a logistic fit to what followed earlier origins.
+"""Find how strongly habit bears on a user's odds, by a logistic fit to what followed earlier origins.
 
     logit p = a + b log(habit) + c log(rhythm) + e log(bins ahead)
 
+Forecasts keep b. The other terms stand in for each bin's intercept, which the expected number of posters then sets.
 Habits are grouped into fine levels, so the evidence is a small table of counts however many users there are.
 """
 
@@ -60,14 +61,6 @@ class Calibration(NamedTuple):
     habit: float
     rhythm: float
     lead: float
-
-    def user_logit(self, habit: Matrix, floor: float) -> Matrix:
-        """Return the users' term of the logit. Shape (users,)."""
-        return self.habit * np.log(habit + floor)
-
-    def bin_logit(self, rhythm: Matrix) -> Matrix:
-        """Return the rest of the logit. Shape (bins ahead,)."""
-        return self.intercept + self.rhythm * np.log(rhythm) + self.lead * np.log(np.arange(1, len(rhythm) + 1))
 
 
 def calibrate(origins: Sequence[CalibrationData]) -> tuple[Calibration, float]:

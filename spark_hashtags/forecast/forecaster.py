@@ -5,7 +5,7 @@ The same code runs on the driver, over shards spread across executors, and insid
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -22,7 +22,7 @@ ShardStatistic = Callable[[Shard], Iterable[tuple[FitKey, Matrix]]]
 
 HALF_LIVES = (24.0, 12.0, 48.0, 96.0)  # in bins; the first stands unless another is clearly better
 _CLEARLY_BETTER = 2.0  # in log posterior
-_FLOOR_SHARE = 0.1  # of the mean habit
+_FLOOR_SHARE = 0.04  # of the mean habit
 
 
 class Shards(Protocol):
@@ -71,6 +71,17 @@ class Fit:
         return max(_FLOOR_SHARE * float(weights @ self.posters) / self.users, 1e-12)
 
 
+class Habit(NamedTuple):
+    """Turns a user's factors into their term of the logit."""
+
+    carried: Matrix  # d: the recency-weighted mean of V
+    floor: float
+    slope: float
+
+    def logit(self, U: Matrix) -> Matrix:
+        return self.slope * np.log(U @ self.carried + self.floor)
+
+
 @dataclass(frozen=True)
 class HashtagForecast:
     """The hCWMF forecast of one hashtag, without its users' factors."""
@@ -78,16 +89,12 @@ class HashtagForecast:
     hashtag: str
     fit: Fit
     half_life: float
-    carried: Matrix  # d: the recency-weighted mean of V
-    floor: float
+    habit: Habit
     rhythm: Matrix
     calibration: Calibration
     origins: int  # earlier origins that had any history
     precision: float | None  # mean average precision at those
     baseline_precision: float | None  # likewise for each user's recent posts in place of the factors
-
-    def user_logit(self, U: Matrix) -> Matrix:
-        return self.calibration.user_logit(U @ self.carried, self.floor)
 
 
 def train(
@@ -162,8 +169,7 @@ def _extend_one(
         hashtag=hashtag,
         fit=fit,
         half_life=half_lives[best],
-        carried=weights @ fit.trainer.V,
-        floor=fit.floor(weights),
+        habit=Habit(weights @ fit.trainer.V, fit.floor(weights), tried[best][0].habit),
         rhythm=rhythm(fit.posters, settings.horizon, settings.bin_seconds),
         calibration=tried[best][0],
         origins=len(origins),

@@ -1,6 +1,7 @@
 """Choose the hashtags to forecast."""
 
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from pyspark.sql import DataFrame
@@ -13,17 +14,17 @@ from spark_hashtags.forecast.settings import DEFAULT_TOP, ForecastSettings
 from spark_hashtags.settings import show_time
 
 _SUGGESTION_POOL = 5_000
+_WHOLE_USER = 2**30  # weights are whole numbers, so that their sum does not depend on its order
 
 
-def choose_hashtags(posts: DataFrame, as_of: datetime, settings: ForecastSettings) -> dict[str, int]:
+def choose_hashtags(
+    posts: DataFrame, as_of: datetime, settings: ForecastSettings, warn: Callable[[str], None] = lambda _: None
+) -> dict[str, int]:
     """Return the hashtags, most active first, each with its number of uses in the span of the fits.
 
-    Activity is the number of posts in the history; the bins before it are there only for calibration.
+    A named hashtag that cannot be forecast is left out with a warning, unless that would leave none.
     """
-    uses = binned_uses(posts, as_of, settings.bin_seconds, settings.span)
-    in_history = F.count_if(F.col("bin") >= settings.span - settings.history).alias("recent")
-    counts = uses.groupBy("hashtag").agg(in_history, F.count("*").alias("uses")).where("recent > 0")
-    ranked = counts.orderBy(F.desc("recent"), "hashtag")
+    ranked = _by_recent_users(binned_uses(posts, as_of, settings.bin_seconds, settings.span), settings)
     window = f"the {settings.history} bins of {settings.bin} before {show_time(as_of)}"
     if not settings.hashtag:
         chosen = {row.hashtag: row.uses for row in ranked.limit(settings.top or DEFAULT_TOP).collect()}
@@ -38,15 +39,33 @@ def choose_hashtags(posts: DataFrame, as_of: datetime, settings: ForecastSetting
     if not wanted:
         raise UserError("--hashtag names no hashtag. Write it as in --hashtag BuildBackBetter.")
     chosen = {row.hashtag: row.uses for row in ranked.where(F.col("hashtag").isin(wanted)).collect()}
-    for tag in wanted:
-        if tag not in chosen:
-            tagged = posts.where(F.array_contains("hashtags", tag))
-            if not tagged.isEmpty():
-                raise TooLittleDataError(f"Nobody posted #{tag} in {window}. {_remedy(tagged, as_of)}")
+    for tag in (tag for tag in wanted if tag not in chosen):
+        tagged = posts.where(F.array_contains("hashtags", tag))
+        if tagged.isEmpty():
             active = [row.hashtag for row in ranked.limit(_SUGGESTION_POOL).collect()]
             examples = f" The most active are {', '.join('#' + tag for tag in active[:5])}." if active else ""
-            raise UserError(f"No post has the hashtag #{tag}.{suggest(tag, active, '#')}{examples}")
+            problem = UserError(f"No post has the hashtag #{tag}.{suggest(tag, active, '#')}{examples}")
+        else:
+            problem = TooLittleDataError(f"Nobody posted #{tag} in {window}. {_remedy(tagged, as_of)}")
+        if not chosen:
+            raise problem
+        warn(f"#{tag} is left out. {problem}")
     return chosen
+
+
+def _by_recent_users(uses: DataFrame, settings: ForecastSettings) -> DataFrame:
+    """Rank the hashtags of the history by distinct users.
+
+    A user's weight halves with every half horizon since their last post. The bins before the history are there only
+    for calibration.
+    """
+    users = uses.groupBy("hashtag", "user_id").agg(
+        (settings.span - 1 - F.max("bin")).alias("age"), F.count("*").alias("uses")
+    )
+    weight = F.ceil(_WHOLE_USER * F.pow(F.lit(0.5), F.least(F.col("age") / (settings.horizon / 2), F.lit(64.0))))
+    recent = F.sum(F.when(F.col("age") < settings.history, weight))
+    counts = users.groupBy("hashtag").agg(recent.alias("recent"), F.sum("uses").alias("uses"))
+    return counts.where("recent > 0").orderBy(F.desc("recent"), "hashtag")
 
 
 def _remedy(posts: DataFrame, as_of: datetime) -> str:

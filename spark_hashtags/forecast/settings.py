@@ -30,7 +30,7 @@ class ForecastSettings(Settings):
 
     hashtag: tuple[str, ...] = Field((), description="hashtags to forecast, with or without #")
     top: Annotated[int, Field(ge=1, le=10_000)] | None = Field(
-        None, description=f"forecast this many of the hashtags most active before --until (default: {DEFAULT_TOP})"
+        None, description=f"forecast this many hashtags, those with the most recent users (default: {DEFAULT_TOP})"
     )
     bin: str = Field("1h", description="width of a time bin, such as 15m, 1h or 1d")
     history: int = Field(336, ge=1, le=20_000, description="bins to learn from")

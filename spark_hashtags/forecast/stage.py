@@ -17,9 +17,10 @@ from spark_hashtags.common.frames import union
 from spark_hashtags.forecast.block_shards import BlockShards
 from spark_hashtags.forecast.blocking import Packed, ShardUsers, block_count, pack
 from spark_hashtags.forecast.forecaster import Fit, HashtagForecast, LocalShards, extend, train
+from spark_hashtags.forecast.hazard.model import habit_intercepts
 from spark_hashtags.forecast.hazard.panel import HazardPanel
-from spark_hashtags.forecast.hazard.stage import Hazards, bin_factors, hazards, make_panel
-from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
+from spark_hashtags.forecast.hazard.stage import BlockPanels, Hazards, bin_factors, hazards, make_panel
+from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings, Matrix
 from spark_hashtags.forecast.settings import HAZARD, ForecastSettings
 from spark_hashtags.forecast.shard import FitKey, Shard
 from spark_hashtags.runtime.arrow import list_array
@@ -38,8 +39,9 @@ class Forecasts:
     users: DataFrame  # _USERS
     as_of: datetime
     settings: ForecastSettings
-    hazard: Hazards | None
-    refit_hazard: Callable[..., Hazards] | None  # takes `without`, the features to leave out
+    hazard: Hazards
+    intercepts: Mapping[str, Matrix]  # bins ahead: added to `user_logit`, they give hCWMF's log odds
+    refit_hazard: Callable[..., Hazards]  # takes `without`, the features to leave out
 
     @property
     def quiet_bins(self) -> int:
@@ -48,19 +50,30 @@ class Forecasts:
 
     def probabilities(self, model: str) -> DataFrame:
         """Return one model's probability for each hashtag, user and future bin."""
-        assert self.hazard or model != HAZARD
-        cells = self.hazard.cells if self.hazard and model == HAZARD else self._hcwmf_cells()
+        cells = self.hazard.cells if model == HAZARD else self._hcwmf_cells()
         columns = ("hashtag", "user_id", "offset", self._bin_start(), "probability")
         return self._keyed(cells.select(*columns).withColumn("model", F.lit(model)))
 
     def totals(self) -> DataFrame:
         """Return the hazard model's expected posters for each hashtag and future bin."""
-        assert self.hazard
         bins = self._bins([np.arange(self.settings.horizon)] * len(self.hashtags), **self.hazard.totals())
         return self._keyed(bins.withColumn("model", F.lit(HAZARD)).coalesce(1))
 
+    def reach(self) -> DataFrame:
+        """Return the hazard model's distinct posters of each hashtag over the whole horizon."""
+        rows = [{"hashtag": tag, **reach._asdict()} for tag, reach in self.hazard.reach.items()]
+        return self._over_horizon(self.users.sparkSession.createDataFrame(pa.Table.from_pylist(rows)).coalesce(1))
+
+    def chances_at_all(self) -> DataFrame:
+        """Return the hazard model's chance that each user posts each hashtag at all within the horizon."""
+        return self._over_horizon(self.hazard.users.withColumnRenamed("at_all", "probability"))
+
+    def _over_horizon(self, rows: DataFrame) -> DataFrame:
+        end = self.as_of + self.settings.horizon_length
+        return self._keyed(rows).withColumns({"model": F.lit(HAZARD), "horizon_end": F.lit(end)})
+
     def _hcwmf_cells(self) -> DataFrame:
-        logits = [one.calibration.bin_logit(one.rhythm) for one in self.hashtags]
+        logits = [self.intercepts[one.hashtag] for one in self.hashtags]
         bins = self._bins([np.arange(self.settings.horizon)] * len(logits), bin_logit=pa.array(np.concatenate(logits)))
         probability = 1 / (1 + F.exp(-F.col("user_logit") - F.col("bin_logit")))
         return self.users.join(F.broadcast(bins), "hashtag").withColumn("probability", probability)
@@ -70,7 +83,7 @@ class Forecasts:
 
     def bin_factors(self) -> DataFrame:
         """Return the rows of V, followed by its extrapolated rows."""
-        factors = [np.vstack([one.fit.trainer.V, np.outer(one.rhythm, one.carried)]) for one in self.hashtags]
+        factors = [np.vstack([one.fit.trainer.V, np.outer(one.rhythm, one.habit.carried)]) for one in self.hashtags]
         offsets = [np.arange(-len(one.fit.posters), self.settings.horizon) for one in self.hashtags]
         return self._keyed(self._bins(offsets, factors=list_array(np.vstack(factors))).coalesce(1))
 
@@ -86,7 +99,7 @@ class Forecasts:
                 "loss": one.fit.trainer.losses[-1],
                 "loss_history": one.fit.trainer.losses,
                 "half_life": one.half_life,
-                "calibration": one.calibration._asdict() | {"floor": one.floor},
+                "calibration": one.calibration._asdict() | {"floor": one.habit.floor},
                 "origins": one.origins,
                 "backtest_precision": one.precision,
                 "baseline_precision": one.baseline_precision,
@@ -111,7 +124,7 @@ class Forecasts:
 class _Trained(NamedTuple):
     forecasts: list[HashtagForecast]
     users: DataFrame  # _USERS
-    panels: Blocks[list[HazardPanel]]  # computed only if the hazard model asks for them
+    panels: Blocks[list[HazardPanel]]
 
 
 def forecast(
@@ -122,7 +135,6 @@ def forecast(
     hcwmf: HcwmfSettings,
     report: Callable[[str], None] = lambda text: None,
     *,
-    hazard: bool = True,
     blocks: int | None = None,
 ) -> Forecasts:
     """Forecast the hashtags in `sizes`, most active first. `blocks` overrides how many blocks each is split into."""
@@ -130,16 +142,17 @@ def forecast(
     counts = {tag: blocks or block_count(size, cores) for tag, size in sizes.items()}
     parts = []
     if small := {tag: count for tag, count in counts.items() if count == 1}:
-        parts.append(_within_tasks(pack(uses, sizes, small, settings.span, hazard), settings, hcwmf))
+        parts.append(_within_tasks(pack(uses, sizes, small, settings.span, detailed=True), settings, hcwmf))
     if large := {tag: count for tag, count in counts.items() if count > 1}:
-        parts.append(_across_tasks(pack(uses, sizes, large, settings.span, hazard), settings, hcwmf, report))
+        parts.append(_across_tasks(pack(uses, sizes, large, settings.span, detailed=True), settings, hcwmf, report))
 
     by_name = {one.hashtag: one for part in parts for one in part.forecasts}
-    users, panels = union(part.users for part in parts), [part.panels for part in parts]
-    model = partial(hazards, panels, uses, list(sizes), settings, hcwmf.seed) if hazard else None
-    report("fitting the hazard model" if model else "")
-    fitted = model() if model else None
-    return Forecasts([by_name[tag] for tag in sizes], users, as_of, settings, fitted, model)
+    users, panels = union(part.users for part in parts), BlockPanels([part.panels for part in parts])
+    report("fitting the hazard model")
+    fit_hazard = partial(hazards, panels, uses, list(sizes), settings, hcwmf.seed)
+    hazard = fit_hazard()
+    intercepts = habit_intercepts(panels, {tag: one.habit for tag, one in by_name.items()}, hazard.hashtags)
+    return Forecasts([by_name[tag] for tag in sizes], users, as_of, settings, hazard, intercepts, fit_hazard)
 
 
 def _within_tasks(packed: Blocks[Packed], settings: ForecastSettings, hcwmf: HcwmfSettings) -> _Trained:
@@ -153,8 +166,7 @@ def _within_tasks(packed: Blocks[Packed], settings: ForecastSettings, hcwmf: Hcw
             fits = train(local, settings.origins, settings.history, hcwmf)
             forecasts += extend(local, fits, settings)
             user_rows += _user_rows(local.shards[0], members, forecasts[-1])
-            if members.uses:
-                panels.append(make_panel(local.shards[0], members, bin_factors(fits)))
+            panels.append(make_panel(local.shards[0], members, bin_factors(fits)))
         return (user_rows, panels), forecasts
 
     done, forecasts = packed.advance(fit)
@@ -197,6 +209,6 @@ def _user_rows(shard: Shard, members: ShardUsers, forecast: HashtagForecast) -> 
             pa.repeat(shard.hashtag, len(U)),
             members.user_ids.take(users),
             list_array(U),
-            forecast.user_logit(U),
+            forecast.habit.logit(U),
         ]
         yield pa.record_batch(columns, ["hashtag", "user_id", "factors", "user_logit"])

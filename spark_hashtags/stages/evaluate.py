@@ -7,7 +7,7 @@ from functools import partial
 from spark_hashtags.evaluate.display import tabulate
 from spark_hashtags.evaluate.settings import EvaluateSettings
 from spark_hashtags.evaluate.studies import STUDIES
-from spark_hashtags.evaluate.study import Archive, Study
+from spark_hashtags.evaluate.study import Archive, Figure, Study
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.runtime.console import Summary
 from spark_hashtags.stages import core, dimensions
@@ -17,7 +17,8 @@ from spark_hashtags.warehouse.span import ArchiveSpan
 from spark_hashtags.warehouse.tables.evaluate import METRICS
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
 
-METHOD = 1  # raise it when the same inputs would give other figures
+METHOD = 2  # raise it when the same inputs would give other figures
+_FEW_CASES = 30
 
 
 def archive_of(task: Task, warnings: list[str]) -> Archive:
@@ -39,10 +40,20 @@ def _build(study: Study, task: Task) -> Result:
         summary.append(f"Warning: the study {study.name} found nothing to measure at this --until.")
         return Result({METRICS: task.run.warehouse.empty(METRICS)}, lambda: summary, {"model": [""]})
     rows = [asdict(f) | {"study": study.name, "setting": [(k, str(v)) for k, v in f.setting.items()]} for f in figures]
-    header, cells = tabulate([figure for figure in figures if study.headline(figure)], study.across)
-    summary += [f"\n{study.name}: {study.title}", [header, *cells]]
+    headlines = [figure for figure in figures if study.headline(figure)]
+    header, cells = tabulate(headlines, study.across)
+    summary += [f"\n{study.name}: {study.title}", [header, *cells], *_evidence(study, headlines)]
     models = sorted({figure.model for figure in figures})
     return Result({METRICS: task.run.warehouse.rows(METRICS, rows)}, lambda: summary, {"model": models})
+
+
+def _evidence(study: Study, figures: list[Figure]) -> Summary:
+    cases = sorted({figure.cases for figure in figures if figure.cases is not None})
+    if not cases:
+        return []
+    extent = f"{cases[0]:,}" + (f" to {cases[-1]:,}" if len(cases) > 1 else "")
+    caution = " That is too few to tell the models apart." if cases[-1] < _FEW_CASES else ""
+    return [f"These figures rest on {extent} {study.cases}.{caution}"]
 
 
 def _method(study: Study, task: Task) -> object:

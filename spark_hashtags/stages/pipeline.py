@@ -7,12 +7,11 @@ from functools import partial
 from typing import TypeVar
 
 from spark_hashtags.errors import TooLittleDataError
-from spark_hashtags.evaluate.forward import OriginSettings
 from spark_hashtags.evaluate.job_settings import StudySettings
 from spark_hashtags.evaluate.settings import EvaluateSettings
 from spark_hashtags.forecast.settings import ForecastSettings
 from spark_hashtags.ingest.plan import Listing
-from spark_hashtags.insight.report.hashtags import most_used
+from spark_hashtags.insight.report.hashtags import unknown_hashtags
 from spark_hashtags.insight.report.stored import Stored
 from spark_hashtags.insight.settings import ReportSettings
 from spark_hashtags.recommend.job_settings import RecommendSettings
@@ -37,7 +36,7 @@ class StageLog:
 
 
 def with_pipeline_defaults(options: Options) -> Options:
-    """One backtest of the models that the report shows, and forecasts for the hashtags that get its first pages."""
+    """One backtest of the report's recommenders, and forecasts for the hashtags that get its first pages."""
 
     def unless_given(kind: type[S], **defaults: object) -> S:
         return kind.model_validate(defaults | options[kind].model_dump(exclude_unset=True))
@@ -46,7 +45,6 @@ def with_pipeline_defaults(options: Options) -> Options:
     return options.replacing(
         unless_given(StudySettings, study=_STUDIES),
         unless_given(EvaluateSettings, model=options[RecommendSettings].model, cutoffs=1),
-        unless_given(OriginSettings, origins=1),
         forecast if forecast.top else unless_given(ForecastSettings, hashtag=options[ReportSettings].hashtag),
     )
 
@@ -71,7 +69,7 @@ def run_pipeline(run: Run, listing: Listing, page: OutputFile) -> StageLog:
             run.console.warn(f"{stage.name} is left out. {error}")
         # Trends come first, so that a wrong --group-by or --hashtag costs little.
         if stage is trends.STAGE and (wanted := run.options[ReportSettings].hashtag):
-            most_used(Stored(run.warehouse, runner.as_of), wanted)
+            unknown_hashtags(Stored(run.warehouse, runner.as_of), wanted)
 
     timed("ingest", partial(ingest, run, listing))
     runner = Runner(run, stages)

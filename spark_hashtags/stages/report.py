@@ -7,6 +7,7 @@ from datetime import datetime
 from spark_hashtags.common.digest import digest
 from spark_hashtags.errors import UserError
 from spark_hashtags.insight.report import gather
+from spark_hashtags.insight.report.hashtags import unknown_hashtags
 from spark_hashtags.insight.report.page import is_report, render
 from spark_hashtags.insight.report.stored import Stored
 from spark_hashtags.insight.settings import ReportSettings, TrendSettings
@@ -53,6 +54,8 @@ def write_report(run: Run, as_of: datetime, out: OutputFile, skipped: Mapping[st
         return
     with run.console.step("Gathering the report"):
         stored = Stored(warehouse, as_of)
+        for warning in unknown_hashtags(stored, wanted):
+            run.console.warn(warning)
         content = gather(stored, wanted, run.console.detail)
     profiled, trended = (_shown_build(run, stored, stage) for stage in (dimensions.STAGE, trends.STAGE))
     content["profile_notes"] = profiled.summary if profiled else []

@@ -10,9 +10,10 @@ from spark_hashtags.common.languages import identify
 from spark_hashtags.common.text_rules import find_links
 from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables.dimensions import HASHTAG_WEEK_PARTS, POST_SCORES, USER_WEEK_PARTS
+from spark_hashtags.warehouse.tables.evaluate import METRICS
 from spark_hashtags.warehouse.tables.ingest import POST_COPIES, POSTS, SOURCE_FILES, USERS
 
-_WITH_NEW_COLUMNS = (SOURCE_FILES, USERS, POSTS, POST_COPIES, POST_SCORES, USER_WEEK_PARTS, HASHTAG_WEEK_PARTS)
+_WITH_NEW_COLUMNS = (SOURCE_FILES, USERS, POSTS, POST_COPIES, POST_SCORES, USER_WEEK_PARTS, HASHTAG_WEEK_PARTS, METRICS)
 
 
 def migrate(warehouse: Warehouse) -> None:

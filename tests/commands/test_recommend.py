@@ -69,6 +69,12 @@ def test_the_stored_ranker_scores_again_and_replaces_only_its_own_rows(filled, c
     assert filled.version(RANKER_MODELS) == version
 
 
+def test_an_unknown_audience_costs_a_warning(filled, cli):
+    status, printed = cli("recommend", *flags(filled), "--no-refit", "--n", 10, "--audience", "#Topic1x", "topic2")
+    assert status == 0 and "Warning: #topic1x is not among" in printed and "Did you mean #topic1?" in printed
+    assert filled.read(AUDIENCES).where("hashtag = 'topic2'").count()
+
+
 def test_ranking_measures_the_lists_that_recommend_stores(filled, cli):
     status, printed = cli("evaluate", *flags(filled), "--study", "ranking", "--model", "bll", "--cutoffs", 1)
     assert status == 0 and "recent-popularity" in printed
@@ -96,7 +102,6 @@ def test_ranking_measures_the_lists_that_recommend_stores(filled, cli):
         (("recommend", "--model", "integrate"), "2021-06-07", "Did you mean integrated?"),
         (("evaluate", "--study", "hitrate"), "2021-06-07", "Did you mean hit-rate?"),
         (("evaluate", "--study", "overlap", "ranking", "--engine", "embedded"), "2021-06-28", "or earlier"),
-        (("recommend", "--audience", "#Topic1x"), "2021-06-07", "Did you mean #topic1?"),
         (("recommend", "--model", "bll", "--no-refit"), "2021-06-07", "Add ranker to --model"),
         (("recommend", "--model", "svd"), "2021-02-16", "Run `build-core` with a smaller --k"),
         (("recommend", "--no-refit"), "2021-02-16", "No ranker is stored"),

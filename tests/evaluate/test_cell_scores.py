@@ -25,8 +25,13 @@ def test_an_interval_is_as_wide_as_the_users_allow_however_many_cells_each_has()
     group, repeated = (
         np.repeat(column, 50) for column in (groups_of(np.arange(400).astype(str).astype(object)), values)
     )
-    found = figure("model", "mean", CellPredictions(group, repeated, repeated).mean(repeated))
+    found = figure("model", "mean", CellPredictions(group, repeated, repeated).mean(repeated), 400)
     assert found.high - found.low == pytest.approx(2 * 1.96 / 20, rel=0.25)
+
+
+def test_a_figure_from_under_five_cases_has_no_interval():
+    few, enough = (figure("model", "mean", np.arange(201.0), cases) for cases in (4, 5))
+    assert (few.low, few.high, few.cases) == (None, None, 4) and enough.low < enough.high
 
 
 def test_a_score_without_posts_is_left_out_of_the_mean():

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
@@ -73,7 +74,15 @@ def test_consistency_is_welchs_test_on_the_past_and_vanishes_when_shuffled(spark
     with pytest.warns(RuntimeWarning):
         expected = ttest_ind(repeated, np.ones(60), equal_var=False, alternative="greater")
     assert found["observed", "p"].value == pytest.approx(expected.pvalue, abs=0)
-    assert found["shuffled", "p"].value > 0.05
+    assert found["shuffled", "p"].value > 0.05 and not found["shuffled", "control_fails"].value
+
+
+def test_consistency_says_when_shuffled_hashtags_pass_the_test_too(spark):
+    # Those who post much repeat many hashtags by chance alone, and their partners mostly post little.
+    rng, warnings = np.random.default_rng(0), []
+    rows = [(f"u{u}", AS_OF - HOUR, [str(rng.integers(40))]) for u in range(100) for _ in range(1 if u % 4 else 80)]
+    found = overall(consistency.STUDY.run(replace(archive_of(spark, rows), warn=warnings.append)))
+    assert found["shuffled", "control_fails"].value and "control of the study consistency fails" in warnings[0]
 
 
 def test_the_forecast_study_scores_the_users_of_the_history_on_what_followed(spark):
@@ -86,6 +95,7 @@ def test_the_forecast_study_scores_the_users_of_the_history_on_what_followed(spa
     posters = X.sum(0) + (np.arange(72) == 60)
     assert found["last-cycle", "posters_error"].value == pytest.approx(np.abs(posters[60:] - posters[36:48]).mean())
     for model in ("hazard", "hcwmf"):
+        assert found[model, "average_precision"].cases == truth.sum()
         assert precision < found[model, "average_precision"].value
         assert sum(f.value for f in figures if (f.model, f.metric) == (model, "cells")) == len(truth)
 

@@ -20,7 +20,10 @@ def probabilities(X, settings=SETTINGS):
     (one,) = extend(shards, train(shards, settings.origins, settings.history, HcwmfSettings()), settings)
     window = shards.shards[0].fits[0]
     row = window.row_of[members.row_of]
-    logit = one.user_logit(window.U[row[row >= 0]])[:, None] + one.calibration.bin_logit(one.rhythm)
+    a, _, c, e = one.calibration
+    logit = (
+        one.habit.logit(window.U[row[row >= 0]])[:, None] + a + c * np.log(one.rhythm) + e * np.log(np.arange(1, 25))
+    )
     return one, members.user_ids.to_numpy()[row >= 0], expit(logit)
 
 

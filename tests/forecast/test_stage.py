@@ -43,15 +43,18 @@ def results(posts, blocks=None, settings=SETTINGS):
     uses = binned_uses(posts, AS_OF, settings.bin_seconds, settings.span)
     found = forecast(uses, sizes, AS_OF, settings, HCWMF, blocks=blocks)
     frames = {"factors": found.user_factors(), "bins": found.bin_factors(), "totals": found.totals()}
+    frames |= {"reach": found.reach(), "at all": found.chances_at_all()}
     frames |= {model: found.probabilities(model) for model in MODELS}
     keys = ["hashtag", "user_id", "bin_start"]
     tables = {name: frame.toArrow().to_pandas() for name, frame in frames.items()}
     return {name: table.set_index([k for k in keys if k in table]).sort_index() for name, table in tables.items()}
 
 
-def assert_same(found, expected, hazard=True):
-    compared = [("factors", "factors"), ("bins", "factors"), ("hcwmf", "probability")]
-    compared += [("hazard", "probability"), *(("totals", c) for c in ("posters", "newcomers", "low", "high"))] * hazard
+def assert_same(found, expected, probabilities=True):
+    compared = [("factors", "factors"), ("bins", "factors")]
+    if probabilities:
+        compared += [(name, "probability") for name in (*MODELS, "at all")]
+        compared += [(name, c) for name in ("totals", "reach") for c in ("posters", "newcomers", "low", "high")]
     for name, column in compared:
         assert found[name].index.equals(expected[name].index)
         np.testing.assert_allclose(np.stack(found[name][column]), np.stack(expected[name][column]), rtol=0, atol=1e-9)
@@ -75,8 +78,37 @@ def test_every_user_of_the_history_gets_every_bin(one_block, model):
     assert one_block[model].probability.between(0, 1, inclusive="neither").all()
 
 
-def test_the_users_and_the_newcomers_add_up_to_the_totals(one_block):
-    totals, users = one_block["totals"], one_block["hazard"].groupby(["hashtag", "bin_start"]).probability.sum()
+def test_the_whole_horizon_lies_between_its_busiest_bin_and_independent_bins(one_block):
+    bins, at_all = one_block["hazard"].probability.groupby(["hashtag", "user_id"]), one_block["at all"]
+    assert (bins.max() < at_all.probability).all()
+    assert (at_all.probability < 1 - bins.agg(lambda p: (1 - p).prod())).all()
+    np.testing.assert_allclose(at_all.expected_bins, bins.sum())
+    reach = one_block["reach"]
+    np.testing.assert_allclose(at_all.probability.groupby("hashtag").sum() + reach.newcomers, reach.posters)
+    assert ((reach.low < reach.posters) & (reach.posters < reach.high)).all()
+    assert set(reach.horizon_end) == set(at_all.horizon_end) == {AS_OF + timedelta(hours=6)}
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_the_forecast_fades_with_the_hashtag(spark, one_block, model):
+    earlier = [(user, time - timedelta(hours=36), tags) for user, time, tags in random_rows(0, -1)]
+    assert results(posts_of(spark, earlier))[model].probability.sum() < 0.15 * one_block[model].probability.sum()
+
+
+def test_top_prefers_many_recent_users_to_a_bot_and_to_a_dead_hashtag(spark):
+    hour = timedelta(hours=1)
+    rows = [("bot", AS_OF - hour, ["spam"])] * 500 + [(f"u{user}", AS_OF - 40 * hour, ["dead"]) for user in range(50)]
+    rows += [(f"u{user}", AS_OF - 2 * hour, ["alive"]) for user in range(4)]
+    assert list(choose_hashtags(posts_of(spark, rows), AS_OF, SETTINGS).items()) == [
+        ("alive", 4),
+        ("spam", 500),
+        ("dead", 50),
+    ]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_the_users_and_the_newcomers_add_up_to_the_totals(one_block, model):
+    totals, users = one_block["totals"], one_block[model].groupby(["hashtag", "bin_start"]).probability.sum()
     np.testing.assert_allclose(users + totals.newcomers, totals.posters, rtol=0.005)
     assert ((totals.low <= totals.posters) & (totals.posters <= totals.high)).all()
 
@@ -105,9 +137,9 @@ def test_neither_later_posts_nor_the_sessions_zone_change_anything(one_block, cl
         spark.conf.unset("spark.sql.ansi.enabled")
 
 
-def test_a_hashtag_alone_gets_the_hcwmf_forecast_that_it_gets_among_others(past, one_block):
+def test_a_hashtag_alone_gets_the_factors_that_it_gets_among_others(past, one_block):
     alone = results(past, settings=SETTINGS.model_copy(update={"hashtag": ("#B",)}))
-    assert_same(alone, {name: table.loc[["b"]] for name, table in one_block.items()}, hazard=False)
+    assert_same(alone, {name: table.loc[["b"]] for name, table in one_block.items()}, probabilities=False)
 
 
 def test_bins_hold_their_start_and_not_their_end(spark):
@@ -140,4 +172,9 @@ def test_a_hashtag_that_cannot_be_forecast_is_explained(spark, hashtag, message)
     days = {"current": -1, "old": -30, "future": 1}
     posts = posts_of(spark, [("u", AS_OF + timedelta(days=day), [tag]) for tag, day in days.items()])
     with pytest.raises(UserError, match=message):
-        choose_hashtags(posts, AS_OF, ForecastSettings(hashtag=("current", hashtag) if hashtag != "#" else ("#",)))
+        choose_hashtags(posts, AS_OF, ForecastSettings(hashtag=(hashtag,)))
+    warnings = []
+    assert choose_hashtags(posts, AS_OF, ForecastSettings(hashtag=(hashtag, "current")), warnings.append) == {
+        "current": 1
+    }
+    assert hashtag == "#" or message in warnings[0]

@@ -8,6 +8,8 @@ from spark_hashtags.evaluate.studies import (
     hidden_cells,
     hit_rate,
     horizon,
+    outlook,
+    outlook_ablation,
     overlap,
     ranking,
 )
@@ -23,5 +25,7 @@ _ALL: list[Study] = [
     forecast.STUDY,
     ablation.STUDY,
     audience.STUDY,
+    outlook.STUDY,
+    outlook_ablation.STUDY,
 ]
 STUDIES = {study.name: study for study in _ALL}

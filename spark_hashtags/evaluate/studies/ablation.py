@@ -46,8 +46,11 @@ def ranker_figures(archive: Archive) -> list[Figure]:
     for scope, name in (label for label in sorted(labels, key=lambda label: label[0]) if found[label]):
         pairs = zip(found[scope, name], found[scope, "recency"], strict=True)
         values = [np.column_stack([mine.values[:, 0], (mine.values - base.values)[:, 0]]) for mine, base in pairs]
-        ndcg, gain = mean_of_means([accuracy.keys for accuracy in found[scope, name]], values, seed)
-        figure = partial(Figure, ranker.name, scope=scope, setting={"family": name})
+        keys = [accuracy.keys for accuracy in found[scope, name]]
+        ndcg, gain = mean_of_means(keys, values, seed)
+        figure = partial(
+            Figure, ranker.name, scope=scope, setting={"family": name}, cases=len(np.unique(np.concatenate(keys)))
+        )
         figures += [figure(METRICS[0], *ndcg), *([figure(f"{METRICS[0]} gain", *gain)] if name != "recency" else [])]
     return figures
 
@@ -64,4 +67,5 @@ STUDY = Study(
     lambda figure: figure.model == "ranker" or figure.metric.endswith("added"),
     (ModelSettings, *hazard_ablation.SETTINGS),
     lambda options: max(WINDOW, options[ForecastSettings].horizon_length),
+    cases="users (ranker) or events (hazard)",
 )

@@ -86,10 +86,11 @@ def _precision(rows: pd.DataFrame, seed: int) -> Iterator[Figure]:
     rows = rows[rows.leading]
     hits = rows.pivot_table("adopted", "hashtag", "model", "sum", fill_value=0)
     slots = DEPTH * rows.groupby("hashtag").cutoff.nunique().loc[hits.index].to_numpy()[:, None]
+    figure = partial(Figure, cases=len(hits))
     for model, interval in zip(hits.columns, ratio_interval(hits.to_numpy(), slots, seed), strict=True):
-        yield Figure(model, f"precision@{DEPTH}", *interval)
+        yield figure(model, f"precision@{DEPTH}", *interval)
     lead = (hits["ranker"] - hits[SIMILARITY]).to_numpy()[:, None]
-    yield Figure("ranker", f"precision@{DEPTH} minus {SIMILARITY}", *ratio_interval(lead, slots, seed)[0])
+    yield figure("ranker", f"precision@{DEPTH} minus {SIMILARITY}", *ratio_interval(lead, slots, seed)[0])
 
 
 def _reliability(rows: pd.DataFrame, seed: int) -> Iterator[Figure]:
@@ -97,13 +98,14 @@ def _reliability(rows: pd.DataFrame, seed: int) -> Iterator[Figure]:
     rows = rows[rows.model == "ranker"].sort_values(["cutoff", "hashtag", "user_id"])
     bins = rows.groupby(np.searchsorted(_BIN_EDGES[1:-1], rows.score, "right"))
     for label, part in [*((f"{_BIN_EDGES[n]} to {_BIN_EDGES[n + 1]}", part) for n, part in bins), ("all", rows)]:
-        figure, by_hashtag = partial(Figure, "ranker", setting={"probability": label}), part.groupby("hashtag").adopted
+        by_hashtag = part.groupby("hashtag").adopted
+        figure = partial(Figure, "ranker", setting={"probability": label}, cases=by_hashtag.ngroups)
         yield figure("predicted", part.score.mean())
         yield figure(
             "observed",
             *ratio_interval(by_hashtag.sum().to_numpy()[:, None], by_hashtag.size().to_numpy()[:, None], seed)[0],
         )
-        yield figure("pairs", len(part))
+        yield figure("pairs", len(part), cases=None)
 
 
 def run(archive: Archive) -> list[Figure]:
@@ -127,4 +129,5 @@ STUDY = Study(
     run,
     partial(require_window, "audience"),
     settings=(ModelSettings,),
+    cases="hashtags",
 )

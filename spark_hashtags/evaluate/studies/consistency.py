@@ -6,6 +6,7 @@
 import warnings
 from collections.abc import Iterator
 from datetime import timedelta
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,7 @@ from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.runtime.scratch import checkpoint
 
 _USES_A_BUCKET = 20_000
+_LEVEL = 0.05
 
 
 def _shuffled(uses: DataFrame, seed: int) -> DataFrame:
@@ -46,11 +48,12 @@ def _figures(model: str, counts: np.ndarray, seed: int) -> Iterator[Figure]:
     with warnings.catch_warnings(action="ignore"):  # counts that never vary give NaN, which is not stored
         test = ttest_ind(*counts.T, equal_var=False, alternative="greater")
     means = mean_interval(np.column_stack([counts, counts @ [1, -1]]), seed)
+    figure = partial(Figure, model, cases=len(counts))
     yield Figure(model, "users", len(counts))
     for metric, interval in zip(("repeated", "shared", "difference"), means, strict=True):
-        yield Figure(model, metric, *interval)
-    yield Figure(model, "t", float(test.statistic))
-    yield Figure(model, "p", float(test.pvalue))
+        yield figure(metric, *interval)
+    yield figure("t", float(test.statistic))
+    yield figure("p", float(test.pvalue))
 
 
 def run(archive: Archive) -> list[Figure]:
@@ -65,13 +68,20 @@ def run(archive: Archive) -> list[Figure]:
     partners = F.broadcast(uses.sparkSession.createDataFrame(ring))
     uses = checkpoint(uses.join(partners, "user_id", "semi"))
     versions = {"observed": uses, "shuffled": _shuffled(uses, seed)}
-    return [f for model, rows in versions.items() for f in _figures(model, _counts(rows, partners), seed)]
+    figures = [f for model, rows in versions.items() for f in _figures(model, _counts(rows, partners), seed)]
+    if fails := any((f.model, f.metric) == ("shuffled", "p") and f.value < _LEVEL for f in figures):
+        archive.warn(
+            "the control of the study consistency fails: the test also passes with the hashtags dealt out at random. "
+            "So on this archive it does not show that users have habits."
+        )
+    return [*figures, Figure("shuffled", "control_fails", float(fails))]
 
 
 STUDY = Study(
     "consistency",
     "hashtags that a user repeated, and shared with a random other user; Welch's one-sided t-test",
     run,
+    headline=lambda figure: figure.metric != "control_fails",
     settings=(HcwmfSettings,),
     test_window=lambda _: timedelta(0),
 )

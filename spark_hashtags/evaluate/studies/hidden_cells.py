@@ -4,7 +4,7 @@ Alone, that rewards predicting 1 everywhere, so as many zeros are hidden too. Th
 from the training cells or from all of them, which tells it where the hidden ones are. Both readings are run.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 from itertools import chain
@@ -88,7 +88,7 @@ def _predictions(
 
 def _trial(
     shard: Shard, members: ShardUsers, percent: int, settings: HcwmfSettings
-) -> Iterator[tuple[tuple[str, Setting, str], str, np.ndarray]]:
+) -> Iterator[tuple[tuple[str, Setting, str], str, np.ndarray, int]]:
     user_ids = members.user_ids.to_numpy(zero_copy_only=False)
     order = np.argsort(user_ids)  # so that the split does not depend on the order of the posts
     rng = np.random.default_rng([settings.seed, percent])
@@ -99,7 +99,7 @@ def _trial(
         cells = CellPredictions(group, truth, predicted).where(~np.isnan(predicted))
         ones, zeros = cells.where(cells.truth == 1), cells.where(cells.truth == 0)
         for metric, score in {"rmse_ones": ones.rmse(), "rmse_zeros": zeros.rmse(), "auc": cells.auc()}.items():
-            yield (model, (("hidden_percent", percent), *setting), metric), shard.hashtag, score
+            yield (model, (("hidden_percent", percent), *setting), metric), shard.hashtag, score, len(ones.truth)
 
 
 def run(archive: Archive) -> list[Figure]:
@@ -123,10 +123,19 @@ def run(archive: Archive) -> list[Figure]:
         ]
     )
     scores: dict[tuple[str, Setting, str], dict[str, np.ndarray]] = defaultdict(dict)
-    for key, hashtag, score in chain.from_iterable(scored.stream()):
+    ones: Counter[tuple[tuple[str, Setting, str], str | None]] = Counter()
+    for key, hashtag, score, count in chain.from_iterable(scored.stream()):
         scores[key][hashtag] = score
+        ones.update({(key, hashtag): count, (key, None): count})
     return [
-        figure(model, metric, score, hashtag, dict(setting) | _sweep(dict(setting), settings))
+        figure(
+            model,
+            metric,
+            score,
+            ones[(model, setting, metric), hashtag],
+            hashtag,
+            dict(setting) | _sweep(dict(setting), settings),
+        )
         for (model, setting, metric), by_hashtag in scores.items()
         for hashtag, score in ((None, mean_of(list(by_hashtag.values()))), *by_hashtag.items())
     ]
@@ -144,5 +153,6 @@ STUDY = Study(
         not f.hashtag and (f.setting["hidden_percent"], f.setting["varied"]) == (_MAIN_PERCENT, "hidden")
     ),
     settings=(ForecastSettings, HcwmfSettings),
+    cases="hidden ones",
     test_window=lambda _: timedelta(0),
 )

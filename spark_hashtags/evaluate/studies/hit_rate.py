@@ -35,7 +35,7 @@ def run(archive: Archive) -> list[Figure]:
             for name, ranked in by_model.items():
                 hits = mean_interval(np.column_stack([ranked.hits(n) for n in DEPTHS]), settings.seed)
                 figures += [
-                    Figure(name, f"hit@{n}", mean, low, high, scope)
+                    Figure(name, f"hit@{n}", mean, low, high, scope, cases=len(found.keys))
                     for n, (mean, low, high) in zip(DEPTHS, hits, strict=True)
                 ]
                 figures.append(Figure(name, "users", len(found.keys), scope=scope))

@@ -50,11 +50,14 @@ def _figures(model: str, part: str, by_month: list[TargetRanks], seed: int) -> I
     evaluated = {month: found for month, found in enumerate(by_month, 1) if len(found.keys)}
     hits = [found.hits(DEPTH)[:, None] for found in evaluated.values()]
     for month, values in zip(evaluated, hits, strict=True):
-        yield figure(f"hit@{DEPTH}", *mean_interval(values, seed)[0], setting={"part": part, "month": month})
+        yield figure(
+            f"hit@{DEPTH}", *mean_interval(values, seed)[0], setting={"part": part, "month": month}, cases=len(values)
+        )
     if len(evaluated) > 1:
         centred = np.array(list(evaluated)) - np.mean(list(evaluated))
-        slope = weighted_means([found.keys for found in evaluated.values()], hits, centred / (centred @ centred), seed)
-        yield figure(_TREND, *slope[0], setting={"part": part})
+        keys = [found.keys for found in evaluated.values()]
+        slope = weighted_means(keys, hits, centred / (centred @ centred), seed)
+        yield figure(_TREND, *slope[0], setting={"part": part}, cases=len(np.unique(np.concatenate(keys))))
 
 
 def run(archive: Archive) -> list[Figure]:

@@ -128,7 +128,7 @@ def _figures(side: str, found: _Overlaps, seed: int) -> Iterator[Figure]:
     for (dimension, percent), rows in groups.items() if len(found.values) else ():
         setting = {"dimension": dimension, "top_percent": percent}
         for space, (mean, low, high) in zip(_SPACES, mean_interval(found.values[rows], seed), strict=True):
-            yield Figure(f"knn-{side}-{space}", "jaccard", mean, low, high, setting=setting)
+            yield Figure(f"knn-{side}-{space}", "jaccard", mean, low, high, setting=setting, cases=len(rows))
 
 
 def run(archive: Archive) -> list[Figure]:
@@ -148,5 +148,6 @@ STUDY = Study(
     run,
     headline=lambda figure: figure.setting["dimension"] == "all",
     settings=(ModelSettings,),
+    cases="users or hashtags",
     test_window=lambda _: timedelta(0),
 )

@@ -59,8 +59,9 @@ def _backtest(archive: Archive) -> dict[tuple[str, str], dict[datetime, _Result]
 def _figures(
     model: str, scope: str, label: str, results: list[_Result], reference: list[_Result], seed: int
 ) -> Iterator[Figure]:
-    figure = partial(Figure, model, scope=scope, setting={"cutoff": label})
     keys = [result.accuracy.keys for result in results]
+    users = len(np.unique(np.concatenate(keys)))
+    figure = partial(Figure, model, scope=scope, setting={"cutoff": label}, cases=users)
     values = [
         np.column_stack([mine.accuracy.values, mine.accuracy.values[:, 0] - theirs.accuracy.values[:, 0]])
         for mine, theirs in zip(results, reference, strict=True)
@@ -70,7 +71,7 @@ def _figures(
     ):
         yield figure(metric, *interval)
     yield figure(f"coverage@{NDCG_DEPTH}", float(np.mean([result.coverage for result in results])))
-    yield figure("users", len(np.unique(np.concatenate(keys))))
+    yield figure("users", users, cases=None)
 
 
 def run(archive: Archive) -> list[Figure]:

@@ -10,6 +10,7 @@ from scipy.special import expit
 from spark_hashtags.forecast.activity import Indices
 from spark_hashtags.forecast.hcwmf.settings import Matrix
 
+_LEVELS, _LOWEST, _LEVEL_WIDTH = 56, -12, 0.5
 _FREE = 1e-6  # precision of a group's intercept: only enough to keep it finite
 
 
@@ -84,8 +85,19 @@ def regress(parts: Sequence[RegressionData], mean: Matrix, spread: Matrix) -> Ma
     return mean + spread * b
 
 
-def intercepts(scores: Matrix, users: Matrix, expected: Matrix) -> Matrix:
-    """For each column, find by bisection the `a` at which sum(users * expit(scores + a)) is as expected."""
+def score_histogram(scores: Matrix) -> Matrix:
+    """Count the users at each level of score, and sum their odds: from shape (users, bins) to (2, levels, bins)."""
+    bins = scores.shape[1]
+    level = np.clip((scores - _LOWEST) / _LEVEL_WIDTH, 0, _LEVELS - 1).astype(np.intp)
+    cell = (level * bins + np.arange(bins)).ravel()
+    sums = [np.bincount(cell, weights, _LEVELS * bins) for weights in (None, np.exp(scores).ravel())]
+    return np.reshape(sums, (2, _LEVELS, bins))
+
+
+def intercepts(histogram: Matrix, expected: Matrix) -> Matrix:
+    """For each bin, find by bisection the `a` at which the users' expit(score + a) add up as expected."""
+    users, odds = histogram
+    scores = np.log(np.divide(odds, users, out=np.ones_like(odds), where=users > 0))
     low, high = np.full(len(expected), -100.0), np.full(len(expected), 100.0)
     for _ in range(50):
         middle = (low + high) / 2

@@ -8,11 +8,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import softmax
 
-from spark_hashtags.forecast.forecaster import T, total
+from spark_hashtags.forecast.forecaster import Habit, T, total
 from spark_hashtags.forecast.hazard import negative_binomial
-from spark_hashtags.forecast.hazard.logistic import RegressionData, intercepts, regress
+from spark_hashtags.forecast.hazard.logistic import RegressionData, intercepts, regress, score_histogram
 from spark_hashtags.forecast.hazard.panel import HazardPanel, OriginContext, Sample
-from spark_hashtags.forecast.hazard.priors import PRIORS, SHAPE
+from spark_hashtags.forecast.hazard.priors import SHAPE, Priors, built_in_priors
+from spark_hashtags.forecast.hazard.reach import bins_a_newcomer
 from spark_hashtags.forecast.hazard.seasons import Seasonality
 from spark_hashtags.forecast.hazard.volume import ArchiveSeasonality, PosterCounts, VolumeFeatures, volume_features
 from spark_hashtags.forecast.hcwmf.settings import Matrix
@@ -54,26 +55,27 @@ class TrainingExample(NamedTuple):
 
     volume: VolumeFeatures
     followed: Matrix  # POSTER_GROUPS x bins
+    distinct: Matrix  # POSTER_GROUPS: the distinct users among those
     who: RegressionData
 
-    @property
-    def weight(self) -> float:
+    def weight(self, shock_ratio: float = _SHOCK_RATIO) -> float:
         """Down-weight a day with far more posters than usual.
 
-        No history foretells such a shock, and it would drown all the other examples.
+        No history foretells such a shock, and it would drown all the other examples. It is also why the hashtag was
+        chosen, so a run's own examples hold more shocks than will follow.
         """
         ordinary = self.volume.usual[: self.followed.shape[1]].sum() + 2
-        return min(1.0, _SHOCK_RATIO * ordinary / max(1, self.followed.sum())) ** 2
+        return min(1.0, shock_ratio * ordinary / max(1, self.followed.sum())) ** 2
 
     def cases(self, regression: str, coefficients: Mapping[str, Matrix]) -> RegressionData:
-        """Return this example's data for one of the regressions in PRIORS, given those fitted before it."""
+        """Return this example's data for one of the regressions, given those fitted before it."""
         if regression == "who":
-            return self.who.times(self.weight)
+            return self.who
         group, part = regression.split("_")
         seen = self.followed[POSTER_GROUPS.index(group)]
         if part == "timing":
-            return self.volume.timing_cases(seen).times(self.weight)
-        return self.volume.size_cases(seen, coefficients[f"{group}_timing"]).times(self.weight)
+            return self.volume.timing_cases(seen)
+        return self.volume.size_cases(seen, coefficients[f"{group}_timing"])
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,8 @@ class HazardForecast:
     intercepts: Matrix  # bins ahead: added to a user's score, it gives the log odds
     returners: Matrix
     newcomers: Matrix
-    shape: float
+    shape: float  # of the negative binomial around each bin's posters
+    distinct_newcomers: float  # over the whole horizon
 
     @property
     def posters(self) -> Matrix:
@@ -108,14 +111,15 @@ def collect_examples(
 
     def count(panel: HazardPanel) -> Iterable[tuple[FitKey, PosterCounts]]:
         for origin in panel.factors if panel.hashtag in training_hashtags else (0,):
-            yield FitKey(panel.hashtag, origin), panel.poster_counts(origin, history, horizon)
+            yield FitKey(panel.hashtag, origin), panel.poster_counts(origin, history, horizon, seasonality.period)
 
     poster_counts = panels.aggregate(count, PosterCounts.plus)
     seasonalities = {
         o: ArchiveSeasonality.of(archive[: len(archive) - o][-history:], seasonality, horizon) for o in settings.origins
     }
     volumes = {
-        key: volume_features(counts, seasonalities[key.origin], seasonality) for key, counts in poster_counts.items()
+        key: volume_features(counts, seasonalities[key.origin], seasonality, horizon)
+        for key, counts in poster_counts.items()
     }
     contexts = {
         key: OriginContext(key.origin, counts.posters, min(key.origin, horizon, _TRAINING_BINS), seasonality)
@@ -130,7 +134,10 @@ def collect_examples(
 
     examples: dict[str, list[TrainingExample]] = {tag: [] for tag in hashtags}
     for key, samples in sorted(panels.aggregate(draw, list.__add__).items()):
-        examples[key.hashtag].append(TrainingExample(volumes[key], poster_counts[key].followed, _who_cases(samples)))
+        counts = poster_counts[key]
+        examples[key.hashtag].append(
+            TrainingExample(volumes[key], counts.followed, counts.distinct, _who_cases(samples))
+        )
     return {tag: (poster_counts[FitKey(tag, 0)], volumes[FitKey(tag, 0)]) for tag in hashtags}, examples
 
 
@@ -146,14 +153,19 @@ def _who_cases(samples: Sequence[Sample]) -> RegressionData:
 
 
 def learn(
-    examples: Sequence[TrainingExample], pooled: Mapping[str, Matrix] | None = None, without: Collection[str] = ()
+    examples: Sequence[TrainingExample],
+    priors: Priors,
+    pooled: Mapping[str, Matrix] | None = None,
+    without: Collection[str] = (),
 ) -> dict[str, Matrix]:
     """Fit every regression: for the whole archive, around the priors, or for one hashtag, around `pooled`."""
     found: dict[str, Matrix] = {}
-    for name, prior in PRIORS.items():
+    for name, prior in priors.items():
         mean, scale = (pooled[name], _OWN_SPREAD) if pooled else (prior.mean, 1)
         found[name] = regress(
-            [example.cases(name, found) for example in examples], mean, scale * prior.spreads(without)
+            [example.cases(name, found).times(example.weight()) for example in examples],
+            mean,
+            scale * prior.spreads(without),
         )
     return found
 
@@ -171,7 +183,7 @@ def _shape(
     for example in examples:
         seen = example.followed.sum(0)
         mean = expected(example.volume, coefficients).sum(0)[: len(seen)]
-        weight = example.weight * min(1, _BINS_AN_ORIGIN / len(seen))
+        weight = example.weight() * min(1, _BINS_AN_ORIGIN / len(seen))
         log_posterior += weight * negative_binomial.log_probability(seen, mean, shapes).sum(1)
     return float(usual * np.exp(softmax(log_posterior) @ _SHAPE_STEPS))
 
@@ -183,6 +195,7 @@ def forecast_hazard(
     settings: ForecastSettings,
     seed: int = 0,
     without: Collection[str] = (),
+    priors: Priors | None = None,
 ) -> dict[str, HazardForecast]:
     """Train the model, and forecast each of `hashtags`, which come most active first.
 
@@ -190,9 +203,10 @@ def forecast_hazard(
     """
     now, examples = collect_examples(panels, hashtags, archive, settings, seed)
     every = [example for own in examples.values() for example in own]
-    pooled = learn(every, without=without)
+    priors = priors or built_in_priors(settings.bin_seconds)
+    pooled = learn(every, priors, without=without)
     pooled_shape = _shape(every, pooled, SHAPE, _SHAPE_SPREAD)
-    coefficients = {tag: learn(examples[tag], pooled, without) for tag in hashtags}
+    coefficients = {tag: learn(examples[tag], priors, pooled, without) for tag in hashtags}
     seasonality = Seasonality(settings.bin_seconds)
     contexts = {
         tag: OriginContext(0, counts.posters, settings.horizon, seasonality) for tag, (counts, _) in now.items()
@@ -205,11 +219,28 @@ def forecast_hazard(
         )
 
     forecasts = {}
-    for (tag, _), (users, odds) in panels.aggregate(histogram, operator.add).items():
+    for (tag, _), scores in panels.aggregate(histogram, operator.add).items():
         returners, newcomers = expected(now[tag][1], coefficients[tag])
-        returners = np.minimum(returners, users.sum(0) * (1 - 0.5 / (1 + np.count_nonzero(contexts[tag].posters))))
-        scores = np.log(np.divide(odds, users, out=np.ones_like(odds), where=users > 0))
+        returners = np.minimum(returners, scores[0].sum(0) * (1 - 0.5 / (1 + np.count_nonzero(contexts[tag].posters))))
         shape = _shape(examples[tag], pooled, pooled_shape, _SHAPE_SPREAD * _OWN_SPREAD)
-        shift = intercepts(scores, users, returners)
-        forecasts[tag] = HazardForecast(contexts[tag], coefficients[tag], shift, returners, newcomers, shape)
+        repeats = bins_a_newcomer(
+            [one.followed[1].sum() for one in examples[tag]],
+            [one.distinct[1] for one in examples[tag]],
+            settings.horizon,
+        )
+        shift, distinct = intercepts(scores, returners), newcomers.sum() / repeats
+        forecasts[tag] = HazardForecast(contexts[tag], coefficients[tag], shift, returners, newcomers, shape, distinct)
     return {tag: forecasts[tag] for tag in hashtags}
+
+
+def habit_intercepts(
+    panels: Panels, habits: Mapping[str, Habit], forecasts: Mapping[str, HazardForecast]
+) -> dict[str, Matrix]:
+    """Return what to add to hCWMF's logits in each bin, so that its users add up to the expected returners."""
+
+    def histogram(panel: HazardPanel) -> Iterable[tuple[FitKey, Matrix]]:
+        U, row_of, _ = panel.factors[0]
+        yield FitKey(panel.hashtag, 0), score_histogram(habits[panel.hashtag].logit(U)[row_of[row_of >= 0], None])
+
+    found = panels.aggregate(histogram, operator.add)
+    return {tag: intercepts(scores, forecasts[tag].returners) for (tag, _), scores in found.items()}

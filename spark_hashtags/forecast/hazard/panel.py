@@ -10,13 +10,17 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_hashtags.forecast.activity import BinnedUses, Indices
+from spark_hashtags.forecast.hazard.logistic import score_histogram
 from spark_hashtags.forecast.hazard.seasons import Seasonality, decay
 from spark_hashtags.forecast.hazard.volume import Features, PosterCounts
 from spark_hashtags.forecast.hcwmf.settings import Matrix
 
+WHO_FEATURES = (
+    *("habit", "devotion", "posts", "once", "depth", "original", "factor_habit"),
+    *("just_posted", "excited", "own_hours", "factor_hours"),
+)
 _CELLS_AT_ONCE = 500_000
 _EXCITEMENT_RATE = 3  # a post's immediate effect falls by e in a third of a bin
-_LEVELS, _LOWEST, _LEVEL_WIDTH = 48, -8, 0.5
 
 
 class Factors(NamedTuple):
@@ -61,13 +65,22 @@ class HazardPanel:
         data = np.ones(inside.sum()) if values is None else values[inside].astype(float)
         return sp.csr_array((data, (user[inside], column[inside] - first)), (len(self.user_ids), stop - first))
 
-    def poster_counts(self, origin: int, history: int, horizon: int) -> PosterCounts:
+    def poster_counts(self, origin: int, history: int, horizon: int, period: int) -> PosterCounts:
         end = self.span - origin
         posts, future = self._matrix(end - history, end), self._matrix(end, end + min(origin, horizon)).sign()
         active, bins = posts.sign(), np.diff(posts.indptr)
         arrivals = np.bincount(posts.indices[posts.indptr[:-1][bins > 0]], minlength=history).astype(float)
-        followed = np.array([bins > 0, bins == 0], float) @ future
-        return PosterCounts(active.sum(0), posts.sum(0), arrivals, np.clip(bins - 1, 0, 8) / 4 @ active, followed)
+        regulars, lately = np.clip(bins - 1, 0, 8) / 4 @ active, posts @ (np.arange(history) >= history - period)
+        groups = np.array([bins > 0, bins == 0], float)
+        return PosterCounts(
+            active.sum(0),
+            posts.sum(0),
+            arrivals,
+            regulars,
+            np.array([(lately > 0).sum(), (lately >= 3).sum()], float),
+            groups @ future,
+            groups @ (np.diff(future.indptr) > 0),
+        )
 
     def sample(self, context: OriginContext, users: float, seed: int) -> Sample:
         """Draw this panel's part of a sample of about `users`, by a hash of the id. Busy users are likelier."""
@@ -94,13 +107,9 @@ class HazardPanel:
             yield batch, sum((weight * values for weight, values in terms), np.zeros((len(batch), context.horizon)))
 
     def score_histogram(self, context: OriginContext, coefficients: Matrix) -> Matrix:
-        """Count the users at each level of score, and sum their odds. Shape (2, levels, horizon)."""
-        histogram = np.zeros((2, _LEVELS * context.horizon))
-        for _, scores in self.scores(context, coefficients):
-            level = np.clip((scores - _LOWEST) / _LEVEL_WIDTH, 0, _LEVELS - 1).astype(np.intp)
-            cell = (level * context.horizon + np.arange(context.horizon)).ravel()
-            histogram += [np.bincount(cell, weights, histogram.shape[1]) for weights in (None, np.exp(scores).ravel())]
-        return histogram.reshape(2, _LEVELS, context.horizon)
+        """Return the histogram of all users' scores. Shape (2, levels, horizon)."""
+        empty = score_histogram(np.zeros((0, context.horizon)))
+        return sum((score_histogram(scores) for _, scores in self.scores(context, coefficients)), empty)
 
     def _features(self, context: OriginContext, batches: list[Indices]) -> Iterator[tuple[Indices, Features]]:
         """Yield each batch with its features, which have shape (batch, horizon) or (batch, 1)."""

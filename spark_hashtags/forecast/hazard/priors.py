@@ -1,20 +1,34 @@
-"""The priors of the hazard model's coefficients. benchmarks/hazard_priors.py fits the means."""
+"""The priors of the hazard model's coefficients. benchmarks/hazard_priors.py fits the means, in `prior_means.toml`."""
 
-from collections.abc import Collection
+import tomllib
+from collections.abc import Collection, Mapping
+from functools import cache
+from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
 
+from spark_hashtags.forecast.carry import DAY
 from spark_hashtags.forecast.hcwmf.settings import Matrix
 
-FROM_FACTORS = ("factor_habit", "factor_hours")
+FROM_FACTORS = ("factor_habit", "factor_hours")  # they have no weight until an archive gives them some
+SHAPE = 1.2  # of the negative binomial that gives the intervals
+# Of an archive's coefficients about the means. They are learned in this order: a size is fitted given its timing.
+SPREADS = {
+    "who": 0.07,
+    "returners_timing": 0.05,
+    "returners_size": 0.04,
+    "newcomers_timing": 0.05,
+    "newcomers_size": 0.04,
+}
+Means = Mapping[str, Mapping[str, float]]  # by regression, in the order of its features
 
 
 class GaussianPrior(NamedTuple):
     """Independent normal priors on one regression's coefficients, with `spread` as their standard deviation."""
 
-    means: dict[str, float]  # in the order of the features
-    spread: float  # of an archive's coefficients about these means
+    means: Mapping[str, float]
+    spread: float
 
     @property
     def mean(self) -> Matrix:
@@ -25,55 +39,18 @@ class GaussianPrior(NamedTuple):
         return np.array([0.0 if name in fixed else self.spread for name in self.means])
 
 
-# Learned in this order: a size is fitted given its timing. The factors have no weight until an archive gives them some.
-PRIORS = {
-    "who": GaussianPrior(
-        {
-            "habit": 0.75,
-            "devotion": 0.11,
-            "posts": 0.11,
-            "once": -0.73,
-            "depth": 0.56,
-            "original": 0.49,
-            "factor_habit": 0.0,
-            "just_posted": 0.4,
-            "excited": 0.47,
-            "own_hours": 0.42,
-            "factor_hours": 0.0,
-        },
-        0.15,
-    ),
-    "returners_timing": GaussianPrior(
-        {
-            "own_rhythm": -0.24,
-            "regulars_rhythm": 0.94,
-            "archive_rhythm": 0.38,
-            "weekday": 0.49,
-            "fading": -0.57,
-            "burst_fading": -0.44,
-            "surge": -0.01,
-            "last_bin": 0.15,
-        },
-        0.15,
-    ),
-    "returners_size": GaussianPrior(
-        {"constant": 0.0, "burst": -0.12, "lull": -0.32, "surge": 1.11, "returning": 0.87, "arriving": -0.06}, 0.1
-    ),
-    "newcomers_timing": GaussianPrior(
-        {
-            "own_rhythm": 0.03,
-            "regulars_rhythm": 0.6,
-            "archive_rhythm": 0.24,
-            "weekday": 0.33,
-            "fading": 0.48,
-            "burst_fading": -0.83,
-            "surge": -0.03,
-            "last_bin": 0.2,
-        },
-        0.15,
-    ),
-    "newcomers_size": GaussianPrior(
-        {"constant": -0.55, "burst": -0.19, "lull": -0.43, "surge": 1.33, "returning": -0.29, "arriving": 0.8}, 0.1
-    ),
-}
-SHAPE = 1.2  # of the negative binomial that gives the intervals
+Priors = Mapping[str, GaussianPrior]
+
+
+def grid_of(bin_seconds: int) -> str:
+    """There is one set of means for bins of under a day, and one for longer bins."""
+    return "hours" if bin_seconds < DAY else "days"
+
+
+def priors_from(means: Means) -> Priors:
+    return {name: GaussianPrior(means[name], spread) for name, spread in SPREADS.items()}
+
+
+@cache
+def built_in_priors(bin_seconds: int) -> Priors:
+    return priors_from(tomllib.loads((files(__package__) / "prior_means.toml").read_text())[grid_of(bin_seconds)])

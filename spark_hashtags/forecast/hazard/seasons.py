@@ -10,6 +10,7 @@ from spark_hashtags.forecast.hcwmf.settings import Matrix
 _MEMORY = 3  # half-life of a rhythm, in cycles
 _UNSEEN_WEIGHT = 0.1  # in bins: a time that was never observed is taken to be average
 _FLOOR = 0.03
+_LONGEST_PERIOD = 288
 
 
 def decay(bins: int, half_life: float) -> Matrix:
@@ -26,6 +27,11 @@ class Seasonality(NamedTuple):
     def cycle(self) -> float:
         """The length of the cycle, in bins."""
         return max(1, (DAY if self.bin_seconds < DAY else WEEK) / self.bin_seconds)
+
+    @property
+    def period(self) -> int:
+        """The cycle in whole bins, or the first part of it if the bins are very short."""
+        return min(round(self.cycle), _LONGEST_PERIOD)
 
     def nearness(self, lag: Matrix, width: float) -> Matrix:
         """Apply a periodic Gaussian kernel, which is 1 at a lag of whole cycles.

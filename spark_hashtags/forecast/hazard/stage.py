@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -15,11 +16,15 @@ from spark_hashtags.forecast.blocking import ShardUsers
 from spark_hashtags.forecast.forecaster import Fit, T
 from spark_hashtags.forecast.hazard.model import HazardForecast, LocalPanels, forecast_hazard
 from spark_hashtags.forecast.hazard.panel import Factors, HazardPanel
+from spark_hashtags.forecast.hazard.reach import Reach, chance_at_all
 from spark_hashtags.forecast.hcwmf.settings import Matrix
 from spark_hashtags.forecast.settings import ForecastSettings
 from spark_hashtags.forecast.shard import FitKey, Shard
 from spark_hashtags.runtime.arrow import list_array
 from spark_hashtags.runtime.blocks import Blocks
+from spark_hashtags.runtime.scratch import checkpoint
+
+_USERS = "hashtag string, user_id string, chances array<double>, at_all double, expected_bins double"
 
 
 def bin_factors(fits: Mapping[FitKey, Fit]) -> dict[FitKey, Matrix]:
@@ -51,19 +56,29 @@ class BlockPanels:
 
 @dataclass(frozen=True)
 class Hazards:
-    """The hazard model's forecasts of all hashtags, and its probability for each user and bin."""
+    """The hazard model's forecasts of all hashtags and users."""
 
     hashtags: Mapping[str, HazardForecast]
-    cells: DataFrame  # hashtag, user_id, offset, probability
+    users: DataFrame  # _USERS
+
+    @property
+    def cells(self) -> DataFrame:
+        """(hashtag, user_id, offset, probability)"""
+        return self.users.select("hashtag", "user_id", F.posexplode("chances").alias("offset", "probability"))
 
     def totals(self) -> dict[str, pa.Array]:
         """Return the columns of `forecast_totals`, with a row for each hashtag and bin ahead."""
         rows = [(one.posters, one.newcomers, one.quantile(0.1), one.quantile(0.9)) for one in self.hashtags.values()]
         return dict(zip(("posters", "newcomers", "low", "high"), map(pa.array, np.hstack(rows)), strict=True))
 
+    @cached_property
+    def reach(self) -> dict[str, Reach]:
+        returners = {row[0]: row[1] for row in self.users.groupBy("hashtag").agg(F.sum("at_all")).collect()}
+        return {tag: Reach.of(returners[tag], one.distinct_newcomers, one.shape) for tag, one in self.hashtags.items()}
+
 
 def hazards(
-    panels: Sequence[Blocks[list[HazardPanel]]],
+    panels: BlockPanels,
     uses: DataFrame,
     hashtags: Sequence[str],
     settings: ForecastSettings,
@@ -73,17 +88,21 @@ def hazards(
     """Fit the model and score every user. `uses` are those of every hashtag, not only of the ones to forecast."""
     counted, archive = uses.groupBy("bin").count().toArrow(), np.zeros(settings.span)
     archive[counted["bin"].to_numpy()] = counted["count"].to_numpy()
-    forecasts = forecast_hazard(BlockPanels(panels), hashtags, archive, settings, seed, without)
+    forecasts = forecast_hazard(panels, hashtags, archive, settings, seed, without)
 
     def rows(block: list[HazardPanel]) -> Iterator[pa.RecordBatch]:
         for panel in block:
             one = forecasts[panel.hashtag]
             for users, scores in panel.scores(one.context, one.coefficients["who"]):
-                chances = list_array(expit(scores + one.intercepts))
-                columns = [pa.repeat(panel.hashtag, len(users)), panel.user_ids.take(users), chances]
-                yield pa.record_batch(columns, ["hashtag", "user_id", "chances"])
+                chances = expit(scores + one.intercepts)
+                yield pa.record_batch(
+                    {
+                        "hashtag": pa.repeat(panel.hashtag, len(users)),
+                        "user_id": panel.user_ids.take(users),
+                        "chances": list_array(chances),
+                        "at_all": chance_at_all(chances),
+                        "expected_bins": chances.sum(1),
+                    }
+                )
 
-    users = union([blocks.to_frame(rows, "hashtag string, user_id string, chances array<double>") for blocks in panels])
-    return Hazards(
-        forecasts, users.select("hashtag", "user_id", F.posexplode("chances").alias("offset", "probability"))
-    )
+    return Hazards(forecasts, checkpoint(union([blocks.to_frame(rows, _USERS) for blocks in panels.sets])))

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
+from numpy.typing import ArrayLike
 
+from spark_hashtags.forecast.carry import DAY
 from spark_hashtags.forecast.hazard.logistic import RegressionData
 from spark_hashtags.forecast.hazard.seasons import Seasonality, decay
 from spark_hashtags.forecast.hcwmf.settings import Matrix
@@ -13,7 +14,7 @@ from spark_hashtags.forecast.hcwmf.settings import Matrix
 Features = Mapping[str, Matrix]
 
 # Negative binomial shapes. However large a count is, it weighs no more than this many single posts.
-_BIN_SHAPE, _TOTAL_SHAPE = 3.0, 2.0
+_BIN_SHAPE, _TOTAL_SHAPE = 10.0, 4.0
 
 
 class PosterCounts(NamedTuple):
@@ -23,7 +24,9 @@ class PosterCounts(NamedTuple):
     posts: Matrix
     arrivals: Matrix  # those whose first post of the history it is
     regulars: Matrix  # posters, weighted by how often they came back
+    last_period: Matrix  # 2: its users, and those of them with 3 posts or more
     followed: Matrix  # 2 x bins known after the origin: posters from the history, and newcomers
+    distinct: Matrix  # 2: the same over those bins together
 
     def plus(self, other: "PosterCounts") -> "PosterCounts":
         return PosterCounts._make(mine + theirs for mine, theirs in zip(self, other, strict=True))
@@ -38,22 +41,31 @@ class ArchiveSeasonality(NamedTuple):
 
     @classmethod
     def of(cls, uses: Matrix, seasonality: Seasonality, horizon: int) -> "ArchiveSeasonality":
-        bins, weekday = len(uses), seasonality.weekday(uses, -len(uses), horizon)
+        bins, horizon = len(uses), max(horizon, seasonality.period)
+        weekday = seasonality.weekday(uses, -bins, horizon)
         past = seasonality.rhythm(uses, 1, -bins, 0) * np.exp(weekday[:bins])
         return cls(past, np.log(seasonality.rhythm(uses, 0.5, 0, horizon)), weekday[bins:])
 
 
 class VolumeFeatures(NamedTuple):
-    """The inputs of the model log posters in a bin = log level + size . gamma + timing . beta."""
+    """The inputs of the model: posters in a bin = level x exp(size . gamma) x exp(timing . beta) / Z.
+
+    Z makes the last factor average 1 over the coming period, so the timing moves posters but adds none.
+    """
 
     level: float
-    usual: Matrix  # the level times the rhythm, with nothing learned
+    usual: Matrix  # the level times the rhythm, with nothing learned. Shape (horizon,)
     size: Features  # one value each
-    timing: Features  # a value for each bin ahead
+    timing: Features  # a value for each bin of the horizon, or of the period if that is longer
+    period: int
+
+    def _log_shares(self, timing: Matrix) -> Matrix:
+        logits = _columns(self.timing) @ timing
+        return logits - np.log(np.exp(logits[: self.period]).mean())
 
     def expected(self, size: Matrix, timing: Matrix) -> Matrix:
         """Return the expected posters, given the coefficients gamma and beta. Shape (horizon,)."""
-        return self.level * np.exp(_columns(self.size) @ size + _columns(self.timing) @ timing)
+        return self.level * np.exp(_columns(self.size) @ size + self._log_shares(timing)[: len(self.usual)])
 
     def timing_cases(self, seen: Matrix) -> RegressionData:
         """Return the regression data for how the `seen` posters spread over the bins, given their total."""
@@ -64,7 +76,7 @@ class VolumeFeatures(NamedTuple):
 
     def size_cases(self, seen: Matrix, timing: Matrix) -> RegressionData:
         """Return the regression data for the total of the `seen` posters, given the timing's coefficients."""
-        offset = np.log(self.level) + logsumexp(_columns(self.timing)[: len(seen)] @ timing, keepdims=True)
+        offset = np.log(self.level * np.exp(self._log_shares(timing)[: len(seen)]).sum(keepdims=True))
         return RegressionData.counts(_columns(self.size), offset, seen.sum(keepdims=True), _TOTAL_SHAPE)
 
 
@@ -72,38 +84,74 @@ def _columns(features: Features) -> Matrix:
     return np.column_stack(list(features.values()))
 
 
-def volume_features(counts: PosterCounts, archive: ArchiveSeasonality, seasonality: Seasonality) -> VolumeFeatures:
+def live_share(counts: PosterCounts, seasonality: Seasonality, burst: float) -> float:
+    """Return how far this is a live event, from 0 to 1: a burst whose users post again and again within a day.
+
+    Such a crowd comes back the next morning, where one that reacted to news does not.
+    """
+    if seasonality.bin_seconds >= DAY or len(counts.posters) < 3 * seasonality.cycle:
+        return 0.0
+    present, repeaters = counts.last_period
+    return float(np.clip((repeaters / (present + 10) - 0.05) / 0.08, 0, 1) * np.clip(2 * burst, 0, 1))
+
+
+def volume_features(
+    counts: PosterCounts, archive: ArchiveSeasonality, seasonality: Seasonality, horizon: int
+) -> VolumeFeatures:
     """Compute one hashtag's features at one origin."""
-    bins, horizon = len(counts.posters), len(archive.daily)
-    lead, day = np.arange(horizon), decay(bins, 24)
-    level = float((day @ counts.posters + 0.25) / (day @ archive.past))  # posters in an average bin of late
+    posters, bins, ahead, period = counts.posters, len(counts.posters), len(archive.daily), seasonality.period
+    lead, day = np.arange(ahead), decay(bins, 24)
+    smooth = float((day @ posters + 0.25) / (day @ archive.past))  # posters in an average bin of late
 
     def beside_level(half_life: float) -> float:
         weights = decay(bins, half_life)
-        return float(np.log((weights @ counts.posters + 1) / (level * (weights @ archive.past) + 1)))
+        return float(np.log((weights @ posters + 1) / (smooth * (weights @ archive.past) + 1)))
 
     def share(series: Matrix) -> float:
-        return float(np.log((day @ series + 1) / (day @ counts.posters + 2)))
+        return float(np.log((day @ series + 1) / (day @ posters + 2)))
 
-    burst, surge = -beside_level(168), beside_level(4)
-    own = seasonality.rhythm(counts.posts, 0.5, 0, horizon)
-    usual = level * seasonality.rhythm(counts.posters, 1, 0, horizon)
+    def in_period(back: int, series: Matrix = posters) -> float:
+        return float(series[::-1][back * period :][:period].sum())
+
+    burst, surge, latest = max(-beside_level(168), 0), beside_level(4), beside_level(1.5)
+    live = live_share(counts, seasonality, burst)
+    level = smooth ** (1 - live) * ((in_period(0) + 0.25) / period) ** live
+    usual = level * seasonality.rhythm(posters, 1, 0, ahead)
     size = {
         "constant": 1.0,
-        "burst": max(burst, 0),
-        "lull": max(-burst, 0),
+        "burst": burst,
+        "lull": max(beside_level(168), 0),
         "surge": surge,
-        "returning": share(counts.posters - counts.arrivals),
+        "latest": latest,
+        "returning": share(posters - counts.arrivals),
         "arriving": share(counts.arrivals),
+        "regulars": share(counts.regulars),
+        "weekday": float(np.log(np.exp(archive.weekday[:period]).mean())),
     }
+    regulars_rhythm = np.log(seasonality.rhythm(counts.regulars + posters / 10, 1.5, 0, ahead))
     timing = {
-        "own_rhythm": np.log(own),
-        "regulars_rhythm": np.log(seasonality.rhythm(counts.regulars + counts.posters / 10, 1.5, 0, horizon)),
+        "own_rhythm": np.log(seasonality.rhythm(counts.posts, 0.5, 0, ahead)),
+        "regulars_rhythm": regulars_rhythm,
         "archive_rhythm": archive.daily,
         "weekday": archive.weekday,
         "fading": np.log1p(lead / 24),
-        "burst_fading": np.log1p(lead / 24) * max(burst, 0),
+        "burst_fading": np.log1p(lead / 24) * burst,
         "surge": surge * np.exp(-lead / 12),
-        "last_bin": np.log((counts.posters[-1] + 1) / (usual + 1)) * np.exp(-lead / 2),
+        "latest": latest * np.exp(-lead / 3),
+        "last_bin": np.log((posters[-1] + 1) / (usual + 1)) * np.exp(-lead / 2),
     }
-    return VolumeFeatures(level, usual, {name: np.array([value]) for name, value in size.items()}, timing)
+    live_size = {
+        "live": 1.0,
+        "live_age": float(np.log((in_period(2) + 3) / (in_period(0) + 3))),
+        "live_arriving": float(np.log((in_period(0, counts.arrivals) + 3) / (in_period(0) + 3))),
+    }
+    live_timing = {f"live_{name}": timing[name] for name in ("own_rhythm", "regulars_rhythm", "fading", "last_bin")}
+    return VolumeFeatures(
+        level, usual[:horizon], _mixed(size, live_size, live), _mixed(timing, live_timing, live), period
+    )
+
+
+def _mixed(ordinary: Mapping[str, ArrayLike], event: Mapping[str, ArrayLike], live: float) -> Features:
+    """Weigh the features of an ordinary hashtag by 1 - live, and those of a live event by live."""
+    parts = ((ordinary, 1 - live), (event, live))
+    return {name: weight * np.atleast_1d(values) for features, weight in parts for name, values in features.items()}

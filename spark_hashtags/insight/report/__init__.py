@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from spark_hashtags.insight.report import hashtags, load, studies, trends, users
+from spark_hashtags.insight.report import hashtags, load, outlook, studies, trends, users
 from spark_hashtags.insight.report.stored import Record, Stored
 from spark_hashtags.version import __version__
 
@@ -14,6 +14,7 @@ def gather(stored: Stored, wanted: Sequence[str], progress: Callable[[str], None
     content["load"] = load.section(stored)
     progress("trends")
     content["trends"] = trends.section(stored)
+    content["outlook"] = outlook.section(stored)
     progress("hashtags")
     content["hashtags"] = hashtags.section(stored, wanted, content["trends"])
     progress("users")

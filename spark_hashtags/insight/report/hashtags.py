@@ -72,16 +72,22 @@ def users_named(pages: list[Record]) -> set[str]:
 
 
 def most_used(stored: Stored, wanted: Sequence[str]) -> list[str]:
-    """The `wanted` hashtags, which must exist, and then those with the most users in the last year."""
+    """The `wanted` hashtags that exist, and then those with the most users in the last year."""
     weeks = stored.newest(SPREAD_WEEKS)
     recent = F.when(F.col("week") >= F.lit((stored.as_of - _RECENT).date()), F.col("users")).otherwise(0)
     ranked = weeks.groupBy("hashtag").agg(F.sum(recent).alias("recent"), F.sum("posts").alias("posts"))
     ranked = ranked.orderBy(~F.col("hashtag").isin(*wanted), F.desc("recent"), F.desc("posts"), "hashtag")
-    popular = [row.hashtag for row in ranked.limit(_SUGGESTION_POOL).collect()]
-    for hashtag in wanted:
-        if hashtag not in popular:
-            raise UserError(f"No post before the cutoff has the hashtag #{hashtag}.{suggest(hashtag, popular, '#')}")
-    return popular
+    return [row.hashtag for row in ranked.limit(_SUGGESTION_POOL).collect()]
+
+
+def unknown_hashtags(stored: Stored, wanted: Sequence[str]) -> list[str]:
+    """Return a warning for each `wanted` hashtag that no post has. If that is all of them, raise it."""
+    popular = most_used(stored, wanted) if wanted else []
+    unknown = [tag for tag in wanted if tag not in popular]
+    warnings = [f"No post before the cutoff has the hashtag #{tag}.{suggest(tag, popular, '#')}" for tag in unknown]
+    if unknown and len(unknown) == len(wanted):
+        raise UserError(warnings[0])
+    return warnings
 
 
 def _leading(stored: Stored, wanted: Sequence[str], trends: Record) -> list[str]:
@@ -91,8 +97,8 @@ def _leading(stored: Stored, wanted: Sequence[str], trends: Record) -> list[str]
     spikes = sorted((row for row in rows if (row["score"] or 0) >= trends["spike"]), key=lambda row: -row["score"])
     news = list(dict.fromkeys(row["hashtag"] for row in spikes if not row["seasonal"]))[:_TRENDS]
     known = set(popular)  # a forecast outlives the posts that it was made from, if they are deleted
-    forecast = [hashtag for hashtag in forecasts.leading(stored) if hashtag in known]
-    return list(dict.fromkeys([*wanted, *forecast, *news, *popular]))[:MAX_PAGES]
+    first = [hashtag for hashtag in (*wanted, *forecasts.leading(stored)) if hashtag in known]
+    return list(dict.fromkeys([*first, *news, *popular]))[:MAX_PAGES]
 
 
 def _first_adopters(stored: Stored, spread: DataFrame) -> DataFrame:

@@ -11,12 +11,19 @@ from spark_hashtags.warehouse.tables.evaluate import METRICS
 from spark_hashtags.warehouse.tables.forecast import FORECASTS
 from spark_hashtags.warehouse.tables.ingest import REJECTS, SOURCE_FILES
 from spark_hashtags.warehouse.tables.insight import SPREAD
+from spark_hashtags.warehouse.tables.outlook import OUTLOOK
 from spark_hashtags.warehouse.tables.recommend import RECOMMENDATIONS
 
 _MOST_BINS = 1_000
 _LISTED = 6
 _COUNTS = ("records", "posts", "duplicates", "notices", "rejects")
-_RESULTS = {"train-hcwmf": FORECASTS, "dimensions": USER_WEEKS, "recommend": RECOMMENDATIONS, "evaluate": METRICS}
+_RESULTS = {
+    "outlook": OUTLOOK,
+    "train-hcwmf": FORECASTS,
+    "dimensions": USER_WEEKS,
+    "recommend": RECOMMENDATIONS,
+    "evaluate": METRICS,
+}
 _DEMO_FILE = r"/synthetic-\d{5}\.jsonl\.gz$"
 
 

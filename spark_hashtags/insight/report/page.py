@@ -10,7 +10,7 @@ import orjson
 from spark_hashtags.insight.report.stored import Record, clipped
 
 _MARK = b'<meta name="generator" content="spark-hashtags">'
-_SCRIPTS = ("dom", "time", "charts", "load", "trends", "hashtags", "users", "catalogue", "studies", "main")
+_SCRIPTS = ("dom", "time", "charts", "load", "trends", "outlook", "hashtags", "users", "catalogue", "studies", "main")
 
 
 def render(content: Record) -> str:

@@ -47,7 +47,6 @@ class Ranker(Model[RankerState | Popularity]):
 
     def prepare(self, snapshot: Snapshot, request: Request) -> None:
         stored = None if request.refit else _stored_ranker(snapshot)
-        item_indices(snapshot, request.audience)
         RankerTraining.of(snapshot, stored)
 
     def extra_rows(self, snapshot: Snapshot, request: Request) -> dict[Table, DataFrame]:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from spark_hashtags.common.forest import Forest
 from spark_hashtags.recommend.ranker.features import FeatureBuilder
-from spark_hashtags.recommend.ranker.forest import Forest
 from spark_hashtags.recommend.ranker.history import Span
 from spark_hashtags.recommend.ranker.plan import TrainingPlan
 

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.common.columns import key
 from spark_hashtags.common.text_rules import normalise_hashtag
-from spark_hashtags.errors import UserError, suggest
+from spark_hashtags.errors import suggest
 from spark_hashtags.recommend import lists
 from spark_hashtags.recommend.models.popularity import Popularity, fit_popularity
 from spark_hashtags.recommend.ranker.serving import AUDIENCE, Audiences, BlockRanker, RankerState
@@ -24,19 +24,18 @@ _SUGGESTIONS = 5_000
 
 
 def item_indices(snapshot: Snapshot, typed: Sequence[str]) -> list[int]:
-    """Look up hashtags, as people type them, in the vocabulary. An unknown one raises a UserError."""
+    """Look up hashtags, as people type them, in the vocabulary. An unknown one is left out, with a note."""
     names = snapshot.vocabulary.names
     words = (word for text in typed for word in text.replace(",", " ").split())
     hashtags = [hashtag for word in words if (hashtag := normalise_hashtag(word))]
-    items = [names.index(hashtag).as_py() for hashtag in hashtags]
-    if -1 in items:
-        hashtag = hashtags[items.index(-1)]
+    items = {hashtag: names.index(hashtag).as_py() for hashtag in hashtags}
+    for hashtag in (hashtag for hashtag, item in items.items() if item < 0):
         hint = suggest(hashtag, names[:_SUGGESTIONS].to_pylist(), "#")
-        raise UserError(
+        snapshot.note(
             f"#{hashtag} is not among the hashtags posted before {show_time(snapshot.as_of)}, "
             f"so it can have no audience.{hint}"
         )
-    return items
+    return [item for item in items.values() if item >= 0]
 
 
 def lists_and_audiences(snapshot: Snapshot, n: int, named: Sequence[int]) -> tuple[DataFrame, DataFrame] | None:

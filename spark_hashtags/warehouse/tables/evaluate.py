@@ -17,6 +17,7 @@ METRICS = Table(
         Column("low", "double", "Lower end of its 95% interval, if it has one"),
         Column("high", "double", "Upper end of that interval"),
         RUN_ID,
+        Column("cases", "bigint", "The users, hashtags or events that it rests on. Under 5 give no interval"),
     ),
     partition_by=("study", "as_of"),
 )

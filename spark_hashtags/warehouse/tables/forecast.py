@@ -9,6 +9,13 @@ _KEYS = (
 )
 _USER = Column("user_id", "string", "A user who posted the hashtag within the history")
 _BIN_START = Column("bin_start", "timestamp", "Start of the bin; bins are anchored at as_of")
+_HORIZON_END = Column("horizon_end", "timestamp", "End of the last bin")
+_HAZARD = Column("model", "string", "The forecaster: hazard")
+_OF_POSTERS = (
+    Column("newcomers", "double", "Those of them who did not post it within the history"),
+    Column("low", "double", "The 10% quantile of the posters: with high, an 80% interval"),
+    Column("high", "double", "The 90% quantile of the posters"),
+)
 
 FORECASTS = Table(
     "forecasts",
@@ -28,13 +35,40 @@ FORECAST_TOTALS = Table(
     "forecast_totals",
     "How many people will post a hashtag in each coming bin, newcomers included",
     (
-        Column("model", "string", "The forecaster: hazard"),
+        _HAZARD,
         *_KEYS,
         _BIN_START,
         Column("posters", "double", "Expected distinct users who post it in the bin"),
-        Column("newcomers", "double", "Those of them who did not post it within the history"),
-        Column("low", "double", "The 10% quantile of the posters: with high, an 80% interval"),
-        Column("high", "double", "The 90% quantile of the posters"),
+        *_OF_POSTERS,
+        RUN_ID,
+    ),
+    partition_by=("model", "as_of"),
+)
+
+FORECAST_REACH = Table(
+    "forecast_reach",
+    "How many distinct people will post a hashtag over the whole horizon",
+    (
+        _HAZARD,
+        *_KEYS,
+        _HORIZON_END,
+        Column("posters", "double", "Expected distinct users who post it from as_of to horizon_end"),
+        *_OF_POSTERS,
+        RUN_ID,
+    ),
+    partition_by=("model", "as_of"),
+)
+
+FORECAST_USERS = Table(
+    "forecast_users",
+    "The chance that a user posts a hashtag at all within the horizon",
+    (
+        _HAZARD,
+        *_KEYS,
+        _USER,
+        _HORIZON_END,
+        Column("probability", "double", "Chance of at least one such post from as_of to horizon_end"),
+        Column("expected_bins", "double", "Expected number of bins with such a post"),
         RUN_ID,
     ),
     partition_by=("model", "as_of"),

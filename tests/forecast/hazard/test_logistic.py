@@ -3,7 +3,7 @@ import pytest
 import statsmodels.api as sm
 from scipy.special import expit
 
-from spark_hashtags.forecast.hazard.logistic import RegressionData, intercepts, regress
+from spark_hashtags.forecast.hazard.logistic import RegressionData, intercepts, regress, score_histogram
 
 FLAT = np.zeros(2), np.full(2, 1e4)
 
@@ -34,7 +34,6 @@ def test_a_coefficient_without_spread_or_evidence_stays_at_its_prior():
 
 
 def test_intercepts_give_the_expected_numbers():
-    scores, users = np.array([[-3.0, 0], [4, 1]]), np.array([[1000.0, 5], [3, 5]])
-    assert (users * expit(scores + intercepts(scores, users, np.array([1e-4, 9.5])))).sum(0) == pytest.approx(
-        [1e-4, 9.5]
-    )
+    scores, expected = np.random.default_rng(0).normal(0, 2, (1000, 3)), np.array([1e-4, 9.5, 900])
+    found = expit(scores + intercepts(score_histogram(scores), expected))
+    assert found.sum(0) == pytest.approx(expected, rel=0.005)

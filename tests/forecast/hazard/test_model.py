@@ -10,14 +10,15 @@ from spark_hashtags.forecast.blocking import make_shard
 from spark_hashtags.forecast.carry import DAY, HOUR, WEEK
 from spark_hashtags.forecast.forecaster import LocalShards, train
 from spark_hashtags.forecast.hazard.model import LocalPanels, collect_examples, forecast_hazard
-from spark_hashtags.forecast.hazard.panel import OriginContext
-from spark_hashtags.forecast.hazard.priors import FROM_FACTORS, PRIORS
+from spark_hashtags.forecast.hazard.panel import WHO_FEATURES, OriginContext
+from spark_hashtags.forecast.hazard.priors import FROM_FACTORS, built_in_priors
 from spark_hashtags.forecast.hazard.seasons import Seasonality
 from spark_hashtags.forecast.hazard.stage import bin_factors, make_panel
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.settings import ForecastSettings
 
 SETTINGS = ForecastSettings(history=120, horizon=24)
+PRIORS = built_in_priors(HOUR)
 DAILY = np.exp(1.5 * np.cos(np.arange(SETTINGS.span + 24) * np.pi / 12))
 
 
@@ -69,6 +70,15 @@ def test_a_hashtag_that_has_fallen_silent_is_forecast_to_stay_so():
     assert forecast({"tag": X})[0].posters.sum() < 0.03 * rates.sum()
 
 
+def test_a_crowd_that_posts_all_day_is_expected_back_and_one_that_posted_once_is_not():
+    rng, working_hours = np.random.default_rng(0), np.arange(24) // 8 == 1
+    live = np.zeros((100, SETTINGS.span), bool)
+    live[:, -24:] = rng.random((100, 24)) < 0.4 * working_hours
+    news = np.eye(SETTINGS.span, dtype=bool)[np.nonzero(live)[1]]  # the same posts, each by somebody else
+    again, fleeting = (forecast({"tag": X})[0].posters.sum() / live.sum() for X in (live, news))
+    assert 0.7 < again < 2 and fleeting < 0.6 * again
+
+
 def test_a_post_excites_its_author_for_a_while():
     X, _ = steady(2)
     X[:2] = False
@@ -100,7 +110,9 @@ def test_features_come_in_the_order_of_their_priors():
     census, volume = collect_examples(LocalPanels([panel]), ["tag"], X.sum(0) * 1.0, SETTINGS, 0)[0]["tag"]
     ((_, who),) = panel._features(OriginContext(0, census.posters, 24, Seasonality(HOUR)), [np.arange(2)])
     names = {"who": who, "size": volume.size, "timing": volume.timing}
-    assert all(list(prior.means) == list(names[name.split("_")[-1]]) for name, prior in PRIORS.items())
+    assert tuple(who) == WHO_FEATURES
+    for priors in (PRIORS, built_in_priors(DAY)):
+        assert all(list(prior.means) == list(names[name.split("_")[-1]]) for name, prior in priors.items())
 
 
 def test_an_earlier_origin_sees_nothing_that_followed_it():

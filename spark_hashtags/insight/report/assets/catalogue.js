@@ -42,6 +42,20 @@ const STUDIES = {
       },
     ],
   },
+  outlook: {
+    title: "Which hashtags will be big next week?",
+    about: "The outlook's first week against what followed. The simple rules are last-week, recent-median and a-year-ago.",
+    views: [
+      { title: "Error over the users seen", note: "Lower is better; forecasting nobody gives 1.", only: { metric: "error" } },
+      { title: "Average precision in finding the risers", only: { metric: "risers" } },
+      { title: "Can it be believed?", note: "The interval should hold 0.8 of the time, and the ratio be 1.", only: { metric: /_(holds|seen)$/ }, lines: ["metric"] },
+    ],
+  },
+  "outlook-ablation": {
+    title: "What does the outlook learn from?",
+    about: "The families are added in turn: counts, calendar, adopters and dimensions.",
+    views: [{ title: "Each step", lines: ["family"], start: { metric: "error" } }],
+  },
   audience: {
     title: "Who will take up a hashtag?",
     about: "The first users of each audience, against those who took it up in the next four weeks.",

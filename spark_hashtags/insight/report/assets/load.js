@@ -1,4 +1,5 @@
 const JOBS = {
+  outlook: "The coming weeks",
   "train-hcwmf": "Forecasts",
   dimensions: "Weekly profiles",
   recommend: "Recommendations",

@@ -1,6 +1,7 @@
 const PAGES = new Map([
   ["load", ["Load", loadPage]],
   ["trends", ["Trends", trendsPage]],
+  ["outlook", ["Outlook", outlookPage]],
   ["hashtags", ["Hashtags", hashtagsPage]],
   ["users", ["Users", usersPage]],
   ["models", ["Models", modelsPage]],

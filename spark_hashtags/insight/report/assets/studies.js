@@ -18,6 +18,8 @@ function studySection(name) {
   return [
     heading,
     note(about, ` Study ${name}, with its cutoff at ${moment(figures[0].as_of)}. Ranges are 95% intervals.`),
+    figures.some(({ metric, value }) => metric === "control_fails" && value) &&
+      absent("Its control fails: shuffled data passes the same test, so on this archive the test shows nothing."),
     cards(views.map((view) => viewCard(view, figures))),
   ];
 }
@@ -82,5 +84,6 @@ function intervals(rows, view) {
     ["", (row) => row.name],
     ["", marks, "wide"],
     [view.lines?.includes("metric") ? "" : words(rows[0].labels.metric), (row) => [number(row.value), row.low != null && aside(`${number(row.low)} to ${number(row.high)}`)], "number"],
+    ["Cases", (row) => (row.cases == null ? "" : number(row.cases)), "number optional"],
   );
 }
