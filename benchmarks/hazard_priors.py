@@ -19,6 +19,8 @@ from spark_hashtags.forecast.settings import ForecastSettings
 
 SHOCK_RATIO = 8  # these examples were not chosen for their shocks, so they are trusted further than a run's own
 SPREAD = 0.5  # of the means about 0
+# A group's size must not follow the log share of the other group, which has no lower bound.
+LEFT_AT_ZERO = {"who": FROM_FACTORS, "returners_size": ("arriving",), "newcomers_size": ("returning",)}
 NO_FACTORS = HcwmfSettings(rank=1, max_sweeps=1)  # the means of their features are 0
 
 
@@ -48,7 +50,7 @@ def fit_means(weighted):
             for weight, examples in weighted
             for one in examples
         ]
-        spreads = np.array([SPREAD * (name not in FROM_FACTORS) for name in names])
+        spreads = np.array([SPREAD * (name not in LEFT_AT_ZERO.get(regression, ())) for name in names])
         found[regression] = regress(parts, 0 * spreads, spreads)
         means[regression] = dict(zip(names, (found[regression].round(2) + 0).tolist(), strict=True))
     return means

@@ -11,6 +11,7 @@ from spark_hashtags.warehouse.schema import Table
 # For each module of schemas: who writes its tables, and which rows a new run replaces.
 WRITERS = {
     "ingest": ("`ingest`", "See [ingest](ingest.md)"),
+    "outlook": ("`outlook`", "Those of its `as_of`"),
     "forecast": ("`train_hcwmf`", "Those of its `as_of`, hashtags and `bin_seconds`"),
     "dimensions": ("`dimensions`", "Those of its `as_of`; in the tables without one, the weeks whose posts changed"),
     "dataset": ("`build_core`", "Those of its `as_of`"),

@@ -2,8 +2,8 @@ import lightgbm
 import numpy as np
 import pytest
 
+from spark_hashtags.common import forest
 from spark_hashtags.common.forest import Forest
-from spark_hashtags.recommend.ranker import forest
 
 
 @pytest.mark.parametrize("seed", range(5))

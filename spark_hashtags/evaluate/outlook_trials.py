@@ -79,7 +79,7 @@ def trial(archive: Archive, outlook: Outlook, week: int, families: Sequence[str]
     return pd.concat(outlook.blocks.map(worth_judging).stream()).sort_index().rename_axis("hashtag").assign(week=week)
 
 
-class Scores:
+class OutlookScores:
     """Scores of the rows of trials, with resamples of whole hashtags. Each has shape (1 + resamples,)."""
 
     def __init__(self, rows: pd.DataFrame, judged: np.ndarray | None = None) -> None:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from spark_hashtags.evaluate import outlook_trials
-from spark_hashtags.evaluate.outlook_trials import WEEK, Scores, tested_weeks, trial
+from spark_hashtags.evaluate.outlook_trials import WEEK, OutlookScores, tested_weeks, trial
 from spark_hashtags.evaluate.study import Archive, Figure, Study
 from spark_hashtags.forecast.outlook.counts import weekly_counts
 from spark_hashtags.forecast.outlook.features import USUAL_FAMILIES
@@ -17,7 +17,7 @@ def run(archive: Archive) -> list[Figure]:
     for week in tested_weeks(archive, outlook):
         archive.progress(f"the week from {show_time(end + week * WEEK)}")
         trials.append(trial(archive, outlook, week, USUAL_FAMILIES))
-    return list(Scores(pd.concat(trials)).figures()) if trials else []
+    return list(OutlookScores(pd.concat(trials)).figures()) if trials else []
 
 
 STUDY = Study(

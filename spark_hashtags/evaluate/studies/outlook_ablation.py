@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from spark_hashtags.common.weeks import week_number, week_of
 from spark_hashtags.evaluate import outlook_trials
 from spark_hashtags.evaluate.cell_scores import figure
-from spark_hashtags.evaluate.outlook_trials import WEEK, Scores, tested_weeks, trial
+from spark_hashtags.evaluate.outlook_trials import WEEK, OutlookScores, tested_weeks, trial
 from spark_hashtags.evaluate.study import Archive, Figure, Study
 from spark_hashtags.forecast.outlook.counts import weekly_counts
 from spark_hashtags.forecast.outlook.features import DIMENSIONS, FAMILIES
@@ -32,10 +32,10 @@ def _figures(variants: dict[str, pd.DataFrame]) -> Iterator[Figure]:
     """Compare each variant with the one before it, on the same rows and resamples."""
     keyed = {family: rows.set_index("week", append=True) for family, rows in variants.items()}
     everything = pd.concat(keyed.values()).groupby(level=[0, 1]).max()
-    judged, before = Scores(everything.droplevel(1)).judged, None
+    judged, before = OutlookScores(everything.droplevel(1)).judged, None
     for family, rows in keyed.items():
         own = rows.reindex(everything.index).fillna({"outlook": 0, "chance": 0}).fillna(everything)
-        scores, setting = Scores(own.droplevel(1), judged), {"family": family}
+        scores, setting = OutlookScores(own.droplevel(1), judged), {"family": family}
         now = np.array([scores.error("outlook"), scores.risers("outlook")])
         for row, (metric, cases) in enumerate((("error", judged.sum()), ("risers", scores.cells.truth.sum()))):
             yield figure("outlook", metric, now[row], int(cases), setting=setting)

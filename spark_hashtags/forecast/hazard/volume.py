@@ -15,6 +15,7 @@ Features = Mapping[str, Matrix]
 
 # Negative binomial shapes. However large a count is, it weighs no more than this many single posts.
 _BIN_SHAPE, _TOTAL_SHAPE = 10.0, 4.0
+_LARGEST_LOG = 4.0  # of a ratio; a viral hashtag must not carry a regression far past what it was fitted to
 
 
 class PosterCounts(NamedTuple):
@@ -43,7 +44,9 @@ class ArchiveSeasonality(NamedTuple):
     def of(cls, uses: Matrix, seasonality: Seasonality, horizon: int) -> "ArchiveSeasonality":
         bins, horizon = len(uses), max(horizon, seasonality.period)
         weekday = seasonality.weekday(uses, -bins, horizon)
-        past = seasonality.rhythm(uses, 1, -bins, 0) * np.exp(weekday[:bins])
+        # Until a cycle has come round again, silence may as well be the end of a burst as its night.
+        repeated = np.clip(len(np.trim_zeros(uses, "f")) / seasonality.cycle - 1, 0, 1)
+        past = seasonality.rhythm(uses, 1, -bins, 0) ** repeated * np.exp(weekday[:bins])
         return cls(past, np.log(seasonality.rhythm(uses, 0.5, 0, horizon)), weekday[bins:])
 
 
@@ -105,7 +108,7 @@ def volume_features(
 
     def beside_level(half_life: float) -> float:
         weights = decay(bins, half_life)
-        return float(np.log((weights @ posters + 1) / (smooth * (weights @ archive.past) + 1)))
+        return min(float(np.log((weights @ posters + 1) / (smooth * (weights @ archive.past) + 1))), _LARGEST_LOG)
 
     def share(series: Matrix) -> float:
         return float(np.log((day @ series + 1) / (day @ posters + 2)))
@@ -125,7 +128,7 @@ def volume_features(
         "latest": latest,
         "returning": share(posters - counts.arrivals),
         "arriving": share(counts.arrivals),
-        "regulars": share(counts.regulars),
+        "regulars": float(day @ counts.regulars / (day @ posters + 2)),
         "weekday": float(np.log(np.exp(archive.weekday[:period]).mean())),
     }
     regulars_rhythm = np.log(seasonality.rhythm(counts.regulars + posters / 10, 1.5, 0, ahead))
@@ -142,7 +145,7 @@ def volume_features(
     }
     live_size = {
         "live": 1.0,
-        "live_age": float(np.log((in_period(2) + 3) / (in_period(0) + 3))),
+        "live_age": max(float(np.log((in_period(2) + 3) / (in_period(0) + 3))), -_LARGEST_LOG),
         "live_arriving": float(np.log((in_period(0, counts.arrivals) + 3) / (in_period(0) + 3))),
     }
     live_timing = {f"live_{name}": timing[name] for name in ("own_rhythm", "regulars_rhythm", "fading", "last_bin")}

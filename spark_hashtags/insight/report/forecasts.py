@@ -14,9 +14,11 @@ _KEYS = ["hashtag", "as_of", "bin_seconds"]
 
 
 def leading(stored: Stored) -> list[str]:
-    """The hashtags that are expected to be posted most."""
-    expected = stored.newest(FORECASTS).groupBy("hashtag").agg(F.round(F.sum("probability"), 6).alias("expected"))
-    return [row.hashtag for row in expected.orderBy(F.desc("expected"), "hashtag").limit(_LEADING).collect()]
+    """The hashtags that are expected to be posted most, by the narrowest bins and the hazard model if it has run."""
+    runs = stored.newest(FORECASTS).groupBy("bin_seconds", "model", "hashtag")
+    expected = runs.agg(F.round(F.sum("probability"), 6).alias("expected"))
+    ranked = expected.orderBy("bin_seconds", F.col("model") != "hazard", F.desc("expected"), "hashtag")
+    return list(dict.fromkeys(row.hashtag for row in ranked.limit(_LEADING).collect()))
 
 
 def section(stored: Stored, hashtags: list[str], uses: DataFrame) -> dict[str, Record]:
