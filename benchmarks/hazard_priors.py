@@ -17,7 +17,7 @@ from spark_hashtags.forecast.hazard.priors import FROM_FACTORS, SPREADS, grid_of
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.settings import ForecastSettings
 
-SHOCK_RATIO = 8  # these examples were not chosen for their shocks, so they are trusted further than a run's own
+SHOCK_RATIO = 3  # these examples were not chosen for their shocks, so they are trusted further than a run's own
 SPREAD = 0.5  # of the means about 0
 # A group's size must not follow the log share of the other group, which has no lower bound.
 LEFT_AT_ZERO = {"who": FROM_FACTORS, "returners_size": ("arriving",), "newcomers_size": ("returning",)}

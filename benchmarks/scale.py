@@ -45,10 +45,16 @@ def world_of(gigabytes: float) -> World:
     return World(users=users, hashtags=users // 10, posts=round(gigabytes * 1e9 / TWEET_BYTES), weeks=41)
 
 
+def family(process: psutil.Process) -> list[psutil.Process]:
+    with contextlib.suppress(psutil.Error):
+        return [process, *process.children(recursive=True)]
+    return []
+
+
 def memory(process: psutil.Process) -> int:
     total = 0
-    with contextlib.suppress(psutil.Error):
-        for member in (process, *process.children(recursive=True)):
+    for member in family(process):
+        with contextlib.suppress(psutil.Error):
             total += member.memory_full_info().pss
     return total
 
@@ -56,8 +62,8 @@ def memory(process: psutil.Process) -> int:
 def largest_worker(process: psutil.Process) -> int:
     """The highest resident size that any of its Python workers has reached, as Linux records it."""
     peaks = [0]
-    with contextlib.suppress(psutil.Error, OSError):
-        for member in process.children(recursive=True):
+    for member in family(process):
+        with contextlib.suppress(psutil.Error, OSError):  # one that has ended must not hide the others
             if "pyspark.daemon" in member.cmdline():
                 status = Path(f"/proc/{member.pid}/status").read_text()
                 peaks += [1024 * int(kilobytes) for kilobytes in re.findall(r"VmHWM:\s+(\d+)", status)]

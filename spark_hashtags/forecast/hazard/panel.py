@@ -70,14 +70,17 @@ class HazardPanel:
         posts, future = self._matrix(end - history, end), self._matrix(end, end + min(origin, horizon)).sign()
         active, bins = posts.sign(), np.diff(posts.indptr)
         arrivals = np.bincount(posts.indices[posts.indptr[:-1][bins > 0]], minlength=history).astype(float)
-        regulars, lately = np.clip(bins - 1, 0, 8) / 4 @ active, posts @ (np.arange(history) >= history - period)
+        regulars, lately = np.clip(bins - 1, 0, 8) / 4 @ active, self._matrix(end - min(period, history), end)
+        present = np.flatnonzero(np.diff(lately.indptr))
+        stay = lately.indices[lately.indptr[present + 1] - 1] - lately.indices[lately.indptr[present]]
+        repeaters = (lately.sum(1)[present] >= 3) & (stay >= period / 6)
         groups = np.array([bins > 0, bins == 0], float)
         return PosterCounts(
             active.sum(0),
             posts.sum(0),
             arrivals,
             regulars,
-            np.array([(lately > 0).sum(), (lately >= 3).sum()], float),
+            np.array([len(present), repeaters.sum()], float),
             groups @ future,
             groups @ (np.diff(future.indptr) > 0),
         )

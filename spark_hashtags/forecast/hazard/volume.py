@@ -25,7 +25,7 @@ class PosterCounts(NamedTuple):
     posts: Matrix
     arrivals: Matrix  # those whose first post of the history it is
     regulars: Matrix  # posters, weighted by how often they came back
-    last_period: Matrix  # 2: its users, and those of them with 3 posts or more
+    last_period: Matrix  # 2: its users, and those with 3 posts or more over at least a sixth of it
     followed: Matrix  # 2 x bins known after the origin: posters from the history, and newcomers
     distinct: Matrix  # 2: the same over those bins together
 
@@ -39,6 +39,7 @@ class ArchiveSeasonality(NamedTuple):
     past: Matrix  # how busy each bin of the history usually is
     daily: Matrix  # bins ahead, in logs
     weekday: Matrix
+    uses: float  # in the whole history
 
     @classmethod
     def of(cls, uses: Matrix, seasonality: Seasonality, horizon: int) -> "ArchiveSeasonality":
@@ -47,7 +48,7 @@ class ArchiveSeasonality(NamedTuple):
         # Until a cycle has come round again, silence may as well be the end of a burst as its night.
         repeated = np.clip(len(np.trim_zeros(uses, "f")) / seasonality.cycle - 1, 0, 1)
         past = seasonality.rhythm(uses, 1, -bins, 0) ** repeated * np.exp(weekday[:bins])
-        return cls(past, np.log(seasonality.rhythm(uses, 0.5, 0, horizon)), weekday[bins:])
+        return cls(past, np.log(seasonality.rhythm(uses, 0.5, 0, horizon)), weekday[bins:], float(uses.sum()))
 
 
 class VolumeFeatures(NamedTuple):
@@ -87,6 +88,19 @@ def _columns(features: Features) -> Matrix:
     return np.column_stack(list(features.values()))
 
 
+def _level(posters: Matrix, usual: Matrix) -> float:
+    """The posters in an average bin of late. `usual` says how busy each bin usually is."""
+    day = decay(len(posters), 24)
+    return float((day @ posters + 0.25) / (day @ usual))
+
+
+def _level_without_spikes(posters: Matrix, usual: Matrix) -> float:
+    level = _level(posters, usual)
+    for _ in range(3):
+        level = _level(np.minimum(posters, 2 * level * usual + 1), usual)
+    return level
+
+
 def live_share(counts: PosterCounts, seasonality: Seasonality, burst: float) -> float:
     """Return how far this is a live event, from 0 to 1: a burst whose users post again and again within a day.
 
@@ -104,7 +118,7 @@ def volume_features(
     """Compute one hashtag's features at one origin."""
     posters, bins, ahead, period = counts.posters, len(counts.posters), len(archive.daily), seasonality.period
     lead, day = np.arange(ahead), decay(bins, 24)
-    smooth = float((day @ posters + 0.25) / (day @ archive.past))  # posters in an average bin of late
+    smooth = _level(posters, archive.past)
 
     def beside_level(half_life: float) -> float:
         weights = decay(bins, half_life)
@@ -117,6 +131,8 @@ def volume_features(
         return float(series[::-1][back * period :][:period].sum())
 
     burst, surge, latest = max(-beside_level(168), 0), beside_level(4), beside_level(1.5)
+    unspiked = max(float(np.log(_level_without_spikes(posters, archive.past) / smooth)), -_LARGEST_LOG)
+    archive_share = float(counts.posts.sum() / archive.uses)  # an archive about one hashtag was collected as it lasted
     live = live_share(counts, seasonality, burst)
     level = smooth ** (1 - live) * ((in_period(0) + 0.25) / period) ** live
     usual = level * seasonality.rhythm(posters, 1, 0, ahead)
@@ -125,7 +141,10 @@ def volume_features(
         "burst": burst,
         "lull": max(beside_level(168), 0),
         "surge": surge,
+        "peak": max(surge, 0) ** 2,
         "latest": latest,
+        "unspiked": unspiked,
+        "archive_share_burst": archive_share * burst,
         "returning": share(posters - counts.arrivals),
         "arriving": share(counts.arrivals),
         "regulars": float(day @ counts.regulars / (day @ posters + 2)),
@@ -139,6 +158,7 @@ def volume_features(
         "weekday": archive.weekday,
         "fading": np.log1p(lead / 24),
         "burst_fading": np.log1p(lead / 24) * burst,
+        "spike_fading": np.log1p(lead / 24) * unspiked,
         "surge": surge * np.exp(-lead / 12),
         "latest": latest * np.exp(-lead / 3),
         "last_bin": np.log((posters[-1] + 1) / (usual + 1)) * np.exp(-lead / 2),

@@ -154,6 +154,10 @@ def _counts(evidence: Evidence) -> Features:
         "spikiness": _over(peak(past[:, :13]), mean(past[:, :13])),
         "silence": evidence.silence,
         "age": evidence.age,
+        "year_total": np.nansum(past, axis=1),
+        "active_weeks": (past > 0).sum(1),
+        "peak_share": ratio(peak(past), np.nansum(past, axis=1)),
+        "peak_age": np.nan_to_num(past).argmax(1),
         "last_day": ratio(days[:, 0], days.sum(1)),
         "last_3_days": ratio(days[:, :3].sum(1), days.sum(1)),
         "busiest_day": ratio(days.max(1), days.sum(1)),
@@ -170,9 +174,17 @@ def _calendar(evidence: Evidence) -> Features:
         for back in (round(days / 7) for days in YEAR_DAYS)
     ]
     before_origin = evidence.weeks(cases.origin - 52 - 2, 2).sum(1) * evidence.growths[:, 0]
-    return {
+    history, year_before = evidence.history, np.nansum(evidence.weeks(cases.origin - 104, 52), axis=1)
+    family_total = history.family_weekly.window(history.family[cases.row], cases.origin - 52, 52).sum(1)
+    return {f"same_dates_{years}": users for years, users in enumerate(evidence.same_dates.T, 1)} | {
+        "year_before_total": year_before,
+        "share_of_year_before": evidence.same_dates[:, 1] / (year_before + 1),
+        "growth": evidence.growths[:, 0],
+        "rest_of_family": _over(family_total, np.nansum(evidence.past, axis=1)),
+        "ending": history.ending[cases.row],
+        "name_length": history.name_length[cases.row],
         "time_of_year": year % 1,
-        "years_since_its_name": np.floor(year) - evidence.history.year[cases.row],
+        "years_since_its_name": np.floor(year) - history.year[cases.row],
         "archive_season": mean(np.column_stack(busy)),
         "excess_1": excess[:, 0],
         "excess_2": excess[:, 1],

@@ -19,6 +19,7 @@ YEAR_DAYS = (365, 730, 1096)  # back to the same date in earlier years
 _LONGEST_YEAR = 385
 _SEASON_USERS, _SEASON_DRIFT = 3, 3  # it is in season if it had these users within these weeks, in an earlier year
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+_ENDING = re.compile(r"(?:(days?)|(week)|(month))$")  # in English, these hint at how long an occasion lasts
 _STRIDE = 1 << 16  # more than any span of days, in both directions
 
 
@@ -74,7 +75,10 @@ class HashtagHistory:
     def __init__(self, counts: pa.Table, end: datetime) -> None:
         counts = counts.sort_by([("hashtag", "ascending"), ("week", "ascending")])  # so that sums round alike
         row, self.hashtags = pd.factorize(counts["hashtag"].to_numpy())
-        self.family = pd.factorize(np.array([family_of(tag) for tag in self.hashtags], object))[0]
+        families = [family_of(tag) for tag in self.hashtags]
+        self.family = pd.factorize(np.array(families, object))[0]
+        self.name_length = np.array([len(tag) for tag in self.hashtags])
+        self.ending = np.array([found.lastindex if (found := _ENDING.search(name)) else 0 for name in families])
         self.year = np.array([int(found[0]) if (found := _YEAR.search(tag)) else np.nan for tag in self.hashtags])
         self._row, self._week, self._users = row, counts["week"].to_numpy(), counts["users"].to_numpy()
         self.first_week = np.zeros(len(self.hashtags), int)

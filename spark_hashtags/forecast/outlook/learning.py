@@ -20,13 +20,13 @@ FEWEST_QUESTIONS = 1_000  # to learn from
 _THRESHOLD_SHARE = 0.35
 _CASES_AT_ONCE = 20_000
 _QUESTIONS_FOR_THREADS = 100_000  # with fewer, threads mostly wait for each other; the trees are the same
-_ROUNDS = 200
+_ROUNDS = 250
 _PARAMETERS = {
     "objective": "binary",
-    "learning_rate": 0.08,
+    "learning_rate": 0.07,
     "num_leaves": 31,
-    "min_data_in_leaf": 100,
-    "feature_fraction": 0.4,
+    "min_data_in_leaf": 200,
+    "feature_fraction": 0.25,
     "lambda_l2": 30,
     "max_bin": 63,
     "deterministic": True,
@@ -79,7 +79,8 @@ def draw_questions(
     cases = cases.where(cases.target < cutoff)
     users, outcome, ahead = history.weekly["users"], history.users(cases), cases.target - cases.origin
     known = np.maximum(users.at(cases.row, cases.origin - 1), users.at(cases.row, cases.target - 52))
-    importance = np.sqrt(1 + np.minimum(known, 100)) / (1 + ahead) * 0.5 ** ((cutoff - cases.origin) / 156)
+    # Large hashtags, the first week and recent origins matter most. Surprises are sampled more, and weigh less.
+    importance = np.sqrt(1 + np.minimum(known, 100)) / (1 + ahead) ** 2 * 0.5 ** ((cutoff - cases.origin) / 156)
     size = importance * np.sqrt(1 + np.abs(outcome - known).clip(max=100))
     names = pd.util.hash_array(history.hashtags, categorize=False)
     keys = names[cases.row] + (((cutoff - cases.origin) * 64 + ahead) * 64).astype(np.uint64)
