@@ -157,7 +157,6 @@ def _counts(evidence: Evidence) -> Features:
         "year_total": np.nansum(past, axis=1),
         "active_weeks": (past > 0).sum(1),
         "peak_share": ratio(peak(past), np.nansum(past, axis=1)),
-        "peak_age": np.nan_to_num(past).argmax(1),
         "last_day": ratio(days[:, 0], days.sum(1)),
         "last_3_days": ratio(days[:, :3].sum(1), days.sum(1)),
         "busiest_day": ratio(days.max(1), days.sum(1)),
@@ -179,6 +178,7 @@ def _calendar(evidence: Evidence) -> Features:
     return {f"same_dates_{years}": users for years, users in enumerate(evidence.same_dates.T, 1)} | {
         "year_before_total": year_before,
         "share_of_year_before": evidence.same_dates[:, 1] / (year_before + 1),
+        "peak_age": np.nan_to_num(evidence.past).argmax(1),
         "growth": evidence.growths[:, 0],
         "rest_of_family": _over(family_total, np.nansum(evidence.past, axis=1)),
         "ending": history.ending[cases.row],
