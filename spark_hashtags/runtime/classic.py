@@ -39,7 +39,9 @@ def start_session(
     if "PYSPARK_GATEWAY_PORT" not in os.environ:
         _prepare_own_jvm(brief, verbose)
     if not verbose:
-        logging.getLogger("py4j").setLevel(logging.CRITICAL)  # it repeats a lost connection as tracebacks
+        # Py4J repeats a lost connection as tracebacks, on its own logger and on the root.
+        logging.getLogger("py4j").setLevel(logging.CRITICAL)
+        logging.getLogger().addFilter(lambda record: record.module != "java_gateway")
     SparkContext._ensure_initialized()
     conf = SparkConf().setAll(list((properties or {}).items()))
     defaults = _s3_defaults()

@@ -174,20 +174,22 @@ class PendingIngest:
 
     def _write_posts_and_people(self) -> None:
         warehouse, changes = self._warehouse, self._changes
-        writes = [changes.write] if changes else []
+        write_posts = changes.write if changes else lambda: None
         if changes or self._has(contents.USERS):
-            authors = self._authors_with_added()
-            if authors is None:
-                warehouse.together(*writes)
-                authors, writes = people.authors(warehouse.read(POSTS)), []
-            listed = self._without_erased(people.users(authors, self._listed_users()))
-            warehouse.together(*writes, partial(warehouse.overwrite, USERS, listed))
+            if (authors := self._authors_with_added()) is not None:
+                warehouse.together(write_posts, partial(self._write_users, authors))
+            else:
+                write_posts()
+                self._write_users(people.authors(warehouse.read(POSTS)))
         users = warehouse.read(USERS)
         follows = self._scan.follows if self._has(contents.FOLLOWS) else None
         if follows is None and USERS.name in warehouse.written and self._had(contents.FOLLOWS):
             follows = warehouse.read(FOLLOWS) if people.can_resolve_more(warehouse.read(FOLLOWS), users) else None
         if follows is not None:
             warehouse.overwrite(FOLLOWS, self._without_erased(people.resolved_follows(follows, users)))
+
+    def _write_users(self, authors: DataFrame) -> None:
+        self._warehouse.overwrite(USERS, self._without_erased(people.users(authors, self._listed_users())))
 
     def _authors_with_added(self) -> DataFrame | None:
         """From the stored users and the added posts. None if posts have gone or format 1 wrote the users."""

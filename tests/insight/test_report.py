@@ -92,7 +92,7 @@ def test_a_hundred_hostile_posts_and_no_other_results(cli, warehouse, open_repor
     status, printed = cli("trends", *place, *until, "--group-by", "Side")
     assert status == 0 and "none was tested for influence" in printed
     status, printed = cli("report", *place, *until, "--out", path)
-    assert status == 0 and "no results of train-hcwmf, dimensions, recommend, evaluate" in printed
+    assert status == 0 and "no results of outlook, train-hcwmf, dimensions, recommend, evaluate" in printed
     assert "Testing for influence" not in printed and "a later post" not in path.read_text(encoding="utf-8")
 
     page = open_report(path, 360)
