@@ -3,6 +3,7 @@
     python benchmarks/ingest.py large --gigabytes 4
     python benchmarks/ingest.py small --files 30000
     python benchmarks/ingest.py memory
+    python benchmarks/ingest.py language
 
 The Spark contenders share one session and are each warmed up on a small input, unless --cold gives each a JVM
 of its own. Start-up is never timed. Ingest also writes its five other tables and its run, which the peers do not.
@@ -25,11 +26,13 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import duckdb
+import orjson
 from deltalake import DeltaTable, write_deltalake
 from pyspark.sql import functions as F
 from session import job_session
 
 from spark_hashtags.commands.cli import execute
+from spark_hashtags.common.languages import identify
 from spark_hashtags.ingest.listing import list_files
 from spark_hashtags.ingest.reader import Split
 from spark_hashtags.ingest.reading import ReadOptions
@@ -217,9 +220,25 @@ def memory(folder: Path) -> None:
         shutil.rmtree(path.parent)
 
 
+def language() -> None:
+    """The tweets of the other cases state their language. This is what a file that does not would cost besides."""
+    lines = list(tweet_lines(50_000))
+    texts = [orjson.loads(line)["text"] for line in lines]
+    with tempfile.NamedTemporaryFile(suffix=".jsonl") as file:
+        file.writelines(lines)
+        file.flush()
+        started = time.perf_counter()
+        worker_peak(Path(file.name))
+    read = time.perf_counter()
+    for text in texts:
+        identify(text)
+    reading, identifying = (1e6 * took / len(texts) for took in (read - started, time.perf_counter() - read))
+    print(f"A tweet takes {reading:.1f} microseconds to read, and {identifying:.1f} more to identify its language.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("case", choices=("large", "small", "memory"))
+    parser.add_argument("case", choices=("large", "small", "memory", "language"))
     parser.add_argument("--gigabytes", type=float, default=4, help="of the large case, in four files")
     parser.add_argument("--files", type=int, default=30_000, help="of the small case")
     parser.add_argument("--tweets-per-file", type=int, default=10, help="of the small case")
@@ -229,6 +248,9 @@ def main() -> None:
     flags = parser.parse_args()
     if flags.case == "memory":
         memory(flags.data)
+        return
+    if flags.case == "language":
+        language()
         return
     large = flags.case == "large"
     files, each = (4, int(flags.gigabytes * 1e9 / TWEET_BYTES / 4)) if large else (flags.files, flags.tweets_per_file)

@@ -1,5 +1,6 @@
 """Spark for a benchmark that calls the stages' functions itself."""
 
+import atexit
 from contextlib import ExitStack
 from functools import cache
 
@@ -16,4 +17,5 @@ def job_session() -> SparkSession:
     """With the settings and thread limits that a job would have."""
     spark = start_session("benchmark")
     _until_exit.enter_context(prepared(spark))
+    atexit.register(_until_exit.close)
     return spark

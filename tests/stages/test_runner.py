@@ -107,9 +107,7 @@ def test_lists_are_made_again_if_the_core_changed_while_a_pipeline_lay_killed(pr
 
 def test_the_same_request_replaces_the_hashtags_that_it_no_longer_chooses(project):
     project.run("train-hcwmf", "--input", project.archive, "--top", 1, *UNTIL)
-    project.save(
-        "burst.csv", "user,date,text\n" + "".join(f"u{n},2021-03-14 10:{n}:00,#late\n" for n in range(10, 60))
-    )
+    project.save("burst.csv", "user,date,text\n" + "".join(f"u{n},2021-03-14 10:{n}:00,#late\n" for n in range(10, 60)))
     project.run("train-hcwmf", "--input", project.archive, "--top", 1, *UNTIL)
     assert set(project.rows("forecasts", "hashtag")) == set(project.rows("hcwmf_fits", "hashtag")) == {("late",)}
 
