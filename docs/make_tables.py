@@ -16,6 +16,7 @@ WRITERS = {
     "dimensions": ("`dimensions`", "Those of its `as_of`; in the tables without one, the weeks whose posts changed"),
     "dataset": ("`build_core`", "Those of its `as_of`"),
     "recommend": ("`recommend`", "Those of its `as_of` and models"),
+    "suggest": ("`suggest`", "Those of its `as_of`"),
     "evaluate": ("`evaluate`", "Those of its `as_of`, studies and models"),
     "insight": ("`trends`", "Those of its `as_of`"),
     "runs": ("Every job", "None"),

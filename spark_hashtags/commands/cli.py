@@ -5,7 +5,7 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from spark_hashtags.commands.job import Command
 from spark_hashtags.commands.options import Parser, add_flags, build, fields, flag, read_settings_file
@@ -26,6 +26,7 @@ COMMANDS = (
     "trends",
     "outlook",
     "recommend",
+    "suggest",
     "evaluate",
     "report",
     "pipeline",
@@ -89,7 +90,8 @@ def parse(name: str, arguments: Sequence[str]) -> Options:
     command = load(name)
     parser = Parser(prog=f"spark-hashtags {name}", description=command.summary, allow_abbrev=False)
     if command.argument:
-        parser.add_argument("argument", metavar=command.argument)
+        optional: dict[str, Any] = {"nargs": "?", "default": ""} if command.argument.startswith("[") else {}
+        parser.add_argument("argument", metavar=command.argument.strip("[]"), **optional)
     parser.add_argument("--config", metavar="FILE", help="TOML file or URI of settings; flags win over it")
     parser.add_argument("--verbose", action="store_true", help="show Spark's own log in local runs")
     add_flags(parser, command.settings)

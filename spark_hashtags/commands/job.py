@@ -15,7 +15,7 @@ class Command:
     summary: str
     settings: tuple[type[Settings], ...]
     main: Callable[[Options, Console], None]
-    argument: str = ""  # the name of its one positional argument, if it has one
+    argument: str = ""  # the name of its one positional argument, if it has one; in brackets if it may be left out
     file_settings: tuple[type[Settings], ...] = ()  # those that it takes from --config, but not as flags
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 
-def ratio(top: np.ndarray, bottom: np.ndarray | float, otherwise: float = np.nan) -> np.ndarray:
+def ratio(top: np.ndarray | float, bottom: np.ndarray | float, otherwise: float = np.nan) -> np.ndarray:
     """top / bottom, and `otherwise` where there is nothing to divide by."""
     return np.divide(top, bottom, out=np.full(np.broadcast(top, bottom).shape, otherwise, float), where=bottom != 0)
 

@@ -17,7 +17,7 @@ from spark_hashtags.ingest.formats import JSON_FORMATS, TEXT_FORMATS
 from spark_hashtags.ingest.json_records import JsonReader
 from spark_hashtags.ingest.lines import Text
 from spark_hashtags.ingest.reading import Reading, ReadOptions
-from spark_hashtags.ingest.records import UNDECODABLE, Draft, NoTweetsError, Record, Reject, Row, UnreadableError
+from spark_hashtags.ingest.records import UNDECODABLE, NoTweetsError, RawPost, Record, Reject, Row, UnreadableError
 from spark_hashtags.ingest.stream import Stream
 from spark_hashtags.ingest.tabular import columnar, dialect, user_lists, workbooks
 from spark_hashtags.ingest.tabular.columns import find_columns
@@ -32,7 +32,7 @@ _DAMAGED_ARRAY = re.compile(rb'\s*\[.*?\}\s*,\s*\{\s*"', re.DOTALL)  # its first
 Tables = Iterable[tuple[Sequence[str], Iterable[Row | Reject]]]  # each a header and its rows
 
 
-def read_content(stream: Stream, role: str, reading: Reading) -> Iterator[Record | Draft]:
+def read_content(stream: Stream, role: str, reading: Reading) -> Iterator[Record | RawPost]:
     """Raises `NoTweetsError`, now or on iteration, if the stream holds nothing for its role."""
     if stream.refusal:
         raise NoTweetsError(stream.refusal)
@@ -68,7 +68,7 @@ def _header_check(role: str, options: ReadOptions) -> Check:
     return lists.get(role) or partial(find_columns, options=options)
 
 
-def _read_tables(tables: Tables, role: str, reading: Reading) -> Iterator[Record | Draft]:
+def _read_tables(tables: Tables, role: str, reading: Reading) -> Iterator[Record | RawPost]:
     for number, (names, rows) in enumerate(tables):
         try:
             if role == FOLLOWS:
@@ -83,7 +83,7 @@ def _read_tables(tables: Tables, role: str, reading: Reading) -> Iterator[Record
             raise
 
 
-def _read_posts(text: Text, check: Check, reading: Reading) -> Iterator[Record | Draft]:
+def _read_posts(text: Text, check: Check, reading: Reading) -> Iterator[Record | RawPost]:
     options = reading.options
     for known in TEXT_FORMATS:
         unforced = options.format is None and not options.columns
@@ -138,7 +138,7 @@ def _follows_shape(text: Text, reading: Reading) -> dialect.Shape:
         return dialect.Shape(separator, ["follower", "followee", *[""] * (len(first) - 2)], lines.index(data[0]))
 
 
-def _read_parquet(stream: Stream, role: str, reading: Reading) -> Iterator[Record | Draft]:
+def _read_parquet(stream: Stream, role: str, reading: Reading) -> Iterator[Record | RawPost]:
     with stream.seekable_file() as file:
         try:
             table = pq.ParquetFile(file)
@@ -151,7 +151,7 @@ def _read_parquet(stream: Stream, role: str, reading: Reading) -> Iterator[Recor
 
 def read_batches(
     batches: Iterable[pa.RecordBatch], role: str, reading: Reading, all_names: Sequence[str] = ()
-) -> Iterator[Record | Draft]:
+) -> Iterator[Record | RawPost]:
     """Records from the rows of a Parquet file or a Delta table. `all_names` includes the columns that were not read."""
     batches = iter(batches)
     first = next(batches, None)

@@ -1,4 +1,4 @@
-"""From the drafts of one file to posts and rejects, with what only several of its records together can show."""
+"""From the raw posts of one file to posts and rejects, with what only several of its records together can show."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -7,21 +7,21 @@ from spark_hashtags.ingest import ids
 from spark_hashtags.ingest.limits import MAX_UNDECIDED_DATES
 from spark_hashtags.ingest.meaning import build_post
 from spark_hashtags.ingest.reading import Reading
-from spark_hashtags.ingest.records import BadRecordError, Draft, Post, Record, Reject, UnreadableError, shown
+from spark_hashtags.ingest.records import BadRecordError, Post, RawPost, Record, Reject, UnreadableError, shown
 from spark_hashtags.ingest.times import Clock, UndecidedDateError
 
 _SAMPLE = 300
 _MANY_AUTHORS, _MOST_AUTHORS = 50, 5_000
 
 
-def finished(found: Iterable[Record | Draft], reading: Reading) -> Iterator[Record]:
-    """Drafts become posts or rejects. One whose date is ambiguous waits for a date that is not."""
+def finished(found: Iterable[Record | RawPost], reading: Reading) -> Iterator[Record]:
+    """Raw posts become posts or rejects. One whose date is ambiguous waits for a date that is not."""
     found = islice(found, reading.limit)
     first = list(islice(found, _SAMPLE))
-    finisher = _Finisher(reading, _rounded_fields([one for one in first if isinstance(one, Draft)]))
-    undecided: list[Draft] = []
+    finisher = _Finisher(reading, _rounded_fields([one for one in first if isinstance(one, RawPost)]))
+    undecided: list[RawPost] = []
     for record in chain(first, found):
-        if not isinstance(record, Draft):
+        if not isinstance(record, RawPost):
             yield record
             continue
         try:
@@ -41,10 +41,10 @@ def finished(found: Iterable[Record | Draft], reading: Reading) -> Iterator[Reco
     finisher.close()
 
 
-def _rounded_fields(sample: list[Draft]) -> list[str]:
+def _rounded_fields(sample: list[RawPost]) -> list[str]:
     """The fields whose ids were rounded and filled with zeros. Mostly that befalls all, but some tools spare some."""
-    names = {name for draft in sample for name in draft.fields if name.endswith("_id")}
-    values = {name: [draft.fields.get(name) for draft in sample] for name in sorted(names)}
+    names = {name for raw in sample for name in raw.fields if name.endswith("_id")}
+    values = {name: [raw.fields.get(name) for raw in sample] for name in sorted(names)}
     if ids.zero_filled(chain(*values.values())):
         return list(values)
     return [name for name in values if name.endswith("post_id") and ids.zero_filled(values[name])]
@@ -57,8 +57,8 @@ class _Finisher:
         self._posts, self._has_text = 0, False
         self._authors: set[str] = set()  # of the first posts
 
-    def finish(self, draft: Draft) -> Post | Reject:
-        fields = draft.fields
+    def finish(self, raw: RawPost) -> Post | Reject:
+        fields = raw.fields
         try:
             for name in self._rounded:
                 if name in fields:
@@ -67,8 +67,8 @@ class _Finisher:
                 fields["user_name"] = self._default_author()
             post = build_post(fields, self.clock, self._report)
         except BadRecordError as error:
-            place = f"item {draft.item}: " if draft.item else ""
-            return Reject(draft.position, f"{place}{error}", recognised=True)
+            place = f"item {raw.item}: " if raw.item else ""
+            return Reject(raw.position, f"{place}{error}", recognised=True)
         if self._posts < _MOST_AUTHORS:
             self._posts += 1
             self._authors.add(post.user_id)

@@ -15,17 +15,17 @@ from spark_hashtags.ingest.lines import split_lines
 from spark_hashtags.ingest.reading import Reading
 from spark_hashtags.ingest.records import (
     BadRecordError,
-    Draft,
     Fields,
     Notice,
     NoTweetsError,
     Post,
+    RawPost,
     Reject,
     shown,
 )
 from spark_hashtags.ingest.tabular.rows import RowMapper
 
-Found = Post | Draft | Notice | Reject
+Found = Post | RawPost | Notice | Reject
 
 _MONGO_TYPES = ("$oid", "$date", "$numberLong", "$numberInt", "$numberDouble", "$numberDecimal")
 _MAX_SHAPES = 100  # sets of keys remembered for objects that are read as rows
@@ -113,7 +113,7 @@ class JsonReader:
             return [Reject(position, f"{place}not a post of a known format: {error}")]
         if isinstance(found, Notice):
             return [found]
-        return [Draft(position, fields, item) for fields in (found if isinstance(found, list) else [found])]
+        return [RawPost(position, fields, item) for fields in (found if isinstance(found, list) else [found])]
 
     def _recognise(self, record: JsonObject) -> Fields | list[Fields] | Notice:
         for known in self._formats:

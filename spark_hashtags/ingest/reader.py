@@ -20,10 +20,10 @@ from spark_hashtags.ingest.reading import Reading, ReadOptions, Report
 from spark_hashtags.ingest.records import (
     CUT_OFF,
     UNDECODABLE,
-    Draft,
     Notice,
     NoTweetsError,
     Post,
+    RawPost,
     Record,
     Reject,
     UnreadableError,
@@ -105,12 +105,12 @@ def _note_damage(report: Report, member: str | None, damage: str) -> None:
 
 
 def account_for(
-    found: Iterable[Record | Draft],
+    found: Iterable[Record | RawPost],
     reading: Reading,
     member: str | None = None,
     known: bool = False,
 ) -> Iterator[Record]:
-    """Finish drafts, and count every record in the report.
+    """Finish raw posts, and count every record in the report.
 
     Unless the file is `known` to hold tweets, rejects wait for its first recognised record. If none
     comes, it is some other file: `NoTweetsError` is raised, and nothing has been counted.

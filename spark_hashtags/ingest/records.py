@@ -31,7 +31,7 @@ class Post(NamedTuple):
     extra: str | None = None  # the columns of --keep, as a JSON object
 
 
-class Draft(NamedTuple):
+class RawPost(NamedTuple):
     """A record that a format has recognised, before its values are checked."""
 
     position: int

@@ -2,6 +2,7 @@
 
 import codecs
 import zoneinfo
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field, field_serializer, field_validator
@@ -18,14 +19,11 @@ from spark_hashtags.settings import Settings
 DEFAULT_MAX_REJECTS = 0.1
 
 
-class IngestSettings(Settings):
-    """What to read, and whatever the files cannot say for themselves."""
+class ReadSettings(Settings):
+    """What files cannot say for themselves."""
 
-    section = "ingest"
+    section = "suggest"
 
-    input: tuple[str, ...] = Field((), description="files, folders, patterns or URIs of posts")
-    follows: str | None = Field(None, description="table of follower_id and followee_id, or a bare edge list")
-    users: str | None = Field(None, description="table of user_id, user_name and any attributes")
     timezone: str | None = Field(
         None, description="zone of the times that have none, such as America/New_York (default: UTC)"
     )
@@ -37,29 +35,11 @@ class IngestSettings(Settings):
     column: tuple[str, ...] = Field(
         (), description="FIELD=NAME: the column of a table, by name or number, that holds a field such as text"
     )
-    author: str | None = Field(None, description="handle of the account whose posts these are, if the files name none")
-    keep: tuple[str, ...] = Field((), description="columns, or dotted paths in JSON, to keep in posts.extra")
-    include_private: bool = Field(False, description="also read Mastodon's direct and followers-only posts")
-    max_rejects: float | None = Field(
-        None, ge=0, le=1, description=f"largest share of records that may be rejected (default: {DEFAULT_MAX_REJECTS})"
-    )
-
-    @property
-    def has_files(self) -> bool:
-        return bool(self.input or self.follows or self.users)
 
     @property
     def read_options(self) -> ReadOptions:
         columns = dict(pair.split("=", 1) for pair in self.column)
-        private = self.include_private if "include_private" in self.model_fields_set else None
-        keep = sorted({name.strip() for names in self.keep for name in names.split(",")} - {""})
-        return ReadOptions(
-            self.timezone, self.encoding, self.format, self.date_order, columns, self.author, keep, private
-        )
-
-    @field_serializer("input", "follows", "users", when_used="json-unless-none")
-    def _as_recorded(self, given: str | tuple[str, ...]) -> str | list[str]:
-        return without_credentials(given) if isinstance(given, str) else list(map(without_credentials, given))
+        return ReadOptions(self.timezone, self.encoding, self.format, self.date_order, columns)
 
     @field_validator("timezone")
     @classmethod
@@ -75,13 +55,6 @@ class IngestSettings(Settings):
             hint = f" Did you mean {min(places)}?" if places else suggest(name, zones.values())
             raise ValueError(f"name a zone such as America/New_York or UTC.{hint}")
         return zones[typed]
-
-    @field_validator("author")
-    @classmethod
-    def _a_handle(cls, given: str | None) -> str | None:
-        if given is not None and not (len(given) <= MAX_NAME_CHARS and (given := ids.handle(given))):
-            raise ValueError("name an account by its handle")
-        return given
 
     @field_validator("encoding")
     @classmethod
@@ -124,3 +97,40 @@ class IngestSettings(Settings):
             if columns.setdefault(field, name) != name:
                 raise ValueError(f"name one column for {field}")
         return tuple(f"{field}={name}" for field, name in sorted(columns.items()))
+
+
+class IngestSettings(ReadSettings):
+    """What to read, and how."""
+
+    section = "ingest"
+
+    input: tuple[str, ...] = Field((), description="files, folders, patterns or URIs of posts")
+    follows: str | None = Field(None, description="table of follower_id and followee_id, or a bare edge list")
+    users: str | None = Field(None, description="table of user_id, user_name and any attributes")
+    author: str | None = Field(None, description="handle of the account whose posts these are, if the files name none")
+    keep: tuple[str, ...] = Field((), description="columns, or dotted paths in JSON, to keep in posts.extra")
+    include_private: bool = Field(False, description="also read Mastodon's direct and followers-only posts")
+    max_rejects: float | None = Field(
+        None, ge=0, le=1, description=f"largest share of records that may be rejected (default: {DEFAULT_MAX_REJECTS})"
+    )
+
+    @property
+    def has_files(self) -> bool:
+        return bool(self.input or self.follows or self.users)
+
+    @property
+    def read_options(self) -> ReadOptions:
+        private = self.include_private if "include_private" in self.model_fields_set else None
+        keep = sorted({name.strip() for names in self.keep for name in names.split(",")} - {""})
+        return replace(super().read_options, author=self.author, keep=keep, include_private=private)
+
+    @field_serializer("input", "follows", "users", when_used="json-unless-none")
+    def _as_recorded(self, given: str | tuple[str, ...]) -> str | list[str]:
+        return without_credentials(given) if isinstance(given, str) else list(map(without_credentials, given))
+
+    @field_validator("author")
+    @classmethod
+    def _a_handle(cls, given: str | None) -> str | None:
+        if given is not None and not (len(given) <= MAX_NAME_CHARS and (given := ids.handle(given))):
+            raise ValueError("name an account by its handle")
+        return given

@@ -5,12 +5,12 @@ import sys
 
 from pyspark.sql import types as T
 
+from spark_hashtags.common.spreadsheets import inert
 from spark_hashtags.query.answer import Answer
 from spark_hashtags.query.cells import quoted
 from spark_hashtags.runtime.console import Console
 
 TABLE_ROWS = 200
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def print_table(answer: Answer, console: Console) -> None:
@@ -18,12 +18,6 @@ def print_table(answer: Answer, console: Console) -> None:
     console.table(answer.schema.names, rows[:TABLE_ROWS])
     if len(rows) > TABLE_ROWS:
         print(f"Only the first {TABLE_ROWS} rows are shown; --output csv gives them all.", file=sys.stderr)
-
-
-def inert(text: str | None) -> str | None:
-    """A cell that a spreadsheet will not run as a formula."""
-    risky = text and (text[0] in "\t\r" or text.lstrip().startswith(_FORMULA_STARTS))
-    return f"'{text}" if risky else text
 
 
 def print_csv(answer: Answer) -> None:

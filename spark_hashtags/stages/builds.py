@@ -1,5 +1,6 @@
 """What each stage's stored results were made from. There is a note in `_builds` for each stage and cutoff."""
 
+import re
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -71,7 +72,7 @@ def remember(warehouse: Warehouse, stage: Stage, given: Values) -> None:
 
 
 def _prefix(stage: Stage) -> str:
-    return "_".join(filter(None, (stage.job, stage.study))).replace("-", "_")
+    return re.sub(r"\W+", "_", " ".join(filter(None, (stage.job, stage.study))))
 
 
 def _name(stage: Stage, as_of: datetime) -> str:

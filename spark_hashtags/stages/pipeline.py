@@ -51,7 +51,7 @@ def with_pipeline_defaults(options: Options) -> Options:
 
 def run_pipeline(run: Run, listing: Listing, page: OutputFile) -> StageLog:
     studies, outcome = run.options[StudySettings].study, StageLog()
-    stages = [stage for stage in all_stages() if stage.study is None]
+    stages = [stage for stage in all_stages() if stage.study is None and stage.in_pipeline]
     stages += [stage for study in studies for stage in all_stages() if stage.study == study]
 
     def timed(name: str, work: Callable[[], object]) -> None:

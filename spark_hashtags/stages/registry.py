@@ -15,6 +15,7 @@ _MODULES = {
     "dimensions": "dimensions",
     "build_core": "core",
     "recommend": "recommend",
+    "suggest": "suggest",
     "evaluate": "evaluate",
 }
 

@@ -56,6 +56,7 @@ class Stage:
     earlier: Callable[[Options], tuple["Stage", ...]] = lambda _: ()
     test_window: Callable[[Options], timedelta] = lambda _: timedelta(0)
     study: str | None = None  # a study computes its earlier stages for itself, and stores only its figures
+    in_pipeline: bool = True
     remembers: bool = False  # settings that the user gives it become its defaults
 
     @property

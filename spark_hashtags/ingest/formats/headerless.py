@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from spark_hashtags.ingest.limits import MAX_ROW_LINES, MAX_TEXT_CHARS, RECORD_TOO_LARGE
 from spark_hashtags.ingest.lines import Text
 from spark_hashtags.ingest.reading import Reading
-from spark_hashtags.ingest.records import CUT_OFF, UNDECODABLE, Draft, Notice, Reject
+from spark_hashtags.ingest.records import CUT_OFF, UNDECODABLE, Notice, RawPost, Reject
 from spark_hashtags.ingest.tabular import delimited, dialect, rows
 
 _SNAP_FIELDS = {"T": "created_at", "U": "user_name", "W": "text"}
@@ -22,7 +22,7 @@ _SENTIMENT140_COLUMNS = ["polarity", "id", "created_at", "query", "user_name", "
 class TextFormat:
     name: str
     opening: re.Pattern[bytes]
-    read: Callable[[Text, Reading], Iterator[Draft | Notice | Reject]]
+    read: Callable[[Text, Reading], Iterator[RawPost | Notice | Reject]]
 
 
 def _blocks(text: Text, starts: Callable[[str], object]) -> Iterator[tuple[int, str] | Reject]:
@@ -52,16 +52,16 @@ def _blocks(text: Text, starts: Callable[[str], object]) -> Iterator[tuple[int, 
         yield record() if whole else Reject(first, CUT_OFF)
 
 
-def _read_snap(text: Text, reading: Reading) -> Iterator[Draft | Reject]:
+def _read_snap(text: Text, reading: Reading) -> Iterator[RawPost | Reject]:
     for block in _blocks(text, lambda line: line.startswith("T\t")):
         if isinstance(block, Reject):
             yield block
             continue
         parts = [line.partition("\t") for line in block[1].split("\n", 2)]
-        yield Draft(block[0], {_SNAP_FIELDS[k]: v for k, _, v in parts if k in _SNAP_FIELDS})
+        yield RawPost(block[0], {_SNAP_FIELDS[k]: v for k, _, v in parts if k in _SNAP_FIELDS})
 
 
-def _read_cheng(text: Text, reading: Reading) -> Iterator[Draft | Reject]:
+def _read_cheng(text: Text, reading: Reading) -> Iterator[RawPost | Reject]:
     """Nothing is quoted, and the text may hold tabs and line ends."""
     for block in _blocks(text, _CHENG_START.match):
         if isinstance(block, Reject):
@@ -70,12 +70,12 @@ def _read_cheng(text: Text, reading: Reading) -> Iterator[Draft | Reject]:
             user_id, post_id, rest = block[1].split("\t", 2)
             body, _, when = rest.rstrip().rpartition("\t")
             fields = {"user_id": user_id, "post_id": post_id, "text": body, "created_at": when}
-            yield Draft(block[0], fields)
+            yield RawPost(block[0], fields)
         else:
             yield Reject(block[0], "expected user, id, text and time, separated by tabs")
 
 
-def _read_sentiment140(text: Text, reading: Reading) -> Iterator[Draft | Notice | Reject]:
+def _read_sentiment140(text: Text, reading: Reading) -> Iterator[RawPost | Notice | Reject]:
     found = re.search(rb"[,;\t|]", text.head)
     shape = dialect.Shape(found[0].decode() if found else ",", _SENTIMENT140_COLUMNS, 0)
     return rows.read_rows(shape.names, delimited.Rows(text, shape).section(), reading, named=False)

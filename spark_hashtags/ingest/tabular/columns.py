@@ -99,6 +99,8 @@ def _require(
     missing = [need for need, met_by in _NEEDS.items() if met_by.isdisjoint({*fields, *absent})]
     if options.author and "user_name" in missing:
         missing.remove("user_name")
+    if options.default_time and "created_at" in missing:
+        missing.remove("created_at")
     causes = [f"it has no column {shown(name)}" for name in absent.values()]
     spare = sum(bool(name) for place, name in enumerate(names) if place not in used)
     by_column = [need for need in missing if need != "user_name" or spare >= len(missing)]

@@ -10,7 +10,7 @@ from typing import Any
 from spark_hashtags.common.text_rules import clean_text, find_hashtags, find_links
 from spark_hashtags.ingest import ids, permalinks, times
 from spark_hashtags.ingest.reading import Reading, add_distinct
-from spark_hashtags.ingest.records import BadRecordError, Draft, Fields, Notice, Reject, Row
+from spark_hashtags.ingest.records import BadRecordError, Fields, Notice, RawPost, Reject, Row
 from spark_hashtags.ingest.tabular.columns import AUTHOR_FIELDS, KINDS, YES, Sample, describe, settle_columns
 from spark_hashtags.ingest.tabular.names import key
 from spark_hashtags.ingest.tabular.tools import WEIBO_TOPIC, extra_columns, tool_of
@@ -41,12 +41,11 @@ class RowMapper:
         self._states_replies = "is_reply" in places or any(field.startswith("reply_") for field in places)
         self._longer_text = "other_text" in places and key(names[places["other_text"]]) in _VERSIONS_OF_TEXT
         # A column called just `id` is often the row's number, which another file would repeat.
-        self._bare_id = (
-            "post_id" in places and key(names[places["post_id"]]) == "id" and "post_id" not in options.columns
-        )
+        trusts_ids = "post_id" in options.columns or options.default_time  # drafts are never merged
+        self._bare_id = "post_id" in places and key(names[places["post_id"]]) == "id" and not trusts_ids
         kept = {f"extra[{name}]": place for name, place in self._extra.items()}
         add_distinct(reading.report.layouts, describe(names, places | kept, tool_columns.values()))
-        if "created_at" not in places:
+        if "created_at" not in places and not options.default_time:
             reading.report.note("it has no column of times, so they were taken from the tweet ids")
         self._check_texts([row[places["text"]] for row in sample] if "text" in places else [])
 
@@ -66,6 +65,8 @@ class RowMapper:
         if fields.get("visibility") in ("direct", "private") and (notice := self._reading.private()):
             return notice
         self._identify(fields)
+        if (default := self._reading.options.default_time) and _is_missing(fields.get("created_at")):
+            fields["created_at"] = default
         _set_time(fields)
         self._set_content(fields)
         _set_flags(fields)
@@ -172,7 +173,7 @@ def _listed_hashtags(cell: object) -> list[Any]:
 
 def read_rows(
     names: Sequence[str], rows: Iterable[Row | Reject], reading: Reading, named: bool = True
-) -> Iterator[Draft | Notice | Reject]:
+) -> Iterator[RawPost | Notice | Reject]:
     rows = iter(rows)
     first = list(islice(rows, _SAMPLE_ROWS))
     table = RowMapper(names, [row[1] for row in first if not isinstance(row, Reject)], reading)
@@ -187,4 +188,4 @@ def read_rows(
         except BadRecordError as error:
             yield Reject(row[0], str(error), recognised=True)
         else:
-            yield found if isinstance(found, Notice) else Draft(row[0], found)
+            yield found if isinstance(found, Notice) else RawPost(row[0], found)

@@ -1,0 +1,5 @@
+"""Suggest hashtags for the posts that have none: spark-submit jobs/suggest.py --untagged --warehouse URI"""
+
+from spark_hashtags.commands.cli import main
+
+main("suggest")

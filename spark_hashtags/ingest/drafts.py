@@ -1,0 +1,57 @@
+"""Reading files of drafts: posts that need no time and no author, and are not stored."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+
+from spark_hashtags.errors import UserError
+from spark_hashtags.ingest import accounting, contents, ids
+from spark_hashtags.ingest.accounting import Account
+from spark_hashtags.ingest.listing import SourceFile
+from spark_hashtags.ingest.meaning import build_post
+from spark_hashtags.ingest.plan import Wanted
+from spark_hashtags.ingest.reader import Split, read_split
+from spark_hashtags.ingest.reading import ReadOptions, Report
+from spark_hashtags.ingest.records import BadRecordError, Post
+from spark_hashtags.ingest.times import Clock
+
+MAX_DRAFTS = 200_000
+NOBODY = "(no author)"
+
+
+def read_drafts(
+    files: list[SourceFile], options: ReadOptions, author: str | None, now: datetime
+) -> tuple[list[Post], list[Account]]:
+    """A draft without a time gets `now`, and one without an id its number, from 1."""
+    options = replace(options, author=_named(author), default_time=now.isoformat())
+    accounts = [Account(Wanted(file, contents.POSTS, options)) for file in files]
+    drafts: list[Post] = []
+    for post in _posts(accounts):
+        if len(drafts) == MAX_DRAFTS:
+            raise UserError(f"There are over {MAX_DRAFTS:,} drafts. Split them, or ingest them and give --untagged.")
+        has_id = post.post_id != ids.derived_post_id(post.user_id, post.created_at, post.text)
+        drafts.append(post if has_id else post._replace(post_id=str(len(drafts) + 1)))
+    accounting.check(accounts, None)
+    if not drafts:
+        raise accounting.no_posts(accounts)
+    return drafts, accounts
+
+
+def typed_draft(text: str, author: str | None, now: datetime) -> Post:
+    fields = {"post_id": "1", "user_name": _named(author), "created_at": now.isoformat(), "text": text}
+    try:
+        return build_post(fields, Clock(None, None, lambda _: None), Report())
+    except BadRecordError as error:
+        raise UserError(f"Cannot suggest hashtags: {error}.") from None
+
+
+def _named(author: str | None) -> str:
+    return (author or "").strip().removeprefix("@") or NOBODY
+
+
+def _posts(accounts: list[Account]) -> Iterator[Post]:
+    for account in accounts:
+        if account.wanted.file.is_delta:
+            raise UserError(f"{account.source} is a Delta table. Export its drafts to a file, such as Parquet.")
+        records = read_split(Split(account.wanted.file, account.wanted.options), account.report)
+        yield from (record for record in records if isinstance(record, Post))

@@ -1,0 +1,53 @@
+"""The DataFrames that suggestions rest on."""
+
+from datetime import datetime
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from spark_hashtags.common.weeks import DAY, before
+
+INDEX_POSTS, INDEX_DAYS = 200_000, 1_120  # three years and a little
+HABIT_DAYS, _HABITS = 730, 100
+_TEXT_CHARS = 1_000
+_UNIT = 2**30  # weights are whole numbers, so that their sum does not depend on its order
+DRAFTS = pa.schema(
+    dict.fromkeys(("post_id", "user_id", "text"), pa.string())
+    | {"created_at": pa.timestamp("us", "UTC"), "hashtags": pa.list_(pa.string())}
+)
+
+
+def _age(as_of: datetime) -> Column:
+    return (as_of.timestamp() - F.unix_seconds("created_at")) / DAY
+
+
+def indexed_posts(posts: DataFrame, as_of: datetime) -> DataFrame:
+    """Sample the tagged posts. A post's chance of being kept is about inverse to its age."""
+    tagged = before(posts, as_of).where((F.size("hashtags") > 0) & (_age(as_of) < INDEX_DAYS))
+    draw = (F.pmod(F.xxhash64("post_id"), F.lit(_UNIT)) + 1) * (_age(as_of) + 30)
+    text = F.substring("text", 1, _TEXT_CHARS).alias("text")
+    return (
+        tagged.orderBy(draw, "post_id").limit(INDEX_POSTS).select("post_id", "user_id", "created_at", text, "hashtags")
+    )
+
+
+def with_habits(drafts: DataFrame, posts: DataFrame, as_of: datetime) -> DataFrame:
+    """Add `habits`: the author's leading hashtags before the cutoff, as (weight, hashtag, uses, days since last)."""
+    own = (
+        before(posts, as_of)
+        .where(_age(as_of) < HABIT_DAYS)
+        .join(drafts.select("user_id").distinct(), "user_id", "semi")
+    )
+    uses = own.select("user_id", F.explode("hashtags").alias("hashtag"), _age(as_of).alias("age"))
+    pairs = uses.groupBy("user_id", "hashtag").agg(
+        (F.sum(F.floor(_UNIT / (F.col("age") + 1))) / _UNIT).alias("weight"),
+        F.count("*").alias("uses"),
+        F.min("age").alias("days"),
+    )
+    rank = F.row_number().over(Window.partitionBy("user_id").orderBy(F.desc("weight"), "hashtag"))
+    leading = pairs.withColumn("rank", rank).where(F.col("rank") <= _HABITS)
+    habits = leading.groupBy("user_id").agg(
+        F.collect_list(F.struct("weight", "hashtag", "uses", "days")).alias("habits")
+    )
+    return drafts.join(habits, "user_id", "left")
