@@ -63,7 +63,7 @@ def _answer(options: Options, console: Console) -> None:
         runner = Runner(run, [MODEL])
         if wanted.drafts:
             drafts, accounts = read_drafts(files, options[ReadSettings].read_options, wanted.user, runner.as_of)
-            for line in summary.problems(accounts):
+            for line in summary.warnings(accounts):
                 console.progress(f"Warning: {line}")
         else:
             drafts = [typed_draft(options.argument, wanted.user, runner.as_of)]

@@ -32,6 +32,8 @@ def read_drafts(
         has_id = post.post_id != ids.derived_post_id(post.user_id, post.created_at, post.text)
         drafts.append(post if has_id else post._replace(post_id=str(len(drafts) + 1)))
     accounting.check(accounts, None)
+    for account in accounts:  # a draft needs no author
+        account.report.notes = [note for note in account.report.notes if "(--author)" not in note]
     if not drafts:
         raise accounting.no_posts(accounts)
     return drafts, accounts

@@ -29,8 +29,8 @@ def totals(accounts: Sequence[Account]) -> Iterator[str]:
             yield f"Read {rows:,} rows of {role}."
 
 
-def problems(accounts: Sequence[Account]) -> Iterator[str]:
-    """What was skipped, cut or rejected, with a few files named for each."""
+def warnings(accounts: Sequence[Account]) -> Iterator[str]:
+    """What was skipped, cut, rejected or assumed, with a few files named for each."""
     skipped = [f"Skipped {one.source}: {one.notes[0]}." for one in accounts if one.skipped]
     skipped.sort(key=lambda line: "--" not in line)
     read = [account for account in accounts if not account.skipped]
@@ -40,13 +40,8 @@ def problems(accounts: Sequence[Account]) -> Iterator[str]:
     for lines in (skipped, cut, rejected):
         yield from lines[:FILES_NAMED]
         yield from more_files(len(lines))
-
-
-def warnings(accounts: Sequence[Account]) -> Iterator[str]:
-    """The `problems`, and what was assumed."""
-    yield from problems(accounts)
     noted = defaultdict(list)
-    for account in (account for account in accounts if not account.skipped):
+    for account in read:
         for note in account.notes:
             noted[note].append(account.source)
     noted.pop(ENDS_EARLY, None)

@@ -102,6 +102,13 @@ def test_untagged_posts_are_labelled_and_erase_reaches_the_model(copy, cli):
     assert status == 0 and "no user ann3" in printed and "#team3" not in printed
 
 
+def test_drafts_without_text_get_a_warning_and_those_without_an_author_none(trained, cli, tmp_path):
+    (tmp_path / "drafts.csv").write_text("id,text,note\n1,,oven\n")
+    status, printed = cli("suggest", "--drafts", tmp_path / "drafts.csv", "--warehouse", trained, *UNTIL)
+    assert status == 0 and "every text is empty" in printed and "author" not in printed
+    assert "post_id,rank,hashtag,probability,reason" in printed
+
+
 def test_a_tiny_archive_gets_a_rule_and_a_warning(project):
     project.save("posts.csv", "user,date,text\nann,2022-01-01 10:00,fresh bread #baking\n")
     project.ingest()

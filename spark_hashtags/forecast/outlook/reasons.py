@@ -18,12 +18,12 @@ def _reason(
         return f"In season: about {_users(year)} at this time last year{before}; {lately}."
     if not last:
         return f"Quiet: no user in the last {f'{silence} weeks' if silence > 1 else 'week'}."
-    ending = f", {late:,.0f} of them on its last day" if last >= 3 and late >= last / 2 else ""
+    ending = f", {late:,.0f} of them on the last day" if last >= 3 and late >= last / 2 else ""
     if np.isnan(earlier):
         return f"{lately.capitalize()}{ending}; the archive has no earlier week."
     if age == 1:
         return f"New: its first {lately}{ending}."
-    usual = f"{earlier:,.{int(earlier < 10)}f} a week"
+    usual = f"{earlier:,.{int(earlier < 10)}f} a week in the month"
     if last >= 2 * earlier + 2:
         return f"Surging: {lately}{ending}, against {usual} before."
     if earlier >= 2 * last + 2:

@@ -19,7 +19,7 @@ _FROM_POSTS, _FROM_PROFILES, _FROM_HABITS, _FROM_CROWD = 30, 15, 15, 5
 _GRAM = 4
 
 
-class Candidates(NamedTuple):
+class DraftCandidates(NamedTuple):
     """Pairs of draft and hashtag, in order of both. All have shape (candidates,)."""
 
     draft: np.ndarray
@@ -85,7 +85,7 @@ class CandidateFinder:
         by_word = sp.csr_array((np.ones(len(tags)), (self.index.name_words, tags)), (WORDS, len(tags)))
         return _pairs(self.words @ by_word, self.width)
 
-    def candidates(self) -> Candidates:
+    def candidates(self) -> DraftCandidates:
         index, votes = self.index, self.votes
         profiles = self.vectors @ index.profiles
         sources = [
@@ -111,7 +111,9 @@ class CandidateFinder:
         features["votes_and_habit"] = np.sqrt(features["votes_share"] * features["habit_share"])
         features["profile_and_week"] = profile * np.log1p(features["uses_in_week"])
         nearest = votes.drop_duplicates("key").set_index("key").post.reindex(keys, fill_value=-1).to_numpy()
-        return Candidates(draft, names, {name: values.astype(np.float32) for name, values in features.items()}, nearest)
+        return DraftCandidates(
+            draft, names, {name: values.astype(np.float32) for name, values in features.items()}, nearest
+        )
 
     def _share(self, keys: np.ndarray, values: np.ndarray) -> np.ndarray:
         return ratio(values, np.bincount(keys // self.width, values)[keys // self.width], 0)

@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from spark_hashtags.common.forest import Forest
 from spark_hashtags.recommend.sparse import rank_in_run
-from spark_hashtags.recommend.suggest.features import CandidateFinder, Candidates, Features
+from spark_hashtags.recommend.suggest.features import CandidateFinder, DraftCandidates, Features
 from spark_hashtags.recommend.suggest.index import PostIndex
 from spark_hashtags.recommend.suggest.reasons import reason
 
@@ -31,13 +31,13 @@ _PARAMETERS = {
 }
 
 
-def batches(index: PostIndex, drafts: pa.Table) -> Iterator[tuple[pa.Table, Candidates]]:
+def batches(index: PostIndex, drafts: pa.Table) -> Iterator[tuple[pa.Table, DraftCandidates]]:
     for first in range(0, len(drafts), _DRAFTS_AT_ONCE):
         batch = drafts.slice(first, _DRAFTS_AT_ONCE)
         yield batch, CandidateFinder(index, batch).candidates()
 
 
-def in_drafts(drafts: pa.Table, found: Candidates) -> np.ndarray:
+def in_drafts(drafts: pa.Table, found: DraftCandidates) -> np.ndarray:
     """Whether each candidate is among its draft's own hashtags. Shape (candidates,)."""
     own = [set(tags or ()) for tags in drafts["hashtags"].to_pylist()]
     return np.array([tag in own[draft] for draft, tag in zip(found.draft.tolist(), found.hashtag, strict=True)], bool)

@@ -3,14 +3,14 @@
 from datetime import UTC, datetime
 
 from spark_hashtags.common.weeks import DAY
-from spark_hashtags.recommend.suggest.features import Candidates
+from spark_hashtags.recommend.suggest.features import DraftCandidates
 from spark_hashtags.recommend.suggest.index import PostIndex
 
 _LONG_SHOT, _SIMILAR, _QUOTED_CHARS = 0.02, 0.2, 100
 _USED = ("spelt_out", "is_a_phrase", "own_uses", "same_week", "same_week_share", "similarity", "uses_in_week")
 
 
-def reason(index: PostIndex, found: Candidates, row: int, probability: float) -> str:
+def reason(index: PostIndex, found: DraftCandidates, row: int, probability: float) -> str:
     value, facts = {name: found.features[name][row] for name in _USED}, []
     if value["spelt_out"] and value["is_a_phrase"]:
         facts.append("the text spells it out")
