@@ -79,6 +79,8 @@ def _answer(options: Options, console: Console) -> None:
         console.say(f"The suggestions for {len(drafts):,} draft{'s' * (len(drafts) > 1)} are in {out.name}.")
     elif wanted.drafts:
         sys.stdout.write(as_csv(found))
+    elif not len(found[0]):
+        console.say("There is nothing to suggest besides the hashtags that the text has.")
     else:
         rows = ([f"#{row['hashtag']}", f"{row['probability']:.1%}", row["reason"]] for row in found[0].to_pylist())
         console.table(("hashtag", "chance", "why"), rows)

@@ -12,7 +12,7 @@ from spark_hashtags.ingest.meaning import build_post
 from spark_hashtags.ingest.plan import Wanted
 from spark_hashtags.ingest.reader import Split, read_split
 from spark_hashtags.ingest.reading import ReadOptions, Report
-from spark_hashtags.ingest.records import BadRecordError, Post
+from spark_hashtags.ingest.records import BadRecordError, Post, Record
 from spark_hashtags.ingest.times import Clock
 
 MAX_DRAFTS = 200_000
@@ -22,20 +22,25 @@ NOBODY = "(no author)"
 def read_drafts(
     files: list[SourceFile], options: ReadOptions, author: str | None, now: datetime
 ) -> tuple[list[Post], list[Account]]:
-    """A draft without a time gets `now`, and one without an id its number, from 1."""
+    """A draft without a time gets `now`, and one without an id `draft-N`, for the Nth record of the files."""
     options = replace(options, author=_named(author), default_time=now.isoformat())
     accounts = [Account(Wanted(file, contents.POSTS, options)) for file in files]
     drafts: list[Post] = []
-    for post in _posts(accounts):
+    for number, post in enumerate(_records(accounts), 1):
+        if not isinstance(post, Post):
+            continue
         if len(drafts) == MAX_DRAFTS:
             raise UserError(f"There are over {MAX_DRAFTS:,} drafts. Split them, or ingest them and give --untagged.")
         has_id = post.post_id != ids.derived_post_id(post.user_id, post.created_at, post.text)
-        drafts.append(post if has_id else post._replace(post_id=str(len(drafts) + 1)))
+        drafts.append(post if has_id else post._replace(post_id=f"draft-{number}"))
     accounting.check(accounts, None)
     for account in accounts:  # a draft needs no author
         account.report.notes = [note for note in account.report.notes if "(--author)" not in note]
     if not drafts:
-        raise accounting.no_posts(accounts)
+        causes = str(accounting.no_posts(accounts)).replace("--input holds no posts", "--drafts holds no drafts")
+        raise UserError(
+            f"{causes}\nThe least that will do is a header `text`, and below it each draft in double quotes."
+        )
     return drafts, accounts
 
 
@@ -51,9 +56,8 @@ def _named(author: str | None) -> str:
     return (author or "").strip().removeprefix("@") or NOBODY
 
 
-def _posts(accounts: list[Account]) -> Iterator[Post]:
+def _records(accounts: list[Account]) -> Iterator[Record]:
     for account in accounts:
         if account.wanted.file.is_delta:
             raise UserError(f"{account.source} is a Delta table. Export its drafts to a file, such as Parquet.")
-        records = read_split(Split(account.wanted.file, account.wanted.options), account.report)
-        yield from (record for record in records if isinstance(record, Post))
+        yield from read_split(Split(account.wanted.file, account.wanted.options), account.report)

@@ -63,7 +63,8 @@ class _Finisher:
             for name in self._rounded:
                 if name in fields:
                     fields[name] = ids.without_filled_zeros(fields[name])
-            if "user_id" not in fields and "user_name" not in fields:
+            is_blank = self._options.default_time and not (fields.get("user_id") or fields.get("user_name"))
+            if is_blank or ("user_id" not in fields and "user_name" not in fields):
                 fields["user_name"] = self._default_author()
             post = build_post(fields, self.clock, self._report)
         except BadRecordError as error:

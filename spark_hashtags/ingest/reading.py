@@ -25,7 +25,7 @@ class ReadOptions:
     author: str | None = None
     keep: list[str] = field(default_factory=list)
     include_private: bool | None = None
-    default_time: str | None = None  # of the drafts in a table that has no times; never set for ingest
+    default_time: str | None = None  # set only for drafts, which may lack a time and an author
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value or value is False}

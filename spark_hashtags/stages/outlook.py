@@ -28,7 +28,7 @@ def _build(task: Task) -> Result:
         model = outlook.fit(0, weeks_ahead)
     notes = ["News cannot be foreseen: the largest hashtag of a week is often one that nobody has used yet."]
     if not model.forest:
-        notes.append("Warning: the archive is too short to learn from, so this is a fixed rule on the last weeks.")
+        notes.append("Warning: there are too few weeks or hashtags to learn from, so this is a fixed rule.")
     elif outlook.archive.first_week > -52:
         notes.append("The archive covers less than a year, so no season is known.")
     if not outlook.archive.users[-1]:
@@ -37,10 +37,10 @@ def _build(task: Task) -> Result:
 
 
 def _next_week(task: Task) -> Summary:
-    week = task.stored(OUTLOOK).where("weeks_ahead = 1")
+    week = task.stored(OUTLOOK).where("weeks_ahead = 1 AND high > 0")
     leaders = week.orderBy(F.desc("median_users"), F.desc("expected_users"), "hashtag").limit(_SHOWN).collect()
     if not leaders:
-        return ["No hashtag is alive or in season."]
+        return ["No known hashtag is expected to be posted next week."]
     likely = (F.col("rise_probability") >= _LIKELY) & ~F.col("hashtag").isin([row.hashtag for row in leaders])
     risers = week.where(likely).orderBy(F.desc("rise_probability"), "hashtag").limit(_RISERS).collect()
     rows = [

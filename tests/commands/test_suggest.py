@@ -62,7 +62,7 @@ def test_a_text_in_any_script_gets_its_topic_with_about_its_true_chance(trained,
     rows = answers(
         trained, "text\nKnead the dough for the oven\nSprint and climb\nСнег и мороз\n明日は雷雨と台風\n", "--n", 1
     )
-    assert [(row["post_id"], row["hashtag"]) for row in rows] == list(zip("1234", WORDS, strict=True))
+    assert [(row["post_id"], row["hashtag"]) for row in rows] == [(f"draft-{n}", tag) for n, tag in enumerate(WORDS, 1)]
     assert all(0.4 < float(row["probability"]) < 0.85 and "similar post" in row["reason"] for row in rows)
 
 
@@ -107,6 +107,27 @@ def test_drafts_without_text_get_a_warning_and_those_without_an_author_none(trai
     status, printed = cli("suggest", "--drafts", tmp_path / "drafts.csv", "--warehouse", trained, *UNTIL)
     assert status == 0 and "every text is empty" in printed and "author" not in printed
     assert "post_id,rank,hashtag,probability,reason" in printed
+
+
+def test_a_blank_author_is_the_user_of_the_flag(trained, answers):
+    rows = answers(trained, "text,user\nhello,ann1\nhello,\n", "--user", "ann2", "--n", 5)
+    assert [row["hashtag"] for row in rows if row["hashtag"].startswith("team") and "author" in row["reason"]] == [
+        "team1",
+        "team2",
+    ]
+
+
+@pytest.mark.parametrize("days", [10, 70, 400])
+def test_posts_at_irregular_times_get_an_answer(project, days):
+    rng, start = np.random.default_rng(days), datetime.fromisoformat("2022-01-01")
+    times = (start + timedelta(seconds=int(second)) for second in rng.integers(days * 86_400, size=60))
+    project.save(
+        "posts.csv",
+        "user,date,text\n" + "".join(f"u{n % 12},{time},polls open #vote\n" for n, time in enumerate(times)),
+    )
+    project.ingest()
+    assert "#vote" in project.run("suggest", "polls")
+    assert "nothing to suggest" in project.run("suggest", "polls #vote")
 
 
 def test_a_tiny_archive_gets_a_rule_and_a_warning(project):

@@ -13,6 +13,8 @@ def _reason(
     last: float, earlier: float, late: float, silence: int, age: int, year: float, years: float, in_season: bool
 ) -> str:
     lately = f"{_users(last)} last week"
+    if in_season and year < 0.5:
+        return f"Perhaps in season: about {_users(years)} at this time two years ago, but none last year; {lately}."
     if in_season:
         before = f", and {years:,.0f} the year before" if years >= 0.5 else ""
         return f"In season: about {_users(year)} at this time last year{before}; {lately}."

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import find, ranges, ratio
 from spark_hashtags.recommend.ranker.words import WORDS, as_words
+from spark_hashtags.recommend.suggest.frames import TEXT_CHARS
 from spark_hashtags.recommend.suggest.index import PostIndex, days_of, spaced, top_of_rows
 
 Features = dict[str, np.ndarray]  # each has shape (candidates,)
@@ -43,7 +44,10 @@ class CandidateFinder:
 
     def __init__(self, index: PostIndex, drafts: pa.Table) -> None:
         self.index, self.count, self.day = index, len(drafts), days_of(drafts["created_at"])
-        self.texts, self.author = spaced(drafts["text"]), index.authors.get_indexer(drafts["user_id"].to_numpy())
+        self.texts, self.author = (
+            spaced(pc.utf8_slice_codeunits(drafts["text"], 0, TEXT_CHARS)),
+            index.authors.get_indexer(drafts["user_id"].to_numpy()),
+        )
         self.words = index.words(self.texts)
         self.vectors = index.vectors(self.words)
         lists = drafts["habits"].combine_chunks()

@@ -7,7 +7,17 @@ from spark_hashtags.recommend.suggest.features import DraftCandidates
 from spark_hashtags.recommend.suggest.index import PostIndex
 
 _LONG_SHOT, _SIMILAR, _QUOTED_CHARS = 0.02, 0.2, 100
-_USED = ("spelt_out", "is_a_phrase", "own_uses", "same_week", "same_week_share", "similarity", "uses_in_week")
+_USED = (
+    "spelt_out",
+    "is_a_phrase",
+    "own_uses",
+    "same_week",
+    "same_week_share",
+    "similarity",
+    "uses_in_week",
+    "profile",
+)
+_TIMES = {1: "once", 2: "twice"}
 
 
 def reason(index: PostIndex, found: DraftCandidates, row: int, probability: float) -> str:
@@ -15,11 +25,12 @@ def reason(index: PostIndex, found: DraftCandidates, row: int, probability: floa
     if value["spelt_out"] and value["is_a_phrase"]:
         facts.append("the text spells it out")
     if uses := int(value["own_uses"]):
-        facts.append(f"the author has used it {'once' if uses == 1 else f'{uses:,} times'}")
+        facts.append(f"the author has used it {_TIMES.get(uses, f'{uses:,} times')}")
     if value["same_week"] >= 3 and value["same_week_share"] > 0.3:
         facts.append("it is used at this time of year")
     if not facts and value["similarity"] < _SIMILAR:
-        facts.append("it is in use now" if value["uses_in_week"] else "its posts share a few words with the text")
+        crowd = "it is in use now" if value["uses_in_week"] else "it is among the most used"
+        facts.append("its posts share a few words with the text" if value["profile"] else crowd)
     if value["similarity"] >= _SIMILAR:
         post = int(found.nearest_post[row])
         day, text = datetime.fromtimestamp(index.days[post] * DAY, UTC), " ".join(index.texts[post].as_py().split())

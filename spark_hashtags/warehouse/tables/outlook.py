@@ -14,7 +14,7 @@ OUTLOOK = Table(
         Column("low", "double", "With high, an 80% interval; both ends count as inside"),
         Column("high", "double", "The upper end of that interval"),
         Column("rise_probability", "double", "Chance of 5 users or more, and 3 times its mean of the last four weeks"),
-        Column("reason", "string", "The facts of its history that bear most on that week"),
+        Column("reason", "string", "Facts of its history, in words"),
         RUN_ID,
     ),
     partition_by=("as_of",),

@@ -120,6 +120,6 @@ def test_the_job_falls_back_on_a_rule_for_a_short_archive_and_says_so(project):
     project.save("posts.csv", "id,user_id,created_at,text\n" + "".join(rows))
     project.ingest()
     printed = project.run("outlook", "--weeks-ahead", 2)
-    assert "too short to learn from" in printed and "News cannot be foreseen" in printed and "#launch" in printed
+    assert "too few weeks or hashtags" in printed and "News cannot be foreseen" in printed and "#launch" in printed
     (_, _, low, median, high), second = project.rows("outlook", *ORDER, "low", "median_users", "high")
     assert 0 < low < median <= 10 < high and second[:2] == ("launch", 2)
