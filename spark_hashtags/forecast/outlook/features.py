@@ -233,7 +233,7 @@ def threshold_features(evidence: Evidence, families: Collection[str], case: np.n
         return ratio((window[case] >= k[:, None]).sum(1), (~np.isnan(window)).sum(1)[case])
 
     past = evidence.past
-    yardsticks = {
+    references = {
         "last_week": past[:, 0],
         "last_2_days": evidence.days[:, :2].sum(1),
         "level": evidence.level,
@@ -243,7 +243,7 @@ def threshold_features(evidence: Evidence, families: Collection[str], case: np.n
     features = {"k": k, "reached_in_13": reached(past[:, :13]), "reached_in_52": reached(past)}
     if "calendar" in families:
         around = evidence.around
-        yardsticks |= {
+        references |= {
             "last_year": evidence.season[:, 0],
             "two_years_ago": evidence.season[:, 1],
             "median_year": median(evidence.season),
@@ -256,6 +256,6 @@ def threshold_features(evidence: Evidence, families: Collection[str], case: np.n
             "same_date": evidence.by_rule[:, 0, 0] * evidence.growths[:, 0],
         }
         features |= {"reached_in_season": reached(evidence.season), "reached_near": reached(peak(around[:, :, 5:8]))}
-    features |= {f"{name}_over_k": (values[case] + 0.1) / k for name, values in yardsticks.items()}
+    features |= {f"{name}_over_k": (values[case] + 0.1) / k for name, values in references.items()}
     features |= {name: values[case] for family in families for name, values in FAMILIES[family](evidence).items()}
     return {name: values.astype(np.float32) for name, values in features.items()}
