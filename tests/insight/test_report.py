@@ -17,7 +17,7 @@ from spark_hashtags.stages.report import destination
 from spark_hashtags.warehouse.tables.ingest import POSTS, USERS
 from tests.dimensions.archives import MONDAY, post
 
-TABS = ("Load", "Trends", "Hashtags", "Users", "Models", "Papers")
+TABS = ("Load", "Trends", "Outlook", "Hashtags", "Users", "Models", "Papers")
 MARKUP = "</script><img src=x onerror=alert(1)><!-- $data"
 FORMULA = "=1+1"
 
@@ -97,7 +97,7 @@ def test_a_hundred_hostile_posts_and_no_other_results(cli, warehouse, open_repor
 
     page = open_report(path, 360)
     shown = {tab: visit(page, tab) for tab in TABS}
-    assert shown["Load"].count("Not run") == 4 and "no history" in shown["Trends"]
+    assert shown["Load"].count("Not run") == 5 and "no history" in shown["Trends"]
     assert all(MARKUP in shown[tab] and FORMULA in shown[tab] for tab in ("Trends", "Hashtags", "Users"))
     assert "x" * (LONGEST_TEXT - 1) + "…" in shown["Hashtags"] and "x" * LONGEST_TEXT not in shown["Hashtags"]
     assert "2021-03-01 00:00" in visit(page, "Hashtags")

@@ -80,11 +80,13 @@ def test_both_engines_give_every_table_and_continue_each_others_warehouse(cli, o
     embedded.archive = on_classic.archive = files / "tweets"
 
     embedded.pipeline(*flags, settings=settings)
+    embedded.run("suggest", "--untagged", "--n", 2)
     with (
         on_spark() as spark,
         configured(spark, {"spark.sql.session.timeZone": "America/New_York", "spark.sql.ansi.enabled": "false"}),
     ):
         assert "Starting Spark" in on_classic.pipeline(*flags, settings=settings)
+        on_classic.run("suggest", "--untagged", "--n", 2)
         commits = embedded.commits()
         embedded.pipeline(*flags, settings=settings)
         assert embedded.commits() == commits
@@ -92,10 +94,8 @@ def test_both_engines_give_every_table_and_continue_each_others_warehouse(cli, o
         assert stored == embedded.rows("core", "as_of")[0][0]
     assert table_names(on_classic.warehouse) == set(all_tables()) - {"runs", "source_files", "post_copies"}
     assert_same_tables(embedded.warehouse, on_classic.warehouse)
-    assert [dict(found)["engine"] for one in (embedded, on_classic) for (found,) in one.rows("runs", "versions")] == [
-        "embedded",
-        "spark",
-    ]
+    engines = [dict(found)["engine"] for one in (embedded, on_classic) for (found,) in one.rows("runs", "versions")]
+    assert engines == ["embedded", "embedded", "spark", "spark"]
 
     commits = on_classic.commits()
     on_classic.pipeline(*flags, settings=settings)
