@@ -32,7 +32,8 @@ _DECOMPRESSORS: list[tuple[re.Pattern[bytes], Callable[[Any], Any]]] = [
     (re.compile(rb"\xfd7zXZ\x00"), lzma.open),
     (re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"), zstd.open),
 ]
-_ZIP_DAMAGE: tuple[type[Exception], ...] = (*DAMAGE, RuntimeError)  # also a password, or an unknown method
+_INDEX_DAMAGE: tuple[type[Exception], ...] = (*DAMAGE, NotImplementedError)
+_MEMBER_DAMAGE: tuple[type[Exception], ...] = (*DAMAGE, RuntimeError)  # also a password, or an unknown method
 _WORKBOOK_PARTS = ({"xl/workbook.xml"}, {"xl/workbook.bin"}, {"mimetype", "content.xml"})
 _ZIP_HEADER = struct.Struct("<6xHH8xI4xHH")
 
@@ -115,7 +116,7 @@ def _zip_members(stream: Stream) -> Iterator[Stream]:
     with stream.seekable_file() as file:
         try:
             archive = zipfile.ZipFile(file)
-        except _ZIP_DAMAGE:
+        except _INDEX_DAMAGE:
             stream.damage = ENDS_EARLY
             yield from _unindexed_members(stream, file)
             return
@@ -131,7 +132,7 @@ def _zip_members(stream: Stream) -> Iterator[Stream]:
             name = _within(stream, entry.filename)
             try:
                 content: Any = archive.open(entry)
-            except _ZIP_DAMAGE as error:
+            except _MEMBER_DAMAGE as error:
                 cause = "it has a password" if entry.flag_bits & 1 else error
                 yield Stream.refused(name, f"it cannot be unzipped ({cause}); unpack it first")
             else:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_hashtags.common.arrays import ratio
+from spark_hashtags.common.weeks import DAY
 from spark_hashtags.forecast.outlook.anniversaries import RULES
 from spark_hashtags.forecast.outlook.history import HISTORY_WEEKS, YEAR_DAYS, Cases, HashtagHistory
 
@@ -54,6 +55,10 @@ class Evidence:
     def days(self) -> np.ndarray:
         """The users in the last 7 days, newest first. Shape (cases, 7)."""
         return self.history.daily.window(self.cases.row, 7 * self.cases.origin - 7, 7)[:, ::-1]
+
+    @cached_property
+    def year_total(self) -> np.ndarray:
+        return np.nansum(self.past, axis=1)
 
     @cached_property
     def level(self) -> np.ndarray:
@@ -154,9 +159,9 @@ def _counts(evidence: Evidence) -> Features:
         "spikiness": _over(peak(past[:, :13]), mean(past[:, :13])),
         "silence": evidence.silence,
         "age": evidence.age,
-        "year_total": np.nansum(past, axis=1),
+        "year_total": evidence.year_total,
         "active_weeks": (past > 0).sum(1),
-        "peak_share": ratio(peak(past), np.nansum(past, axis=1)),
+        "peak_share": ratio(peak(past), evidence.year_total),
         "last_day": ratio(days[:, 0], days.sum(1)),
         "last_3_days": ratio(days[:, :3].sum(1), days.sum(1)),
         "busiest_day": ratio(days.max(1), days.sum(1)),
@@ -166,8 +171,9 @@ def _counts(evidence: Evidence) -> Features:
 
 def _calendar(evidence: Evidence) -> Features:
     cases, archive, around = evidence.cases, evidence.archive, evidence.around
-    year = 1970 + (archive.end.timestamp() / 86_400 + 7 * cases.target + 3.5) / _MEAN_YEAR
-    background, excess = median(around), _over(evidence.season, median(around))
+    year = 1970 + (archive.end.timestamp() / DAY + 7 * cases.target + 3.5) / _MEAN_YEAR
+    background = median(around)
+    excess = _over(evidence.season, background)
     busy = [
         ratio(archive.mean(cases.target - back, 1), archive.mean(cases.target - back - 6, 13))
         for back in (round(days / 7) for days in YEAR_DAYS)
@@ -180,7 +186,7 @@ def _calendar(evidence: Evidence) -> Features:
         "share_of_year_before": evidence.same_dates[:, 1] / (year_before + 1),
         "peak_age": np.nan_to_num(evidence.past).argmax(1),
         "growth": evidence.growths[:, 0],
-        "rest_of_family": _over(family_total, np.nansum(evidence.past, axis=1)),
+        "rest_of_family": _over(family_total, evidence.year_total),
         "ending": history.ending[cases.row],
         "name_length": history.name_length[cases.row],
         "time_of_year": year % 1,
@@ -189,12 +195,12 @@ def _calendar(evidence: Evidence) -> Features:
         "excess_1": excess[:, 0],
         "excess_2": excess[:, 1],
         "excess_median": median(excess),
-        "punctuality": ratio(evidence.agreement.max(1), np.nansum(evidence.past, axis=1) + 1),
+        "punctuality": ratio(evidence.agreement.max(1), evidence.year_total + 1),
         "rule_margin": _over(evidence.agreement.max(1), np.median(evidence.agreement, axis=1)),
         "year_on_year": _over(evidence.season[:, 0], evidence.season[:, 1]),
         "level_on_year": _over(evidence.level, background[:, 0]),
         "lead_in_on_year": _over(evidence.past[:, :2].sum(1), before_origin),
-        "share_of_year": ratio(evidence.same_dates[:, 0], np.nansum(evidence.past, axis=1) + 1),
+        "share_of_year": ratio(evidence.same_dates[:, 0], evidence.year_total + 1),
         "already_came": _over(peak(evidence.past[:, :3]), peak(around[:, 0, 4:9])),
         "years_with_a_peak": (peak(around[:, :, 5:8]) >= 3 * background + 2).sum(1),
     }

@@ -33,6 +33,11 @@ def _pairs(matrix: sp.csr_array, width: int) -> np.ndarray:
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr)) * width + matrix.indices
 
 
+def _recency_boost(days_apart: np.ndarray) -> np.ndarray:
+    """Recent posts make better neighbours."""
+    return 1 + 0.6 / (1 + days_apart / 30)
+
+
 def _spelt_share(name: str, letters: str) -> float:
     """The share of the name's 4-grams that the text has, with its spaces taken out."""
     starts = range(max(1, len(name) - _GRAM + 1))
@@ -65,7 +70,7 @@ class CandidateFinder:
         similar = self.vectors @ self.index.postings
         draft = np.repeat(np.arange(self.count), np.diff(similar.indptr))
         distance = np.abs(self.day[draft] - self.index.days[similar.indices]).astype(np.float32)
-        similar.data *= 1 + 0.6 / (1 + distance / 30)  # recent posts make better neighbours
+        similar.data *= _recency_boost(distance)
         similar = top_of_rows(similar, _NEIGHBOURS).tocoo()
         sizes = np.diff(self.index.has.indptr)[similar.col]
         draft, post = np.repeat(similar.row, sizes).astype(np.int64), np.repeat(similar.col, sizes)
@@ -73,7 +78,7 @@ class CandidateFinder:
         columns = {
             "key": draft * self.width + self.index.has.indices[ranges(self.index.has.indptr[similar.col], sizes)],
             "post": post,
-            "similarity": np.repeat(similar.data, sizes) / (1 + 0.6 / (1 + distance / 30)),
+            "similarity": np.repeat(similar.data, sizes) / _recency_boost(distance),
             "distance": distance,
             "own": self.index.author[post] == self.author[draft],
         }
