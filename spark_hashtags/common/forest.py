@@ -1,4 +1,4 @@
-"""Evaluate LightGBM's trees a split at a time over many rows. `Booster.predict` is the reference.
+"""Grow LightGBM's trees, and evaluate them a split at a time over many rows. `Booster.predict` is the reference.
 
 Walking a row down a tree mispredicts a branch at most splits. Here each split is three vector operations on bytes:
 leaves are numbered from left to right, so a subtree's leaf is max(left's, goes_right * right's).
@@ -14,6 +14,20 @@ Node = dict[str, Any]  # as in `Booster.dump_model`
 _INFINITE = 1e300  # as the dump writes it
 _TILE_ROWS = 65_536  # a tree's operands then stay in the processor's cache
 _BYTES = [np.array(value, np.uint8) for value in range(256)]  # quicker operands than Python's numbers
+
+
+_REPEATABLE = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
+
+
+def grow_trees(
+    features: np.ndarray, labels: np.ndarray, rounds: int, parameters: dict[str, Any], start: np.ndarray | None = None
+) -> str:
+    """Boost from the log odds `start`, and return LightGBM's text. `features` has shape (examples, features)."""
+    import lightgbm  # slow to load
+
+    usual = {"objective": "binary", "max_bin": 63, "bin_construct_sample_cnt": 30_000}
+    data = lightgbm.Dataset(features, labels, init_score=start)
+    return lightgbm.train(usual | _REPEATABLE | parameters, data, rounds).model_to_string()
 
 
 class _SplitNode(NamedTuple):
@@ -72,6 +86,14 @@ class Forest:
             return _SplitNode(feature, goes_right, highest_left, left, right, on_left), on_left + on_right
 
         self._roots = [convert(tree["tree_structure"], n, 0, np.zeros(groups))[0] for n, tree in enumerate(trees)]
+
+    @classmethod
+    def from_text(cls, model: str, group: Sequence[int] | None = None, groups: int = 1) -> "Forest":
+        """Read a model in LightGBM's text format. By default all features are in one group."""
+        import lightgbm  # slow to load
+
+        booster = lightgbm.Booster(model_str=model)
+        return cls(booster.dump_model()["tree_info"], group or [0] * booster.num_feature(), groups)
 
     def scores(self, columns: Sequence[np.ndarray]) -> np.ndarray:
         """Sum the trees' outputs for single-precision columns. Shape (rows,)."""

@@ -8,16 +8,14 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from spark_hashtags.recommend.fallback import Fallback
 from spark_hashtags.recommend.models.base import Scorer, Variant
 from spark_hashtags.recommend.models.popularity import Popularity
-from spark_hashtags.recommend.models.recency import Bll, bll_scorer
 from spark_hashtags.recommend.reasons import either, phrase
 from spark_hashtags.recommend.scores import Scores
-from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.sparse import Picks, binarise
 
 SCOPES = ("any", "new")
-FALLBACK = Bll().variants(ModelSettings())[0]
 COLUMNS = "scope string, user_id string, rank int, hashtag string, score double, reason string, fallback boolean"
 _NOTHING = Picks(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
 
@@ -35,7 +33,7 @@ class ListBuilder:
 
     def __init__(self, scorer: Scorer, popularity: Popularity, needs_core: bool) -> None:
         self.scorer, self.users = scorer, scorer.users
-        self._fallback = bll_scorer(scorer.users, popularity)
+        self._fallback = Fallback(scorer.users, popularity)
         self._needs_core = needs_core
 
     def lists(
@@ -66,8 +64,9 @@ class ListBuilder:
             held = own.where(filled[own.row] < n)
             short_row = np.searchsorted(short, held.row)
             excluded = self._excluded(short, scope)
-            fallback_scores = self._fallback.score(short, FALLBACK)
-            extra = fallback_scores.top(n, excluded + binarise(held._replace(row=short_row).as_matrix(excluded.shape)))
+            extra = self._fallback.top(
+                short, n, excluded + binarise(held._replace(row=short_row).as_matrix(excluded.shape))
+            )
             extra = extra.where(extra.rank < n - filled[short[extra.row]])
             if explained:
                 reasons.append(
@@ -75,7 +74,7 @@ class ListBuilder:
                         "fallback, ",
                         self._fallback_cause.take(short[extra.row]),
                         ": ",
-                        fallback_scores.explain(extra.row, extra.column),
+                        self._fallback.explain(short, extra),
                     )
                 )
             lowest = np.full(len(short), np.inf)  # so that scores never rise down a list

@@ -165,14 +165,22 @@ class Snapshot:
         week = (self.sources.weeks - F.ceil(self.age("created_at") / 7)).cast("int")
         bit = F.call_function("shiftleft", F.lit(1).cast("long"), F.pmod(week, F.lit(64)))
         words = range(math.ceil(self.sources.weeks / 64))
-        authors = self.posts.groupBy("user_id").agg(
-            F.array(
-                *(
-                    F.bit_or(F.when(F.shiftright(week, 6) == word, bit).otherwise(F.lit(0).cast("long")))
-                    for word in words
+        by_language = self.posts.groupBy("user_id", "language").agg(
+            *(
+                F.bit_or(F.when(F.shiftright(week, 6) == word, bit).otherwise(F.lit(0).cast("long"))).alias(
+                    f"weeks_{word}"
                 )
-            ).alias("weeks"),
+                for word in words
+            ),
             F.sum(F.size("hashtags")).alias("uses"),
+            F.count("language").alias("posts"),
+        )
+        # Counts of one width sort as text does, so the greatest label ends in the commonest language.
+        label = F.concat(F.lpad(F.col("posts").cast("string"), 12, "0"), "language")
+        authors = by_language.groupBy("user_id").agg(
+            F.array(*(F.bit_or(f"weeks_{word}") for word in words)).alias("weeks"),
+            F.sum("uses").alias("uses"),
+            F.coalesce(F.substring(F.max(label), 13, 8), F.lit("")).alias("language"),
         )
         return checkpoint(authors.withColumn("key", key("user_id")))
 

@@ -115,6 +115,11 @@ def _first(row: np.ndarray, column: np.ndarray, value: np.ndarray, k: int) -> Pi
 
 def largest(matrix: sp.csr_array, k: int) -> Picks:
     """Return each row's k largest entries, leaving out -inf. Ties go to the lowest columns."""
+    return _first(*largest_unsorted(matrix, k), k)
+
+
+def largest_unsorted(matrix: sp.csr_array, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the rows, columns and values of the same entries, in the matrix's own order."""
     values, sizes = matrix.data.round(DIGITS), lengths(matrix)
     threshold = np.full(len(sizes), -np.finfo(float).max)
     # Selecting is linear where sorting is not. Rows of like length are padded into one array and selected together.
@@ -127,7 +132,13 @@ def largest(matrix: sp.csr_array, k: int) -> Picks:
             padded.partition(-k, axis=1)
             threshold[rows] = np.maximum(threshold[rows], padded[:, -k])
     kept = np.flatnonzero(values >= np.repeat(threshold, sizes))
-    return _first(np.searchsorted(matrix.indptr, kept, "right") - 1, matrix.indices[kept], values[kept], k)
+    row = np.repeat(np.arange(len(sizes)), np.diff(np.searchsorted(kept, matrix.indptr)))
+    excess = np.bincount(row, minlength=len(sizes)) - k
+    tied = np.flatnonzero((excess > 0)[row] & (values[kept] == threshold[row]))
+    tied = tied[np.argsort(row[tied] * matrix.shape[1] - matrix.indices[kept[tied]])]
+    extra = tied[rank_in_run(row[tied]) < excess[row[tied]]]
+    row, kept = np.delete(row, extra), np.delete(kept, extra)
+    return row, matrix.indices[kept], values[kept]
 
 
 def largest_dense(values: np.ndarray, k: int) -> Picks:
@@ -153,4 +164,8 @@ def largest_positive(values: np.ndarray, k: int, digits: int) -> Picks:
 
 def capped(matrix: sp.csr_array, most: int) -> sp.csr_array:
     """Keep only each row's `most` largest entries."""
-    return largest(matrix, most).as_matrix(matrix.shape) if lengths(matrix).max(initial=0) > most else matrix
+    return (
+        Picks(*largest_unsorted(matrix, most)).as_matrix(matrix.shape)
+        if lengths(matrix).max(initial=0) > most
+        else matrix
+    )

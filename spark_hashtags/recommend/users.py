@@ -41,11 +41,12 @@ class Users:
     ages: np.ndarray  # of each use, in days, by entry of `uses` and newest first
     ratings: sp.csr_array  # the core
     posted: np.ndarray  # users x the core's weeks, which here end at the cutoff
+    languages: np.ndarray  # of most of each one's posts, or "" if none is known
     served: np.ndarray  # the rows that get lists: all of them, or a sample
 
     @classmethod
     def of(cls, authors: pa.Table, uses: pa.Table, core: pa.Table, hashtags: int, weeks: int, share: float) -> "Users":
-        """Build a block from rows (key, user_id, weeks as bits), (key, item, age) and (key, item, rating)."""
+        """Build a block from rows (key, user_id, weeks as bits, language), (key, item, age) and (key, item, rating)."""
         authors = authors.sort_by("key").combine_chunks()
         keys = authors["key"].to_numpy()
         shape = (len(keys), hashtags)
@@ -56,8 +57,9 @@ class Users:
         bits = matrix(authors["weeks"], -(-weeks // 64)).astype("<i8").view(np.uint8)
         posted = np.unpackbits(bits, axis=1, count=weeks, bitorder="little").view(bool)
         served = np.flatnonzero(keys % SAMPLE_BITS < share * SAMPLE_BITS)
+        languages = authors["language"].to_numpy(zero_copy_only=False).astype(str)
         ages = age[np.lexsort((age, row * hashtags + item))]
-        return cls(keys, authors["user_id"].combine_chunks(), counts, ages, ratings, posted, served)
+        return cls(keys, authors["user_id"].combine_chunks(), counts, ages, ratings, posted, languages, served)
 
     @property
     def in_core(self) -> np.ndarray:

@@ -17,7 +17,7 @@ from spark_hashtags.warehouse.span import ArchiveSpan
 from spark_hashtags.warehouse.tables.evaluate import METRICS
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
 
-METHOD = 2  # raise it when the same inputs would give other figures
+METHOD = 3  # raise it when the same inputs would give other figures
 _FEW_CASES = 30
 
 

@@ -19,7 +19,7 @@ from spark_hashtags.stages.stage import Result, Stage, Task
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
 from spark_hashtags.warehouse.tables.recommend import RANKER_MODELS, RECOMMENDATIONS, RECOMMENDER_FITS
 
-METHOD = 1  # raise it when the same inputs would give other lists
+METHOD = 2  # raise it when the same inputs would give other lists
 
 
 def _build(task: Task) -> Result:

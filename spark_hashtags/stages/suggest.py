@@ -22,7 +22,7 @@ from spark_hashtags.warehouse.store import Warehouse, key_predicate
 from spark_hashtags.warehouse.tables.ingest import POSTS
 from spark_hashtags.warehouse.tables.suggest import SUGGEST_INDEX, SUGGEST_MODELS, SUGGESTIONS
 
-METHOD = 1  # raise it when the same posts would give other suggestions
+METHOD = 2  # raise it when the same posts would give other suggestions
 _POSTS_A_TASK = 200_000
 
 

@@ -12,8 +12,19 @@ from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables.dimensions import HASHTAG_WEEK_PARTS, POST_SCORES, USER_WEEK_PARTS
 from spark_hashtags.warehouse.tables.evaluate import METRICS
 from spark_hashtags.warehouse.tables.ingest import POST_COPIES, POSTS, SOURCE_FILES, USERS
+from spark_hashtags.warehouse.tables.recommend import RANKER_MODELS
 
-_WITH_NEW_COLUMNS = (SOURCE_FILES, USERS, POSTS, POST_COPIES, POST_SCORES, USER_WEEK_PARTS, HASHTAG_WEEK_PARTS, METRICS)
+_WITH_NEW_COLUMNS = (
+    SOURCE_FILES,
+    USERS,
+    POSTS,
+    POST_COPIES,
+    POST_SCORES,
+    USER_WEEK_PARTS,
+    HASHTAG_WEEK_PARTS,
+    METRICS,
+    RANKER_MODELS,
+)
 
 
 def migrate(warehouse: Warehouse) -> None:

@@ -22,7 +22,7 @@ from spark_hashtags.warehouse.lock import Hold
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.tables import all_tables
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MARKER = "_warehouse.json"
 NOTES = "_builds"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spark_hashtags.common.anniversaries import RULES
 from spark_hashtags.common.arrays import ratio
 from spark_hashtags.common.weeks import DAY
-from spark_hashtags.forecast.outlook.anniversaries import RULES
 from spark_hashtags.forecast.outlook.history import HISTORY_WEEKS, YEAR_DAYS, Cases, HashtagHistory
 
 Features = dict[str, np.ndarray]  # each has shape (cases,); NaN is unknown

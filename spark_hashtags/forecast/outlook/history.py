@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from spark_hashtags.common.anniversaries import RULES, Rule
 from spark_hashtags.common.arrays import find, ranges
 from spark_hashtags.common.weeks import DAY
-from spark_hashtags.forecast.outlook.anniversaries import RULES, Rule
 
 HISTORY_WEEKS = 370  # seven years
 DAY_COLUMNS = tuple(f"day{number}" for number in range(7))

@@ -133,5 +133,4 @@ def learn(questions: Questions, families: tuple[str, ...]) -> OutlookModel:
     )
     threads = {"num_threads": 1} if count < _QUESTIONS_FOR_THREADS else {}
     booster = lightgbm.train(_PARAMETERS | threads, data, min(_ROUNDS, round(count**0.5)))
-    columns = questions.features.shape[1]
-    return OutlookModel(Forest(booster.dump_model()["tree_info"], [0] * columns, 1), families)
+    return OutlookModel(Forest.from_text(booster.model_to_string()), families)

@@ -13,6 +13,7 @@ from spark_hashtags.recommend.reasons import counted, either, phrase
 from spark_hashtags.recommend.scores import Explain, HashtagPrior, Scores, SparseScores
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
+from spark_hashtags.recommend.sparse import with_values
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.blocks import Blocks
 
@@ -60,7 +61,8 @@ class AverageAdoption(TopPopularity):
 class Popularity:
     """Each hashtag's time-decayed number of users. A user counts for 1 - exp(-decayed uses), so for at most 1."""
 
-    def __init__(self, sums: np.ndarray) -> None:
+    def __init__(self, sums: np.ndarray, by_language: dict[str, sp.csr_array]) -> None:
+        self.by_language = by_language  # among each language's users, at the first half-life. Shape (1, hashtags)
         self.priors = {half_life: HashtagPrior.of(row) for half_life, row in zip(HALF_LIVES, sums, strict=False)}
         self._lately = sums[-1]
 
@@ -77,7 +79,20 @@ def fit_popularity(snapshot: Snapshot) -> Blocks[Popularity]:
         weights.append(users.last_use().data <= _LATELY_DAYS)
         return np.array([np.bincount(users.uses.indices, one, users.uses.shape[1]) for one in weights], float)
 
-    return snapshot.cached("popularity", lambda: snapshot.in_every_block(Popularity(snapshot.total(sums))))
+    def by_language(users: Users) -> dict[str, sp.csr_array]:
+        decayed = users.decayed(HALF_LIVES[0])
+        weights = with_values(decayed, -np.expm1(-decayed.data))
+        known = set(users.languages[users.has_history].tolist()) - {""}
+        return {language: sp.csr_array([1.0 * (users.languages == language)]) @ weights for language in known}
+
+    def fit() -> Blocks[Popularity]:
+        total, languages = np.zeros(1), dict[str, sp.csr_array]()
+        for overall, own in snapshot.users.map(lambda users: (sums(users), by_language(users))).stream():
+            total = total + overall
+            languages |= {name: row + languages[name] if name in languages else row for name, row in own.items()}
+        return snapshot.in_every_block(Popularity(total, languages))
+
+    return snapshot.cached("popularity", fit)
 
 
 class RecentPopularity(Model[Popularity]):

@@ -1,6 +1,6 @@
 """Build the histories of a snapshot's blocks, and of the reference and training users, which reach the driver."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +15,13 @@ from spark_hashtags.recommend.models.mtlt import followees_of
 from spark_hashtags.recommend.models.threshold import Followees
 from spark_hashtags.recommend.ranker.context import HASHTAG_DIMENSIONS, HashtagMetadata
 from spark_hashtags.recommend.ranker.families import USER_DIMENSIONS
-from spark_hashtags.recommend.ranker.history import YEAR, History, WeeklyDimensions
+from spark_hashtags.recommend.ranker.history import History, WeeklyDimensions
+from spark_hashtags.recommend.ranker.panel import GROUP_USERS, Coverage, Queue, at_random, most_active
 from spark_hashtags.recommend.ranker.words import WordHasher
 from spark_hashtags.recommend.routing import scatter_by_key
 from spark_hashtags.recommend.snapshot import Snapshot
-from spark_hashtags.recommend.users import SAMPLE_BITS, Users
+from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.blocks import Blocks
-
-GROUP_USERS, GROUP_POSTS = 5_000, 1_000_000
 
 
 class Records(NamedTuple):
@@ -109,32 +108,35 @@ def histories(snapshot: Snapshot, groups: Blocks[Records]) -> Blocks[History]:
     return groups.map(build, followees_of(snapshot, edges, hashtags))
 
 
-def reference_and_training_users(snapshot: Snapshot, blocks: Blocks[Records], share: float) -> tuple[History, History]:
-    """Return the histories of the users with the most hashtags in the last year, and of a random share of all.
+def group_histories(
+    snapshot: Snapshot, blocks: Blocks[Records], times: Sequence[int], share: float
+) -> tuple[list[History], History]:
+    """Return the reference users as of each of these days back, and a random share of all users.
 
-    Both are bounded, and in a small archive both may be everyone.
+    All groups are bounded, and in a small archive each may be everyone.
     """
-
-    def leaders(users: Users, group: Records) -> list[np.ndarray]:
-        posts = np.bincount(find(group.keys, group.posts["key"].to_numpy()), minlength=len(group.keys))
-        activity, draw = users.summed(1 * (users.ages <= YEAR)).sum(axis=1), group.keys % SAMPLE_BITS
-        ranked = (np.column_stack([priority, group.keys, posts]) for priority in (-activity, draw))
-        return [_first(rows[users.has_history]) for rows in ranked]
-
-    found = snapshot.users.map(leaders, blocks).reduce(
-        lambda a, b: [_first(np.vstack(both)) for both in zip(a, b, strict=True)]
+    posts = blocks.map(
+        lambda block: np.bincount(find(block.keys, block.posts["key"].to_numpy()), minlength=len(block.keys))
     )
-    reference, training_users = found[0], found[1][: max(1, np.searchsorted(found[1][:, 0], share * SAMPLE_BITS))]
-    groups = [
-        np.sort(rows[: max(1, np.searchsorted(np.cumsum(rows[:, 2]), GROUP_POSTS)), 1])
-        for rows in (reference, training_users)
-    ]
-    groups = groups[:1] if np.array_equal(groups[0], groups[1]) else groups
-    members = blocks.map(lambda block: [(number, block.of_users(keys)) for number, keys in enumerate(groups)])
-    built = histories(snapshot, members.shuffle(len(groups)).map(Records.joined)).collect()
-    return built[0], built[-1]
 
+    def queues(users: Users, counts: np.ndarray) -> list[Queue]:
+        return [at_random(users, counts, share), *(most_active(users, counts, days_back) for days_back in times)]
 
-def _first(rows: np.ndarray) -> np.ndarray:
-    """Keep the GROUP_USERS rows (priority, key, posts) that sort first."""
-    return rows[np.lexsort((rows[:, 1], rows[:, 0]))[:GROUP_USERS]]
+    found = snapshot.users.map(queues, posts).reduce(
+        lambda a, b: [x.joined(y).first() for x, y in zip(a, b, strict=True)]
+    )
+    sample, *leaders = (queue.admitted() for queue in found)
+    panels = leaders
+    if any(len(keys) < len(found[1].keys) or len(keys) == GROUP_USERS for keys in leaders):  # some are left out
+
+        def coverage(users: Users, counts: np.ndarray) -> list[Coverage]:
+            return [Coverage.of(users, counts, *pair) for pair in zip(leaders, times, strict=True)]
+
+        covered = snapshot.users.map(coverage, posts).reduce(lambda a, b: list(map(Coverage.plus, a, b)))
+        panels = [np.union1d(keys, one.representatives()) for keys, one in zip(leaders, covered, strict=True)]
+    groups = {keys.tobytes(): keys for keys in (sample, *panels)}
+    members = blocks.map(lambda block: list(enumerate(map(block.of_users, groups.values()))))
+    built = dict(
+        zip(groups, histories(snapshot, members.shuffle(len(groups)).map(Records.joined)).collect(), strict=True)
+    )
+    return [built[keys.tobytes()] for keys in panels], built[sample.tobytes()]

@@ -26,6 +26,8 @@ HASHTAG_DIMENSIONS = ("sentiment", "controversy", "content_richness", "hotness",
 WORD_DAYS = YEAR + 28
 _LIVE, _KEYWORDS, _CO_OCCURRING, _TASTES, _TOPICS, _MTLT_WEEKS = 5_000, 40, 30, 300, 24, 8
 _TOPIC_WORDS = 5_000
+_EASE_HASHTAGS, _EASE_RIDGE = 800, 300
+_RARE_IDF, _STRONG_KEYWORD, _WEAKEST_MATCH = 3.5, 0.08, 0.1  # a rare word is in under 3% of posts
 
 
 class HashtagMetadata(NamedTuple):
@@ -77,6 +79,7 @@ class FeatureContext:
         self.days_back, self.reference_keys, self.name_words = days_back, reference.keys, metadata.words
         live = self._prepare_hashtags(popularity, metadata)
         self._prepare_neighbours(reference, live)
+        self._prepare_ease()
         self.reference_profiles = reference.profiles.means(days_back, len(reference.keys))
         self._prepare_words(reference, live)
         self._prepare_spellings(metadata, popularity["popularity/users_ever"], live)
@@ -96,7 +99,11 @@ class FeatureContext:
         self.rising = (
             known["popularity/share_7d"] + known["popularity/share_28d"] / 4 + known["popularity/share_112d"] / 8
         )
-        self.seasonal = known["season/share_year_1"] + known["season/share_mean"] + known["season/nearby"] / 10
+        self.seasonal = (
+            (known["season/share_year_1"] + known["season/share_mean"]) * known["season/due_over_dates"]
+            + known["season/nearby"] / 10
+            + known["season/due"] / 5_000
+        )
         live = np.zeros(size, bool)
         live[self.expected(_LIVE)] = True
         return live & (popularity["popularity/users_ever"] > 1)
@@ -116,6 +123,29 @@ class FeatureContext:
         self.reference_use["ever"] = _keep_columns(uses.matrix(uses.count(last(2 * YEAR).earlier(days_back)) > 0), live)
         self.reference_posted = {days: uses.matrix(uses.count(last(days).earlier(days_back)) > 0) for days in (7, 28)}
         self.reference_mean = {name: rows.sum(axis=0) / size for name, rows in self.reference_use.items()}
+
+    def _prepare_ease(self) -> None:
+        """Regress the use of each widely used hashtag on that of the others, as in EASE (Steck 2019)."""
+        ever = self.reference_use["ever"]
+        self.ease_items = np.sort(self.leading(ever.sum(axis=0), _EASE_HASHTAGS))
+        used = ever[:, self.ease_items].toarray()
+        inverse = np.linalg.inv(used.T @ used + _EASE_RIDGE * np.eye(used.shape[1], dtype=np.float32))
+        # Rounded, so that sums of them are exact in any order.
+        self.ease_weights = (
+            np.rint(2**16 * (np.eye(len(inverse)) - inverse / inverse.diagonal())).astype(np.float32) / 2**16
+        )
+
+    def likely_tags(self, words: sp.csr_array) -> sp.csr_array:
+        """Guess the hashtags that posts would have had, from their words. Shape (posts, hashtags); rows sum to under 1.
+
+        This is the evidence that `suggest` calls a hashtag's typical words, which is its quickest by far.
+        """
+        vectors = unit_rows(with_values(words, self.word_idf[words.indices]))
+        match = _keep_columns(vectors, self.word_idf > _RARE_IDF).astype(np.float32) @ self._strong_keywords
+        match.data *= match.data >= _WEAKEST_MATCH
+        match.eliminate_zeros()
+        match.data *= match.data * match.data
+        return scale_rows(match, 1 / (match.sum(axis=1) + 0.02))
 
     def _prepare_spellings(self, metadata: HashtagMetadata, users_ever: np.ndarray, live: np.ndarray) -> None:
         """Build TF-IDF vectors of the 4-grams in each hashtag's name. Shape (hashtags, WORDS)."""
@@ -159,6 +189,8 @@ class FeatureContext:
         posts = _transposed(_keep_columns(items, live))
         words = posts @ reference.words[part]
         self.keywords = _transposed(tf_idf(words, self.word_idf, _KEYWORDS))
+        self._strong_keywords = with_values(self.keywords, self.keywords.data * (self.keywords.data > _STRONG_KEYWORD))
+        self._strong_keywords.eliminate_zeros()
         together = posts @ reference.items[part]
         together.data[together.indices == row_of_entries(together)] = 0
         together = scale_rows(together, 1 / (items.sum(axis=0) + 1))
@@ -197,8 +229,12 @@ def _thresholds(reference: History, live: np.ndarray, days_back: int) -> np.ndar
     spreading = live & (
         reference.uses.by_hashtag(reference.uses.last_and_first_use(days_back)[1] <= 7 * _MTLT_WEEKS) > 1
     )
-    theirs = Followees(aged(reference.followees.edges), aged(_keep_columns(reference.followees.first_use, spreading)))
+    items, fitted = np.flatnonzero(spreading), np.full((len(live), 2), np.nan)
+    if not len(items):
+        return fitted
+    theirs = Followees(aged(reference.followees.edges), aged(reference.followees.first_use[:, items]))
     weeks = [reference.posts(last(7).earlier(days_back + 7 * week)) > 0 for week in reversed(range(_MTLT_WEEKS))]
     first_use = reference.uses.matrix(np.nan_to_num(reference.uses.last_and_first_use(days_back)[1]))
-    fitted = fit_thresholds(count_trials(theirs, first_use, np.column_stack(weeks), 0, unexposed_too=False), 1)
-    return np.where(spreading[:, None], fitted, np.nan)
+    trials = count_trials(theirs, first_use[:, items], np.column_stack(weeks), 0, unexposed_too=False)
+    fitted[items] = fit_thresholds(trials, 1)
+    return fitted

@@ -1,6 +1,6 @@
 """The features that come from a user's own history, with one function for each family.
 
-The tuples at the end list them in the order of their columns. Trained trees depend on that order. A "pair" is a
+The tuples at the end list them. A "pair" is a
 (user, hashtag) of the history's `UseLog`.
 """
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from spark_hashtags.common.arrays import ratio
 from spark_hashtags.recommend.ranker.context import FeatureContext
-from spark_hashtags.recommend.ranker.history import History, Span, entries_within, last, years_ago
+from spark_hashtags.recommend.ranker.history import YEAR, History, Span, entries_within, last, years_ago
 from spark_hashtags.recommend.ranker.popularity import YEARS
 
 Features = dict[str, Any]  # an array for each feature's name
@@ -32,6 +32,7 @@ class UseCounts:
         self.same_season = [self.count(years_ago(years, -3, 31)) for years in YEARS]
         self.used_in_month = [self.count(last(28).earlier(28 * earlier)) > 0 for earlier in range(12)]
         self.profiles = history.profiles.means(self.days_back, len(history.keys))  # (users, dimensions)
+        self.used_in_two_years = self.uses.matrix(self.count(last(2 * YEAR)) > 0)  # (users, hashtags)
         self.edges = entries_within(history.followees.edges, Span(self.days_back))  # (users, followees)
 
     def count(self, span: Span) -> np.ndarray:
@@ -48,6 +49,7 @@ def pair_recency(counts: UseCounts) -> Features:
     uses, decayed = counts.uses, counts.decayed
     return {
         **{f"recency/decayed_{half_life}d": values for half_life, values in decayed.items()},
+        **{f"recency/days_{days}d": uses.decayed(counts.days_back, days, once_a_day=True) for days in (7, 28, 112)},
         "recency/uses": counts.ever,
         "recency/uses_28d": counts.month,
         "recency/weeks_of_8": sum(counts.count(last(7).earlier(7 * earlier)) > 0 for earlier in range(8)),
@@ -61,6 +63,9 @@ def pair_season(counts: UseCounts) -> Features:
     """Measure whether the user posted the hashtag at this time in earlier years."""
     return {
         "season/own_year_1": counts.same_season[0],
+        "season/own_year_2": counts.same_season[1],
+        "season/own_lead_up": counts.count(years_ago(1, -56, -3)),
+        "season/own_aftermath": counts.count(years_ago(1, 31, 90)),
         "season/own_years": sum(year > 0 for year in counts.same_season),
     }
 
@@ -100,15 +105,22 @@ def user_popularity(counts: UseCounts) -> Features:
 def user_season(counts: UseCounts) -> Features:
     """Measure how readily the user posts annual hashtags, and repeats their own of a year ago."""
     by_user, a_year_ago = counts.uses.by_user, counts.count(years_ago(1, -112, 0)) > 0
+    annual = counts.context.hashtags["season/share_last_quarter"] > 0.015
     return {
         "season/user_joins_in": _slope_on_shares(counts, "season/share_last_quarter"),
+        "season/user_adopts": by_user((counts.first_use <= 112) * annual[counts.uses.item]),
         "season/user_repeats": (by_user((counts.quarter > 0) & a_year_ago) + 0.5) / (by_user(a_year_ago) + 2),
     }
 
 
 def user_tagging(counts: UseCounts) -> Features:
-    """Measure the user's hashtags per post in the last quarter."""
-    return {"recency/user_tagging": counts.uses.by_user(counts.quarter) / (counts.posts(last(112)) + 5)}
+    """Measure the user's hashtags per post, and whether they post more than they did."""
+    by_user, posts = counts.uses.by_user, counts.posts(last(112))
+    return {
+        "recency/user_tagging": by_user(counts.quarter) / (posts + 5),
+        "recency/user_tagging_28d": by_user(counts.month) / (counts.posts(last(28)) + 3),
+        "recency/user_pace": (counts.posts(last(14)) + 1) / (posts + 8),
+    }
 
 
 def user_last_year(counts: UseCounts) -> Features:

@@ -15,8 +15,8 @@ from spark_hashtags.recommend.sparse import (
     Picks,
     binarise,
     capped,
-    largest,
     largest_positive,
+    largest_unsorted,
     scale_rows,
     values_along,
 )
@@ -33,12 +33,16 @@ _FROM_SOURCE = {
     "graph/adopted_28d": 15,
     "neighbours/co_use": 15,
     "words/similar_name": 10,
-    "words/match": 15,
+    "words/match": 10,
+    "words/likely": 10,
 }
-# Trees need many splits to multiply a hashtag's popularity by a user's propensity.
+# A hashtag's popularity times a user's propensity, which a model would be slow to learn.
 _PRODUCTS = {
     "season/share_for_user": ("season/share_year_1", "season/user_joins_in"),
     "season/neighbours_for_user": ("season/neighbours", "season/user_joins_in"),
+    "season/due_for_user": ("season/due", "season/user_joins_in"),
+    "season/due_for_taste": ("season/due", "neighbours/ease_lift"),
+    "words/likely_for_user": ("words/likely", "recency/user_tagging"),
     "popularity/share_for_user": ("popularity/share_7d", "popularity/user_joins_in"),
     "neighbours/week_for_user": ("neighbours/week", "popularity/user_joins_in"),
     "words/own_spelt_out_for_user": ("words/own_spelt_out_28d", "recency/user_tagging"),
@@ -67,7 +71,7 @@ class FeatureBuilder:
         )
         self.used = history.uses.matrix(counts.ever > 0)  # (users, hashtags)
         self.knows = np.diff(self.used.indptr) > 0  # (users,): who had posted any hashtag by then
-        self._profiles = counts.profiles
+        self._profiles, self._ease_inputs = counts.profiles, counts.used_in_two_years[:, context.ease_items]
         self._prepare_hashtag_vectors(counts)
         self._prepare_words()
         self._prepare_graph(counts)
@@ -131,11 +135,26 @@ class FeatureBuilder:
             "dimensions/alike_lately": by_profile @ use["lately"],
             **{f"graph/adopted_{name}": self._edges[rows] @ adopted for name, adopted in self._adopted.items()},
             "words/similar_name": capped(names, 200) @ context.live_spellings,
-            "words/match": tf_idf(self._word_counts["28d"][rows], context.word_idf) @ context.keywords,
+            "words/match": self.recent_words(rows) @ context.keywords,
+            "words/likely": self._likely_tags(rows, last(28), half_life=14),
+            "words/likely_year_1": self._likely_tags(rows, years_ago(1, -2, 30), half_life=np.inf),
             "words/match_7d": tf_idf(self._word_counts["7d"][rows], context.word_idf) @ context.keywords,
         }
         spelt = {f"words/own_spelt_out_{name}": word_counts[rows] for name, word_counts in self._word_counts.items()}
-        return FeatureChunk(self, rows, scores, spelt, self._own[rows], np.diff(near.indptr))
+        ease = self._ease_inputs[rows] @ context.ease_weights
+        return FeatureChunk(self, rows, scores, spelt, self._own[rows], np.diff(near.indptr), ease)
+
+    def recent_words(self, rows: np.ndarray) -> sp.csr_array:
+        """Return TF-IDF vectors of the users' last 28 days. Shape (rows, WORDS)."""
+        return tf_idf(self._word_counts["28d"][rows], self.context.word_idf)
+
+    def _likely_tags(self, rows: np.ndarray, span: Span, half_life: float) -> sp.csr_array:
+        """Add up the hashtags that each user's posts in the span would have had. Shape (rows, hashtags)."""
+        history, days_back = self.history, self.context.days_back
+        posts, author = history.posts_of(rows, span.earlier(days_back))
+        weights = np.exp2((days_back - history.age[posts]) / half_life)
+        by_author = sp.csr_array((weights, (author, np.arange(len(posts)))), (len(rows), len(posts)))
+        return by_author @ self.context.likely_tags(history.words[posts])
 
 
 def _profile_similarity(own: np.ndarray, reference: np.ndarray) -> np.ndarray:
@@ -159,26 +178,27 @@ class FeatureChunk(NamedTuple):
     spelt: dict[str, sp.csr_array]  # rows x words
     own: sp.csr_array  # rows x hashtags: ranks the user's own hashtags as candidates
     neighbours: np.ndarray  # rows: how many neighbours were found
+    ease: np.ndarray  # rows x the context's `ease_items`
 
     def candidates(self, for_all: np.ndarray | None = None) -> Candidates:
         """Take the union of each source's top hashtags. Those in `for_all` are candidates for every user."""
         context, width = self.builder.context, self.own.shape[1]
         used = self.builder.used[self.rows].astype(bool)
-        picks = [largest(self.own, _OWN)]
+        picks = [largest_unsorted(self.own, _OWN)]
         for name, count in _FROM_SOURCE.items():
             scores = self.scores[name]
             unused = np.where(values_along(used, scores.indptr, scores.indices), -np.inf, scores.data)
-            picks.append(largest(sp.csr_array((unused, scores.indices, scores.indptr), scores.shape), count))
+            picks.append(largest_unsorted(sp.csr_array((unused, scores.indices, scores.indptr), scores.shape), count))
         common = [context.leading(context.rising, _RISING), context.leading(context.seasonal, _SEASONAL)]
         shared = np.concatenate([*common, *([] if for_all is None else [for_all])])
-        cells = [one.row * width + one.column for one in picks] + [
+        cells = [row * width + column for row, column, _ in picks] + [
             (np.arange(len(self.rows))[:, None] * width + shared).ravel()
         ]
         ordered = np.sort(np.concatenate(cells))
         return Candidates(*np.divmod(ordered[np.diff(ordered, prepend=-1) != 0], width))
 
     def features(self, found: Candidates) -> dict[str, np.ndarray]:
-        """Return every feature's column, in the order that the trees are trained on. Shape (candidates,)."""
+        """Return every feature's column. Shape (candidates,)."""
         builder, context, user, item = self.builder, self.builder.context, self.rows[found.row], found.item
         pair = builder.history.uses.pair_index(user, item)
         columns = {name: np.where(pair >= 0, values[pair], 0) for name, values in builder.pair_features.items()}
@@ -195,6 +215,12 @@ class FeatureChunk(NamedTuple):
             ("words/alike_lately", "lately"),
         ):
             columns[f"{name}_lift"] = (columns[name] + 0.005) / (context.reference_mean[kind][item] + 0.005)
+        place = find(context.ease_items, np.arange(self.own.shape[1]))[item]
+        columns["neighbours/ease"] = np.column_stack([self.ease, np.full(len(self.rows), np.nan)])[found.row, place]
+        columns["neighbours/ease_lift"] = columns["neighbours/ease"] / (context.reference_mean["ever"][item] + 0.005)
+        columns["season/due_for_neighbours"] = (
+            columns["season/due"] * columns["season/neighbours_lift"] * columns["recency/user_hashtags_112d"]
+        )
         exposure, (alpha, beta) = columns["graph/adopted_ever"], context.thresholds[item].T
         columns["graph/mtlt"] = np.where(exposure > 0, alpha * np.log1p(exposure) + beta, np.nan)
         columns["graph/share_28d"] = ratio(columns["graph/adopted_28d"], columns["graph/followees"])

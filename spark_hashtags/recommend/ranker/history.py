@@ -5,6 +5,7 @@ so reading as of `days_back` days earlier means using only spans from `days_back
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -76,10 +77,18 @@ class UseLog:
         """Count each pair's uses in the span. Shape (pairs,)."""
         return np.bincount(self.pair[span.within(self.age)], minlength=len(self.row))
 
-    def decayed(self, days_back: float, half_life: float) -> np.ndarray:
+    def decayed(self, days_back: float, half_life: float, *, once_a_day: bool = False) -> np.ndarray:
         """Count each pair's uses with exponential time decay, as of `days_back`. Shape (pairs,)."""
         part = Span(days_back, days_back + 12 * half_life).within(self.age)
-        return np.bincount(self.pair[part], np.exp2((days_back - self.age[part]) / half_life), len(self.row))
+        weights = np.exp2((days_back - self.age[part]) / half_life)
+        return np.bincount(self.pair[part], weights * self._ends_day[part] if once_a_day else weights, len(self.row))
+
+    @cached_property
+    def _ends_day(self) -> np.ndarray:
+        """Mark each pair's last use in each day of age. Shape (uses,)."""
+        marks = np.zeros(len(self.pair), bool)
+        marks[np.unique(np.ceil(self.age).astype(np.int64) * len(self.row) + self.pair, return_index=True)[1]] = True
+        return marks
 
     def last_and_first_use(self, days_back: float) -> tuple[np.ndarray, np.ndarray]:
         """Return the days since each pair's last and first use, or NaN without one. Shape (pairs,) each."""
@@ -170,6 +179,14 @@ class History:
     def posts(self, span: Span) -> np.ndarray:
         """Count each user's posts in the span. Shape (users,)."""
         return np.bincount(self.author[span.within(self.age)], minlength=len(self.keys))
+
+    def posts_of(self, rows: np.ndarray, span: Span) -> tuple[np.ndarray, np.ndarray]:
+        """Return the indices of these users' posts in the span, and each one's place in `rows`, which ascends."""
+        part = span.within(self.age)
+        place = np.full(len(self.keys), -1)
+        place[rows] = np.arange(len(rows))
+        author = place[self.author[part]]
+        return part.start + np.flatnonzero(author >= 0), author[author >= 0]
 
     def word_counts(self, span: Span) -> sp.csr_array:
         """Count each user's posts in the span that contain each word. Shape (users, WORDS)."""

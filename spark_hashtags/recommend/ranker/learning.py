@@ -1,47 +1,42 @@
-"""Make training examples, train the LightGBM model, and predict with it."""
+"""Make training examples, learn from them, and predict.
+
+The log odds are a network's, calibrated by a line and a few small trees. Both of those are fitted to the log odds that
+the network gave at times that it had not learned from.
+"""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import orjson
 from scipy.special import expit
 
-from spark_hashtags.common.forest import Forest
+from spark_hashtags.common.forest import Forest, grow_trees
 from spark_hashtags.recommend.ranker.features import FeatureBuilder
 from spark_hashtags.recommend.ranker.history import Span
+from spark_hashtags.recommend.ranker.network import Network
 from spark_hashtags.recommend.ranker.plan import TrainingPlan
 
 MIN_EXAMPLES_A_CLASS = 50  # positives, and negatives
-_EXAMPLES_FOR_THREADS = 100_000  # with fewer, threads mostly wait for each other; the trees are the same
-_ROUNDS = 450
-_PARAMETERS = {
-    "objective": "binary",
-    "learning_rate": 0.045,
-    "num_leaves": 47,
-    "feature_fraction": 0.3,
-    "lambda_l2": 20,
-    "max_bin": 63,
-    "deterministic": True,
-    "force_col_wise": True,
-    "verbose": -1,
-}
+_FOLDS = 4
+_IMPORTANCE_SAMPLE = 10_000
+_ROUNDS = 20
+_TREES = {"learning_rate": 0.05, "num_leaves": 8, "feature_fraction": 0.3, "lambda_l2": 20, "min_data_in_leaf": 500}
 
 
 class Examples(NamedTuple):
     """Candidates with their features and labels."""
 
     names: list[str]
-    features: np.ndarray  # examples x names
+    features: np.ndarray  # names x examples
     posted: np.ndarray  # the label: whether the user went on to post the hashtag
+    days_back: np.ndarray  # the time of each
 
     @classmethod
     def joined(cls, parts: Sequence["Examples"]) -> "Examples":
-        return cls(
-            parts[0].names,
-            np.vstack([part.features for part in parts]),
-            np.concatenate([part.posted for part in parts]),
-        )
+        names, *columns = zip(*parts, strict=True)
+        return cls(names[0], *map(np.hstack, columns))
 
 
 def examples(builder: FeatureBuilder, plan: TrainingPlan, seed: int) -> list[Examples]:
@@ -57,7 +52,9 @@ def examples(builder: FeatureBuilder, plan: TrainingPlan, seed: int) -> list[Exa
         posted = later[uses.pair_index(chunk.rows[found.row], found.item)]
         kept = posted | (generator.random(len(posted)) < plan.negative_share)
         columns = chunk.features(found.where(kept))
-        parts.append(Examples(list(columns), np.column_stack(list(columns.values())), posted[kept]))
+        parts.append(
+            Examples(list(columns), np.stack(list(columns.values())), posted[kept], np.full(kept.sum(), days_back))
+        )
     return parts
 
 
@@ -73,6 +70,7 @@ class TrainedRanker:
     examples: int
     positives: int
     importance: dict[str, float]
+    network: str | None = None  # release 0.1 stored trees alone
 
 
 def family(feature: str) -> str:
@@ -83,38 +81,61 @@ def learn(
     found: Examples, plan: TrainingPlan, seed: int, families: Collection[str] | None = None
 ) -> TrainedRanker | None:
     """Train on the features of these families, or of all. Return None if there are too few examples."""
-    import lightgbm  # slow to load, and only the ranker needs it
-
     positives = int(found.posted.sum())
     if min(positives, len(found.posted) - positives) < MIN_EXAMPLES_A_CLASS:
         return None
-    columns = [k for k, name in enumerate(found.names) if families is None or family(name) in families]
-    names = [found.names[k] for k in columns]
-    parameters = _PARAMETERS | {"seed": seed % 2**31, "min_data_in_leaf": int(np.clip(positives // 100, 20, 200))}
-    if len(found.posted) < _EXAMPLES_FOR_THREADS:
-        parameters["num_threads"] = 1
-    rounds = int(np.clip(2 * positives**0.5, 50, _ROUNDS))
-    booster = lightgbm.train(parameters, lightgbm.Dataset(found.features[:, columns], found.posted), rounds)
-    gains = booster.feature_importance("gain")
-    importance = dict(zip(names, (gains / max(gains.sum(), 1e-300)).tolist(), strict=True))
-    sizes = len(plan.days_before_cutoff), len(found.posted), positives
-    return TrainedRanker(booster.model_to_string(), names, plan.window, plan.negative_share, *sizes, importance)
+    varies = [(row != row[0]).any() and not np.isnan(row).all() for row in found.features]
+    chosen = [k for k, name in enumerate(found.names) if varies[k] and (families is None or family(name) in families)]
+    names, features = [found.names[k] for k in chosen], found.features[chosen]
+    labels = found.posted.astype(np.float32)
+    network, held_out = Network.cross_fitted(features, labels, _folds(found.days_back), seed)
+    line = calibration_line(held_out, labels)
+    trees = grow_trees(features.T, labels, _ROUNDS, _TREES | {"seed": seed % 2**31}, start=line[0] + line[1] * held_out)
+    sample = list(features[:, :: max(1, len(labels) // _IMPORTANCE_SAMPLE)])
+    effects = np.abs(network.contributions(sample, np.eye(len(names)))).mean(0, float)
+    importance = dict(zip(names, (effects / max(effects.sum(), 1e-300)).round(5).tolist(), strict=True))
+    sizes = len(plan.days_before_cutoff), len(labels), positives
+    document = orjson.dumps({"layers": network.as_document(), "line": line}).decode()
+    return TrainedRanker(trees, names, plan.window, plan.negative_share, *sizes, importance, document)
+
+
+def _folds(days_back: np.ndarray) -> np.ndarray:
+    """A time's examples share their hashtags' fortunes, so they stay together, unless there is only one time."""
+    times, number = np.unique(days_back, return_inverse=True)
+    return (number if len(times) > 1 else np.arange(len(days_back))) % _FOLDS
+
+
+def calibration_line(log_odds: np.ndarray, labels: np.ndarray) -> list[float]:
+    """Fit (a, b) of sigmoid(a + b * log odds), which is Platt's scaling, by Newton's method with a pull to (0, 1)."""
+    design, start, pull = np.stack([np.ones(len(labels)), log_odds]), np.array([0.0, 1.0]), 10
+    line = start
+    for _ in range(8):
+        chance = expit(line @ design)
+        curvature = (design * (chance * (1 - chance))) @ design.T + pull * np.eye(2)
+        line = line - np.linalg.solve(curvature, design @ (chance - labels) + pull * (line - start)).clip(-0.5, 0.5)
+    return line.round(4).tolist()
 
 
 class Predictor:
     """Scores feature columns with a trained ranker, and attributes the scores to groups of features."""
 
     def __init__(self, learned: TrainedRanker, group_of: Callable[[str], int], groups: int) -> None:
-        import lightgbm
-
-        trees = lightgbm.Booster(model_str=learned.trees).dump_model()["tree_info"]
-        self.learned, self._forest = learned, Forest(trees, [group_of(name) for name in learned.features], groups)
+        group = [group_of(name) for name in learned.features]
+        self.learned, self._forest = learned, Forest.from_text(learned.trees, group, groups)
+        self._groups = np.arange(groups)[:, None] == group
+        self._network, self._intercept, self._slope = None, 0.0, 0.0
+        if learned.network:
+            document = orjson.loads(learned.network)
+            self._network, (self._intercept, self._slope) = Network.from_document(document["layers"]), document["line"]
 
     def probabilities(self, columns: dict[str, np.ndarray]) -> np.ndarray:
         """Predict each row's probability, corrected for the sampling of negatives. Shape (rows,)."""
-        odds = self._forest.scores([columns[name] for name in self.learned.features])
-        return expit(odds + np.log(self.learned.negative_share))
+        features = [columns[name] for name in self.learned.features]
+        odds = self._forest.scores(features) + self._intercept + np.log(self.learned.negative_share)
+        return expit(odds + self._slope * self._network.log_odds(features) if self._network else odds)
 
     def contributions(self, columns: dict[str, np.ndarray]) -> np.ndarray:
         """Return each group's contribution to the log odds. Shape (rows, groups)."""
-        return self._forest.contributions([columns[name] for name in self.learned.features])
+        features = [columns[name] for name in self.learned.features]
+        found = self._forest.contributions(features)
+        return found + self._slope * self._network.contributions(features, self._groups) if self._network else found

@@ -9,7 +9,7 @@ from spark_hashtags.dataset.adoptions import TEST_WEEKS
 WINDOW_DAYS = 7 * TEST_WEEKS
 OLDEST_DAY = 4_000
 _MOST_TIMES, _FEWEST_TIMES = 26, 6
-_USER_WINDOWS, _NEGATIVES, _CANDIDATES = 24_000, 500_000, 220
+_USER_WINDOWS, _NEGATIVES, _CANDIDATES = 24_000, 250_000, 220
 _OLDEST_SHARE_IGNORED = 0.01  # so few old posts do not make an archive long
 
 

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import ratio
 from spark_hashtags.recommend.ranker.history import YEAR, History, Span, last, years_ago
+from spark_hashtags.recommend.ranker.seasons import due_features
 
 YEARS = (1, 2, 3)
 _SPANS = {
@@ -20,7 +21,7 @@ _SPANS = {
     "year_1_quarter": years_ago(1, -112, 0),
 }
 _COUNTS = (*_SPANS, "adopters_7d", "adopters_28d", "uses_28d", "returned", "year_1_again", "words_7d", "words_before")
-_DAYS = int(6 * YEAR)  # anything older counts as this old
+_DAYS = int(7 * YEAR)  # anything older counts as this old
 
 
 class PopularityCounts(NamedTuple):
@@ -62,8 +63,10 @@ def count_popularity(history: History, days_before_cutoff: Sequence[float], name
     return PopularityCounts([counts(days_back) for days_back in days_before_cutoff], daily)
 
 
-def popularity_features(counts: sp.csr_array, daily: sp.csr_array, days_back: int) -> dict[str, np.ndarray]:
-    """Turn the counts at one time into features of shape (hashtags,).
+def popularity_features(
+    counts: sp.csr_array, daily: sp.csr_array, days_back: int, cutoff_day: int
+) -> dict[str, np.ndarray]:
+    """Turn the counts at one time into features of shape (hashtags,). `cutoff_day` counts from 1970.
 
     Shares are of the users who posted any hashtag then, and NaN if nobody did.
     """
@@ -116,6 +119,7 @@ def popularity_features(counts: sp.csr_array, daily: sp.csr_array, days_back: in
         "season/part_of_nearby": ratio(in_season, nearby),
         "season/days_ahead": ratio(np.bincount(item, level * around * ahead, size), nearby),
         "season/nearby": ratio(nearby, table["year_1"][-1] * known),
+        **due_features(daily[days_back:], cutoff_day - days_back),
         "words/spelt_out": share["words_7d"],
         "words/spelt_out_rise": (users["words_7d"] + 1) / (users["words_before"] / 4 + 1),
     }

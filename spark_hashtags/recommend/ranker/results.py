@@ -50,7 +50,7 @@ def lists_and_audiences(snapshot: Snapshot, n: int, named: Sequence[int]) -> tup
         ranker, audiences = BlockRanker(users, state), Audiences(wanted, n)
         builder = lists.ListBuilder(ranker.scorer(audiences), popularity, needs_core=False)
         yield from builder.rows([(scope, {}) for scope in lists.SCOPES], n, names.value)
-        yield from audiences.rows(ranker.predictors[None], ranker.users.ids, names.value)
+        yield from audiences.rows(ranker, names.value)
 
     def by_table(batches: Iterator[pa.RecordBatch]) -> list[tuple[bool, bytes]]:
         return [(batch["scope"][0].as_py() == AUDIENCE, encode(batch)) for batch in batches if len(batch)]

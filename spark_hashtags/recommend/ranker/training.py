@@ -6,11 +6,14 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
+from spark_hashtags.common.weeks import DAY
 from spark_hashtags.recommend.ranker import blocks
 from spark_hashtags.recommend.ranker.context import WORD_DAYS, FeatureContext, HashtagMetadata
 from spark_hashtags.recommend.ranker.features import FeatureBuilder
 from spark_hashtags.recommend.ranker.history import History
+from spark_hashtags.recommend.ranker.keywords import spelt_keywords
 from spark_hashtags.recommend.ranker.learning import Examples, TrainedRanker, examples, learn
 from spark_hashtags.recommend.ranker.plan import OLDEST_DAY, WINDOW_DAYS, TrainingPlan
 from spark_hashtags.recommend.ranker.popularity import PopularityCounts, count_popularity, popularity_features
@@ -38,7 +41,7 @@ class RankerTraining:
         """Return the model for these families, trained on first use, or None if there is too little data."""
         if families not in self._models:
             found = self._examples if self.plan.days_before_cutoff else None
-            self._say("growing the trees", 4)
+            self._say("learning", 4)
             self._models[families] = learn(found, self.plan, self.snapshot.settings.seed, families) if found else None
         learned = self._models[families]
         if not learned:
@@ -64,7 +67,7 @@ class RankerTraining:
         return blocks.histories(self.snapshot, self._records).checkpoint()
 
     @cached_property
-    def _inputs(self) -> "_TrainingInputs":
+    def _statistics(self) -> "_HashtagStatistics":
         snapshot, days_before_cutoff = self.snapshot, (0, *self.plan.days_before_cutoff)
         metadata, histories = blocks.hashtag_metadata(snapshot), self._histories
         words = metadata.words
@@ -72,57 +75,59 @@ class RankerTraining:
         counts = histories.map(lambda history: count_popularity(history, days_before_cutoff, words)).reduce(
             PopularityCounts.plus
         )
-        return _TrainingInputs(
-            days_before_cutoff,
-            counts,
-            metadata,
-            *blocks.reference_and_training_users(snapshot, self._records, self.plan.user_share),
-        )
+        return _HashtagStatistics(round(snapshot.as_of.timestamp() / DAY), days_before_cutoff, counts, metadata)
+
+    @cached_property
+    def _groups(self) -> tuple[list[History], History]:
+        """The reference users of the examples are chosen before the first label window, and so not by any label."""
+        times = (0, max(self.plan.days_before_cutoff, default=0))
+        return blocks.group_histories(self.snapshot, self._records, times, self.plan.user_share)
 
     @cached_property
     def _examples(self) -> Examples | None:
         spark, plan, seed = self.snapshot.spark, self.plan, self.snapshot.settings.seed
-        times = np.array_split(plan.days_before_cutoff, min(len(plan.days_before_cutoff), 4 * parallelism(spark)))
+        times = np.array_split(plan.days_before_cutoff, min(len(plan.days_before_cutoff), parallelism(spark)))
 
-        def at(days_before_cutoff: np.ndarray, inputs: _TrainingInputs) -> list[Examples]:
-            builders = (
-                FeatureBuilder(inputs.training_users, inputs.context(days_back))
-                for days_back in days_before_cutoff.tolist()
-            )
+        def at(days: np.ndarray, inputs: tuple[_HashtagStatistics, History, History]) -> list[Examples]:
+            statistics, reference, users = inputs
+            builders = (FeatureBuilder(users, statistics.context(reference, days_back)) for days_back in days.tolist())
             return [part for builder in builders for part in examples(builder, plan, seed)]
 
-        found = distribute(spark, times).map(at, replicate(spark, self._inputs, len(times)))
+        statistics, ((_, reference), users) = self._statistics, self._groups
+        found = distribute(spark, times).map(at, replicate(spark, (statistics, reference, users), len(times)))
         self._say(f"making examples at {len(plan.days_before_cutoff)} earlier times", 3)
         parts = list(chain.from_iterable(found.stream()))
         return Examples.joined(parts) if parts else None
 
     @cached_property
     def context(self) -> FeatureContext:
-        return self._inputs.context(0)
+        return self._statistics.context(self._groups[0][0], 0)
+
+    @cached_property
+    def _keywords(self) -> pa.Array:
+        return spelt_keywords(self.snapshot, self.context.keywords)
 
     def states(self, families: Sequence[Families], named: Sequence[int] = ()) -> Blocks[RankerState] | None:
         """Return each block's state, with a model for each choice of families, or None if there is no model."""
         models = {chosen: learned for chosen in dict.fromkeys(families) if (learned := self.model(chosen))}
         if not models:
             return None
-        common = self.snapshot.in_every_block((self.context, models, np.array(named, int)))
+        common = self.snapshot.in_every_block((self.context, models, np.array(named, int), self._keywords))
         return self._histories.map(lambda history, rest: RankerState(history, *rest), common)
 
 
-class _TrainingInputs(NamedTuple):
-    """The inputs from which every earlier time's examples are made. Their size does not grow with the users."""
+class _HashtagStatistics(NamedTuple):
+    """What is known of each hashtag at every time. Its size does not grow with the users."""
 
+    cutoff_day: int
     days_before_cutoff: tuple[int, ...]
     counts: PopularityCounts
     metadata: HashtagMetadata
-    reference: History
-    training_users: History
 
-    def context(self, days_back: int) -> FeatureContext:
-        popularity = popularity_features(
-            self.counts.counts[self.days_before_cutoff.index(days_back)], self.counts.daily, days_back
-        )
-        return FeatureContext(self.reference, popularity, self.metadata, days_back)
+    def context(self, reference: History, days_back: int) -> FeatureContext:
+        counts = self.counts.counts[self.days_before_cutoff.index(days_back)]
+        popularity = popularity_features(counts, self.counts.daily, days_back, self.cutoff_day)
+        return FeatureContext(reference, popularity, self.metadata, days_back)
 
 
 def _plan(snapshot: Snapshot) -> TrainingPlan:

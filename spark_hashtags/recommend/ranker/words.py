@@ -56,6 +56,22 @@ def spellings(names: pa.Array) -> sp.csr_array:
     ).sign()
 
 
+def _pieces(chunks: pa.Array) -> pa.ListArray:
+    """Split runs of characters without spaces into lower-case words, some of them empty."""
+    plain = pc.replace_substring_regex(pc.utf8_lower(chunks), r"https?:.*|[#@][\pL\pM\pN_]+|['’]", "")
+    return pc.split_pattern_regex(plain, r"[^\pL\pM\pN]+")
+
+
+def word_counts(texts: pa.Array) -> pa.RecordBatch:
+    """Count the words that `WordHasher` hashes, as rows (word, uses). A word may have several rows."""
+    chunks = pc.value_counts(pc.ascii_split_whitespace(texts.fill_null("")).flatten())
+    pieces = _pieces(chunks.field("values").cast(pa.string()))
+    found = pa.record_batch(
+        [pieces.flatten(), chunks.field("counts").take(pieces.value_parent_indices())], ["word", "uses"]
+    )
+    return found.filter(pc.greater_equal(pc.binary_length(found["word"]), _SHORTEST_WORD))
+
+
 class WordHasher:
     """Hashes the words of posts, without links, handles and hashtags.
 
@@ -71,8 +87,7 @@ class WordHasher:
         """Return each text's distinct hashed words, sorted."""
         chunks = pc.ascii_split_whitespace(texts.fill_null(""))
         distinct = chunks.flatten().dictionary_encode()
-        plain = pc.replace_substring_regex(pc.utf8_lower(distinct.dictionary), r"https?:.*|[#@][\pL\pM\pN_]+|['’]", "")
-        pieces = pc.split_pattern_regex(plain, r"[^\pL\pM\pN]+")
+        pieces = _pieces(distinct.dictionary)
         filled = pc.not_equal(pieces.flatten(), "")
         sizes = np.bincount(pieces.value_parent_indices().filter(filled).to_numpy(), minlength=len(pieces))
         chunk, hashes = distinct.indices.to_numpy(), _hashes(pieces.flatten().filter(filled))

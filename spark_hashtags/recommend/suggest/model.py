@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import expit, logit
 
-from spark_hashtags.common.forest import Forest
+from spark_hashtags.common.forest import Forest, grow_trees
 from spark_hashtags.recommend.sparse import rank_in_run
 from spark_hashtags.recommend.suggest.features import CandidateFinder, DraftCandidates, Features
 from spark_hashtags.recommend.suggest.index import PostIndex
@@ -16,19 +16,7 @@ COLUMNS = "post_id string, user_id string, rank int, hashtag string, probability
 FEWEST_HITS = 100  # to learn from
 _DRAFTS_AT_ONCE = 250
 _ROUNDS = 300
-_PARAMETERS = {
-    "objective": "binary",
-    "learning_rate": 0.06,
-    "num_leaves": 31,
-    "min_data_in_leaf": 50,
-    "feature_fraction": 0.4,
-    "lambda_l2": 10,
-    "max_bin": 63,
-    "num_threads": 1,
-    "deterministic": True,
-    "force_col_wise": True,
-    "verbose": -1,
-}
+_TREES = {"learning_rate": 0.06, "num_leaves": 31, "min_data_in_leaf": 50, "feature_fraction": 0.4, "lambda_l2": 10}
 
 
 def batches(index: PostIndex, drafts: pa.Table) -> Iterator[tuple[pa.Table, DraftCandidates]]:
@@ -53,23 +41,15 @@ def learn(examples: Sequence[tuple[Features, np.ndarray]]) -> str | None:
     """Train on (features, whether the post had the hashtag), and return the trees as text. None with too few."""
     if sum(int(hit.sum()) for _, hit in examples) < FEWEST_HITS:
         return None
-    import lightgbm  # slow to load
-
     hit = np.concatenate([hit for _, hit in examples])
     columns = np.vstack([np.column_stack(list(features.values())) for features, _ in examples])
     prior = np.concatenate([prior_logit(features) for features, _ in examples])
-    data = lightgbm.Dataset(columns, hit, init_score=prior, feature_name=list(examples[0][0]))
-    return lightgbm.train(_PARAMETERS, data, min(_ROUNDS, round(3 * hit.sum() ** 0.5))).model_to_string()
+    return grow_trees(columns, hit, min(_ROUNDS, round(3 * hit.sum() ** 0.5)), _TREES, start=prior)
 
 
 class Suggester:
     def __init__(self, index: PostIndex, trees: str | None) -> None:
-        self.index, self._forest = index, None
-        if trees:
-            import lightgbm
-
-            booster = lightgbm.Booster(model_str=trees)
-            self._forest = Forest(booster.dump_model()["tree_info"], [0] * booster.num_feature(), 1)
+        self.index, self._forest = index, Forest.from_text(trees) if trees else None
 
     @property
     def is_trained(self) -> bool:

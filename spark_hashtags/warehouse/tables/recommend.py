@@ -97,7 +97,7 @@ RANKER_MODELS = Table(
     "The trained ranker, with which `recommend --no-refit` scores a later cutoff",
     (
         AS_OF,
-        Column("trees", "string", "The model, in LightGBM's text format"),
+        Column("trees", "string", "The trees that calibrate the network, in LightGBM's text format"),
         Column("features", "array<string>", "Its inputs in order, each as family/name"),
         Column("window_days", "int", "How far ahead it predicts: 28, or less on a short archive"),
         Column(
@@ -106,8 +106,9 @@ RANKER_MODELS = Table(
         Column("cutoffs", "int", "Earlier times that it learned from"),
         Column("examples", "bigint", "Candidates that it learned from"),
         Column("positives", "bigint", "Those that were then posted"),
-        Column("importance", "map<string,double>", "Each feature's share of the gain in training"),
+        Column("importance", "map<string,double>", "Each feature's share of the network's contributions"),
         RUN_ID,
+        Column("network", "string", "The network and its calibration line, as JSON; null if the trees stand alone"),
     ),
     partition_by=("as_of",),
 )

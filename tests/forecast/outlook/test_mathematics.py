@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.special import logit
 from scipy.stats import nbinom
 
+from spark_hashtags.common import anniversaries
 from spark_hashtags.forecast.hazard.reach import chance_at_all
-from spark_hashtags.forecast.outlook import anniversaries
 from spark_hashtags.forecast.outlook.distribution import Survival
 from spark_hashtags.forecast.outlook.features import median
 from spark_hashtags.forecast.outlook.history import SparseSeries

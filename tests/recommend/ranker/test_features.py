@@ -1,6 +1,7 @@
 """The ranker's mathematics, without Spark."""
 
 import re
+from dataclasses import replace
 from datetime import timedelta
 
 import lightgbm
@@ -10,21 +11,24 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import logit
 
 from spark_hashtags.recommend.models.threshold import Followees
 from spark_hashtags.recommend.ranker.context import FeatureContext, HashtagMetadata
 from spark_hashtags.recommend.ranker.evidence import REASON_GROUPS, reason_group_of, reasons
 from spark_hashtags.recommend.ranker.features import FeatureBuilder
 from spark_hashtags.recommend.ranker.history import History, WeeklyDimensions
+from spark_hashtags.recommend.ranker.keywords import by_hash, shared_words
 from spark_hashtags.recommend.ranker.learning import Examples, Predictor, examples, learn
 from spark_hashtags.recommend.ranker.plan import TrainingPlan
 from spark_hashtags.recommend.ranker.popularity import count_popularity, popularity_features
-from spark_hashtags.recommend.ranker.words import WordHasher, as_words
+from spark_hashtags.recommend.ranker.words import WORDS, WordHasher, as_words, word_counts
 from spark_hashtags.recommend.settings import ModelSettings
 from tests.recommend import archives
 from tests.recommend.reference import Reference
 
 NAMES = pa.array(archives.TAGS)
+TODAY = round(archives.AS_OF.timestamp() / 86_400)
 POSTS = archives.posts(4, -800, 0, 3_000)
 POSTS += [post | {"hashtags": [], "interactions": []} for post in archives.posts(5, -60, 0, 100)]
 
@@ -65,7 +69,12 @@ def view(posts, days_back=0, shift=0):
     counted = count_popularity(history, [days_back], metadata.words)
     return FeatureBuilder(
         history,
-        FeatureContext(history, popularity_features(counted.counts[0], counted.daily, days_back), metadata, days_back),
+        FeatureContext(
+            history,
+            popularity_features(counted.counts[0], counted.daily, days_back, TODAY - shift),
+            metadata,
+            days_back,
+        ),
     )
 
 
@@ -138,16 +147,29 @@ def trained():
 
 def test_probabilities_undo_the_sampling_of_negatives(trained):
     found = Examples.joined(examples(view(POSTS, 112), TrainingPlan(28, (112,), 1, negative_share=1), seed=0))
-    chances = trained[0].probabilities(dict(zip(found.names, found.features.T, strict=True)))
+    chances = trained[0].probabilities(dict(zip(found.names, found.features, strict=True)))
     assert chances.sum() == pytest.approx(found.posted.sum(), rel=0.25)
 
 
 def test_contributions_add_up_to_the_score(trained):
     predictor, columns = trained[0], table_of(view(POSTS))[2]
-    odds = lightgbm.Booster(model_str=predictor.learned.trees).predict(
-        np.column_stack(list(columns.values())), raw_score=True
-    )
+    odds = logit(predictor.probabilities(columns))
     assert np.ptp(odds) > 1 and np.ptp(odds - predictor.contributions(columns).sum(axis=1)) < 1e-3
+
+
+def test_a_score_does_not_depend_on_the_rows_beside_it(trained):
+    predictor, columns = trained[0], table_of(view(POSTS))[2]
+    some = {name: values[5:700:3] for name, values in columns.items()}
+    np.testing.assert_array_equal(predictor.probabilities(some), predictor.probabilities(columns)[5:700:3])
+
+
+def test_a_model_of_trees_alone_still_scores(trained):
+    learned, columns = replace(trained[0].learned, network=None), table_of(view(POSTS))[2]
+    odds = lightgbm.Booster(model_str=learned.trees).predict(
+        np.column_stack([columns[name] for name in learned.features]), raw_score=True
+    )
+    chances = Predictor(learned, reason_group_of, len(REASON_GROUPS)).probabilities(columns)
+    np.testing.assert_allclose(logit(chances), odds + np.log(0.5), atol=1e-6)
 
 
 def test_reasons_give_the_evidence_of_the_largest_contributions(trained):
@@ -168,11 +190,36 @@ def test_reasons_give_the_evidence_of_the_largest_contributions(trained):
     }.items():
         contributions[:, reason_group_of(feature)] = values
     similar = "12 of 50 similar users posted it this week"
-    assert reasons(columns, contributions, among_users=False).to_pylist() == [
-        f"used 4 times, last 6 days ago; {similar}",
-        similar,
-    ]
-    assert (
-        reasons(columns, contributions, among_users=True)[1].as_py()
-        == f"the user posted 9 hashtags in the last 28 days; {similar}"
-    )
+
+    def said(chance=0.3, among_users=False):
+        def words(rows):
+            return pa.array(["clinic, vaccine"] * len(rows))
+
+        return reasons(columns, contributions, np.full(2, chance), words, among_users=among_users).to_pylist()
+
+    assert said() == [f"used 4 times, last 6 days ago; {similar}", similar]
+    assert said(among_users=True)[1] == f"the user posted 9 hashtags in the last 28 days; {similar}"
+    assert said(chance=0.001)[0] == "a long shot, with only a weak sign: used 4 times, last 6 days ago"
+    columns["words/match"][1], contributions[1, reason_group_of("words/match")] = 0.3, 4
+    assert said()[1] == f"the user lately wrote words that go with it: clinic, vaccine; {similar}"
+
+
+def test_shared_words_are_the_users_own_in_order_of_their_part_in_the_match():
+    texts = pa.array(["The clinic has a Vaccine, and a booster.", "A booster seat"])
+    spelt = by_hash(pa.Table.from_batches([word_counts(texts)]))
+    lists = WordHasher(NAMES).words(texts)
+    own = sp.csr_array((np.ones(len(lists.flatten())), lists.flatten(), lists.offsets), (2, WORDS))
+    typical = as_words(pa.array(["vaccine", "nurse", "booster", "clinic", "the", "river"]))
+    keywords = sp.csr_array(([0.9, 0.8, 0.3, 0.5, 0.1, 1], ([0, 0, 0, 0, 0, 1], typical)), (2, WORDS))
+    named = shared_words(own, keywords, spelt, np.array([0, 0, 1]), np.array([0, 1, 0]))
+    assert named.to_pylist() == ["vaccine, clinic, booster", None, "booster"]
+
+
+def test_a_post_without_a_hashtag_counts_for_the_one_that_its_words_go_with():
+    def post(user, days, text, hashtags):
+        when = archives.AS_OF - timedelta(days=days)
+        return POSTS[0] | {"user_id": f"u{user}", "created_at": when, "text": text, "hashtags": hashtags}
+
+    tagged = [post(user, 30, "Regatta on the fjord", [archives.TAGS[-1]]) for user in range(10, 14)]
+    rows, tags, found = table_of(view([*POSTS, *tagged, post(20, 1, "What a regatta", [])]))
+    assert rows[(tags == len(NAMES) - 1) & (found["words/likely"] > 0.1)].tolist() == [20]
