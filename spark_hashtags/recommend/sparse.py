@@ -159,7 +159,13 @@ def largest_positive(values: np.ndarray, k: int, digits: int) -> Picks:
         maxima = values[:, : values.shape[1] // fold * fold].reshape(len(values), fold, -1).max(axis=1)
         floor = np.maximum(floor, np.partition(maxima, -k, axis=1)[:, [-k]] - 2 * 10.0**-digits)
     row, column = np.divmod(np.flatnonzero(values > floor), values.shape[1])
-    return _first(row, column, values[row, column].astype(float).round(digits).round(DIGITS), k)
+    # One integer sorts ten times as fast as three keys.
+    steps = np.rint(values[row, column].astype(float) * 10**digits).astype(np.int64)
+    top = int(steps.max(initial=0))
+    shape = (len(values), top + 1, values.shape[1])
+    row, below, column = np.unravel_index(np.sort(np.ravel_multi_index((row, top - steps, column), shape)), shape)
+    ordered = Picks(row, column, ((top - below) / 10**digits).round(DIGITS))
+    return ordered.where(ordered.rank < k)
 
 
 def capped(matrix: sp.csr_array, most: int) -> sp.csr_array:

@@ -15,8 +15,10 @@ from spark_hashtags.runtime.embedded import is_embedded
 from spark_hashtags.runtime.java import has_java
 
 AUTO, EMBEDDED, SPARK, REMOTE = "auto", "embedded", "spark", "remote"
-# Above this many posts a job is quicker on Spark, whose tasks do not share one interpreter. See docs/engines.md.
-CROSSOVER_POSTS = 1_000_000
+# Above this many posts a job is quicker on Spark, whose tasks do not share one interpreter. Spark's fixed costs are
+# repaid the sooner the more cores there are. See docs/engines.md.
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CROSSOVER_POSTS = 1_000_000 + 2_000_000 // _CORES
 _CLUSTER_VARIABLES = ("HADOOP_CONF_DIR", "SPARK_CONF_DIR", "YARN_CONF_DIR")
 
 
@@ -67,7 +69,7 @@ def parallelism(spark: SparkSession) -> int:
         return spark.sparkContext.defaultParallelism
     if not is_embedded(spark):
         return _server_parallelism(spark)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return _CORES
 
 
 def python_parallelism(spark: SparkSession) -> int:

@@ -141,7 +141,7 @@ class FeatureContext:
         This is the evidence that `suggest` calls a hashtag's typical words, which is its quickest by far.
         """
         vectors = unit_rows(with_values(words, self.word_idf[words.indices]))
-        match = _keep_columns(vectors, self.word_idf > _RARE_IDF).astype(np.float32) @ self._strong_keywords
+        match = vectors.astype(np.float32) @ self._strong_keywords
         match.data *= match.data >= _WEAKEST_MATCH
         match.eliminate_zeros()
         match.data *= match.data * match.data
@@ -188,7 +188,8 @@ class FeatureContext:
         )
         posts = _transposed(_keep_columns(items, live))
         words = posts @ reference.words[part]
-        self.keywords = _transposed(tf_idf(words, self.word_idf, _KEYWORDS))
+        # Common words count in a vector's length, but are then left out: they would match everyone with everything.
+        self.keywords = _transposed(_keep_columns(tf_idf(words, self.word_idf, _KEYWORDS), self.word_idf > _RARE_IDF))
         self._strong_keywords = with_values(self.keywords, self.keywords.data * (self.keywords.data > _STRONG_KEYWORD))
         self._strong_keywords.eliminate_zeros()
         together = posts @ reference.items[part]

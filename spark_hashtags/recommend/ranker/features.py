@@ -7,7 +7,6 @@ import numpy as np
 import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import find, ratio
-from spark_hashtags.dimensions.patterns import distance_similarity
 from spark_hashtags.recommend.ranker.context import FeatureContext, tf_idf
 from spark_hashtags.recommend.ranker.families import AGE_FAMILIES, PAIR_FAMILIES, USER_FAMILIES, UseCounts
 from spark_hashtags.recommend.ranker.history import History, Span, entries_within, last, years_ago
@@ -163,8 +162,12 @@ def _profile_similarity(own: np.ndarray, reference: np.ndarray) -> np.ndarray:
     count = known.sum(axis=0)
     mean = ratio(np.nansum(reference, axis=0), count, 0)
     scale = ratio(np.ones(1), np.sqrt(ratio(np.nansum((reference - mean) ** 2, axis=0), count, 0)).round(6), 0)
-    left, right = (np.nan_to_num((rows - mean) * scale) for rows in (own, reference))
-    similarity = distance_similarity(left, right)
+    # In 64ths and within 8 deviations, squared distances are exact in single precision.
+    left, right = (np.rint(64 * np.nan_to_num((rows - mean) * scale).clip(-8, 8)) / 64 for rows in (own, reference))
+    left = np.column_stack([-2 * left, (left**2).sum(1), np.ones(len(left))]).astype(np.float32)
+    right = np.column_stack([right, np.ones(len(right)), (right**2).sum(1)]).astype(np.float32)
+    similarity = np.sqrt(left @ right.T)
+    np.reciprocal(np.add(similarity, 1, out=similarity), out=similarity)
     similarity[np.isnan(own).all(axis=1)] = similarity[:, ~known.any(axis=1)] = 0
     return similarity
 
