@@ -19,6 +19,7 @@ WRITERS = {
     "suggest": ("`suggest`", "Those of its `as_of`"),
     "evaluate": ("`evaluate`", "Those of its `as_of`, studies and models"),
     "insight": ("`trends`", "Those of its `as_of`"),
+    "networks": ("`networks`", "Those of its `as_of`"),
     "runs": ("Every job", "None"),
 }
 INTRODUCTION = """# Tables

@@ -8,6 +8,7 @@ from spark_hashtags.commands.job import Command
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import Options, Settings, WarehouseSettings
+from spark_hashtags.stages.subset import erase_in_subsets
 from spark_hashtags.stages.upkeep import erase
 from spark_hashtags.stages.writing import writing
 
@@ -25,6 +26,7 @@ def main(options: Options, console: Console) -> None:
         raise UserError("Name the people to erase with --user, by id or by handle.")
     with writing("erase", options, console) as run:
         console.show(erase(run, named))
+        console.show(list(erase_in_subsets(run)))
 
 
 COMMAND = Command("erase people from every table, for good", (WarehouseSettings, EraseSettings), main)

@@ -1,6 +1,6 @@
 """The job `pipeline`: from an archive to the report. A stage that the archive is too small for is left out."""
 
-from spark_hashtags.commands import build_core, dimensions, evaluate, outlook, recommend, train_hcwmf
+from spark_hashtags.commands import build_core, dimensions, evaluate, networks, outlook, recommend, train_hcwmf
 from spark_hashtags.commands.job import Command
 from spark_hashtags.evaluate.settings import EvaluateSettings
 from spark_hashtags.ingest.plan import find_files
@@ -17,7 +17,7 @@ from spark_hashtags.stages.report import destination
 from spark_hashtags.stages.writing import writing
 
 _FLAGS = (WarehouseSettings, CutoffSettings, IngestSettings, TrendSettings, ReportSettings)
-_JOBS = (outlook, train_hcwmf, dimensions, build_core, recommend, evaluate)
+_JOBS = (networks, outlook, train_hcwmf, dimensions, build_core, recommend, evaluate)
 _FROM_FILE = tuple(dict.fromkeys(kind for job in _JOBS for kind in job.COMMAND.settings if kind not in _FLAGS))
 
 

@@ -6,6 +6,7 @@ from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import Options, WarehouseSettings, show_time
 from spark_hashtags.stages.run import reading
 from spark_hashtags.stages.status import statuses
+from spark_hashtags.stages.subset import Origin, lags_parent
 from spark_hashtags.warehouse.transaction import is_unfinished
 
 
@@ -18,6 +19,9 @@ def main(options: Options, console: Console) -> None:
             console.table(("stage", "cutoff", "state", "run_id", "why"), rows)
         else:
             console.say("No stage has stored results yet.")
+        if origin := Origin.of(run.warehouse):
+            state = "The next job looks for the parent's changes" if lags_parent(run.warehouse) else "It is up to date"
+            console.say(f"This is the subset of {origin.parent} where {origin.where}. {state}.")
         if is_unfinished(run.warehouse):
             console.warn("an ingest is running, or was killed. If it was killed, the next job undoes it.")
 

@@ -15,6 +15,8 @@ from spark_hashtags.dimensions.consecutive import SUMS, hashtag_sums
 from spark_hashtags.dimensions.lexicon import Lexicons
 from spark_hashtags.runtime.scratch import checkpoint
 
+_SCORES = {"valence": "double", "dominance_sum": "double"} | dict.fromkeys(ALL_COUNTS, "int")
+
 
 class Parts(NamedTuple):
     """Rows as in the tables `post_scores`, `user_week_parts` and `hashtag_week_parts`."""
@@ -24,17 +26,30 @@ class Parts(NamedTuple):
     hashtags: DataFrame
 
 
-def weekly_parts(posts: DataFrame, lexicons: Lexicons) -> Parts:
-    scores = checkpoint(score_posts(posts, lexicons))
+def weekly_parts(posts: DataFrame, lexicons: Lexicons, known: DataFrame | None = None) -> Parts:
+    """`known` are rows of `post_scores` that need not be computed again."""
+    if known is None:
+        scores = checkpoint(score_posts(posts, lexicons))
+    else:
+        scored = (F.col(name).cast(kind).alias(name) for name, kind in _SCORES.items())
+        known = checkpoint(known.select("post_id", *scored).join(posts, "post_id", "semi"))
+        reused = (
+            _to_score(posts).withColumn("text", F.when(F.size("hashtags") > 0, F.col("text"))).join(known, "post_id")
+        )
+        scores = checkpoint(score_posts(posts.join(known, "post_id", "anti"), lexicons).unionByName(reused))
     return Parts(scores, checkpoint(_user_parts(scores)), checkpoint(_hashtag_parts(scores)))
+
+
+def _to_score(posts: DataFrame) -> DataFrame:
+    week = week_date(week_at(F.col("created_at"))).alias("week")
+    return posts.select(
+        week, "post_id", "user_id", "created_at", "hashtags", "followers", "followees", "text", "language"
+    )
 
 
 def score_posts(posts: DataFrame, lexicons: Lexicons) -> DataFrame:
     """Each post with its scores. Only a post with hashtags keeps its text."""
-    week = week_date(week_at(F.col("created_at"))).alias("week")
-    rows = posts.select(
-        week, "post_id", "user_id", "created_at", "hashtags", "followers", "followees", "text", "language"
-    )
+    rows = _to_score(posts)
 
     def score(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         scorer = MultilingualScorer(lexicons)
@@ -45,7 +60,7 @@ def score_posts(posts: DataFrame, lexicons: Lexicons) -> DataFrame:
             columns["text"] = pc.if_else(tagged, batch["text"], None)
             yield pa.record_batch(columns | scores)
 
-    added = ["valence double", "dominance_sum double", *(f"{name} int" for name in ALL_COUNTS)]
+    added = [f"{name} {kind}" for name, kind in _SCORES.items()]
     kept = [f"{name} {kind}" for name, kind in rows.dtypes]
     return rows.mapInArrow(score, ", ".join(kept + added))
 

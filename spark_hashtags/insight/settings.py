@@ -15,7 +15,7 @@ class TrendSettings(Settings):
     section = "trends"
 
     group_by: Annotated[Annotated[str, Field(min_length=1)] | None, Clearable] = Field(
-        None, description="column of the --users file, such as party"
+        None, description="column of the --users file, such as party; or community, for those of `networks`"
     )
     follows_date: Annotated[Instant | None, Clearable] = Field(
         None,

@@ -4,45 +4,64 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.weeks import WEEK, week_at, week_date
+from spark_hashtags.dataset.attributes import attribute_names
 from spark_hashtags.errors import UserError, suggest
 
 QUIET_WEEKS = 4  # a record must start this long before a hashtag does, to show that its user had not used it
 
 
-def attribute_names(users: DataFrame) -> list[str]:
-    """The columns of the --users file, other than the id and handle."""
-    return sorted(row[0] for row in users.select(F.explode(F.map_keys("attributes"))).distinct().collect())
+COMMUNITY = "community"
 
 
-def group_column(users: DataFrame, typed: str) -> str:
-    """The attribute that --group-by names, whatever its case and spacing."""
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
 
-    def plain(name: str) -> str:
-        return "".join(filter(str.isalnum, name.casefold()))
 
+def means_community(typed: str | None) -> bool:
+    return _plain(typed or "") in (COMMUNITY, "communities")
+
+
+def user_groups(users: DataFrame, communities: DataFrame | None, typed: str) -> DataFrame:
+    """(user_id, user_group), by the attribute that --group-by names in any case and spacing, or else by community."""
     names = attribute_names(users)
-    if matches := [name for name in names if name == typed] or [n for n in names if plain(n) == plain(typed)]:
-        return matches[0]
+    if matches := [name for name in names if name == typed] or [n for n in names if _plain(n) == _plain(typed)]:
+        group = F.nullif(F.trim(F.try_element_at("attributes", F.lit(matches[0]))), F.lit(""))
+        return users.select("user_id", group.alias("user_group"))
+    if communities is not None:
+        if communities.isEmpty():
+            raise UserError(
+                f"--group-by {typed} needs communities, and the archive is too small to have any; `networks` says why. "
+                "Give --group-by none, or ingest a --users file with that column."
+            )
+        return communities.select("user_id", F.col(COMMUNITY).cast("string").alias("user_group"))
+    found = f"--group-by {COMMUNITY} uses the communities that `networks` finds."
     if not names:
         raise UserError(
-            f"--group-by {typed} needs a table of users with that column. Run `ingest` with --users FILE first."
+            f"--group-by {typed} needs a table of users with that column. Run `ingest` with --users FILE first. {found}"
         )
-    raise UserError(f"The --users file has no column `{typed}`.{suggest(typed, names)} It has {', '.join(names)}.")
+    raise UserError(
+        f"The --users file has no column `{typed}`.{suggest(typed, names)} It has {', '.join(names)}. {found}"
+    )
 
 
-def people(activity: DataFrame, users: DataFrame, column: str | None) -> DataFrame:
+def people(activity: DataFrame, groups: DataFrame | None) -> DataFrame:
     """(user_id, user_group, record_start) for each user in `user_weeks`."""
     starts = activity.groupBy("user_id").agg(F.min("first_post_at").alias("record_start"))
-    if column is None:
+    if groups is None:
         return starts.withColumn("user_group", F.lit(None).cast("string"))
-    group = F.nullif(F.trim(F.try_element_at("attributes", F.lit(column))), F.lit(""))
-    return starts.join(users.select("user_id", group.alias("user_group")), "user_id", "left")
+    return starts.join(groups, "user_id", "left")
 
 
-def first_uses(uses: DataFrame, everyone: DataFrame) -> DataFrame:
-    """The rows of `spread`, from `weekly_uses` and `people`."""
-    firsts = uses.groupBy("hashtag", "user_id").agg(F.min("first").alias("first"))
-    firsts = firsts.select("hashtag", "user_id", F.col("first.created_at").alias("adopted_at"), "first.post_id")
+def hashtag_users(uses: DataFrame) -> DataFrame:
+    """(hashtag, user_id, posts, reposts, first), from `weekly_uses`."""
+    sums = (F.sum(name).alias(name) for name in ("posts", "reposts"))
+    return uses.groupBy("hashtag", "user_id").agg(*sums, F.min("first").alias("first"))
+
+
+def first_uses(pairs: DataFrame, everyone: DataFrame) -> DataFrame:
+    """The rows of `spread`, from `hashtag_users` and `people`."""
+    adopted_at = F.col("first.created_at").alias("adopted_at")
+    firsts = pairs.select("hashtag", "user_id", adopted_at, "first.post_id", "first.is_repost")
     order = Window.partitionBy("hashtag").orderBy("adopted_at", "user_id")
     so_far = order.rowsBetween(Window.unboundedPreceding, Window.currentRow)
     lead = F.unix_seconds(F.first("adopted_at").over(so_far)) - F.unix_seconds("record_start")

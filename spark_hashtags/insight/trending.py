@@ -1,6 +1,6 @@
 """Each week's hashtags against their own history, as shares of the users who were active then."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
@@ -21,10 +21,14 @@ def user_weeks(posts: DataFrame) -> DataFrame:
 
 
 def weekly_uses(posts: DataFrame) -> DataFrame:
-    """(hashtag, user_id, week, posts, first), where `first` is the week's earliest (created_at, post_id)."""
-    uses = posts.select(F.explode("hashtags").alias("hashtag"), "user_id", "created_at", "post_id")
-    by_week = uses.groupBy("hashtag", "user_id", week_at(F.col("created_at")).alias("week"))
-    return by_week.agg(F.count("*").alias("posts"), F.min(F.struct("created_at", "post_id")).alias("first"))
+    """(hashtag, user_id, week, posts, reposts, first). `first` is the earliest (created_at, post_id, is_repost)."""
+    is_repost = F.coalesce("is_repost", F.lit(False)).alias("is_repost")
+    uses = posts.select(F.explode("hashtags").alias("hashtag"), "user_id", "created_at", "post_id", is_repost)
+    return uses.groupBy("hashtag", "user_id", week_at(F.col("created_at")).alias("week")).agg(
+        F.count("*").alias("posts"),
+        F.count_if("is_repost").alias("reposts"),
+        F.min(F.struct("created_at", "post_id", "is_repost")).alias("first"),
+    )
 
 
 def surprise(count: Column, among: Column, past_count: Column, past_among: Column) -> Column:
@@ -38,12 +42,12 @@ def surprise(count: Column, among: Column, past_count: Column, past_among: Colum
     return F.signum(count * past_among - past_count * among) * F.sqrt(deviance)
 
 
-def trending(uses: DataFrame, activity: DataFrame, partial_weeks: Collection[int]) -> DataFrame:
-    """The rows of `trending`, from `weekly_uses` and `user_weeks`."""
-    rows = uses.groupBy("hashtag", "week").agg(F.sum("posts").alias("posts"), F.count("*").alias("users"))
-    history = Window.partitionBy("hashtag").orderBy("week").rangeBetween(-HISTORY_WEEKS, -1)
+def trending(uses: DataFrame, activity: DataFrame, partial_weeks: Collection[int], *within: str) -> DataFrame:
+    """The rows of `trending`, from `weekly_uses` and `user_weeks`. Each value of the columns `within` stands alone."""
+    rows = uses.groupBy(*within, "hashtag", "week").agg(F.sum("posts").alias("posts"), F.count("*").alias("users"))
+    history = Window.partitionBy(*within, "hashtag").orderBy("week").rangeBetween(-HISTORY_WEEKS, -1)
     rows = rows.withColumn("past_users", F.coalesce(F.sum("users").over(history), F.lit(0))).where("users >= 2")
-    rows = rows.join(F.broadcast(_weeks(activity)), "week")
+    rows = rows.join(F.broadcast(_weeks(activity, within)), [*within, "week"])
     users, active, past, past_active = map(F.col, ("users", "active_users", "past_users", "past_active"))
     scored = {
         "expected_users": F.when(past_active > 0, active * past / past_active),
@@ -52,10 +56,10 @@ def trending(uses: DataFrame, activity: DataFrame, partial_weeks: Collection[int
         "family": _without_years(F.col("hashtag")),  # #iwd2022 echoes #iwd2021
     }
     rows = checkpoint(rows.withColumns(scored))
-    recurs = sum((_echoes(years, _FEAST_DRIFT).cast("int") for years in (1, 2, 3)), F.lit(0)) >= 2
-    order = Window.partitionBy("week").orderBy(F.desc_nulls_last("score"), F.desc("users"), "hashtag")
+    recurs = sum((_echoes(years, _FEAST_DRIFT, within).cast("int") for years in (1, 2, 3)), F.lit(0)) >= 2
+    order = Window.partitionBy(*within, "week").orderBy(F.desc_nulls_last("score"), F.desc("users"), "hashtag")
     flags = {
-        "seasonal": F.when(_echoes(1, _DRIFT) | recurs, True).when(F.col("knows_last_year"), False),
+        "seasonal": F.when(_echoes(1, _DRIFT, within) | recurs, True).when(F.col("knows_last_year"), False),
         "partial": F.col("week").isin(*partial_weeks),
         "rank": F.row_number().over(order),
     }
@@ -69,17 +73,21 @@ def _without_years(hashtag: Column) -> Column:
     return hashtag
 
 
-def _echoes(years: int, drift: int) -> Column:
+def _echoes(years: int, drift: int, within: Sequence[str]) -> Column:
     """Whether the hashtag spiked that many years earlier, give or take `drift` weeks."""
-    then = Window.partitionBy("family").orderBy("week").rangeBetween(-years * _YEAR - drift, -years * _YEAR + drift)
+    then = (
+        Window.partitionBy(*within, "family")
+        .orderBy("week")
+        .rangeBetween(-years * _YEAR - drift, -years * _YEAR + drift)
+    )
     largest = F.max(F.when(F.col("score") >= SPIKE, F.col("share")).otherwise(0.0)).over(then)
     return F.coalesce(largest, F.lit(0.0)) >= _LEAST_ECHO * F.col("share")
 
 
-def _weeks(activity: DataFrame) -> DataFrame:
+def _weeks(activity: DataFrame, within: Sequence[str]) -> DataFrame:
     """(week, active_users, past_active, knows_last_year). There are few weeks, so one task takes them all."""
-    in_order = Window.partitionBy(F.lit(0)).orderBy("week")
-    weeks = activity.groupBy("week").agg(F.count("*").alias("active_users"))
+    in_order = Window.partitionBy(F.lit(0), *map(F.col, within)).orderBy("week")
+    weeks = activity.groupBy(*within, "week").agg(F.count("*").alias("active_users"))
     past = F.sum("active_users").over(in_order.rangeBetween(-HISTORY_WEEKS, -1))
     weeks = weeks.withColumn("past_active", F.coalesce(past, F.lit(0)))
     known = F.max(F.col("past_active") > 0).over(in_order.rangeBetween(-_YEAR, -_YEAR))

@@ -1,11 +1,12 @@
 """Choose the engine for a query, and hand the query to Spark when the embedded engine cannot answer it."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
@@ -22,6 +23,7 @@ from spark_hashtags.runtime.starting import running
 from spark_hashtags.runtime.stores import local_path
 from spark_hashtags.warehouse.store import Warehouse
 
+R = TypeVar("R")
 _HELD_ROWS = 10_000  # read before any is printed, so that Spark can still take over after a failure
 
 
@@ -71,18 +73,34 @@ def answering(
 
 def data_frame(query: str, location: str, engine: str, parameters: Mapping[str, object]) -> DataFrame:
     """A query's rows, not yet computed."""
+    return _finished(query, location, engine, None, parameters, lambda rows: rows)
+
+
+def arrow_table(query: str, location: str, engine: str, remote: str | None) -> pa.Table:
+    return _finished(query, location, engine, remote, {}, lambda rows: rows.toArrow())
+
+
+def _finished(
+    query: str,
+    location: str,
+    engine: str,
+    remote: str | None,
+    parameters: Mapping[str, object],
+    finish: Callable[[DataFrame], R],
+) -> R:
     statement = read_statement(query)
     silence_error_logs()
-    if (first := _first_engine(engine, location, None)) == EMBEDDED:
+    if (first := _first_engine(engine, location, remote)) == EMBEDDED:
         with running(EMBEDDED, "sql") as spark:
             try:
-                return _embedded_plan(Warehouse(spark, location), statement, parameters, engine)
+                with on_embedded.handing_over_failures():
+                    return finish(_embedded_plan(Warehouse(spark, location), statement, parameters, engine))
             except NeedsSpark as reason:
                 _hand_over(reason, engine)
-    with running(REMOTE if first == REMOTE else SPARK, "sql", say=_note) as spark:
+    with running(REMOTE if first == REMOTE else SPARK, "sql", remote=remote, say=_note) as spark:
         warehouse = Warehouse(spark, location)
         with on_spark.explaining_errors(warehouse):
-            return on_spark.plan(warehouse, statement, parameters)
+            return finish(on_spark.plan(warehouse, statement, parameters))
 
 
 def _first_engine(wanted: str, location: str, remote: str | None) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import sys
+from collections.abc import Iterator
 
 from pyspark.sql import types as T
 
@@ -20,12 +21,15 @@ def print_table(answer: Answer, console: Console) -> None:
         print(f"Only the first {TABLE_ROWS} rows are shown; --output csv gives them all.", file=sys.stderr)
 
 
-def print_csv(answer: Answer) -> None:
+def csv_rows(answer: Answer) -> Iterator[list[str | None]]:
     numeric = [isinstance(field.dataType, T.NumericType) for field in answer.schema]
+    return ([cell if number else inert(cell) for cell, number in zip(row, numeric, strict=True)] for row in answer.rows)
+
+
+def print_csv(answer: Answer) -> None:
     writer = csv.writer(sys.stdout)
     writer.writerow(map(inert, answer.schema.names))
-    for row in answer.rows:
-        writer.writerow(cell if number else inert(cell) for cell, number in zip(row, numeric, strict=True))
+    writer.writerows(csv_rows(answer))
 
 
 def print_json(answer: Answer) -> None:

@@ -10,6 +10,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.frames import lookup, union
+from spark_hashtags.errors import UserError
 from spark_hashtags.ingest import accounting, contents, people, summary
 from spark_hashtags.ingest.accounting import Account, counted
 from spark_hashtags.ingest.plan import REPLACED, IngestPlan, Listing, Recorded, Wanted, make_plan
@@ -25,6 +26,7 @@ from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.runtime.stores import local_path
 from spark_hashtags.settings import Options, WarehouseSettings
 from spark_hashtags.stages.run import Run
+from spark_hashtags.stages.subset import Origin
 from spark_hashtags.stages.workload import workload_of
 from spark_hashtags.warehouse.erased import ACCOUNT, POST, Erased
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POST_COPIES, POSTS, REJECTS, SOURCE_FILES, TOMBSTONES, USERS
@@ -57,6 +59,8 @@ def prepare(run: Run, listing: Listing) -> PendingIngest | None:
     warehouse, settings = run.warehouse, run.options[IngestSettings]
     if not listing:
         return None
+    if origin := Origin.of(warehouse):
+        raise UserError(f"{warehouse.uri} is a subset, and takes its posts from {origin.parent}. Ingest them there.")
     plan = make_plan(
         listing, settings, warehouse.delta(SOURCE_FILES).read_small() if warehouse.exists(SOURCE_FILES) else []
     )

@@ -1,7 +1,10 @@
 """A file that a job writes for the user, at a path or a URI."""
 
+import io
+import shutil
 from collections.abc import Callable
 from tempfile import TemporaryFile
+from typing import IO
 
 from pyarrow import fs
 
@@ -34,10 +37,10 @@ class OutputFile:
         with open_file(self._location) as file:
             return file.read(size) if size else file.read()
 
-    def write(self, content: bytes) -> None:
+    def write(self, content: bytes | IO[bytes]) -> None:
         try:
             with open_file(self._location, "wb") as file:
-                file.write(content)
+                shutil.copyfileobj(io.BytesIO(content) if isinstance(content, bytes) else content, file)
         except OSError as error:
             raise self._unwritable(error) from None
 

@@ -10,6 +10,7 @@ from spark_hashtags.stages.stage import Stage
 
 _MODULES = {
     "trends": "trends",
+    "networks": "networks",
     "outlook": "outlook",
     "train_hcwmf": "forecast",
     "dimensions": "dimensions",

@@ -18,6 +18,7 @@ from spark_hashtags.stages.run import Run, holding
 from spark_hashtags.stages.runner import Runner
 from spark_hashtags.stages.stage import Stage
 from spark_hashtags.stages.status import stale_builds
+from spark_hashtags.stages.subset import follow_parent, lags_parent
 from spark_hashtags.version import __version__
 from spark_hashtags.warehouse.tables.runs import RUNS
 
@@ -32,7 +33,7 @@ def report_alone(run: Run, out: OutputFile) -> None:
     """The job `report`. It renews the trends if they need it and it may write; otherwise it reads what is there."""
     with ExitStack() as stack:
         runner = Runner(run, [trends.STAGE])
-        if not runner.currency.is_stored(trends.STAGE, runner.as_of, run.options):
+        if lags_parent(run.warehouse) or not runner.currency.is_stored(trends.STAGE, runner.as_of, run.options):
             try:
                 stack.enter_context(holding(run))
             except UserError as error:
@@ -40,6 +41,8 @@ def report_alone(run: Run, out: OutputFile) -> None:
                     f"the trends at {show_time(runner.as_of)} are missing or stale, and are left so. {error}"
                 )
             else:
+                if follow_parent(run):
+                    runner = Runner(run, [trends.STAGE])
                 runner.ensure(trends.STAGE)
         write_report(run, runner.as_of, out, {})
 

@@ -1,6 +1,6 @@
 """The runner, which single jobs and `pipeline` both use: it builds a stage unless its stored results are current."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -56,14 +56,16 @@ def _warn_of_cutoff(run: Run, as_of: datetime, span: ArchiveSpan) -> None:
 class Runner:
     """Runs stages at the run's cutoff. It resolves their settings once, into `run.options`."""
 
-    def __init__(self, run: Run, stages: Iterable[Stage]) -> None:
+    def __init__(self, run: Run, stages: Sequence[Stage]) -> None:
         self.run, self.currency = run, Currency(run)
         with run.console.step("Checking which posts are new"):
             days = run.post_days.times() if run.warehouse.read_only else run.post_days.all()
         self.as_of = run.as_of = cutoff(run, days)
         _warn_of_cutoff(run, self.as_of, cast(ArchiveSpan, ArchiveSpan.of(days)))
+        # A stage's own settings come first, since they may decide which stages it rests on.
+        self._given = {stage: self._resolve(stage) for stage in stages if stage.remembers}
         needed = dict.fromkeys(one for stage in stages for one in stage.with_earlier(run.options))
-        self._given = {stage: self._resolve(stage) for stage in needed if stage.remembers}
+        self._given |= {stage: self._resolve(stage) for stage in needed if stage.remembers and stage not in self._given}
 
     def ensure(self, stage: Stage, as_of: datetime | None = None) -> Build:
         """The stage's current build at a cutoff, made now if need be. Raises TooLittleDataError without one."""

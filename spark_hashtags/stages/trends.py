@@ -3,18 +3,31 @@
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.weeks import before
+from spark_hashtags.dataset.attributes import attribute_names
 from spark_hashtags.dataset.graph import HANDLES_HINT
-from spark_hashtags.insight import spread
+from spark_hashtags.insight import drivers, spread
+from spark_hashtags.insight.groups import distinctive_hashtags
 from spark_hashtags.insight.influence import LEVEL, MIN_ADOPTERS, WAVE_WEEKS, dated_edges, influence_tests
 from spark_hashtags.insight.settings import TrendSettings
 from spark_hashtags.insight.trending import trending, user_weeks, weekly_uses
 from spark_hashtags.runtime.console import Summary
 from spark_hashtags.runtime.scratch import checkpoint
+from spark_hashtags.stages import networks
 from spark_hashtags.stages.stage import Result, Stage, Task
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
-from spark_hashtags.warehouse.tables.insight import INFLUENCE_TESTS, SPREAD, SPREAD_WEEKS, TRENDING
+from spark_hashtags.warehouse.tables.insight import (
+    GROUP_HASHTAGS,
+    GROUP_TRENDING,
+    HASHTAG_CONCENTRATION,
+    HASHTAG_DRIVERS,
+    INFLUENCE_TESTS,
+    SPREAD,
+    SPREAD_WEEKS,
+    TRENDING,
+)
+from spark_hashtags.warehouse.tables.networks import COMMUNITIES
 
-METHOD = 1  # raise it when the same posts would give other results
+METHOD = 2  # raise it when the same posts would give other results
 _SHOWN = 10
 _SEASONAL = {True: "yes", False: "no", None: "unknown"}
 
@@ -22,26 +35,52 @@ _SEASONAL = {True: "yes", False: "no", None: "unknown"}
 def _build(task: Task) -> Result:
     warehouse, console, settings = task.run.warehouse, task.run.console, task.options[TrendSettings]
     posts, users, follows = before(warehouse.read(POSTS), task.as_of), warehouse.read(USERS), warehouse.read(FOLLOWS)
-    column = spread.group_column(users, settings.group_by) if settings.group_by else None
+    communities = task.stored(COMMUNITIES) if spread.means_community(settings.group_by) else None
+    groups = spread.user_groups(users, communities, settings.group_by) if settings.group_by else None
     with console.step("Counting each week's hashtags and first uses"):
         partial = [week.number for week in task.census().calendar().weeks if week.partial]
         uses, activity = checkpoint(weekly_uses(posts)), checkpoint(user_weeks(posts))
-        everyone = checkpoint(spread.people(activity, users, column))
-        firsts = checkpoint(spread.first_uses(uses, everyone))
+        everyone = checkpoint(spread.people(activity, groups))
+        pairs = checkpoint(spread.hashtag_users(uses))
+        firsts = checkpoint(spread.first_uses(pairs, everyone))
     with console.step("Testing for influence"):
         tests = influence_tests(firsts, activity, dated_edges(posts, users, follows, settings.follows_date))
     notes = [_describe_tests([row["q_value"] for row in tests if row["edges"]], len(tests))]
     if not settings.follows_date and not follows.isEmpty():
         notes.append("The follow list has no date, so the test leaves it out. If you know it, give --follows-date.")
-    if not column and (names := spread.attribute_names(users)):
+    if groups is None:
+        names = dict.fromkeys([*attribute_names(users), spread.COMMUNITY])
         notes.append(f"Everyone is in one group. To tell them apart, give --group-by one of: {', '.join(names)}.")
+    with console.step("Finding who drives each hashtag"):
+        posters = checkpoint(drivers.leaders(pairs, "poster"))
+        reposted = drivers.leaders(checkpoint(drivers.reposted_authors(posts, users)), "reposted")
     rows = {
         SPREAD: firsts,
         TRENDING: trending(uses, activity, partial),
         SPREAD_WEEKS: spread.spread_weeks(uses, everyone),
         INFLUENCE_TESTS: warehouse.rows(INFLUENCE_TESTS, tests),
+        HASHTAG_DRIVERS: posters.unionByName(reposted),
+        HASHTAG_CONCENTRATION: drivers.concentration(pairs, posters),
+        GROUP_HASHTAGS: warehouse.empty(GROUP_HASHTAGS),
+        GROUP_TRENDING: warehouse.empty(GROUP_TRENDING),
     }
-    return Result(rows, lambda: [*_latest_week(task), *notes])
+    if groups is not None:
+        members = everyone.select("user_id", "user_group")
+        grouped = members.where("user_group IS NOT NULL")
+        rows[GROUP_HASHTAGS] = distinctive_hashtags(pairs, members, "user_group")
+        rows[GROUP_TRENDING] = trending(
+            uses.join(grouped, "user_id"), activity.join(grouped, "user_id"), partial, "user_group"
+        )
+    return Result(rows, lambda: [*_latest_week(task), *_groups(task), *notes])
+
+
+def _groups(task: Task) -> Summary:
+    leading = task.stored(GROUP_HASHTAGS).where("rank <= 5 AND low > 0")
+    found: dict[tuple[str, str], list[str]] = {}
+    for row in leading.orderBy(F.desc("group_users"), "user_group", "rank").limit(5 * _SHOWN).collect():
+        found.setdefault((row.user_group, f"{row.group_users:,}"), []).append(f"#{row.hashtag}")
+    rows = [[*group, " ".join(hashtags)] for group, hashtags in found.items()]
+    return [[["group", "users", "set apart by"], *rows[:_SHOWN]], ""] if rows else []
 
 
 def _describe_tests(q_values: list[float], waves: int) -> str:
@@ -76,7 +115,17 @@ STAGE = Stage(
     "trends",
     inputs=(POSTS, FOLLOWS, USERS),
     settings=(TrendSettings,),
-    outputs=(SPREAD, TRENDING, SPREAD_WEEKS, INFLUENCE_TESTS),
+    outputs=(
+        SPREAD,
+        TRENDING,
+        SPREAD_WEEKS,
+        INFLUENCE_TESTS,
+        HASHTAG_DRIVERS,
+        HASHTAG_CONCENTRATION,
+        GROUP_HASHTAGS,
+        GROUP_TRENDING,
+    ),
+    earlier=lambda options: (networks.STAGE,) if spread.means_community(options[TrendSettings].group_by) else (),
     build=_build,
     method=lambda _: METHOD,
     remembers=True,

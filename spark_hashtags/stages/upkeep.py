@@ -11,6 +11,7 @@ from spark_hashtags.stages.currency import Currency
 from spark_hashtags.stages.registry import all_stages
 from spark_hashtags.stages.run import Run
 from spark_hashtags.warehouse import erasure, upkeep
+from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.span import ArchiveSpan
 from spark_hashtags.warehouse.tables.runs import RUNS
 
@@ -67,21 +68,26 @@ def _forget_pruned(run: Run, dropped: Collection[datetime]) -> None:
                 builds.save(warehouse, stage, as_of, [])
 
 
-def erase(run: Run, named: Sequence[str]) -> Summary:
+def erase_buried(run: Run) -> dict[Table, int]:
+    """Delete all that is stored of the people who have tombstones, and return the rows that each table lost."""
     warehouse, console = run.warehouse, run.console
-    with console.step("Finding them"):
-        erasure.add_tombstones(warehouse, named)
     tables = erasure.tables_naming_people(warehouse)
     with console.step("Deleting their rows"):
         _forget_printed_tables(run)
         deleted = erasure.delete_rows(warehouse, tables)
     with console.step("Deleting the files that held them"):
         erasure.delete_files(warehouse, tables)
-    rows = [[table.name, f"{count:,}"] for table, count in deleted.items() if count]
+    return deleted
+
+
+def erase(run: Run, named: Sequence[str]) -> Summary:
+    with run.console.step("Finding them"):
+        erasure.add_tombstones(run.warehouse, named)
+    rows = [[table.name, f"{count:,}"] for table, count in erase_buried(run).items() if count]
     return [
         *([[["table", "rows deleted"], *rows]] if rows else []),
         f"Erased {', '.join(named)}, for this and every later ingest.",
-        "Your archive files, and reports written earlier, are not changed. Run the jobs again to renew totals.",
+        "Your archive files, earlier reports and exports are not changed. Run the jobs again to renew totals.",
     ]
 
 

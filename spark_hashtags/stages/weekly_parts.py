@@ -16,6 +16,8 @@ from spark_hashtags.dataset.census import Census
 from spark_hashtags.dimensions.lexicon import Lexicons
 from spark_hashtags.dimensions.parts import Parts, weekly_parts
 from spark_hashtags.stages.run import Run
+from spark_hashtags.stages.subset import current_parent
+from spark_hashtags.warehouse.post_days import PostDays
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables.dimensions import HASHTAG_WEEK_PARTS, POST_SCORES, USER_WEEK_PARTS
@@ -46,7 +48,7 @@ def parts_before(run: Run, posts: DataFrame, census: Census, lexicons: Lexicons)
         return Parts(*(warehouse.read(table).where(_among(reused)) for table in TABLES))
     recent = before(posts, census.as_of).where(week_at(F.col("created_at")).isin(unscored))
     recent = recent.where(F.col("created_at") >= F.lit(start_of(min(unscored, default=current))))  # skips old files
-    fresh = weekly_parts(recent, lexicons)
+    fresh = weekly_parts(recent, lexicons, _parents_scores(warehouse, census, lexicons))
 
     if ended := outdated - {current}:
         fingerprints = F.array(*(F.lit(wanted.get(week, 0)).cast("long") for week in range(min(ended), current)))
@@ -69,6 +71,15 @@ def parts_before(run: Run, posts: DataFrame, census: Census, lexicons: Lexicons)
             for table, rows in zip(TABLES, fresh, strict=True)
         )
     )
+
+
+def _parents_scores(warehouse: Warehouse, census: Census, lexicons: Lexicons) -> DataFrame | None:
+    """For a subset, those of its parent's scores that are of the posts as they are now, by the same word lists."""
+    parent = current_parent(warehouse)
+    if not parent or not parent.exists(POST_SCORES):
+        return None
+    valid = Census(census.as_of, PostDays(parent).all()).fingerprints(scoring_method(lexicons))
+    return parent.read(POST_SCORES).where(F.col("fingerprint").isin(*valid.values()))
 
 
 def _among(weeks: Collection[int]) -> Column:

@@ -8,14 +8,16 @@ from spark_hashtags.runtime.engines import Workload
 from spark_hashtags.settings import Options
 from spark_hashtags.stages.run import Run, holding, reading
 from spark_hashtags.stages.status import announce_stale
+from spark_hashtags.stages.subset import follow_parent
 
 
 @contextmanager
 def writing(
     job: str, options: Options, console: Console, workload: Workload | None = None, *, brief: bool = False
 ) -> Iterator[Run]:
-    """Start an engine and hold the warehouse. At the end, say which stored results it has made stale."""
+    """Start an engine, hold the warehouse, and renew it if it is a subset. At the end, say which results are stale."""
     with reading(job, options, console, workload, brief=brief) as run, holding(run):
+        follow_parent(run)
         yield run
         if run.warehouse.written:
             announce_stale(run)

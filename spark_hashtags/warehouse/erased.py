@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 # The kinds of tombstone: what the platform has deleted, and who has been erased.
 POST, ACCOUNT = "post", "account"
 USER, HANDLE = "user", "handle"
-_ID_COLUMN = re.compile(r"(?:\w+_)?user_id|follower_id|followee_id|listed_id")
+_ID_COLUMN = re.compile(r"(?:\w+_)?user_id|follower_id|followee_id|listed_id|other_id")
 _NAME_COLUMNS = ("user_name", "listed_name")
 
 

@@ -12,6 +12,7 @@ from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables.dimensions import HASHTAG_WEEK_PARTS, POST_SCORES, USER_WEEK_PARTS
 from spark_hashtags.warehouse.tables.evaluate import METRICS
 from spark_hashtags.warehouse.tables.ingest import POST_COPIES, POSTS, SOURCE_FILES, USERS
+from spark_hashtags.warehouse.tables.insight import SPREAD
 from spark_hashtags.warehouse.tables.recommend import RANKER_MODELS
 
 _WITH_NEW_COLUMNS = (
@@ -24,6 +25,7 @@ _WITH_NEW_COLUMNS = (
     HASHTAG_WEEK_PARTS,
     METRICS,
     RANKER_MODELS,
+    SPREAD,
 )
 
 

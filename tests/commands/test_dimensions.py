@@ -59,7 +59,7 @@ def test_the_job_and_what_makes_its_tables_stale(cli, warehouse, run):
 def test_only_changed_weeks_are_scored_and_the_parts_are_as_from_scratch(warehouse, run, monkeypatch):
     lexicon, from_scratch, scored = load_lexicons(), weekly_parts.weekly_parts, []
 
-    def spy(posts, lexicon):
+    def spy(posts, lexicon, known):
         scored.append({(row["created_at"] - MONDAY).days // 7 for row in posts.toArrow().to_pylist()})
         return from_scratch(posts, lexicon)
 

@@ -37,7 +37,9 @@ class Stored:
         return self._cutoffs[table]
 
     def newest(self, table: Table) -> DataFrame:
-        cutoff = self.cutoff(table)
+        return self.at(table, self.cutoff(table))
+
+    def at(self, table: Table, cutoff: datetime | None) -> DataFrame:
         return self.whole(table).where(F.col("as_of") == F.lit(cutoff)) if cutoff else self._warehouse.empty(table)
 
     def best_model(self, table: Table) -> tuple[str | None, DataFrame]:

@@ -45,6 +45,7 @@ SPREAD = Table(
             "The user's record starts too late to rule out an earlier use: under 4 weeks before the hashtag's first",
         ),
         RUN_ID,
+        Column("is_repost", "boolean", "That post is a repost, so the hashtag was another's choice"),
     ),
     partition_by=("as_of",),
 )
@@ -81,6 +82,66 @@ INFLUENCE_TESTS = Table(
         Column("shuffled_exposure", "double", "Its mean with times shuffled among users of like group and activity"),
         Column("p_value", "double", "Share of the shuffles, and the real order, with at least that exposure"),
         Column("q_value", "double", "p_value adjusted for the number of hashtags tested (Benjamini-Hochberg)"),
+        RUN_ID,
+    ),
+    partition_by=("as_of",),
+)
+
+DISTINCTIVE = (
+    Column("rank", "int", "From 1 to at most 1,000, by `low`"),
+    _HASHTAG,
+    Column("users", "bigint", "The group's users who have posted it: at least two, and more than its share"),
+    Column("group_users", "bigint", "All of the group's users"),
+    Column("other_users", "bigint", "Users outside the group who have posted it"),
+    Column("log_odds", "double", "Log of the odds of having posted it in the group over those outside, with a prior"),
+    Column("low", "double", "The 95% interval of log_odds. Above 0, the hashtag sets the group apart"),
+    Column("high", "double", "Its upper end"),
+)
+
+GROUP_HASHTAGS = Table(
+    "group_hashtags",
+    "The hashtags that set each --group-by group apart",
+    (AS_OF, _GROUP, *DISTINCTIVE, RUN_ID),
+    partition_by=("as_of",),
+)
+
+GROUP_TRENDING = Table(
+    "group_trending",
+    "As trending, within each --group-by group: all counts are of the group's users",
+    (AS_OF, _GROUP, *TRENDING.columns[1:]),
+    partition_by=("as_of",),
+)
+
+HASHTAG_DRIVERS = Table(
+    "hashtag_drivers",
+    "Each hashtag's ten main posters, and the ten authors whose posts with it were most reposted",
+    (
+        AS_OF,
+        _HASHTAG,
+        Column("role", "string", "poster or reposted"),
+        Column("rank", "int", "From 1, by posts"),
+        Column("user_id", "string", "The account; a reposted one whose id is unknown has its handle"),
+        Column("posts", "bigint", "A poster's posts with the hashtag, reposts included; or the reposts of an author's"),
+        Column("share", "double", "Their share of all such posts or reposts"),
+        RUN_ID,
+    ),
+    partition_by=("as_of",),
+)
+
+HASHTAG_CONCENTRATION = Table(
+    "hashtag_concentration",
+    "How far each hashtag rests on a few accounts",
+    (
+        AS_OF,
+        _HASHTAG,
+        Column("posts", "bigint", "Posts with the hashtag, reposts included"),
+        Column("reposts", "bigint", "Those that are reposts"),
+        Column("users", "bigint", "Their distinct authors"),
+        Column("top_share", "double", "The main poster's share of the posts"),
+        Column("top_ten_share", "double", "The share of the ten main posters"),
+        Column(
+            "effective_users", "double", "So many equal posters would be as concentrated: 1 / sum of squared shares"
+        ),
         RUN_ID,
     ),
     partition_by=("as_of",),

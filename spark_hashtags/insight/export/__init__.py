@@ -1,0 +1,1 @@
+"""Networks as files for Gephi, Cytoscape, networkx and the like."""

@@ -1,0 +1,1 @@
+"""Topics, communities and coordination. docs/networks.md has the methods."""

@@ -1,0 +1,147 @@
+"""Find the accounts that acted on one item at nearly the same time, in plain NumPy.
+
+An *action* is a post's use of an item: the post that it reposts, its text, a link, or a hashtag new to its author.
+Two accounts' actions on one item are *close* within the window, and *near* within NEAR_WINDOWS windows. How often a
+pair is near without being close tells a shared interest from a shared clock.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from spark_hashtags.common.arrays import ranges, ratio
+from spark_hashtags.recommend.sparse import batches_by_cost
+
+KINDS = ("repost", "text", "link", "hashtag")
+NO_ITEM = 0
+NEAR_WINDOWS = 20
+MOST_PARTNERS = 100  # the later actions that one is paired with, so that a viral item costs its size and not its square
+_PAIRS_AT_ONCE = 1_000_000
+_PRIOR_PAIRS = 10  # the weight of the archive's usual chance, against an item's own
+_LEAST_CHANCE = 1.5 / NEAR_WINDOWS
+
+
+def _repeated(keys: np.ndarray) -> np.ndarray:
+    return pd.Index(keys).duplicated(keep=False)
+
+
+class Coactions(NamedTuple):
+    """Near actions of two accounts, of which `user` has the lower key. Shape (pairs of actions,)."""
+
+    kind: np.ndarray
+    user: np.ndarray
+    other: np.ndarray
+    second: np.ndarray  # of the earlier
+    close: np.ndarray
+    chance: np.ndarray  # that two near actions on this item are close, in thousandths
+    post: np.ndarray
+    other_post: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Coactions":
+        return Coactions._make(column[rows] for column in self)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Coactions"]) -> "Coactions":
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Actions:
+    """All actions on some items, from rows (kind, item, second, user, post), in order of item and time."""
+
+    def __init__(self, rows: pa.Table, window: int) -> None:
+        item = rows["item"].to_numpy()
+        rows = rows.filter(_repeated(item) & (item != NO_ITEM))  # most items have one action
+        rows = rows.sort_by([(name, "ascending") for name in ("item", "second", "user", "post")])
+        self.window = window
+        self.kind, item, self.second, self.user, self.post = (
+            rows[name].to_numpy() for name in ("kind", "item", "second", "user", "post")
+        )
+        self._item = np.cumsum(np.diff(item, prepend=item[:1]) != 0)
+        clock, place = (self._item << 40) + self.second - self.second.min(initial=0), np.arange(len(item))
+        # How many later actions lie within 1, 2, 3 and NEAR_WINDOWS windows. Shape (4, actions).
+        self._later = np.array(
+            [
+                np.searchsorted(clock, clock + windows * window, "right") - place - 1
+                for windows in (1, 2, 3, NEAR_WINDOWS)
+            ]
+        )
+        self.partners = self._later[3].clip(max=MOST_PARTNERS)
+
+    @property
+    def crowded(self) -> int:
+        """The actions that have more close ones than they are paired with."""
+        return int((self._later[0] > MOST_PARTNERS).sum())
+
+    def lags(self) -> np.ndarray:
+        """Count the pairs in the second window, in the third, and in all but the first. Shape (3, kinds).
+
+        Large items are left out: they have estimates of their own, and would drown those of the small.
+        """
+        close, two, three, near = self._later * (np.bincount(self._item, self._later[3]) <= 1_000)[self._item]
+        return np.array([np.bincount(self.kind, one, len(KINDS)) for one in (two - close, three - two, near - close)])
+
+    def chances(self, lags: np.ndarray) -> np.ndarray:
+        """Estimate the chance that a near partner of each action is close. `lags` is the sum over the archive.
+
+        The first window would count the very pairs that are on trial, so its rate is extrapolated from the next two.
+        """
+        rise = 1.2 * ((lags[0] + 10) / (lags[1] + 10)).clip(1.25, 3)
+        usual = ratio(rise * lags[0], rise * lags[0] + lags[2], 0).clip(_LEAST_CHANCE, 0.5)[self.kind]
+        close, two, _, near = (np.bincount(self._item, one)[self._item] for one in self._later)
+        expected = rise[self.kind] * (two - close)
+        chance = (expected + _PRIOR_PAIRS * usual) / (expected + near - close + _PRIOR_PAIRS)
+        # In a crowd only the nearest are paired, so more of them are close, as far as near ones go unseen.
+        unseen = (self._later[3] - np.maximum(self._later[0], self.partners)) / np.maximum(self._later[3], 1)
+        in_crowd = np.minimum(self._later[0] / MOST_PARTNERS, 2 * unseen).clip(max=1)
+        return np.maximum(chance, in_crowd).clip(_LEAST_CHANCE)
+
+    def coactions(self, lags: np.ndarray) -> Iterator[Coactions]:
+        chance = np.ceil(1_000 * self.chances(lags)).astype(np.int16)
+        for rows in batches_by_cost(self.partners, _PAIRS_AT_ONCE):
+            early, late = np.repeat(rows, self.partners[rows]), ranges(rows + 1, self.partners[rows])
+            differ = self.user[early] != self.user[late]
+            early, late = early[differ], late[differ]
+            in_order = self.user[early] < self.user[late]
+            one, other = np.where(in_order, early, late), np.where(in_order, late, early)
+            close = late - early <= self._later[0][early]
+            columns = self.kind[early], self.user[one], self.user[other], self.second[early], close, chance[early]
+            yield Coactions(*columns, self.post[one], self.post[other])
+
+
+class AccountPairs(NamedTuple):
+    """What is known of two accounts in one kind. Shape (pairs,)."""
+
+    kind: np.ndarray
+    user: np.ndarray
+    other: np.ndarray
+    occasions: np.ndarray  # the spans of one window in which they were near
+    events: np.ndarray  # those in which they were close
+    by_chance: np.ndarray  # the events that timing like other people's would give
+    post: np.ndarray  # of the last event
+    other_post: np.ndarray
+
+
+def account_pairs(found: Coactions, window: int) -> AccountPairs:
+    """Add up all coactions of some pairs. Those of one moment, as of a post with three links, are one occasion."""
+    pair = (found.user * 1_000_003 + found.other) * len(KINDS) + found.kind  # wraps around, and so is a hash
+    kept = np.flatnonzero(found.close | _repeated(pair))
+    order = kept[np.lexsort((found.other_post[kept], found.post[kept], found.second[kept], pair[kept]))]
+    found, pair = found.take(order), pair[order]
+    new_pair = np.diff(pair, prepend=~pair[:1]) != 0
+    new_occasion = new_pair | (np.diff(found.second // window, prepend=0) != 0)
+    occasion, number = np.cumsum(new_occasion) - 1, np.cumsum(new_pair) - 1
+    of_pair, example = number[new_occasion], np.flatnonzero(new_pair)
+    np.maximum.at(example, number[found.close], np.flatnonzero(found.close))
+    return AccountPairs(
+        found.kind[new_pair],
+        found.user[new_pair],
+        found.other[new_pair],
+        np.bincount(of_pair),
+        np.bincount(of_pair, np.bincount(occasion, found.close) > 0).astype(np.int64),
+        np.bincount(of_pair, np.bincount(occasion, found.chance).clip(max=1_000)) / 1_000,
+        found.post[example],
+        found.other_post[example],
+    )

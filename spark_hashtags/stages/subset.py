@@ -1,0 +1,219 @@
+"""A subset: a warehouse of those of another's posts that meet a condition. It follows its parent."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from spark_hashtags.common.digest import digest
+from spark_hashtags.errors import UserError
+from spark_hashtags.ingest import people
+from spark_hashtags.query.condition import matching_posts, named_tables
+from spark_hashtags.runtime.scratch import checkpoint
+from spark_hashtags.runtime.sql import ENGINE_ERRORS
+from spark_hashtags.settings import WarehouseSettings
+from spark_hashtags.stages.run import Run, holding
+from spark_hashtags.stages.upkeep import erase_buried
+from spark_hashtags.warehouse import transaction
+from spark_hashtags.warehouse.erased import HANDLE, USER, Erased
+from spark_hashtags.warehouse.store import MARKER, Warehouse
+from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, TOMBSTONES, USERS
+
+_ORIGIN, _CHILD = "subset", "subset-"  # a subset's own note, and the start of its parent's note of it
+_UNFINISHED = "inherited_erasure"  # a note that outlasts a kill
+_COPIED = (POSTS, USERS, FOLLOWS, TOMBSTONES)
+
+
+@dataclass
+class Origin:
+    parent: str
+    where: str
+    marks: dict[str, list[int]] | None = None  # the parent's commits that the subset reflects
+
+    @classmethod
+    def of(cls, warehouse: Warehouse) -> "Origin | None":
+        note = warehouse.note(_ORIGIN)
+        return cls(**note) if note else None
+
+    def open_parent(self, child: Warehouse) -> Warehouse:
+        """Raises UserError if it cannot be read."""
+        parent = Warehouse(child.spark, self.parent)
+        parent.read_only = True
+        if not parent.exists(POSTS):
+            raise UserError(f"{self.parent} has no posts.")
+        if transaction.is_unfinished(parent):
+            raise UserError(f"An ingest into {self.parent} has not finished.")
+        return parent
+
+    def marks_now(self, parent: Warehouse) -> dict[str, list[int]]:
+        tables = (*_COPIED, *named_tables(parent, self.where))
+        return {table.name: list(parent.log(table).mark() or ()) for table in tables}
+
+
+def make_subset(reader: Run, where: str | None, into: str) -> int:
+    """Make or renew a subset of the reader's warehouse, and return its posts. A refusal leaves nothing behind."""
+    parent, child = reader.warehouse, Warehouse(reader.spark, into)
+    origin = Origin.of(child)
+    if origin and not where:  # only renew it, whatever its parent
+        parent = origin.open_parent(child)
+    else:
+        if not where:
+            raise UserError("""Give --where a condition, such as "language = 'de' AND NOT is_repost".""")
+        if not parent.exists(POSTS):
+            raise UserError(f"{parent.uri} has no posts. Give --warehouse the one to take them from.")
+        _require_room(parent, child, origin, where)
+        origin = origin or Origin(parent.uri, where)
+        parent = origin.open_parent(child)
+    with reader.console.step("Checking the condition"), matching_posts(parent, origin.where) as ids:
+        if ids.isEmpty() and not child.exists(POSTS):
+            raise UserError(
+                f"No post of {parent.uri} meets the condition, so no subset was made. Text is compared exactly, and "
+                "hashtags are in lower case without #. To see a column's values, try `sql` with "
+                '"SELECT language, count(*) FROM posts GROUP BY ALL".'
+            )
+    run = Run("subset", child, reader.options, reader.console)
+    with holding(run):
+        child.write_note(_ORIGIN, asdict(origin))
+        _register(run, parent)
+        _renew(run, origin, parent)
+        return child.read(POSTS).count()
+
+
+def _require_room(parent: Warehouse, child: Warehouse, origin: Origin | None, where: str) -> None:
+    if f"{child.uri}/".startswith(f"{parent.uri}/"):
+        raise UserError(f"--into must lie outside the warehouse {parent.uri}. Give it a new folder.")
+    if origin and (origin.parent, origin.where.split()) != (parent.uri, where.split()):
+        raise UserError(
+            f"{child.uri} holds another subset: {origin.where}, of {origin.parent}. "
+            "Give --into a new folder, or delete that one."
+        )
+    ours = {MARKER, "_builds", "_writers", "_scratch"}  # a killed start leaves these
+    if not origin and set(child.folder.names("")) - ours:
+        raise UserError(f"{child.uri} already holds other data. Give --into a new or empty folder.")
+
+
+def _register(run: Run, parent: Warehouse) -> None:
+    """Each subset has a note of its own, so this needs no hold on the parent."""
+    name, writable = f"{_CHILD}{digest(run.warehouse.uri) % 2**64:x}", Warehouse(run.spark, parent.uri)
+    try:
+        if not writable.note(name):
+            writable.write_note(name, run.warehouse.uri)
+    except (OSError, UserError):
+        run.console.warn(
+            f"{parent.uri} cannot be written to, so an erasure there reaches this subset only at its next job."
+        )
+
+
+def follow_parent(run: Run) -> bool:
+    """If the held warehouse is a subset, bring it up to date. Return whether it is one."""
+    if not (origin := Origin.of(run.warehouse)):
+        return False
+    try:
+        parent = origin.open_parent(run.warehouse)
+    except (UserError, OSError) as error:
+        run.console.warn(f"this subset stays as it was, since its parent cannot be read. {error}")
+    else:
+        _register(run, parent)  # again, in case the subset has moved
+        _renew(run, origin, parent)
+    return True
+
+
+def _renew(run: Run, origin: Origin, parent: Warehouse) -> None:
+    child, marks = run.warehouse, origin.marks_now(parent)
+    if marks == origin.marks:
+        return
+    with run.console.step(f"Taking the posts of {parent.uri} that meet the subset's condition"):
+        _inherit_erasures(run, parent)
+        with matching_posts(parent, origin.where) as matching:
+            ids = checkpoint(matching)
+        erased = Erased.of(child.read(TOMBSTONES))  # the subset may have erasures of its own
+
+        def kept(rows: DataFrame) -> DataFrame:
+            return erased.drop(rows) if erased else rows
+
+        posts = kept(parent.read(POSTS).join(ids, "post_id", "semi"))
+        listed = parent.read(USERS).where("attributes IS NOT NULL").select("listed_id", "listed_name", "attributes")
+        with transaction.transaction(child, (POSTS, USERS, FOLLOWS)):
+            _write_posts(child, POSTS.conform(posts.withColumns(erased.redactions()) if erased else posts))
+            child.overwrite(USERS, kept(people.users(people.authors(child.read(POSTS)), listed)))
+            if not origin.marks or origin.marks[FOLLOWS.name] != marks[FOLLOWS.name]:
+                child.overwrite(FOLLOWS, kept(parent.read(FOLLOWS)))
+    origin.marks = marks
+    child.write_note(_ORIGIN, asdict(origin))
+
+
+def _write_posts(child: Warehouse, posts: DataFrame) -> None:
+    """Write only what differs, so that a new week is an append and earlier results stay current."""
+
+    def with_hash(rows: DataFrame) -> DataFrame:
+        columns = (F.to_json(name) if name == "extra" else F.col(name) for name in POSTS.column_names)
+        return rows.withColumn("content", F.xxhash64(*columns))
+
+    if not child.exists(POSTS):
+        child.append(POSTS, posts)
+        return
+    new, old = with_hash(posts), checkpoint(with_hash(child.read(POSTS)).select("post_id", "content"))
+    added = checkpoint(POSTS.conform(new.join(old, ["post_id", "content"], "anti")))
+    removed = checkpoint(old.join(new, ["post_id", "content"], "anti").select("post_id"))
+    if not removed.isEmpty():
+        child.changing(POSTS).upsert(added, removed, "post_id")
+    elif not added.isEmpty():
+        child.append(POSTS, added)
+
+
+def _inherit_erasures(run: Run, parent: Warehouse) -> None:
+    child = run.warehouse
+    buried = parent.read(TOMBSTONES).where(F.col("kind").isin(USER, HANDLE))
+    new = [row.asDict() for row in buried.subtract(child.read(TOMBSTONES)).collect()]
+    if new:
+        child.write_note(_UNFINISHED, True)
+        child.append(TOMBSTONES, child.rows(TOMBSTONES, new))
+    if child.note(_UNFINISHED):
+        if child.exists(POSTS):
+            erase_buried(run)
+        child.write_note(_UNFINISHED, None)
+
+
+def erase_in_subsets(run: Run) -> list[str]:
+    """Pass the warehouse's erasures on to its subsets and theirs. Return a line for each."""
+    lines = []
+    for name in (name for name in run.warehouse.note_names() if name.startswith(_CHILD)):
+        uri = run.warehouse.note(name)
+        try:
+            with _held_subset(run, uri) as inner:
+                _inherit_erasures(inner, run.warehouse)
+                lines += [f"The subset {uri} is erased too.", *erase_in_subsets(inner)]
+        except (UserError, OSError, *ENGINE_ERRORS) as error:
+            cause = str(error).partition("\n")[0]
+            lines.append(
+                f"Warning: the subset {uri} was NOT erased. {cause} If it still exists anywhere, run `erase` on it."
+            )
+    return lines
+
+
+@contextmanager
+def _held_subset(run: Run, uri: str) -> Iterator[Run]:
+    child = Warehouse(run.spark, uri)
+    origin = Origin.of(child)
+    if not origin or origin.parent != run.warehouse.uri:
+        raise UserError("It is no longer there.")
+    inner = Run("erase", child, run.options.replacing(WarehouseSettings(warehouse=uri)), run.console)
+    with holding(inner):
+        yield inner
+
+
+def lags_parent(warehouse: Warehouse) -> bool:
+    """Whether it is a subset that may lack some of its parent's changes."""
+    return Origin.of(warehouse) is not None and current_parent(warehouse) is None
+
+
+def current_parent(child: Warehouse) -> Warehouse | None:
+    """The parent of a subset, if the subset reflects its posts as they are now."""
+    origin = Origin.of(child)
+    try:
+        parent = origin.open_parent(child) if origin else None
+    except (UserError, OSError):
+        return None
+    return parent if origin and parent and origin.marks == origin.marks_now(parent) else None
