@@ -19,9 +19,12 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
+import orjson
 import psutil
 
-from spark_hashtags.synthetic.archive import TWEET_BYTES, write_archive
+from spark_hashtags.synthetic.archive import TWEET_BYTES, tweet, write_archive
+from spark_hashtags.synthetic.posts import SyntheticPost
 from spark_hashtags.synthetic.world import World
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -36,13 +39,31 @@ STAGES = {
     "ranker": ["recommend", "--model", "ranker"],
     "trends": ["trends"],
     "outlook": ["outlook"],
+    "networks": ["networks"],
+    "labels": ["suggest", "--untagged", "--n", "3"],
 }
+NEW_STAGES = ("outlook", "networks", "labels")  # release 0.1 lacks them
 
 
 def world_of(gigabytes: float) -> World:
     """70 GB is 24 million tweets by a million users."""
     users = round(gigabytes / 70 * 1e6)
     return World(users=users, hashtags=users // 10, posts=round(gigabytes * 1e9 / TWEET_BYTES), weeks=41)
+
+
+def write_viral_post(world: World, folder: Path) -> None:
+    """A third of all users repost one post, half of them within ten minutes."""
+    start, random = int(world.end.timestamp()) - 10 * 86_400, np.random.default_rng(0)
+    users = range(0, world.users, 3)
+    delays = (600 * random.lognormal(size=len(users))).clip(max=86_400).astype(int).tolist()
+    if not (path := folder / "tweets" / "viral.jsonl").exists():
+        with path.open("wb") as file:
+            for user, delay in zip(users, delays, strict=True):
+                post = tweet(
+                    SyntheticPost(2**60 + user, start + delay, user, 0, 0, "repost", 1, "Look #Viral", ["Viral"])
+                )
+                post["retweeted_status"] |= {"id": 2**59, "id_str": str(2**59)}
+                file.write(orjson.dumps(post, option=orjson.OPT_APPEND_NEWLINE))
 
 
 def family(process: psutil.Process) -> list[psutil.Process]:
@@ -119,11 +140,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--gigabytes", type=float, required=True, help="of the archive, before compression")
     parser.add_argument("--folder", type=Path, required=True)
-    parser.add_argument("--stages", nargs="*", choices=STAGES, default=list(STAGES))
+    parser.add_argument("--stages", nargs="*", choices=STAGES, default=[name for name in STAGES if name != "labels"])
     parser.add_argument("--against", type=Path, help="virtual environment of another release")
     arguments = parser.parse_args()
     world, folder = world_of(arguments.gigabytes), arguments.folder.absolute() / f"{arguments.gigabytes:g}"
     write_archive(world, folder)
+    write_viral_post(world, folder)
     record = folder / "figures.json"
     figures = json.loads(record.read_text()) if record.exists() else {}
     sides = {"": OWN_PYTHON} | (
@@ -132,7 +154,7 @@ def main() -> None:
     for stage in arguments.stages:
         flags = ["--input", folder / "tweets"] if stage == "ingest" else ["--until", world.end.isoformat()]
         for side, python in sides.items():
-            if (name := side + stage) not in figures:
+            if (name := side + stage) not in figures and not (side and stage in NEW_STAGES):
                 place = ["--warehouse", folder / f"{side}warehouse"]
                 figures[name] = measure(python, folder / "events" / name, *STAGES[stage], *flags, *place)
                 record.write_text(json.dumps(figures))

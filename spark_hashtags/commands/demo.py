@@ -1,6 +1,7 @@
-"""`demo`: write a synthetic archive, and run the main job on it."""
+"""`demo`: write a synthetic archive, and report its trends and forecasts."""
 
-from dataclasses import asdict
+import shlex
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -8,17 +9,23 @@ import orjson
 from pydantic import Field
 
 from spark_hashtags.commands import train_hcwmf
-from spark_hashtags.commands.job import Command
+from spark_hashtags.commands.job import Command, command_line
 from spark_hashtags.errors import UserError
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.settings import ForecasterSettings, ForecastSettings
 from spark_hashtags.ingest.plan import Listing, find_files
 from spark_hashtags.ingest.settings import IngestSettings
+from spark_hashtags.insight.settings import ReportSettings, TrendSettings
+from spark_hashtags.insight.spread import COMMUNITY
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import Options, Settings, WarehouseSettings
+from spark_hashtags.stages import trends
+from spark_hashtags.stages.report import destination, write_report
+from spark_hashtags.stages.runner import Runner
 from spark_hashtags.stages.workload import workload_of
 from spark_hashtags.stages.writing import writing
-from spark_hashtags.synthetic.archive import write_archive
+from spark_hashtags.synthetic.archive import write_archive, write_posts
+from spark_hashtags.synthetic.story import STORY_SHARE, story
 from spark_hashtags.synthetic.world import World
 from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables.ingest import SOURCE_FILES
@@ -34,9 +41,9 @@ class DemoSettings(Settings):
     posts: int = Field(World.posts, ge=1, description="tweets to make, at about 2.9 kB each before compression")
     users: int = Field(World.users, ge=1, le=100_000_000, description="accounts")
     hashtags: int = Field(World.hashtags, ge=1, description="everyday hashtags; each burst adds one")
-    weeks: int = Field(World.weeks, ge=1, le=260, description="length of the archive")
+    weeks: int = Field(60, ge=1, le=260, description="length of the archive; over a year shows seasons")
     seed: int = Field(World.seed, ge=0, lt=2**63, description="the same seed and sizes give the same posts")
-    train: bool = Field(True, description="run train_hcwmf on the archive")
+    train: bool = Field(True, description="go on to forecasts, trends and a report")
 
 
 class DemoWarehouseSettings(WarehouseSettings):
@@ -47,7 +54,7 @@ def main(options: Options, console: Console) -> None:
     settings, place = options[DemoSettings], options[DemoWarehouseSettings]
     folder = Path(settings.out).expanduser()
     try:
-        _generate(World(**settings.model_dump(exclude={"out", "train"})), folder, console)
+        _generate(settings, folder, console)
     except OSError as error:
         raise UserError(f"Cannot write the demo in {folder}: {error.strerror}. Choose another --out.") from error
     if not settings.train:
@@ -57,25 +64,39 @@ def main(options: Options, console: Console) -> None:
     files = IngestSettings.model_validate(
         {"input": [str(folder / "tweets")], "follows": str(folder / "follows.csv"), "users": str(folder / "users.csv")}
     )
-    job = options.replacing(where, files, ForecastSettings(), ForecasterSettings(), HcwmfSettings())
-    listing = find_files(files, where.warehouse)
+    report, groups = ReportSettings(out=str(folder / "report.html")), TrendSettings(group_by=COMMUNITY)
+    job = options.replacing(where, files, report, groups, ForecastSettings(), ForecasterSettings(), HcwmfSettings())
+    listing, page = find_files(files, where.warehouse), destination(report)
     with writing(
         "train_hcwmf", job, console, workload_of(where, settings.posts), brief=settings.posts <= _BRIEF_POSTS
     ) as run:
         _refuse_to_mix(run.warehouse, listing)
         train_hcwmf.train(run, listing)
+        runner = Runner(run, [trends.STAGE])
+        console.show(runner.ensure(trends.STAGE).summary)
+        write_report(run, runner.as_of, page, {})
+    console.say("All of it is synthetic. To add the outlook, recommendations and backtests, run:\n")
+    console.say(f"  {command_line('pipeline', job)} --out {shlex.quote(report.out)}")
 
 
-def _generate(world: World, folder: Path, console: Console) -> None:
-    label, wanted = folder / _LABEL, orjson.dumps({"synthetic": True, **asdict(world)})
-    if not (label.is_file() and label.read_bytes() == wanted):
+def _generate(settings: DemoSettings, folder: Path, console: Console) -> None:
+    world, label = World(**settings.model_dump(exclude={"out", "train"})), folder / _LABEL
+    stored = label.read_bytes() if label.is_file() else None
+    # Release 0.1 had no story, and another default length. Its finished demos are used as they are.
+    earlier = world if "weeks" in settings.model_fields_set else replace(world, weeks=World.weeks)
+    if stored == orjson.dumps({"synthetic": True, **asdict(earlier)}) and (folder / "users.csv").exists():
+        return
+    if stored != (wanted := orjson.dumps({"synthetic": True, **asdict(world), "story": True})):
         if folder.is_dir() and any(folder.iterdir()):
-            held = "a demo with other settings" if label.is_file() else "other files"
+            held = "a demo with other settings" if stored else "other files"
             raise UserError(f"{folder} already holds {held}. Give --out a new or empty folder.")
         folder.mkdir(parents=True, exist_ok=True)
         label.write_bytes(wanted)
     with console.step(f"Making {world.posts:,} synthetic tweets by {world.users:,} accounts"):
-        write_archive(world, folder, console.detail)
+        planted = story(world, int(STORY_SHARE * world.posts))
+        write_archive(replace(world, posts=world.posts - len(planted)), folder, console.detail)
+        if planted:
+            write_posts(planted, folder / "tweets" / "synthetic-story.jsonl.gz")
     console.say(f"The synthetic archive is in {folder}: tweets/, follows.csv and users.csv.")
 
 
@@ -88,4 +109,6 @@ def _refuse_to_mix(warehouse: Warehouse, listing: Listing) -> None:
             )
 
 
-COMMAND = Command("make a synthetic archive and run the main job on it", (DemoWarehouseSettings, DemoSettings), main)
+COMMAND = Command(
+    "make a synthetic archive and report its trends and forecasts", (DemoWarehouseSettings, DemoSettings), main
+)

@@ -6,11 +6,13 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.weeks import week_at, week_date
+from spark_hashtags.insight.calendar import due_weeks
 from spark_hashtags.runtime.scratch import checkpoint
 
 HISTORY_WEEKS = 8
 SPIKE = 3.0
 _YEAR, _DRIFT, _FEAST_DRIFT = 52, 2, 5  # in weeks; yearly events move a little, and Easter and Passover more
+_MOST_GROWTH = 8
 _LEAST_ECHO = 0.25  # of this week's share; a smaller spike a year ago does not explain this one
 
 
@@ -45,6 +47,8 @@ def surprise(count: Column, among: Column, past_count: Column, past_among: Colum
 def trending(uses: DataFrame, activity: DataFrame, partial_weeks: Collection[int], *within: str) -> DataFrame:
     """The rows of `trending`, from `weekly_uses` and `user_weeks`. Each value of the columns `within` stands alone."""
     rows = uses.groupBy(*within, "hashtag", "week").agg(F.sum("posts").alias("posts"), F.count("*").alias("users"))
+    rows = checkpoint(rows.withColumn("family", _without_years(F.col("hashtag"))))  # #iwd2022 echoes #iwd2021
+    due = due_weeks(rows, within)
     history = Window.partitionBy(*within, "hashtag").orderBy("week").rangeBetween(-HISTORY_WEEKS, -1)
     rows = rows.withColumn("past_users", F.coalesce(F.sum("users").over(history), F.lit(0))).where("users >= 2")
     rows = rows.join(F.broadcast(_weeks(activity, within)), [*within, "week"])
@@ -53,13 +57,14 @@ def trending(uses: DataFrame, activity: DataFrame, partial_weeks: Collection[int
         "expected_users": F.when(past_active > 0, active * past / past_active),
         "score": F.when(past_active > 0, F.round(surprise(users, active, past, past_active), 6)),
         "share": users / active,
-        "family": _without_years(F.col("hashtag")),  # #iwd2022 echoes #iwd2021
     }
-    rows = checkpoint(rows.withColumns(scored))
+    rows = checkpoint(rows.withColumns(scored).join(due, [*within, "family", "week"], "left"))
+    # One earlier peak could be chance, unless it was of some size beside this one.
+    is_due = (F.col("due_years") >= 2) | (F.col("due_users") * _MOST_GROWTH >= users)
     recurs = sum((_echoes(years, _FEAST_DRIFT, within).cast("int") for years in (1, 2, 3)), F.lit(0)) >= 2
     order = Window.partitionBy(*within, "week").orderBy(F.desc_nulls_last("score"), F.desc("users"), "hashtag")
     flags = {
-        "seasonal": F.when(_echoes(1, _DRIFT, within) | recurs, True).when(F.col("knows_last_year"), False),
+        "seasonal": F.when(_echoes(1, _DRIFT, within) | recurs | is_due, True).when(F.col("knows_last_year"), False),
         "partial": F.col("week").isin(*partial_weeks),
         "rank": F.row_number().over(order),
     }

@@ -25,6 +25,7 @@ from spark_hashtags.runtime.blocks import Blocks
 WINDOW = timedelta(weeks=TEST_WEEKS)
 METRICS = ("ndcg@10", "recall@20", "mrr@20")
 DEPTH, NDCG_DEPTH = 20, 10
+BANDS = (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.7)  # the lower ends of the bands of probability
 
 
 class GroundTruth(NamedTuple):
@@ -40,6 +41,9 @@ class Accuracy(NamedTuple):
     keys: np.ndarray  # of the evaluated users
     values: np.ndarray  # evaluated users x METRICS
     listed: np.ndarray  # the distinct hashtags in the first NDCG_DEPTH ranks of their lists
+    bands: (
+        np.ndarray
+    )  # served users x 3 x BANDS: the model's own picks by score, the sum of their scores, and their hits
 
 
 def ground_truth(snapshot: Snapshot, start: datetime) -> Blocks[dict[str, GroundTruth]]:
@@ -94,18 +98,25 @@ def block_accuracy(
     """Measure one block's accuracy for each wanted (scope, variant)."""
     values = np.zeros((len(wanted), len(builder.users.keys), len(METRICS)))
     listed = np.zeros((len(wanted), builder.users.uses.shape[1]), bool)
-    for position, (picks, _, _) in builder.lists(wanted, DEPTH):
-        scoped = truth[wanted[position][0]]
+    served = builder.users.served
+    bands = np.zeros((len(wanted), len(served), 3, len(BANDS)))
+    for position, (picks, fallback, _) in builder.lists(wanted, DEPTH):
+        scoped, own = truth[wanted[position][0]], picks.where(~fallback)
+        row, band = np.searchsorted(served, own.row), np.searchsorted(BANDS[1:], own.value, "right")
+        for place, amounts in enumerate(
+            (np.ones(len(row)), own.value, values_at(scoped.uses, own.row, own.column) > 0)
+        ):
+            np.add.at(bands[position, :, place], (row, band), amounts)
         values[position] += per_user(picks, scoped)
         listed[position, picks.column[(picks.rank < NDCG_DEPTH) & (scoped.hashtags[picks.row] > 0)]] = True
     evaluated = [truth[scope].hashtags > 0 for scope, _ in wanted]
     return [
-        Accuracy(builder.users.keys[j], v[j], np.flatnonzero(items))
-        for j, v, items in zip(evaluated, values, listed, strict=True)
+        Accuracy(builder.users.keys[j], v[j], np.flatnonzero(items), by_band)
+        for j, v, items, by_band in zip(evaluated, values, listed, bands, strict=True)
     ]
 
 
 def merge_accuracy(parts: Sequence[Accuracy]) -> Accuracy:
     """Concatenate the results of several blocks."""
-    keys, values, listed = map(np.concatenate, zip(*parts, strict=True))
-    return Accuracy(keys, values, np.unique(listed))
+    keys, values, listed, bands = map(np.concatenate, zip(*parts, strict=True))
+    return Accuracy(keys, values, np.unique(listed), bands)

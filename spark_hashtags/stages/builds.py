@@ -61,6 +61,11 @@ def recorded_cutoffs(warehouse: Warehouse, stage: Stage) -> list[datetime]:
     return [datetime.strptime(time, _TIME).replace(tzinfo=UTC) for name, _, time in parts if name == _prefix(stage)]
 
 
+def newest_cutoff(warehouse: Warehouse, stage: Stage, as_of: datetime) -> datetime | None:
+    """The stage's last cutoff up to this one. Its tables cannot tell, where a run may leave them empty."""
+    return max((cutoff for cutoff in recorded_cutoffs(warehouse, stage) if cutoff <= as_of), default=None)
+
+
 def defaults(warehouse: Warehouse, stage: Stage) -> Values:
     """What the user has given a stage that `remembers`, at any cutoff."""
     return (warehouse.note(_prefix(stage)) or {}).get("settings", {})

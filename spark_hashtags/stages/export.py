@@ -4,7 +4,6 @@ import csv
 import io
 import shutil
 from collections.abc import Iterable
-from datetime import datetime
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -83,7 +82,7 @@ class ExportFile:
 
 def export_network(run: Run, name: str, out: ExportFile, max_edges: int) -> Summary:
     as_of = cutoff(run, run.post_days.times())
-    built = _networks_cutoff(run, as_of)
+    built = builds.newest_cutoff(run.warehouse, networks.STAGE, as_of)
     if not built and name != "interactions":
         raise UserError(
             f"The network {name} comes from the job `networks`, with no results by {show_time(as_of)}. Run it."
@@ -108,8 +107,3 @@ def export_network(run: Run, name: str, out: ExportFile, max_edges: int) -> Summ
     nodes = network.nodes.join(run.spark.createDataFrame(ends), "id", "semi") if len(ends) else network.nodes.limit(0)
     out.write(graph_file(nodes.toArrow().sort_by("id"), edges, out.kind, directed=network.directed))
     return [f"Wrote {len(ends):,} nodes and {len(edges):,} edges to {out.name}.", *summary]
-
-
-def _networks_cutoff(run: Run, as_of: datetime) -> datetime | None:
-    """From the builds, since a table that had nothing at the newest cutoff would show an older one's rows."""
-    return max((one for one in builds.recorded_cutoffs(run.warehouse, networks.STAGE) if one <= as_of), default=None)

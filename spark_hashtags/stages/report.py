@@ -6,22 +6,25 @@ from datetime import datetime
 
 from spark_hashtags.common.digest import digest
 from spark_hashtags.errors import UserError
+from spark_hashtags.insight.networks.settings import NetworkSettings
 from spark_hashtags.insight.report import gather
 from spark_hashtags.insight.report.hashtags import unknown_hashtags
 from spark_hashtags.insight.report.page import is_report, render
 from spark_hashtags.insight.report.stored import Stored
 from spark_hashtags.insight.settings import ReportSettings, TrendSettings
-from spark_hashtags.settings import show_time
-from spark_hashtags.stages import builds, dimensions, trends
+from spark_hashtags.runtime.stores import without_credentials
+from spark_hashtags.settings import WarehouseSettings, show_time
+from spark_hashtags.stages import builds, dimensions, networks, trends
 from spark_hashtags.stages.outputs import OutputFile
 from spark_hashtags.stages.run import Run, holding
 from spark_hashtags.stages.runner import Runner
 from spark_hashtags.stages.stage import Stage
 from spark_hashtags.stages.status import stale_builds
-from spark_hashtags.stages.subset import follow_parent, lags_parent
+from spark_hashtags.stages.subset import Origin, follow_parent, lags_parent
 from spark_hashtags.version import __version__
 from spark_hashtags.warehouse.tables.runs import RUNS
 
+_LAYOUT = 2  # raise it when the same tables would give another page
 _NOTE = "report"  # what the last report showed, and a hash of its file
 
 
@@ -51,18 +54,28 @@ def write_report(run: Run, as_of: datetime, out: OutputFile, skipped: Mapping[st
     """`skipped` says, for a command whose results are missing, why they could not be made."""
     warehouse, wanted = run.warehouse, run.options[ReportSettings].hashtag
     marks = [warehouse.log(table).mark() for table in warehouse.tables() if table is not RUNS]
-    shown = digest((__version__, as_of.timestamp(), wanted, dict(skipped), marks))
+    location = without_credentials(run.options[WarehouseSettings].warehouse)  # for the commands that the page offers
+    shown = digest((__version__, _LAYOUT, as_of.timestamp(), location, wanted, dict(skipped), marks))
     if warehouse.note(_NOTE) == [shown, digest(out.read())]:
         run.console.say(f"The report in {out.name} is current.")
         return
+    networked = builds.newest_cutoff(warehouse, networks.STAGE, as_of)
     with run.console.step("Gathering the report"):
         stored = Stored(warehouse, as_of)
         for warning in unknown_hashtags(stored, wanted):
             run.console.warn(warning)
-        content = gather(stored, wanted, run.console.detail)
+        content = gather(stored, wanted, networked, run.console.detail)
     profiled, trended = (_shown_build(run, stored, stage) for stage in (dimensions.STAGE, trends.STAGE))
     content["profile_notes"] = profiled.summary if profiled else []
     content["group_by"] = trended and trended.options(trends.STAGE)[TrendSettings].group_by
+    if networked:
+        build = builds.load(warehouse, networks.STAGE, networked)[0]
+        content["networks"]["within"] = build.options(networks.STAGE)[NetworkSettings].within_seconds
+        content["networks"]["warnings"] = [
+            line for line in build.summary if isinstance(line, str) and line.startswith("Warning")
+        ]
+    content["subset"] = origin.where if (origin := Origin.of(warehouse)) else None
+    content["warehouse"] = location
     content["skipped"] = dict(skipped)
     page = render(content).encode()
     out.write(page)

@@ -1,7 +1,7 @@
 """Write the synthetic world as Twitter v1.1 JSON lines, as bulky as real ones, with follow and user lists."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import lru_cache, partial
 from multiprocessing import get_context
@@ -11,7 +11,8 @@ from typing import Any
 import orjson
 from isal import isal_zlib
 
-from spark_hashtags.synthetic.posts import SyntheticPost, chunk, chunk_count, user_id, user_name
+from spark_hashtags.synthetic.posts import SyntheticPost, chunk, chunk_count, user_id
+from spark_hashtags.synthetic.words import community_name, user_name
 from spark_hashtags.synthetic.world import World
 
 TWEET_BYTES = 2900  # on average
@@ -108,6 +109,10 @@ def write_archive(world: World, folder: Path, report: Callable[[str], None] = la
     _write_once(folder / "users.csv", _user_lines(world))
 
 
+def write_posts(posts: Sequence[SyntheticPost], path: Path) -> None:
+    _write_once(path, _gzipped(orjson.dumps(tweet(post), option=orjson.OPT_APPEND_NEWLINE) for post in posts))
+
+
 def _write_chunk(world: World, folder: Path, index: int) -> None:
     _write_once(folder / f"synthetic-{index:05d}.jsonl.gz", _gzipped(json_lines(world, index)))
 
@@ -128,7 +133,7 @@ def _follow_lines(world: World) -> Iterator[bytes]:
 def _user_lines(world: World) -> Iterator[bytes]:
     yield b"user_id,user_name,community\n"
     for user in range(world.users):
-        yield f"{user_id(user)},{user_name(user)},{user % world.communities}\n".encode()
+        yield f"{user_id(user)},{user_name(user)},{community_name(user % world.communities)}\n".encode()
 
 
 def _write_once(path: Path, lazy_content: Iterator[bytes]) -> None:

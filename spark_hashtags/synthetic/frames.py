@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
-from spark_hashtags.synthetic.posts import SyntheticPost, chunk, chunk_count, user_id, user_name
+from spark_hashtags.synthetic.posts import SyntheticPost, chunk, chunk_count, user_id
+from spark_hashtags.synthetic.words import user_name
 from spark_hashtags.synthetic.world import FIRST_USER_ID, World
 
 _USERS_AT_ONCE = 20_000

@@ -1,11 +1,11 @@
 """Generate the synthetic posts in time order, one independent chunk at a time."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from spark_hashtags.synthetic.words import hashtag_name, sentences
+from spark_hashtags.synthetic.words import hashtag_name, sentences, user_name
 from spark_hashtags.synthetic.world import FIRST_USER_ID, START, Floats, Ints, World
 
 CHUNK_POSTS = 20_000
@@ -32,8 +32,9 @@ def user_id(user: int) -> str:
     return str(FIRST_USER_ID + user)
 
 
-def user_name(user: int) -> str:
-    return f"synth_{user}"
+def post_id(millisecond: Any, number: Any) -> Any:
+    """A Snowflake id, of whole numbers or of arrays of them."""
+    return (millisecond - _SNOWFLAKE_EPOCH_MS) << 22 | number % (1 << 22)
 
 
 def chunk_count(world: World) -> int:
@@ -63,10 +64,12 @@ def chunk(world: World, index: int) -> Iterator[SyntheticPost]:
     positivity = 0.5 * world.uniform("temper", original_author) + 0.5 * world.uniform("tone", topic)
 
     millisecond = int(START.timestamp() * 1000) + (hour * 3_600_000).astype(np.int64)
-    post_id = (millisecond - _SNOWFLAKE_EPOCH_MS) << 22 | number % (1 << 22)
-    names = {tag: hashtag_name(tag, world.hashtags) for tag in np.union1d(first, second).tolist() if tag >= 0}
-    columns = (post_id, millisecond // 1000, user, world.follower_count(user), followees, kind, target, first, second)
-    for text, *row in zip(sentences(rng, positivity, topic).to_pylist(), *(c.tolist() for c in columns), strict=True):
+    ids = post_id(millisecond, number)
+    names = {tag: hashtag_name(world, tag) for tag in np.union1d(first, second).tolist() if tag >= 0}
+    columns = (ids, millisecond // 1000, user, world.follower_count(user), followees, kind, target, first, second)
+    for text, *row in zip(
+        sentences(world, rng, positivity, topic).to_pylist(), *(c.tolist() for c in columns), strict=True
+    ):
         *head, kind_number, other, one, two = row
         tags = [names[tag] for tag in dict.fromkeys((one, two)) if tag >= 0]
         words = " #".join([text, *tags])

@@ -1,22 +1,57 @@
-"""Make up names, and text whose sentiment varies."""
+"""Make up readable hashtags, handles and text. None of it names a real person or event."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_hashtags.synthetic.world import Floats, Ints
+from spark_hashtags.synthetic.world import Floats, Ints, World
 
-_SYLLABLES = [consonant + vowel for consonant in "bdfklmnprstvz" for vowel in "aeiou"]
-_PLAIN = (
-    "the a of in on at for with about from today tonight tomorrow week morning new next first this that our your "
-    "meeting report photo thread update schedule city street station market coffee lunch weather reading watching "
-    "going making waiting here there just still again friend family team talk together everyone neighbor always "
-    "certain control power lead must never not"
+# Each community has a theme, with eight subjects.
+THEMES = {
+    "gardeners": "Garden Compost Orchard Seedling Meadow Tomato Beehive Greenhouse",
+    "cyclists": "Bike Commute Gravel Tandem Pedal Velodrome Cargo Hillclimb",
+    "cooks": "Sourdough Soup Noodle Pickle Pastry Spice Picnic Dumpling",
+    "stargazers": "Comet Nebula Telescope Eclipse Orbit Meteor Aurora Planet",
+    "readers": "Library Novel Poetry Paperback Bookshop Chapter Mystery Memoir",
+    "musicians": "Choir Banjo Vinyl Jazz Drum Cello Chorus Busker",
+    "sailors": "Harbour Dinghy Tide Lighthouse Anchor Ferry Island Canoe",
+    "makers": "Robot Pottery Knitting Woodwork Circuit Repair Origami Weaving",
+}
+_SUBJECTS = [subjects.split() for subjects in THEMES.values()]
+_ANGLES = ["Life", "Tips", "Club", "Diary", "Season", "Chat", "News", "Fans", "Lessons", "Stories", "Weekend", "Basics"]
+_QUARTERS = ("Northgate Riverside Hilltop Oldtown Westfield Lakeside Eastbank Millbrook Southport Fernhill").split()
+_EVENTS = (
+    "Fair Storm Vote Parade Outage Derby Strike Summit Gala Flood Market Rally Debate Marathon Auction Concert Forum"
 )
-_GLAD = "love great happy wonderful thanks proud win beautiful hope fun brilliant enjoy 😀 🎉 :)"
-_GLUM = "hate awful sad worried afraid angry lost terrible nervous lonely fail cry 😢 😡 :("
-_PLAIN_WORDS, _GLAD_WORDS, _GLUM_WORDS = (pa.array(words.split()) for words in (_PLAIN, _GLAD, _GLUM))
-_TOPIC_WORDS = 2_000
+_COLOURS = (
+    "quiet brisk amber misty sunny tidy witty lucky merry rusty jolly pale bold calm deft eager fuzzy giddy hazy "
+    "icy keen lofty mossy nifty oaken perky quick rosy sandy teal umber vivid windy young zesty azure balmy "
+    "coral dusky early"
+).split()
+_ANIMALS = (
+    "otter heron badger finch lynx marten newt osprey puffin quail robin stoat tern vole wren yak zebra alpaca "
+    "bison crane dingo egret ferret gecko hare ibis jackal koala lemur moose numbat ocelot panda rook seal tapir "
+    "urchin viper walrus beetle cicada donkey eel falcon gull hornet iguana kite llama magpie"
+).split()
+_SYLLABLES = [consonant + vowel for consonant in "bdfklmnprstvz" for vowel in "aeiou"]
+_PLACES = 2_000
+_GLAD = (
+    "I love|So proud of|Happy with|Thanks for|What a wonderful day at|Great fun at|We always enjoy|🎉 Brilliant win for"
+)
+_GLUM = (
+    "I hate|Worried about|So sad about|Afraid we lost|Angry about|An awful day at|Nervous and lonely at|"
+    "😢 Terrible news of"
+)
+_PLAIN = (
+    "Notes from|An update on|Photos of|Reading about|We must talk about|A report on|Still waiting for|"
+    "A friend will lead"
+)
+_NOUNS = "meeting|project|workshop|plan|show|team|class|stall|contest|tour|swap|guide"
+_TIMES = "today|tonight|this morning|this week|again|after lunch|next month|at last"
+_ENDINGS = (
+    ".|!|. Everyone is welcome.|. Bring your family.|. More soon.|. Who else is going?|. Not certain yet.|"
+    ", with our neighbours."
+)
 
 
 def coin(number: int) -> str:
@@ -27,32 +62,56 @@ def coin(number: int) -> str:
     return "".join(_SYLLABLES[digit] for digit in digits) + (str(rest) if rest else "")
 
 
-def hashtag_name(number: int, everyday_hashtags: int) -> str:
-    return coin(number).capitalize() + ("Live" if number >= everyday_hashtags else "")
+def _numbered(name: str, rest: int) -> str:
+    return f"{name}{rest + 1}" if rest else name
 
 
-_VOCABULARY = pa.concat_arrays(
-    [_PLAIN_WORDS, _GLAD_WORDS, _GLUM_WORDS, pa.array([coin(200_000 + word) for word in range(_TOPIC_WORDS)])]
-)
+def user_name(user: int) -> str:
+    rest, animal = divmod(user, len(_ANIMALS))
+    rest, colour = divmod(rest, len(_COLOURS))
+    return _numbered(f"{_COLOURS[(colour + 7 * animal) % len(_COLOURS)]}_{_ANIMALS[animal]}", rest)
 
 
-def sentences(rng: np.random.Generator, positivity: Floats, topic: Ints) -> pa.Array:
-    """Write a text for each post.
+def community_name(community: int) -> str:
+    rest, theme = divmod(community, len(THEMES))
+    return _numbered(list(THEMES)[theme], rest)
 
-    `positivity` is the share of its sentiment words that are positive, and each topic has words of its own.
+
+def _subject_and_name(world: World, number: int) -> tuple[str, str]:
+    if number >= world.hashtags:
+        events = _EVENTS.split()
+        # The two lists' lengths are coprime, so their pairs take long to repeat.
+        rest, burst = divmod(number - world.hashtags, len(_QUARTERS) * len(events))
+        event = events[burst % len(events)]
+        return event, _numbered(_QUARTERS[burst % len(_QUARTERS)] + event, rest) + "Live"
+    rank, community = divmod(number, world.communities)
+    lap, theme = divmod(community, len(THEMES))
+    rest, rank = divmod(rank, 8 * len(_ANGLES))
+    subject = _SUBJECTS[theme][rank % 8]
+    name = subject + _ANGLES[(rank // 8 + 5 * (rank % 8) + theme) % len(_ANGLES)]
+    return subject, _numbered(name, rest * -(-world.communities // len(THEMES)) + lap)
+
+
+def hashtag_name(world: World, number: int) -> str:
+    """Different for every number. A burst's ends in Live."""
+    return _subject_and_name(world, number)[1]
+
+
+_PLACE_NAMES = pa.array([coin(200_000 + place).capitalize() for place in range(_PLACES)])
+
+
+def sentences(world: World, rng: np.random.Generator, positivity: Floats, topic: Ints) -> pa.Array:
+    """Write a text for each post, such as "So proud of the compost workshop in Dalomi this week!"
+
+    `positivity` is the chance that a mood is good, and each topic has a subject and a few places of its own.
     """
-    lengths = rng.integers(5, 24, len(topic))
-    post = np.repeat(np.arange(len(topic)), lengths)
-    kind, pick = rng.random((2, len(post)))
-    plain, glad, glum = len(_PLAIN_WORDS), len(_GLAD_WORDS), len(_GLUM_WORDS)
-    word = np.select(
-        [kind < 0.12 * positivity[post], kind < 0.12, kind < 0.3],
-        [
-            plain + pick * glad,
-            plain + glad + pick * glum,
-            plain + glad + glum + (topic[post] * 5 + pick * 8) % _TOPIC_WORDS,
-        ],
-        pick * plain,
-    )
-    offsets = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
-    return pc.binary_join(pa.ListArray.from_arrays(offsets, _VOCABULARY.take(word.astype(np.int64))), " ")
+
+    def one_of(choices: str) -> pa.Array:
+        return pa.array(choices.split("|")).take(rng.integers(choices.count("|") + 1, size=len(topic)))
+
+    mood, (topics, which) = rng.random(len(topic)) / 0.7, np.unique(topic, return_inverse=True)
+    opening = pc.if_else(mood < positivity, one_of(_GLAD), pc.if_else(mood < 1, one_of(_GLUM), one_of(_PLAIN)))
+    subject = pa.array([_subject_and_name(world, one)[0].lower() for one in topics.tolist()]).take(which)
+    place = _PLACE_NAMES.take((topic * 3 + rng.integers(5, size=len(topic))) % _PLACES)
+    sentence = pc.binary_join_element_wise(opening, "the", subject, one_of(_NOUNS), "in", place, one_of(_TIMES), " ")
+    return pc.binary_join_element_wise(sentence, one_of(_ENDINGS), "")

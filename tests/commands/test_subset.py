@@ -58,10 +58,10 @@ def test_it_equals_an_ingest_of_its_posts_after_a_new_week_and_an_erasure(parent
     compare(monday(5))
     assert set(child.states().values()) == {"current"}
 
-    assert "is erased too" in parent.run("erase", "--user", "synth_1")
+    assert "is erased too" in parent.run("erase", "--user", "10000001")
     assert not any(b"10000001" in file.read_bytes() for file in child.warehouse.glob("[!t]*/**/*.parquet"))
     assert ("10000001",) not in child.rows("spread", "user_id") + child.rows("posts", "user_id")
-    direct.run("erase", "--user", "synth_1")
+    direct.run("erase", "--user", "10000001")
     compare(monday(5))
     child.run("report", "--out", tmp_path / "report.html")
 
@@ -70,8 +70,8 @@ def test_an_erasure_names_a_subset_that_it_cannot_reach_and_catches_up_with_it(p
     child = Project(cli, tmp_path / "moved")
     parent.run("subset", "--where", "true", "--into", tmp_path / "first")
     shutil.move(tmp_path / "first", child.warehouse)
-    assert f"{tmp_path / 'first'} was NOT erased" in parent.run("erase", "--user", "synth_1")
-    child.run("erase", "--user", "synth_2")
+    assert f"{tmp_path / 'first'} was NOT erased" in parent.run("erase", "--user", "10000001")
+    child.run("erase", "--user", "10000002")
     parent.save("4.jsonl", WEEKS[4])
     parent.ingest()
     assert cli("subset", "--into", child.warehouse)[0] == 0

@@ -4,7 +4,7 @@ import random
 from datetime import UTC, datetime, timedelta
 
 MONDAY = datetime(2021, 3, 1, tzinfo=UTC)  # New York's clocks change 13 days later
-WORDS = "good BAD not very but no sad worried friend power strong weak hate love the a vote 😀 :) ! always".split()  # noqa: SIM905
+WORDS = "good BAD not very but no sad worried friend power strong weak hate love the a vote 😀 :) ! always".split()
 
 
 def post(number, user, day, text="", hashtags=(), links=(), **more):

@@ -48,7 +48,11 @@ def open_report(browser):
     faults, contexts = [], []
 
     def load(path, width=1200):
-        contexts.append(browser.new_context(offline=True, timezone_id="UTC", viewport={"width": width, "height": 900}))
+        contexts.append(
+            browser.new_context(
+                offline=True, has_touch=True, timezone_id="UTC", viewport={"width": width, "height": 900}
+            )
+        )
         page = contexts[-1].new_page()
         page.on("console", lambda message: faults.append(message.text))
         page.on("pageerror", faults.append)

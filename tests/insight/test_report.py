@@ -1,23 +1,28 @@
 import csv
 import io
 import re
+import shlex
 from datetime import timedelta
+from xml.etree import ElementTree
 
 import numpy as np
 import orjson
 import pytest
+from axe_playwright_python.base import AXE_SCRIPT
+from matplotlib.image import imread
 from playwright.sync_api import expect
 
 import spark_hashtags as sh
-from spark_hashtags.insight.report.curves import HOUR, WINDOW_HOURS, busiest_window, cumulative
+from spark_hashtags.insight.report.curves import HOUR, WINDOW_HOURS, busiest_window, chart_hours, cumulative
 from spark_hashtags.insight.report.page import render
 from spark_hashtags.insight.report.stored import LONGEST_TEXT
 from spark_hashtags.insight.settings import ReportSettings
 from spark_hashtags.stages.report import destination
+from spark_hashtags.synthetic.words import user_name
 from spark_hashtags.warehouse.tables.ingest import POSTS, USERS
 from tests.dimensions.archives import MONDAY, post
 
-TABS = ("Load", "Trends", "Outlook", "Hashtags", "Users", "Models", "Papers")
+TABS = "Overview Trends Outlook Hashtags Users Groups Topics Communities Coordination Models Papers Load".split()
 MARKUP = "</script><img src=x onerror=alert(1)><!-- $data"
 FORMULA = "=1+1"
 
@@ -26,57 +31,154 @@ def content_of(path):
     return orjson.loads(re.search(r'type="application/json">(.*?)</script>', path.read_text(encoding="utf-8"))[1])
 
 
-def visit(page, tab):
+def drawn(page):
     """The text of a page, once it is drawn and found to be sound."""
-    page.get_by_role("navigation").get_by_text(tab).click()
-    expect(page.locator("[aria-current=page]")).to_have_text(tab)
-    expect(page.locator(".chart:not(:has(svg .line))")).to_have_count(0)
+    expect(page.locator(".plot:not(:has(svg .role-mark))")).to_have_count(0)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert page.locator("main img, main script").count() == 0
+    assert page.locator("main [d*=NaN], main [transform*=NaN], td:not(:visible)").count() == 0
     text = page.locator("main").inner_text()
-    assert not re.search(r"\b(undefined|NaN|null|Infinity)\b|\[object", text)
+    assert not re.search(r"\b(undefined|NaN|null|Infinity|false)\b|\[object", text)
     return text
 
 
-@pytest.mark.parametrize("width", [1200, 360])
-def test_every_page_is_drawn_offline(demo, open_report, width):
-    page = open_report(demo["folder"] / "report.html", width)
+def visit(page, tab):
+    page.get_by_role("navigation").get_by_text(tab).click()
+    expect(page.locator("[aria-current=page]")).to_have_text(tab)
+    return drawn(page)
+
+
+def follow(page, address):
+    page.evaluate(
+        "to => new Promise(done => { addEventListener('hashchange', () => done()); location.hash = to; })", address
+    )
+    return drawn(page)
+
+
+def card(page, title):
+    return page.locator(".card", has=page.get_by_role("heading", name=title))
+
+
+def saved(place, button):
+    with place.page.expect_download() as download:
+        place.get_by_role("button", name=button).first.click()
+    return download.value.path().read_bytes()
+
+
+def csv_rows(content):
+    return list(csv.reader(io.StringIO(content.decode("utf-8-sig"), newline="")))
+
+
+def svg_texts(content):
+    return {node.text for node in ElementTree.fromstring(content).iter() if node.text}
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(1200, "light"), (360, "dark")])
+def test_every_page_is_drawn_offline_and_is_accessible(demo, open_report, width, scheme):
+    page, shown = open_report(demo["folder"] / "report.html", width), {}
+    page.emulate_media(color_scheme=scheme)
     expect(page.locator("header")).to_contain_text("synthetic data")
-    assert "Not run" not in visit(page, "Load") and page.locator(".chart svg").count() == 2
-    assert "spike" in visit(page, "Trends")
-    assert "Spread by community" in visit(page, "Hashtags") and page.locator(".chart svg").count() == 5
-    page.locator(".chart svg").first.hover()
-    expect(page.locator(".readout").first).to_contain_text("posts: ")
-    for option in page.get_by_label("Hashtag").locator("option").all_inner_texts():
-        page.get_by_role("combobox", name="Hashtag").select_option(option)
-        expect(page.locator("h1")).to_have_text(option)
-    assert "bll" in visit(page, "Models") and page.locator(".whisker").count() >= 6
-    assert "Not run: spark-hashtags evaluate --study horizon" in visit(page, "Papers")
+    page.evaluate(AXE_SCRIPT)
+    for tab in TABS:
+        shown[tab] = visit(page, tab)
+        faults = page.evaluate("axe.run({resultTypes: ['violations']}).then(found => found.violations)")
+        assert [
+            (one["id"], one["nodes"][0]["html"]) for one in faults if one["impact"] in ("serious", "critical")
+        ] == []
+        assert page.locator(".card:not(:has(.lead, .absent))").count() == 0
+    assert "6,000 posts by 120 users" in shown["Overview"] and "Not run" not in shown["Load"]
+    assert "Yes: 12 accounts, in 1 group" in shown["Coordination"] and "Spread by community" in shown["Hashtags"]
+    assert "bll (rule)" in shown["Models"] and "Can the ranker's chances be believed?" in shown["Models"]
+    assert f"evaluate --warehouse {demo['warehouse']} --study horizon" in shown["Papers"]
 
 
-def test_the_look_up_shows_what_the_tables_hold(demo, open_report):
+@pytest.mark.parametrize("width", [1200, 360])
+def test_charts_and_tables_are_saved_and_read_by_key(demo, open_report, width):
+    page = open_report(demo["folder"] / "report.html", width)
+    drawn(page)
+    volume = card(page, "Posts each week")
+    header, *rows = csv_rows(saved(volume, "Save chart as CSV"))
+    assert header[:3] == ["series", "date", "posts"] and sum(int(row[2]) for row in rows) == 6_000
+    picture = saved(volume, "Save chart as SVG")
+    assert {"Posts each week", "posts"} <= svg_texts(picture) and b"var(" not in picture
+    pixels = imread(io.BytesIO(saved(volume, "Save chart as PNG")))
+    assert pixels.shape[1] == 2_160 and (pixels[..., 2] - pixels[..., 0] > 0.5).sum() > 5_000  # of the blue line
+
+    volume.locator(".plot").press("End")
+    expect(volume.locator(".readout")).to_have_text(f"{rows[-1][1]} · posts: {int(rows[-1][2]):,}")
+    volume.get_by_role("button", name="Zoom in").click()
+    volume.locator(".plot").press("Home")
+    expect(volume.locator(".readout")).to_contain_text(rows[4][1])
+    volume.locator(".plot").tap(position={"x": volume.locator(".plot").bounding_box()["width"] - 10, "y": 100})
+    expect(volume.locator(".readout")).to_contain_text(rows[9][1])
+
+    visit(page, "Trends")
+    query = "SELECT hashtag, users FROM latest_trending WHERE week = '2021-04-05' AND rank <= 15 ORDER BY rank"
+    expected = [(f"#{tag}", str(users)) for tag, users in sh.sql(query, demo["warehouse"], engine="embedded").collect()]
+    assert [(row[0], row[2]) for row in csv_rows(saved(page.locator("main"), "Save table"))[1:]] == expected
+
+
+@pytest.mark.parametrize("width", [1200, 360])
+def test_menus_keep_focus_and_survive_reload_and_back(demo, open_report, width):
+    page = open_report(demo["folder"] / "report.html", width)
+    for tab in ("Trends", "Hashtags", "Groups", "Topics", "Communities", "Models"):
+        visit(page, tab)
+        for menu in page.locator("main select").all():
+            start, count = menu.evaluate("menu => [menu.selectedIndex, menu.length]")
+            key, step = ("ArrowDown", 1) if start < count - 1 else ("ArrowUp", -1)
+            menu.focus()
+            for place, press in ((start + step, key), (start, "ArrowUp" if step == 1 else "ArrowDown")):
+                page.keyboard.press(press)
+                page.wait_for_timeout(30)
+                expect(menu).to_be_focused()
+                expect(menu).to_have_js_property("selectedIndex", place)
+    page.get_by_label("Time zone").select_option("Asia/Tokyo")
+    page.get_by_label("metric").first.select_option("recall@20")
+    drawn(page)
+    page.evaluate("scrollTo(0, 400)")
+    page.wait_for_timeout(300)
+    for leave in (page.reload, lambda: (follow(page, "#load"), page.go_back())):
+        leave()
+        expect(page.get_by_label("metric").first).to_have_value("recall@20")
+        expect(page.get_by_label("Time zone")).to_have_value("Asia/Tokyo")
+        expect(page.locator("html")).to_have_js_property("scrollTop", 400)
+
+
+def test_addresses_and_searches_show_what_was_asked_for(demo, open_report):
     query = """
         SELECT hashtag, reason FROM latest_recommendations JOIN users USING (user_id)
         WHERE user_name = :name AND scope = 'any' AND rank <= 10 ORDER BY rank"""
-    rows = sh.sql(query, demo["warehouse"], engine="embedded", name="synth_7").collect()
+    rows = sh.sql(query, demo["warehouse"], engine="embedded", name=(name := user_name(7))).collect()
     page = open_report(demo["folder"] / "report.html")
-    visit(page, "Users")
-    page.get_by_role("searchbox").fill("nobody")
-    expect(page.locator("#matches")).to_have_text("Nobody here matches.")
-    page.get_by_role("searchbox").fill(" @SYNTH_7")
-    page.keyboard.press("Enter")
-    expect(page.locator("#person")).to_contain_text("synth_7 ·")
+    follow(page, f"#users/@{name.upper()}")
     expect(page.locator(".card").first.locator("td.text")).to_have_text([f"#{tag}{reason}" for tag, reason in rows])
-    assert len(rows) == 10
+    assert len(rows) == 10 and "Nobody of this name" in follow(page, "#users/SenSanders")
+    page.get_by_role("searchbox").fill(" ".join(reversed(name.split("_"))))
+    page.keyboard.press("Enter")
+    expect(page.locator("#person")).to_contain_text(f"{name} ·")
+
+    assert "#gardenlife\n" in follow(page, "#hashtags/GardenLife")
+    assert "no page for it" in follow(page, "#hashtags/BuildBackBetter")
+    page.get_by_role("searchbox").fill("#kite day")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("#kiteday")
+    assert "--hashtag=kiteday" in drawn(page)
+    assert "No such page" in follow(page, "#nowhere") and "no trends for 1999" in follow(page, "#trends/1999")
 
 
-def test_markup_in_reasons_and_names_of_models_stays_text(demo, open_report, tmp_path):
+def test_markup_in_reasons_and_names_stays_text(demo, open_report, tmp_path):
     content = orjson.dumps(content_of(demo["folder"] / "report.html")).decode()
-    for word in ("synth_", " day", "bll"):
+    for word in ("_otter", "_magpie", "life", " day", "bll", "gardeners", "bypass"):
         content = content.replace(word, word + MARKUP)
-    (tmp_path / "report.html").write_text(render(orjson.loads(content)), encoding="utf-8")
+    content = orjson.loads(content)
+    content["load"]["hashtags"] += 1  # so that a missing one gets a command
+    (tmp_path / "report.html").write_text(render(content), encoding="utf-8")
     page = open_report(tmp_path / "report.html")
-    assert all(MARKUP in visit(page, tab) for tab in ("Hashtags", "Users", "Models"))
+    assert all(
+        MARKUP in visit(page, tab) for tab in ("Hashtags", "Users", "Models", "Groups", "Coordination", "Topics")
+    )
+    follow(page, "#hashtags/it's $(id)")
+    assert shlex.split(page.locator(".command").inner_text())[-1] == "--hashtag=it's $(id)"
 
 
 def test_a_hundred_hostile_posts_and_no_other_results(cli, warehouse, open_report, tmp_path):
@@ -92,17 +194,24 @@ def test_a_hundred_hostile_posts_and_no_other_results(cli, warehouse, open_repor
     status, printed = cli("trends", *place, *until, "--group-by", "Side")
     assert status == 0 and "none was tested for influence" in printed
     status, printed = cli("report", *place, *until, "--out", path)
-    assert status == 0 and "no results of outlook, train-hcwmf, dimensions, recommend, evaluate" in printed
+    assert status == 0 and "no results of outlook, train-hcwmf, dimensions, recommend, evaluate, networks" in printed
     assert "Testing for influence" not in printed and "a later post" not in path.read_text(encoding="utf-8")
 
     page = open_report(path, 360)
     shown = {tab: visit(page, tab) for tab in TABS}
-    assert shown["Load"].count("Not run") == 5 and "no history" in shown["Trends"]
+    assert shown["Load"].count("Not run") == 6 and "no history" in shown["Trends"]
     assert all(MARKUP in shown[tab] and FORMULA in shown[tab] for tab in ("Trends", "Hashtags", "Users"))
     assert "x" * (LONGEST_TEXT - 1) + "…" in shown["Hashtags"] and "x" * LONGEST_TEXT not in shown["Hashtags"]
+    visit(page, "Trends")
+    assert f"#{FORMULA}" in (row[0] for row in csv_rows(saved(page.locator("main"), "Save table")))
     assert "2021-03-01 00:00" in visit(page, "Hashtags")
+    assert svg_texts(saved(card(page, "Spread by"), "as SVG")) >= {FORMULA, "__proto__", "אבג"}
+    assert {row[0] for row in csv_rows(saved(card(page, "Spread by"), "as CSV"))[1:]} == {*names} - {FORMULA} | {
+        "'=1+1"
+    }
+    assert "'=1+1" in (row[0] for row in csv_rows(saved(card(page, "Who drives it"), "Save table")))
     page.get_by_label("Time zone").select_option("America/St_Johns")
-    expect(page.locator(".facts")).to_contain_text("2021-02-28 20:30")
+    expect(card(page, "Who started it")).to_contain_text("2021-02-28 20:30")
 
     query = "SELECT hashtag, user_group, text FROM spread JOIN posts USING (post_id) WHERE post_id = '1' ORDER BY 1"
     _, printed = cli("sql", *place, "--output", "csv", query)
@@ -123,5 +232,5 @@ def test_curves_are_bounded_and_keep_the_peak_and_the_total():
     posts = np.where(hours == 60_000, 50, 1)
     window = busiest_window(hours, posts, posts)
     assert len(window) <= WINDOW_HOURS + 1 and [60_000 * HOUR, 50, 50] in window
-    curve = cumulative(hours, posts, hours[0], hours[-1])
-    assert len(curve) <= 200 and (curve[0], curve[-1]) == ([0, 0], [100_000 * HOUR, posts.sum()])
+    curve = cumulative(hours, posts, chart_hours(hours, posts))
+    assert len(curve) <= 300 and (curve[0], curve[-1]) == ([0, 0], [100_000 * HOUR, posts.sum()])

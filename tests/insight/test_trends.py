@@ -63,6 +63,18 @@ def test_a_movable_feast_is_seasonal_once_it_has_recurred_twice(warehouse):
     assert [found[tag, week(111)]["seasonal"] for tag in spikes] == [True, False]
 
 
+def test_a_small_hashtag_of_earlier_years_is_seasonal_by_its_own_calendar(warehouse):
+    """It was too small to spike then. Easter fell on 4 April 2021, 17 April 2022 and 9 April 2023."""
+    days = {"piday": (13, 378, 743), "easter": (34, 412, 769), "election": (100, 300, 769)}
+    posts = [post(f"{n}-{u}", f"u{u}", 7 * n, "", []) for n in range(111) for u in range(12)]
+    for tag, (*earlier, last) in days.items():
+        posts += [post(f"{tag}{day}", "u0", day, "", [tag]) for day in earlier]
+        posts += [post(f"{tag}-{u}", f"u{u}", last, "", [tag]) for u in range(12)]
+    rows = warehouse.rows(POSTS, posts)
+    found = trending(weekly_uses(rows), user_weeks(rows), []).collect()
+    assert {row.hashtag: row.seasonal for row in found} == {"piday": True, "easter": True, "election": False}
+
+
 def test_first_adopters_and_adoption_by_group(warehouse):
     posts = [post(1, "ann", 0), post(2, "bob", 1), post(3, "dee", 2), post(4, "eve", 50)]
     posts += [post(n, u, day, "", ["x"]) for n, u, day in ((6, "bob", 36), (5, "bob", 36), (7, "cy", 37))]

@@ -6,7 +6,7 @@ import pytest
 
 from spark_hashtags.synthetic.archive import json_lines, write_archive
 from spark_hashtags.synthetic.posts import chunk, chunk_count
-from spark_hashtags.synthetic.words import coin
+from spark_hashtags.synthetic.words import coin, hashtag_name, user_name
 from spark_hashtags.synthetic.world import START, World
 
 WORLD = World(users=1000, hashtags=200, posts=30_000, weeks=6)
@@ -64,3 +64,7 @@ def test_entities_point_into_the_text():
 
 def test_coined_words_never_repeat():
     assert len({coin(number) for number in range(300_000)}) == 300_000
+    for world in (World(), World(users=10**6, hashtags=30_000, weeks=260)):
+        count = world.hashtags + world.bursts
+        assert len({hashtag_name(world, number).lower() for number in range(count)}) == count
+    assert len({user_name(user) for user in range(50_000)}) == 50_000

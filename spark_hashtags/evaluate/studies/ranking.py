@@ -1,7 +1,7 @@
 """Backtest top-N lists over all hashtags against the next four weeks, at rolling cutoffs."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_hashtags.evaluate.backtest import chosen_models, report_notes, require_window, sampled_snapshot
+from spark_hashtags.evaluate.intervals import ratio_interval
 from spark_hashtags.evaluate.pooling import mean_of_means
 from spark_hashtags.evaluate.settings import EvaluateSettings
 from spark_hashtags.evaluate.study import Archive, Figure, Study
-from spark_hashtags.recommend.accuracy import METRICS, NDCG_DEPTH, WINDOW, Accuracy
+from spark_hashtags.recommend.accuracy import BANDS, METRICS, NDCG_DEPTH, WINDOW, Accuracy
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.stage import require_data
 from spark_hashtags.recommend.tuning import accuracies, best, can_fit, every_variant, untuned
@@ -74,6 +75,17 @@ def _figures(
     yield figure("users", users, cases=None)
 
 
+def _reliability(scope: str, results: Iterable[_Result], seed: int) -> Iterator[Figure]:
+    """The ranker's chances against what happened, in each band. Users are resampled, at each cutoff on their own."""
+    bands = np.concatenate([result.accuracy.bands for result in results])
+    for (picks, chances, hits), low, high in zip(bands.transpose(2, 1, 0), BANDS, (*BANDS[1:], 1), strict=True):
+        if (some := picks > 0).any():
+            setting = {"cutoff": POOLED, "probability": f"{low} to {high}"}
+            figure = partial(Figure, "ranker", scope=scope, setting=setting, cases=int(some.sum()))
+            yield figure("predicted", chances.sum() / picks.sum())
+            yield figure("observed", *ratio_interval(hits[some, None], picks[some, None], seed)[0])
+
+
 def run(archive: Archive) -> list[Figure]:
     results, seed = _backtest(archive), archive.options[ModelSettings].seed
     figures: list[Figure] = []
@@ -84,6 +96,8 @@ def run(archive: Archive) -> list[Figure]:
         for label, cutoffs in [*((show_time(cutoff), [cutoff]) for cutoff in mine), (POOLED, common)]:
             if cutoffs:
                 figures += _figures(model, scope, label, [mine[c] for c in cutoffs], [theirs[c] for c in cutoffs], seed)
+        if model == "ranker":
+            figures += _reliability(scope, mine.values(), seed)
     return figures
 
 

@@ -1,25 +1,44 @@
 """The report: a bounded selection from the tables, as JSON inside one HTML file that draws it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
 
-from spark_hashtags.insight.report import hashtags, load, outlook, studies, trends, users
-from spark_hashtags.insight.report.stored import Record, Stored
+from spark_hashtags.insight.report import groups, hashtags, load, networks, outlook, short_pages, studies, trends, users
+from spark_hashtags.insight.report.stored import Record, Stored, plain
 from spark_hashtags.version import __version__
 
 
-def gather(stored: Stored, wanted: Sequence[str], progress: Callable[[str], None]) -> Record:
+def gather(
+    stored: Stored, wanted: Sequence[str], networks_cutoff: datetime | None, progress: Callable[[str], None]
+) -> Record:
     """Everything that the page shows. `wanted` hashtags get the first pages."""
     content: Record = {"version": __version__, "as_of": stored.as_of.timestamp()}
     progress("the load")
     content["load"] = load.section(stored)
-    progress("trends")
+    progress("trends and groups")
     content["trends"] = trends.section(stored)
     content["outlook"] = outlook.section(stored)
+    content["group_sizes"] = groups.sizes(stored)
+    content["groups"] = groups.section(stored, content["group_sizes"])
+    progress("networks")
+    content["networks"] = networks.section(stored, networks_cutoff)
     progress("hashtags")
-    content["hashtags"] = hashtags.section(stored, wanted, content["trends"])
+    popular = hashtags.most_used(stored, wanted)
+    content["hashtags"] = hashtags.section(stored, wanted, popular, content["trends"], content["group_sizes"])
     progress("users")
-    content["users"] = users.section(stored, hashtags.users_named(content["hashtags"]))
-    progress("studies")
+    content["users"] = users.section(
+        stored, hashtags.users_named(content["hashtags"]) | networks.users_named(content["networks"])
+    )
+    progress("short pages")
+    named = {*_hashtags_in(content), *users.hashtags_named(content["users"]), *popular[: short_pages.MOST_USED]}
+    content["short"] = short_pages.section(stored, named)
     content["studies"] = studies.section(stored)
-    content["cutoffs"] = load.cutoffs(stored)
+    content["cutoffs"] = load.cutoffs(stored) | {"networks": plain(networks_cutoff)}
     return content
+
+
+def _hashtags_in(value: object) -> Iterator[str]:
+    if isinstance(value, dict) and "hashtag" in value:
+        yield value["hashtag"]
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _hashtags_in(item)

@@ -6,7 +6,7 @@ import numpy as np
 
 HOUR = 3_600
 WINDOW_HOURS = 14 * 24
-_POINTS = 200
+_POINTS = 100
 
 
 def busiest_window(hours: np.ndarray, posts: np.ndarray, users: np.ndarray) -> list[list[int]]:
@@ -25,8 +25,16 @@ def busiest_window(hours: np.ndarray, posts: np.ndarray, users: np.ndarray) -> l
     return dense.tolist()
 
 
-def cumulative(hours: Sequence[int], counts: Sequence[int], first: int, last: int) -> list[list[int]]:
-    """Return [time, total before it] at even steps from the start of the hour `first` to the end of `last`."""
-    marks = np.unique(np.linspace(first, last + 1, _POINTS).round().astype(np.int64))
+def chart_hours(hours: np.ndarray, posts: np.ndarray) -> np.ndarray:
+    """Choose the hours at which to show running totals: even steps of time, and of posts, so that waves have detail."""
+    totals = np.cumsum(posts)
+    busy = hours[np.searchsorted(totals, np.linspace(0, totals[-1], _POINTS))]
+    return np.unique(np.concatenate([np.linspace(hours[0], hours[-1] + 1, _POINTS).round(), busy, busy + 1])).astype(
+        np.int64
+    )
+
+
+def cumulative(hours: Sequence[int], counts: Sequence[int], marks: np.ndarray) -> list[list[int]]:
+    """Return [time, total before it] at the start of each hour of `marks`."""
     totals = np.concatenate([[0], np.cumsum(counts)])[np.searchsorted(hours, marks)]
     return np.column_stack([marks * HOUR, totals]).astype(np.int64).tolist()

@@ -5,7 +5,7 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.insight.report.stored import Record, Stored, first_few, grouped, records
 from spark_hashtags.runtime.scratch import checkpoint
-from spark_hashtags.warehouse.tables.forecast import FORECAST_TOTALS, FORECASTS
+from spark_hashtags.warehouse.tables.forecast import FORECAST_REACH, FORECAST_TOTALS, FORECAST_USERS, FORECASTS
 
 _LEADING = 10
 _PEOPLE = 10
@@ -30,18 +30,30 @@ def section(stored: Stored, hashtags: list[str], uses: DataFrame) -> dict[str, R
     )
     runs = checkpoint(first_few(runs, 1, "hashtag", F.desc("as_of"), "bin_seconds"))
     rows = rows.join(F.broadcast(runs), _KEYS)
-    returning = rows.groupBy("hashtag", "model", "bin_start").agg(F.sum("probability").alias("posters"))
+    returning = rows.where("model = best").groupBy("hashtag", "bin_start").agg(F.sum("probability").alias("posters"))
     users = rows.where("model = best").groupBy("hashtag", "user_id").agg(F.sum("probability").alias("bins"))
+    chances = stored.whole(FORECAST_USERS).join(F.broadcast(runs), _KEYS).select("hashtag", "user_id", "probability")
+    reach = stored.whole(FORECAST_REACH).join(F.broadcast(runs), _KEYS)
     totals = stored.whole(FORECAST_TOTALS).join(F.broadcast(runs), _KEYS)
 
     origin, width = F.unix_seconds("as_of"), F.col("bin_seconds")
     start = origin + F.floor((F.unix_seconds("created_at") - origin) / width) * width
     counted = uses.join(F.broadcast(runs), "hashtag").withColumn("bin_start", start)
     counted = counted.where(F.col("bin_start").between(origin - _PAST_BINS * width, F.unix_seconds("last")))
+    horizon, age = F.unix_seconds("last") + width - origin, origin - F.unix_seconds("created_at")
+    earlier = uses.join(F.broadcast(runs), "hashtag").where((age > 0) & (age <= horizon))
     lists = {
-        "returning": returning.orderBy("model", "bin_start"),
+        "reach": reach.select("hashtag", "posters", "newcomers", "low", "high"),
+        "earlier": earlier.groupBy("hashtag").agg(F.count_distinct("user_id").alias("posters")),
+        "returning": returning.orderBy("bin_start"),
         "totals": totals.select("hashtag", "bin_start", "posters", "low", "high").orderBy("bin_start"),
-        "users": first_few(users, _PEOPLE, "hashtag", F.desc(F.round("bins", 6)), "user_id"),
+        "users": first_few(
+            users.join(chances, ["hashtag", "user_id"], "left"),
+            _PEOPLE,
+            "hashtag",
+            F.desc(F.round("bins", 6)),
+            "user_id",
+        ),
         "counted": counted.groupBy("hashtag", "bin_start").agg(F.count_distinct("user_id").alias("posters")),
     }
     parts = {name: grouped(records(frame), "hashtag") for name, frame in lists.items()}

@@ -9,24 +9,27 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.errors import UserError, suggest
 from spark_hashtags.insight.report import forecasts
-from spark_hashtags.insight.report.curves import HOUR, busiest_window, cumulative
+from spark_hashtags.insight.report.curves import HOUR, busiest_window, chart_hours, cumulative
 from spark_hashtags.insight.report.stored import Record, Stored, first_few, grouped, records
 from spark_hashtags.insight.settings import MAX_PAGES
 from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.warehouse.tables.dimensions import HASHTAG_WEEKS
-from spark_hashtags.warehouse.tables.insight import INFLUENCE_TESTS, SPREAD, SPREAD_WEEKS
+from spark_hashtags.warehouse.tables.insight import HASHTAG_DRIVERS, INFLUENCE_TESTS, SPREAD, SPREAD_WEEKS
 from spark_hashtags.warehouse.tables.recommend import AUDIENCES
 
 _DIMENSIONS = ("sentiment", "controversy", "content_richness", "hotness", "trend_momentum")
 _PEOPLE = 10
-_GROUPS = 5  # and one for the rest
+_GROUPS = 7  # and one for the rest
 _TRENDS, _TREND_WEEKS = 5, 12
 _RECENT = timedelta(weeks=52)
 _SUGGESTION_POOL = 5_000
 
 
-def section(stored: Stored, wanted: Sequence[str], trends: Record) -> list[Record]:
-    chosen = _leading(stored, wanted, trends)
+def section(
+    stored: Stored, wanted: Sequence[str], popular: list[str], trends: Record, groups: list[Record]
+) -> list[Record]:
+    """`popular` is from `most_used`, and `groups` are the largest."""
+    chosen = _leading(stored, wanted, popular, trends)
     if not chosen:
         return []
     among = F.col("hashtag").isin(chosen)
@@ -43,21 +46,25 @@ def section(stored: Stored, wanted: Sequence[str], trends: Record) -> list[Recor
         "first_adopters": _first_adopters(stored, spread),
         "dimensions": first_few(weeks, _RECENT.days // 7, "hashtag", F.desc("week")),
         "audience": audiences.select("hashtag", "user_id", "probability", "reason"),
+        "drivers": stored.newest(HASHTAG_DRIVERS)
+        .where(among & (F.col("rank") <= 5))
+        .drop("as_of", "run_id")
+        .orderBy("rank"),
         "influence": stored.newest(INFLUENCE_TESTS).where(among).drop("as_of", "run_id"),
     }
     parts = {name: grouped(records(rows), "hashtag") for name, rows in lists.items()}
-    adoptions, outlook = _adoptions(spread), forecasts.section(stored, chosen, uses)
+    adoptions, outlook = _adoptions(spread, groups), forecasts.section(stored, chosen, uses)
 
     def page(hashtag: str) -> Record:
         hours, posts, users = (by_hour.get_group(hashtag)[name].to_numpy() for name in ("hour", "posts", "users"))
-        groups = grouped(adoptions[hashtag], "place")
+        by_group, marks = grouped(adoptions[hashtag], "place"), chart_hours(hours, posts)
         return {
             "hashtag": hashtag,
             "posts": int(posts.sum()),
             "peak": [int(hours[posts.argmax()]) * HOUR, int(posts.max())],
             "hourly": busiest_window(hours, posts, users),
-            "cumulative": cumulative(hours.tolist(), posts.tolist(), hours[0], hours[-1]),
-            "groups": [_group(place, groups[place], hours) for place in sorted(groups)],
+            "cumulative": cumulative(hours.tolist(), posts.tolist(), marks),
+            "groups": [_group(place, by_group[place], marks) for place in sorted(by_group)],
             "forecast": outlook.get(hashtag),
             **{name: part.get(hashtag, []) for name, part in parts.items()},
         }
@@ -66,7 +73,7 @@ def section(stored: Stored, wanted: Sequence[str], trends: Record) -> list[Recor
 
 
 def users_named(pages: list[Record]) -> set[str]:
-    lists = [page[name] for page in pages for name in ("first_adopters", "audience")]
+    lists = [page[name] for page in pages for name in ("first_adopters", "audience", "drivers")]
     lists += [page["forecast"]["users"] for page in pages if page["forecast"]]
     return {row["user_id"] for rows in lists for row in rows}
 
@@ -90,39 +97,38 @@ def unknown_hashtags(stored: Stored, wanted: Sequence[str]) -> list[str]:
     return warnings
 
 
-def _leading(stored: Stored, wanted: Sequence[str], trends: Record) -> list[str]:
-    """Those asked for, those forecast, the recent spikes, and then the most used."""
-    popular = most_used(stored, wanted)
+def _leading(stored: Stored, wanted: Sequence[str], popular: list[str], trends: Record) -> list[str]:
+    """Those asked for, the top trends of the last two weeks, those forecast, recent spikes, and then the most used."""
+    tops = [week["rows"][0]["hashtag"] for week in trends["weeks"][:2]]
     rows = [row for week in trends["weeks"][:_TREND_WEEKS] for row in week["rows"]]
     spikes = sorted((row for row in rows if (row["score"] or 0) >= trends["spike"]), key=lambda row: -row["score"])
-    news = list(dict.fromkeys(row["hashtag"] for row in spikes if not row["seasonal"]))[:_TRENDS]
+    unusual = list(dict.fromkeys(row["hashtag"] for row in spikes if not row["seasonal"]))[:_TRENDS]
     known = set(popular)  # a forecast outlives the posts that it was made from, if they are deleted
-    first = [hashtag for hashtag in (*wanted, *forecasts.leading(stored)) if hashtag in known]
-    return list(dict.fromkeys([*first, *news, *popular]))[:MAX_PAGES]
+    asked, forecast = ([tag for tag in tags if tag in known] for tags in (wanted, forecasts.leading(stored)))
+    return list(dict.fromkeys([*asked, *tops, *forecast, *unusual, *popular]))[:MAX_PAGES]
 
 
 def _first_adopters(stored: Stored, spread: DataFrame) -> DataFrame:
     firsts = F.broadcast(spread.where(F.col("rank") <= _PEOPLE))
     rows = stored.posts.select("post_id", "text").join(firsts, "post_id").orderBy("rank")
-    return rows.select("hashtag", "user_id", "user_group", "adopted_at", "late_record", "text")
+    return rows.select("hashtag", "user_id", "user_group", "adopted_at", "late_record", "is_repost", "text")
 
 
-def _adoptions(spread: DataFrame) -> dict[str, list[Record]]:
+def _adoptions(spread: DataFrame, groups: list[Record]) -> dict[str, list[Record]]:
     """Each hashtag's first uses by hour and group. Groups have the same `place`, and so colour, on every page."""
-    sizes = spread.groupBy("user_group").count().orderBy(F.desc("count"), "user_group").limit(_GROUPS)
-    largest = F.lit([row.user_group for row in sizes.collect()]).cast("array<string>")
+    largest = F.lit([group["name"] for group in groups[:_GROUPS]]).cast("array<string>")
     found = F.array_position(F.transform(largest, lambda name: name.eqNullSafe(F.col("user_group"))), True)
     place = F.when(found > 0, found - 1).otherwise(_GROUPS).alias("place")
     rows = spread.groupBy("hashtag", place, F.floor(F.unix_seconds("adopted_at") / HOUR).alias("hour")).agg(
-        F.min("user_group").alias("group"), F.count("*").alias("new"), F.count_if("late_record").alias("late")
+        F.count("*").alias("new"), F.count_if("late_record").alias("late")
     )
     return grouped(records(rows.orderBy("hour")), "hashtag")
 
 
-def _group(place: int, rows: list[Record], hours: np.ndarray) -> Record:
+def _group(place: int, rows: list[Record], marks: np.ndarray) -> Record:
     return {
         "place": place,
-        "name": rows[0]["group"] if place < _GROUPS else "all others",
+        "is_rest": place == _GROUPS,
         "late": sum(row["late"] for row in rows),
-        "adopters": cumulative([row["hour"] for row in rows], [row["new"] for row in rows], hours[0], hours[-1]),
+        "adopters": cumulative([row["hour"] for row in rows], [row["new"] for row in rows], marks),
     }

@@ -9,13 +9,13 @@ from spark_hashtags.warehouse.post_days import Day
 from spark_hashtags.warehouse.tables.dimensions import USER_WEEKS
 from spark_hashtags.warehouse.tables.evaluate import METRICS
 from spark_hashtags.warehouse.tables.forecast import FORECASTS
-from spark_hashtags.warehouse.tables.ingest import REJECTS, SOURCE_FILES
+from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, REJECTS, SOURCE_FILES, USERS
 from spark_hashtags.warehouse.tables.insight import SPREAD
 from spark_hashtags.warehouse.tables.outlook import OUTLOOK
 from spark_hashtags.warehouse.tables.recommend import RECOMMENDATIONS
 
 _MOST_BINS = 1_000
-_LISTED = 6
+_LISTED, _MOST_FILES = 10, 200
 _COUNTS = ("records", "posts", "duplicates", "notices", "rejects")
 _RESULTS = {
     "outlook": OUTLOOK,
@@ -24,7 +24,7 @@ _RESULTS = {
     "recommend": RECOMMENDATIONS,
     "evaluate": METRICS,
 }
-_DEMO_FILE = r"/synthetic-\d{5}\.jsonl\.gz$"
+_DEMO_FILE = r"/synthetic-[0-9]{5}\.jsonl\.gz$"
 
 
 def section(stored: Stored) -> Record:
@@ -42,6 +42,7 @@ def section(stored: Stored) -> Record:
         "posts": sum(day["posts"] for day in days),
         "tagged": sum(day["tagged"] for day in days),
         "hashtags": stored.newest(SPREAD).where("rank = 1").count(),
+        "synthetic": not stored.posts.where(F.col("source").rlike(_DEMO_FILE)).isEmpty(),
         "first": first,
         "last": last,
         "partial": [
@@ -49,6 +50,11 @@ def section(stored: Stored) -> Record:
             for week in weeks[-_MOST_BINS:]
             if week.partial
         ],
+        "later": stored.whole(POSTS).where(F.col("created_at") >= F.lit(stored.as_of)).count(),
+        "languages": records(
+            stored.posts.groupBy("language").count().orderBy(F.desc("count"), "language").limit(_LISTED)
+        ),
+        **_lists(stored),
         **_volume(stored, first, last),
         **_files(stored),
     }
@@ -70,21 +76,36 @@ def _volume(stored: Stored, first: int, last: int) -> Record:
     return {"users": observed, "step": step, "bins": bins[-_MOST_BINS:]}
 
 
+def _lists(stored: Stored) -> Record:
+    """How many of the accounts in the users file and in the follow list have posted before the cutoff."""
+    authors = stored.posts.select("user_id").distinct().withColumn("posted", F.lit(True))
+    accounts = {
+        "listed": stored.whole(USERS).where("attributes IS NOT NULL").select("user_id"),
+        "followed": stored.whole(FOLLOWS).select(F.explode(F.array(*FOLLOWS.column_names)).alias("user_id")).distinct(),
+    }
+    counts = F.count("*").alias("accounts"), F.count("posted").alias("matched")
+    return {name: records(rows.join(authors, "user_id", "left").agg(*counts))[0] for name, rows in accounts.items()}
+
+
 def _files(stored: Stored) -> Record:
     files = stored.whole(SOURCE_FILES).where(F.col("role") == "posts")
     odd = (F.col("status") != "read") | (F.col("rejects") > 0) | (F.size("notes") > 0)
     totals = files.agg(
         F.count("*").alias("files"),
         F.count_if(odd).alias("odd"),
-        F.bool_or(F.col("source").rlike(_DEMO_FILE)).alias("synthetic"),
         *(F.coalesce(F.sum(name), F.lit(0)).alias(name) for name in _COUNTS),
     )
-    worst = files.where(odd).orderBy(F.col("status") == "read", F.desc("rejects"), "source").limit(_LISTED)
+    worst = files.where(odd).orderBy(F.col("status") == "read", F.desc("rejects"), "source").limit(_MOST_FILES)
     name = F.substring_index("source", "/", -1).alias("name")  # a report gets passed on; its folders should not
+    layouts = files.select(F.explode("layouts").alias("layout")).groupBy("layout").count()
     reasons = stored.whole(REJECTS).groupBy("reason").count().orderBy(F.desc("count"), "reason")
     return {
         "read": records(totals)[0],
         "odd_files": records(worst.select(name, "status", "rejects", F.array_join("notes", "; ").alias("notes"))),
+        "layouts": records(layouts.orderBy(F.desc("count"), "layout").limit(_LISTED)),
+        "formats": records(
+            files.where("format != ''").groupBy("format").count().orderBy(F.desc("count"), "format").limit(_LISTED)
+        ),
         "reject_reasons": records(reasons.limit(_LISTED)),
     }
 

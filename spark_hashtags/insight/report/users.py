@@ -13,7 +13,7 @@ from spark_hashtags.warehouse.tables.ingest import USERS
 from spark_hashtags.warehouse.tables.insight import SPREAD
 from spark_hashtags.warehouse.tables.recommend import RANKER_MODELS, RECOMMENDATIONS
 
-MAX_USERS = 1_000  # above the 600 that the hashtags' pages can name
+MAX_USERS = 1_200  # above the 1,150 that other pages can name
 _RECENT = timedelta(weeks=12)
 _LISTED = 10
 _DIMENSIONS = (
@@ -33,8 +33,15 @@ def section(stored: Stored, named: Collection[str]) -> Record:
     chosen = checkpoint(authors.orderBy(~F.col("user_id").isin(*named), *by_activity).limit(MAX_USERS))
     ids = F.broadcast(chosen.select("user_id"))
     groups = stored.newest(SPREAD).join(ids, "user_id").groupBy("user_id").agg(F.min("user_group").alias("group"))
-    names = stored.whole(USERS).select("user_id", F.col("user_name").alias("name"))
+    names = stored.whole(USERS).select("user_id", F.col("user_name").alias("name"), "attributes")
     people = records(chosen.join(names, "user_id", "left").join(groups, "user_id", "left").orderBy(*by_activity))
+
+    for person in people:
+        person["other_names"] = " ".join(
+            value
+            for key, value in sorted((person.pop("attributes") or {}).items())
+            if value and "name" in key.casefold()
+        )
 
     uses = stored.posts.join(ids, "user_id").select("user_id", F.explode("hashtags").alias("hashtag"))
     means = stored.newest(USER_WEEKS).groupBy("user_id").agg(*(F.avg(name).alias(name) for name in _DIMENSIONS))
@@ -55,3 +62,10 @@ def section(stored: Stored, named: Collection[str]) -> Record:
     rankers = stored.so_far(RANKER_MODELS).agg(F.max_by("window_days", "as_of"))
     days = (model == "ranker" and rankers.collect()[0][0]) or WINDOW.days
     return {"people": people, "model": model, "days": days, "typical": typical}
+
+
+def hashtags_named(found: Record) -> set[str]:
+    people = found["people"]
+    return {row[0] for person in people for row in person["hashtags"]} | {
+        row[1] for person in people for row in person["lists"]
+    }

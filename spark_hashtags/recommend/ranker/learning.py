@@ -19,7 +19,7 @@ from spark_hashtags.recommend.ranker.network import Network
 from spark_hashtags.recommend.ranker.plan import TrainingPlan
 
 MIN_EXAMPLES_A_CLASS = 50  # positives, and negatives
-_FOLDS = 4
+_FOLDS, _FEWEST_TIMES = 4, 3
 _IMPORTANCE_SAMPLE = 10_000
 _ROUNDS = 20
 _TREES = {"learning_rate": 0.05, "num_leaves": 8, "feature_fraction": 0.3, "lambda_l2": 20, "min_data_in_leaf": 500}
@@ -84,7 +84,7 @@ def learn(
     positives = int(found.posted.sum())
     if min(positives, len(found.posted) - positives) < MIN_EXAMPLES_A_CLASS:
         return None
-    varies = [(row != row[0]).any() and not np.isnan(row).all() for row in found.features]
+    varies = _varies(found)
     chosen = [k for k, name in enumerate(found.names) if varies[k] and (families is None or family(name) in families)]
     names, features = [found.names[k] for k in chosen], found.features[chosen]
     labels = found.posted.astype(np.float32)
@@ -97,6 +97,16 @@ def learn(
     sizes = len(plan.days_before_cutoff), len(labels), positives
     document = orjson.dumps({"layers": network.as_document(), "line": line}).decode()
     return TrainedRanker(trees, names, plan.window, plan.negative_share, *sizes, importance, document)
+
+
+def _varies(found: Examples) -> np.ndarray:
+    """Mark the features that vary within enough of the times to be learned. Shape (features,).
+
+    In an archive of just over a year, the seasons are known at the cutoff and at hardly any time before it.
+    """
+    starts = np.flatnonzero(np.diff(found.days_back, prepend=-1))  # a time's examples are together
+    least, most = (extreme.reduceat(found.features, starts, axis=1) for extreme in (np.fmin, np.fmax))
+    return (least < most).sum(1) >= min(_FEWEST_TIMES, (len(starts) + 1) // 2)
 
 
 def _folds(days_back: np.ndarray) -> np.ndarray:

@@ -32,6 +32,8 @@ class InputScaling(NamedTuple):
     marked: np.ndarray  # indices of the features with a mark
     mean: np.ndarray  # (inputs,): the features, and then the marks
     factor: np.ndarray  # one over the standard deviation
+    lowest: np.ndarray  # in training, in steps. A network would extrapolate, so later inputs are held within these
+    highest: np.ndarray
 
     @classmethod
     def fit(cls, features: np.ndarray) -> "InputScaling":
@@ -40,10 +42,12 @@ class InputScaling(NamedTuple):
         sizes = (np.abs(row[np.isfinite(row) & (row != 0)]) for row in sample)
         unit = _coarse(np.array([max(1e-9, np.quantile(row, 0.25)) if len(row) else 1 for row in sizes]))
         marked = np.flatnonzero((~np.isfinite(sample)).mean(1) > 0.02)
-        inputs = cls(unit, marked, unit, unit)._compressed(list(sample))
+        inputs = cls(unit, marked, unit, unit, unit, unit)._compressed(list(sample))
         # An input that never varied must stay 0, since its weights have learned nothing.
         deviation = inputs.std(1, float)
-        return cls(unit, marked, _coarse(inputs.mean(1, float)), _coarse((deviation > 1e-6) / (deviation + 1e-2)))
+        mean, factor = _coarse(inputs.mean(1, float)), _coarse((deviation > 1e-6) / (deviation + 1e-2))
+        ends = (((end - mean) * factor).clip(-_LIMIT, _LIMIT) for end in (inputs.min(1), inputs.max(1)))
+        return cls(unit, marked, mean, factor, *(np.rint(end / _INPUT_STEP) for end in ends))
 
     def _compressed(self, columns: Sequence[np.ndarray]) -> np.ndarray:
         inputs = np.empty((len(columns) + len(self.marked), len(columns[0])), np.float32)
@@ -65,7 +69,8 @@ class InputScaling(NamedTuple):
         inputs = self._compressed(columns)
         inputs -= self.mean[:, None]
         inputs *= self.factor[:, None] / _INPUT_STEP
-        np.rint(inputs, out=inputs).clip(-_LIMIT / _INPUT_STEP, _LIMIT / _INPUT_STEP, out=inputs)
+        np.rint(inputs, out=inputs)
+        np.minimum(np.maximum(inputs, self.lowest[:, None], out=inputs), self.highest[:, None], out=inputs)
         return np.multiply(inputs, _INPUT_STEP, out=inputs)
 
 

@@ -21,7 +21,7 @@ TRENDING = Table(
         Column("active_users", "bigint", "Users who posted anything in the week"),
         Column("expected_users", "double", "active_users times the hashtag's share of them in the 8 weeks before"),
         Column("score", "double", "Surprise, in standard deviations: 3 or more is a spike. Null without history"),
-        Column("seasonal", "boolean", "It also spiked at this time of earlier years; null if the archive cannot tell"),
+        Column("seasonal", "boolean", "It also peaked on these days of earlier years; null if the archive cannot tell"),
         Column("partial", "boolean", "The archive covers only part of the week"),
         RUN_ID,
     ),

@@ -3,6 +3,29 @@
 //   x       the label on the axis, or else rows     ignore  labels that tell nothing apart here
 //   start   where the menus start; every other label that varies is a menu
 //   shared  menus that do not apply to figures without that label
+//   band    the label of a reliability chart's bands     byName  rows are not rivals, and are in order of name
+
+const RULES = /^(bll|.*-popularity|average-adoption|random|past-count|habit-rhythm|last-.*|recent-median|a-year-ago|most-active|similarity-to-adopters|always-.*|all-.*)$/;
+
+// The first that matches a metric. `better` is 1 if higher is, -1 if lower is, and 0 if neither.
+const MEASURES = [
+  { is: / (gain|minus)/, better: 1, means: "It is a difference, and one whose interval lies above 0 is a gain." },
+  { is: /^ndcg/, better: 1, means: "nDCG@10 is 1 if a user's first ten are all that they went on to post, and 0 if none is. Higher is better." },
+  { is: /^recall/, better: 1, means: "Recall@20 is the share of a user's hashtags that were among the first twenty. Higher is better." },
+  { is: /^mrr/, better: 1, means: "MRR is the mean of one over the place of the first right hashtag. Higher is better." },
+  { is: /^coverage/, better: 0, means: "Coverage is the share of all hashtags that are in anyone's first ten." },
+  { is: /^(average_precision|risers)$/, better: 1, means: "Average precision is 1 if all that happened was ranked first. Higher is better." },
+  { is: /^(precision|hit)@/, better: 1, means: "Higher is better." },
+  { is: /^log_loss/, better: -1, means: "Log loss punishes confident mistakes. Lower is better." },
+  { is: /^rmse/, better: -1, means: "RMSE is the root of the mean squared error. Lower is better." },
+  { is: /error$/, better: -1, means: "Lower is better." },
+  { is: /_holds$/, better: 1, ideal: 0.8, means: "It is how often the range held, and should be 0.8." },
+  { is: /_over_seen$/, better: 1, ideal: 1, means: "It is the forecast over what happened, and should be 1." },
+  { is: /^(t|p|difference|jaccard|users)$/, better: 0 },
+];
+
+const reliabilityView = (title, band, only, start) => ({ title, band, only: { metric: /^(predicted|observed|forecast_rate|seen_rate)$/, ...only }, lines: [band, "metric"], start });
+const listView = (title, scope) => ({ title, only: { scope, metric: /@/ }, start: { metric: "ndcg@10", cutoff: "all" } });
 
 const hitCurves = (title, model) => ({ title, x: "N", only: { metric: "hit@N", model } });
 const hiddenCells = (title, metric, note) => ({
@@ -19,36 +42,33 @@ const hiddenCells = (title, metric, note) => ({
 
 const STUDIES = {
   ranking: {
+    cases: "users",
     title: "Which hashtags will a user post?",
     about: "Lists over all hashtags, against the next four weeks. The simple rules are bll (own use, weighted by recency) and popularity.",
     views: [
-      { title: "Any hashtag", only: { scope: "any" }, start: { metric: "ndcg@10", cutoff: "all" } },
-      { title: "Hashtags new to the user", only: { scope: "new" }, start: { metric: "ndcg@10", cutoff: "all" } },
+      listView("Any hashtag", "any"),
+      listView("Hashtags new to the user", "new"),
+      reliabilityView("Can the ranker's chances be believed?", "probability", {}),
     ],
   },
   forecast: {
+    cases: "cases of posting",
     title: "Who will post a hashtag again, and when?",
-    about: "Forecasts against what followed. The simple rules are past-count, habit-rhythm and last-cycle.",
+    about: "Forecasts against what followed. The simple rules are past-count (who posted most), habit-rhythm (that, at the usual hours) and last-cycle (the day before again).",
     views: [
-      { title: "Who posts in which bin", note: "Higher precision and lower log loss are better.", only: { metric: /^(average_precision|log_loss)$/ } },
-      { title: "Error in the number of posters", note: "The mean absolute error in a bin; lower is better.", only: { metric: "posters_error" } },
-      {
-        title: "Can the probabilities be believed?",
-        note: "In each band of probability, the two rates should agree.",
-        only: { metric: /_rate$/ },
-        lines: ["band", "metric"],
-        byName: true,
-        start: { model: "hazard" },
-      },
+      { title: "Who posts when", only: { metric: /^(average_precision|log_loss)$/ }, start: { origin: "all" } },
+      { title: "Error in the number of posters", note: "It is the mean miss in one step of time.", only: { metric: "posters_error" }, start: { origin: "all" }, cases: "forecasts" },
+      reliabilityView("Can the chances be believed?", "band", {}, { model: "hazard" }),
     ],
   },
   outlook: {
+    cases: "hashtag weeks",
     title: "Which hashtags will be big next week?",
     about: "The outlook's first week against what followed. The simple rules are last-week, recent-median and a-year-ago.",
     views: [
-      { title: "Error over the users seen", note: "Lower is better; forecasting nobody gives 1.", only: { metric: "error" } },
-      { title: "Average precision in finding the risers", only: { metric: "risers" } },
-      { title: "Can it be believed?", note: "The interval should hold 0.8 of the time, and the ratio be 1.", only: { metric: /_(holds|seen)$/ }, lines: ["metric"] },
+      { title: "Error over the users seen", note: "Forecasting nobody gives 1.", only: { metric: "error" } },
+      { title: "Average precision in finding the risers", only: { metric: "risers" }, cases: "rises" },
+      { title: "Can it be believed?", note: "The interval should hold 0.8 of the time, and the ratio be 1.", only: { metric: /_(holds|seen)$/ }, lines: ["metric"], byName: true },
     ],
   },
   "outlook-ablation": {
@@ -57,11 +77,12 @@ const STUDIES = {
     views: [{ title: "Each step", lines: ["family"], start: { metric: "error" } }],
   },
   audience: {
+    cases: "hashtags",
     title: "Who will take up a hashtag?",
     about: "The first users of each audience, against those who took it up in the next four weeks.",
     views: [
       { title: "Share who took it up", only: { metric: /^precision@\d+$/ } },
-      { title: "Can the probabilities be believed?", only: { metric: /^(predicted|observed)$/ }, lines: ["probability", "metric"], byName: true },
+      reliabilityView("Can the chances be believed?", "probability", {}),
     ],
   },
   ablation: {
@@ -73,6 +94,7 @@ const STUDIES = {
     ],
   },
   hcwmf: {
+    cases: "hidden cells",
     title: "Predicting hidden cells",
     about: "The paper reports an RMSE of 0.07 to 0.13 on hidden ones. Building G from all cells is a leak: it shows where they are.",
     views: [
@@ -91,14 +113,16 @@ const STUDIES = {
     ],
   },
   consistency: {
+    cases: "users",
     title: "Are users consistent?",
     about: "Hashtags that a user repeated, against those shared with a random other user. In the shuffled archive nobody has habits.",
     views: [
       { title: "Hashtags for each user", only: { metric: /^(repeated|shared)$/ }, lines: ["model", "metric"], byName: true },
-      { title: "The one-sided t-test", only: { metric: /^(t|p|difference)$/ }, start: { metric: "t" } },
+      { title: "The one-sided t-test", note: "A large t, and so a small p, means that users repeat more than they share.", only: { metric: /^(t|p|difference)$/ }, start: { metric: "t" } },
     ],
   },
   "hit-rate": {
+    cases: "users",
     title: "hit@N",
     about: "How often a user's most used test hashtag is in the first N, among up to 1,000 random others. The paper's best at 20 is integrated, with 0.452.",
     views: [
@@ -111,6 +135,7 @@ const STUDIES = {
     ],
   },
   horizon: {
+    cases: "users",
     title: "How long does a model last?",
     about: "hit@20 in each month after training. In the paper the tail decays and the head does not.",
     views: [

@@ -1,112 +1,105 @@
-// Charts are drawn at their real width, so their text is the same size on a phone.
+// The frame of every chart: Vega-Lite draws it, and this adds saving, and values by key and by tap.
+// Users' text reaches a specification only as data, never inside an expression.
 
-function numberTicks(low, high, most, whole) {
-  const unit = 10 ** Math.floor(Math.log10((high - low) / most));
-  const step = Math.max(whole ? 1 : 0, [1, 2, 5, 10].map((k) => k * unit).find((size) => (high - low) / size <= most));
-  const first = Math.floor(low / step + 1e-9), last = Math.ceil(high / step - 1e-9);
-  return Array.from({ length: last - first + 1 }, (_, index) => Number(((first + index) * step).toPrecision(12)));
-}
-
-const compact = (value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
-const AXES = {
-  time: { ticks: (first, last, most) => timeTicks(first, last, most, false), label: moment },
-  date: { ticks: (first, last, most) => timeTicks(first, last, most, true), label: utcDate },
-  number: {
-    ticks: (first, last, most) => numberTicks(first, last, most, last - first >= 3).map((at) => [at, compact(at)]),
-    label: number,
-  },
+const COLOURS = 8;
+const THEMES = {
+  page: { ink: "var(--ink)", soft: "var(--soft)", line: "var(--line)", card: "var(--card)", colours: Array.from({ length: COLOURS }, (_, at) => `var(--c${at})`) },
+  paper: { ink: "#1b2230", soft: "#535d6d", line: "#e0e4ea", card: "#fff", colours: ["#1f66c1", "#b04a00", "#0b765c", "#9440a8", "#7d6400", "#5b6575", "#c0265c", "#07738c"] },
 };
+const SAVED_WIDTH = 720, KEY_ROW = 16, ERRORS_ONLY = 1;
 
-// A series is {name, points, colour, dashed, broad}, and a point [x, y] or [x, y, low, high]; a null y breaks the line.
-// Options: x (a key of AXES), xTitle, shade (spans of x), rule (an x), top (the least upper end), height, marks.
-function lineChart(series, options = {}) {
-  const lines = series.map((line, index) => ({ colour: index % 6, dashed: index >= 6, ...line }));
-  const plot = el("div", { class: "chart" });
-  let drawnAt = 0;
-  new ResizeObserver(() => {
-    if (plot.clientWidth && plot.clientWidth !== drawnAt) drawLines(plot, lines, (drawnAt = plot.clientWidth), options);
-  }).observe(plot);
-  plot.style.height = `${options.height ?? 210}px`;
-  const key = lines.map((line) => el("span", { class: `c${line.colour} ${line.dashed ? "dashed" : ""}` }, el("bdi", {}, line.name)));
-  return [el("div", { class: "legend" }, key), plot];
+const forSvg = (text) => String(text).replace(/[\u0000-\u001f\ufffe\uffff]/g, " "); // XML cannot hold these
+const keyColumns = (names, width) => Math.max(1, Math.floor((width - 50) / (34 + 6.2 * Math.min(36, Math.max(...names.map((name) => name.length))))));
+const keyHeight = (names, width) => 8 + KEY_ROW * Math.ceil(names.length / keyColumns(names, width));
+
+// The colour channel for rows whose field `series` is a position in `names`.
+function seriesColour(names, colours, theme, width) {
+  const legend = { title: null, orient: "top", columns: keyColumns(names, width), labelLimit: 230, rowPadding: 3, offset: 6, labelExpr: "names[datum.value]" };
+  return { field: "series", type: "nominal", scale: { domain: names.map((_, at) => at), range: colours.map((at) => theme.colours[at % COLOURS]) }, legend };
 }
 
-function drawLines(plot, lines, width, { x: kind = "time", xTitle, shade = [], rule, top = 0, height = 210, marks }) {
-  const points = lines.flatMap((line) => line.points), axis = AXES[kind];
-  const xs = distinct(points.map(([at]) => at)).sort((a, b) => a - b);
-  const values = points.flatMap((point) => point.slice(1)).filter((value) => value != null);
-  const pad = xs.length > 1 ? 0 : kind === "number" ? 1 : DAY;
-  const first = xs[0] - pad, last = xs.at(-1) + pad;
-  const least = Math.min(0, ...values), most = Math.max(top, ...values);
-  const yTicks = numberTicks(least, most > least ? most : least + 1, 5, !top && values.every(Number.isInteger));
-  const box = { left: 40, right: width - 16, top: 8, bottom: height - (xTitle ? 36 : 20) };
-  const x = (at) => box.left + ((at - first) / (last - first)) * (box.right - box.left);
-  const y = (value) => box.bottom - ((value - yTicks[0]) / (yTicks.at(-1) - yTicks[0])) * (box.bottom - box.top);
-  const upright = (at) => svg("line", { class: "rule", x1: x(at), x2: x(at), y1: box.top, y2: box.bottom });
-  const label = (left, base, anchor, text) => svg("text", { x: left, y: base, "text-anchor": anchor }, text);
+function embed(node, spec, theme, width, height, more = {}) {
+  const text = { labelColor: theme.soft, titleColor: theme.soft, labelFontSize: 11, titleFontSize: 11, titleFontWeight: "normal" };
+  const config = {
+    aria: false,
+    font: "system-ui, sans-serif",
+    view: { stroke: null },
+    axis: { ...text, gridColor: theme.line, domainColor: theme.line, tickColor: theme.line },
+    legend: { ...text, symbolOpacity: 1, symbolStrokeWidth: 3 },
+    title: { anchor: "start", color: theme.ink, subtitleColor: theme.soft, limit: width - 20 },
+  };
+  const whole = { ...spec, width, height, background: theme === THEMES.page ? null : theme.card, autosize: { type: "fit", contains: "padding" }, config, ...more };
+  // `ast` has Vega interpret its expressions, since the page may not compile code.
+  return vegaEmbed(node, whole, { renderer: "svg", ast: true, actions: false, defaultStyle: false, tooltip: false, logLevel: ERRORS_ONLY });
+}
 
-  const picture = svg(
-    "svg",
-    { width, height, role: "img", "aria-label": `Chart of ${lines.map((line) => line.name).join(", ")}` },
-    shade.filter(([from, to]) => to > first && from < last).map(([from, to]) => {
-      const left = x(Math.max(from, first)), span = x(Math.min(to, last)) - left;
-      return svg("rect", { class: "shade", x: left, width: Math.max(1, span), y: box.top, height: box.bottom - box.top });
-    }),
-    yTicks.map((value) => [
-      svg("line", { class: "grid", x1: box.left, x2: box.right, y1: y(value), y2: y(value) }),
-      label(box.left - 6, y(value) + 4, "end", compact(value)),
-    ]),
-    axis.ticks(first, last, Math.max(3, (box.right - box.left) / 70)).filter(([at]) => at >= first && at <= last).map(([at, text]) => [
-      svg("line", { class: "grid", x1: x(at), x2: x(at), y1: box.bottom, y2: box.bottom + 4 }),
-      label(x(at), box.bottom + 16, "middle", text),
-    ]),
-    xTitle && label((box.left + box.right) / 2, height - 3, "middle", xTitle),
-    rule != null && upright(rule),
-    lines.map((line) => drawLine(line, x, y, marks)),
-  );
+// A chart is an object with:
+//   label, height(width), spec(theme, width)   the specification has a parameter `marked`, to mark the chosen value
+//   rows()                                     for the CSV file, with a header
+//   stops()                                    the values that can be chosen, as {marked, text, x, y}; x or y may be absent
+//   tools(refresh), drag(from, to, refresh)    for those that zoom
+function chart(figure) {
+  const canvas = el("div"), hint = `Point, tap, or use the arrow keys to read values.${figure.drag ? " Drag to zoom." : ""}`;
+  const readout = el("p", { class: "readout", "aria-live": "polite" }, hint);
+  let drawn, width = 0, chosen = -1, pressed, turn = Promise.resolve();
 
-  const readout = el("div", { class: "readout", hidden: true });
-  let cursor;
-  const clear = () => { readout.hidden = true; cursor?.remove(); };
-  function follow(event) {
-    const left = event.clientX - plot.getBoundingClientRect().left;
-    const at = xs.reduce((best, other) => (Math.abs(x(other) - left) < Math.abs(x(best) - left) ? other : best));
-    const here = lines.map((line) => [line.name, line.points.find((point) => point[0] === at)?.[1]]);
-    clear();
-    picture.append((cursor = upright(at)));
-    readout.replaceChildren(
-      el("b", {}, axis.label(at)),
-      ...here.filter(([, value]) => value != null).map(([name, value]) => el("div", {}, el("bdi", {}, name), `: ${number(value)}`)),
-    );
-    Object.assign(readout.style, left > width / 2 ? { left: `${box.left}px`, right: "" } : { left: "", right: "0" });
-    readout.hidden = false;
+  function refresh() {
+    turn = turn.then(async () => {
+      drawn?.finalize();
+      plot.style.height = `${figure.height(width)}px`;
+      drawn = await embed(canvas, figure.spec(THEMES.page, width), THEMES.page, width, figure.height(width));
+      chosen = -1;
+    });
   }
-  plot.replaceChildren(fill(picture, { pointermove: follow, pointerdown: follow, pointerleave: clear }, []), readout);
-}
-
-function drawLine({ points, colour, dashed, broad }, x, y, marks) {
-  const place = (at, value) => `${x(at).toFixed(1)},${y(value).toFixed(1)}`;
-  const known = (index) => points[index]?.[1] != null;
-  const path = points.map(([at, value], index) => (value == null ? "" : (known(index - 1) ? "L" : "M") + place(at, value)));
-  const ranged = points.filter((point) => point[2] != null && point[3] != null);
-  const outline = [...ranged.map((p) => place(p[0], p[3])), ...ranged.map((p) => place(p[0], p[2])).reverse()];
-  const dots = points.filter((_, index) => known(index) && (marks || !(known(index - 1) || known(index + 1))));
-  return svg(
-    "g",
-    { class: `c${colour}` },
-    ranged.length > 1 && svg("polygon", { class: "band", points: outline.join(" ") }),
-    svg("path", { class: `line ${dashed ? "dashed" : broad ? "broad" : ""}`, d: path.join("") }),
-    dots.map(([at, value]) => svg("circle", { class: "point", cx: x(at), cy: y(value), r: 2.3 })),
-  );
-}
-
-// A chart in a table's cell. Each mark is [class, from, to], in shares of the width.
-function track(colour, ...marks) {
-  const drawn = marks.filter((mark) => mark && mark[1] != null).map(([kind, from, to]) => {
-    const mark = el("i", { class: kind });
-    mark.style.left = `${100 * from}%`;
-    if (to != null) mark.style.width = `${100 * (to - from)}%`;
-    return mark;
+  function choose(at) {
+    const stops = figure.stops();
+    if (!stops.length || !drawn) return;
+    chosen = Math.max(0, Math.min(stops.length - 1, at));
+    redraw(readout, stops[chosen].text());
+    drawn.view.signal("marked", stops[chosen].marked).runAsync();
+  }
+  function position(event) {
+    const box = canvas.getBoundingClientRect(), [left, top] = drawn.view.origin(), padding = drawn.view.padding();
+    return { x: event.clientX - box.left - left - padding.left, y: event.clientY - box.top - top - padding.top };
+  }
+  function point(event) {
+    if (!drawn) return;
+    const at = position(event), gap = (stop, axis) => (stop[axis] == null ? 0 : drawn.view.scale(axis)(stop[axis]) - at[axis]);
+    const distances = figure.stops().map((stop) => Math.hypot(gap(stop, "x"), gap(stop, "y")));
+    choose(distances.indexOf(Math.min(...distances)));
+  }
+  function keydown(event) {
+    const to = { ArrowRight: chosen + 1, ArrowDown: chosen + 1, ArrowLeft: chosen - 1, ArrowUp: chosen - 1, PageDown: chosen + 10, PageUp: chosen - 10, Home: 0, End: Infinity }[event.key];
+    if (to == null || event.altKey) return;
+    event.preventDefault();
+    choose(to);
+  }
+  function pointerup(event) {
+    const ends = pressed && [pressed.x, position(event).x].sort((a, b) => a - b);
+    if (figure.drag && ends && ends[1] - ends[0] > 20) figure.drag(...ends.map((x) => +drawn.view.scale("x").invert(x)), refresh);
+    pressed = null;
+  }
+  const pointerdown = (event) => { pressed = drawn && position(event); point(event); };
+  const plot = el("div", { class: "plot", tabindex: 0, role: "group", "aria-label": `Chart of ${figure.label}`, keydown, pointermove: point, pointerdown, pointerup }, canvas);
+  // It has its height before it is drawn, so that the page does not move.
+  plot.style.height = `${figure.height(Math.min(innerWidth - 54, 540))}px`;
+  const watcher = new ResizeObserver(() => {
+    if (!plot.isConnected) { watcher.disconnect(); turn.then(() => drawn?.finalize()); }
+    else if (plot.clientWidth && plot.clientWidth !== width && !matchMedia("print").matches) { width = plot.clientWidth; refresh(); }
   });
-  return el("div", { class: `track c${colour}`, "aria-hidden": "true" }, drawn);
+  watcher.observe(plot);
+
+  async function picture(button, take) {
+    const subtitle = [document.querySelector("h1").textContent, DATA.load.synthetic && "synthetic data"].filter(Boolean).join(" · ");
+    const title = { text: forSvg(titleOf(button)), subtitle: forSvg(subtitle) };
+    const copy = await embed(el("div"), figure.spec(THEMES.paper, SAVED_WIDTH), THEMES.paper, SAVED_WIDTH, figure.height(SAVED_WIDTH) + 100, { title, padding: 12 });
+    return take(copy.view).finally(() => copy.finalize());
+  }
+  const png = async (view) => { const image = await view.toCanvas(3); return new Promise((done) => image.toBlob(done)); };
+  const saving = [
+    saveButton("svg", "chart", (button) => picture(button, (view) => view.toSVG())),
+    saveButton("png", "chart", (button) => picture(button, png)),
+    saveButton("csv", "chart", () => csv(figure.rows())),
+  ];
+  return el("div", { class: "chart" }, plot, readout, el("div", { class: "tools" }, el("span", {}, figure.tools?.(refresh)), saving));
 }

@@ -1,4 +1,3 @@
-"use strict";
 // Strings become text nodes and nothing else, so no post, name or hashtag can turn into markup.
 
 const DATA = JSON.parse(document.getElementById("data").textContent);
@@ -8,13 +7,11 @@ function fill(node, attributes, children) {
     if (typeof value === "function") node.addEventListener(name, value);
     else if (value != null && value !== false) node.setAttribute(name, value);
   }
-  node.append(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  node.append(...children.flat(Infinity).filter((child) => child != null && child !== false && child !== ""));
   return node;
 }
 
 const el = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
-const svg = (tag, attributes = {}, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const note = (...text) => el("p", { class: "note" }, text);
 const aside = (...text) => el("span", { class: "note" }, text);
@@ -39,39 +36,12 @@ const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "
 const words = (name) => name.replaceAll("_", " ");
 const distinct = (values) => [...new Set(values)];
 
-// Each column is [heading, cell of a row, class].
-function table(rows, ...columns) {
-  const shown = columns.filter(Boolean);
-  const head = el("tr", {}, shown.map(([heading, , kind]) => el("th", { class: kind }, heading)));
-  const body = rows.map((row) => el("tr", {}, shown.map(([, cell, kind]) => el("td", { class: kind }, cell(row)))));
-  return el("div", { class: "scroll" }, el("table", {}, el("thead", {}, head), el("tbody", {}, body)));
-}
-
-// Each option is [value, text].
-function choice(label, options, chosen, change) {
-  const items = options.map(([value, text]) => el("option", { selected: value === chosen }, text));
-  const select = el("select", { change: () => change(options[select.selectedIndex][0]) }, items);
-  return el("label", {}, `${label} `, select);
-}
-
-const address = (page, key) => `#${page}/${encodeURIComponent(key)}`;
-const PAGE_OF = new Map(DATA.hashtags.map((page) => [page.hashtag, page]));
-const PERSON = new Map(DATA.users.people.map((person) => [person.user_id, person]));
-
+const bold = (...text) => el("b", {}, text);
 // <bdi> keeps a right-to-left name from reordering the text around it.
-function hashtagLink(hashtag) {
-  const name = el("bdi", {}, `#${hashtag}`);
-  return PAGE_OF.has(hashtag) ? el("a", { href: address("hashtags", hashtag) }, name) : name;
-}
+const theirs = (text) => el("bdi", {}, text);
+const lead = (...text) => el("p", { class: "lead" }, text); // the answer, with which every card begins
+const heading = (...text) => el("h1", {}, text);
+const controls = (...menus) => el("div", { class: "controls" }, menus);
 
-function userLink(id) {
-  const name = el("bdi", {}, PERSON.get(id)?.name ?? id);
-  return PERSON.has(id) ? el("a", { href: address("users", id) }, name) : name;
-}
-
-// Why a job's results are missing, and how to get them.
-function notRun(job, flags = "") {
-  const command = `${job} ${flags}`.trim();
-  const reason = DATA.skipped[command];
-  return absent("Not run: ", code(`spark-hashtags ${command}`), reason && `. The pipeline left it out. ${reason}`);
-}
+// "a, b and c", of texts or elements.
+const listed = (items, last = " and ") => items.map((item, at) => [at === 0 ? "" : at < items.length - 1 ? ", " : last, item]);

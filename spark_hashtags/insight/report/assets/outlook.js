@@ -1,21 +1,27 @@
+const outlookWords = (row) => `about ${counted(Math.round(row.median_users), "user")} (${number(row.low)} to ${number(row.high)})`;
+
 function outlookPage() {
-  const title = el("h1", {}, "What will be big next week?");
+  const title = heading("What will be big next week?"), { largest, risers } = DATA.outlook;
   if (DATA.cutoffs.outlook == null) return [title, notRun("outlook")];
-  const { largest, risers } = DATA.outlook;
-  const most = Math.max(1, ...largest.map((row) => row.high));
-  const hashtag = ["Hashtag", (row) => [hashtagLink(row.hashtag), aside(row.reason)], "text"];
+  if (!largest.length) return [title, absent("No known hashtag is expected next week.")];
+  const hashtag = ["Hashtag, and why", (row) => [hashtagLink(row.hashtag), aside(row.reason)], "text"];
   const users = ["Users", (row) => [number(row.median_users), aside(`${number(row.low)} to ${number(row.high)}`)], "number"];
-  const range = (row) => track(0, ["whisker", row.low / most, row.high / most], ["dot", row.median_users / most]);
   return [
     title,
     note(
-      `Distinct users in the seven days from ${moment(DATA.cutoffs.outlook)}, with 80% intervals. `,
+      `These are the distinct users in the seven days from ${moment(DATA.cutoffs.outlook)}. Each range should hold four times in five. `,
       "News cannot be foreseen: the largest hashtag of a week is often one that nobody has used yet.",
     ),
     cards(
-      card("The largest", table(largest, hashtag, ["", range, "wide optional"], users)),
+      card(
+        "The largest",
+        lead(hashtagLink(largest[0].hashtag), ` should lead, with ${outlookWords(largest[0])}.`),
+        intervalChart(largest.map((row) => ({ name: `#${row.hashtag}`, value: row.median_users, low: row.low, high: row.high })), "users next week"),
+        table(largest, hashtag, users),
+      ),
       card(
         "The likeliest to rise",
+        lead(risers[0].rise_probability < 0.2 && "No rise is likely. ", hashtagLink(risers[0].hashtag), ` has the best chance of one, ${percent(risers[0].rise_probability)}.`),
         table(risers, hashtag, ["Chance", (row) => percent(row.rise_probability), "number"], users),
         note("A rise is 5 users or more, and at least 3 times the mean of the last four weeks."),
       ),

@@ -3,24 +3,24 @@
 function modelsPage() {
   const ofPapers = PAPERS.flatMap((paper) => paper.studies);
   const names = distinct([...Object.keys(STUDIES), ...Object.keys(DATA.studies)]).filter((name) => !ofPapers.includes(name));
-  return [el("h1", {}, "Do the models beat simple rules?"), names.map(studySection)];
+  names.sort((a, b) => !DATA.studies[a] - !DATA.studies[b]);
+  return [heading("Do the models beat simple rules?"), names.map(studySection)];
 }
 
 function papersPage() {
-  return PAPERS.map(({ title, source, studies }) => [el("h1", {}, title), note(source), studies.map(studySection)]);
+  return [heading("Do the papers' claims hold here?"), PAPERS.map(({ title, source, studies }) => [el("p", { class: "lead paper" }, bold(title, ". "), source), studies.map(studySection)])];
 }
 
 function studySection(name) {
   const { title = name, about, views = [{ title: "Figures" }] } = STUDIES[name] ?? {};
-  const figures = DATA.studies[name];
-  const heading = el("h2", { class: "study" }, title);
-  if (!figures) return [heading, notRun("evaluate", `--study ${name}`)];
+  const figures = DATA.studies[name], top = el("h2", { class: "study" }, title);
+  if (!figures) return [top, notRun("evaluate", `--study ${name}`)];
   return [
-    heading,
-    note(about, ` Study ${name}, with its cutoff at ${moment(figures[0].as_of)}. Ranges are 95% intervals.`),
+    top,
+    note(about, ` This is the study ${name}, with its cutoff at ${moment(figures[0].as_of)}. Ranges are 95% intervals.`),
     figures.some(({ metric, value }) => metric === "control_fails" && value) &&
       absent("Its control fails: shuffled data passes the same test, so on this archive the test shows nothing."),
-    cards(views.map((view) => viewCard(view, figures))),
+    cards(views.map((view) => viewCard(name, view, figures))),
   ];
 }
 
@@ -30,60 +30,106 @@ function labelsOf({ model, scope, hashtag, metric, setting }, view) {
   return { model, metric: depth ? `${depth[1]}N` : metric, scope, hashtag, ...setting, ...(depth && { N: depth[2] }) };
 }
 
-const nameOf = (labels, keys) =>
-  keys.filter((key) => labels[key] != null).map((key) => (key === "g_from" ? `G from ${labels[key]}` : words(labels[key]))).join(", ");
+const measureOf = (metric) => MEASURES.find(({ is }) => is.test(metric)) ?? { better: 1 };
 
-function viewCard(view, figures) {
-  const { lines = ["model"], ignore = [], shared = [] } = view;
+function nameOf(labels, keys) {
+  const name = keys.filter((key) => labels[key] != null).map((key) => (key === "g_from" ? `G from ${labels[key]}` : words(labels[key]))).join(", ");
+  return keys.includes("model") && RULES.test(labels.model) ? `${name} (rule)` : name;
+}
+
+// The figures of a view that its menus select, and those menus. `menu` is as in withMenus.
+function selected(view, figures, menu) {
+  const { lines = ["model"], ignore = [], shared = [], start = {} } = view;
   const passes = (labels) => Object.entries(view.only ?? {}).every(([key, test]) => (test instanceof RegExp ? test.test(labels[key]) : labels[key] === test));
-  const rows = figures
+  let rows = figures
     .map((figure) => ({ ...figure, labels: labelsOf(figure, view) }))
     .filter(({ labels }) => passes(labels) && (!view.x || labels[view.x] != null))
-    .map((row) => ({ ...row, name: nameOf(row.labels, lines) }));
-  if (!rows.length) return null;
+    .map((row) => ({ ...row, name: nameOf(row.labels, lines), plain: lines.includes("model") && RULES.test(row.labels.model) }));
   const keys = distinct(rows.flatMap(({ labels }) => Object.keys(labels))).filter((key) => ![...lines, ...ignore, view.x].includes(key));
-  const chosen = { ...view.start }, body = el("div");
-
-  function draw() {
-    let left = rows;
-    const menus = keys.map((key) => {
-      const forAll = ({ labels }) => shared.includes(key) && labels[key] == null;
-      const values = distinct(left.filter((row) => !forAll(row)).map(({ labels }) => labels[key] ?? null));
-      values.sort((a, b) => String(a ?? "").localeCompare(b ?? "", "en", { numeric: true }));
-      const value = values.includes(chosen[key]) ? chosen[key] : values[0];
-      left = left.filter((row) => forAll(row) || (row.labels[key] ?? null) === value);
-      const change = (picked) => { chosen[key] = picked; draw(); };
-      return values.length > 1 && choice(words(key), values.map((one) => [one, one ?? "all"]), value, change);
-    });
-    const picture = view.x ? curves(left, view) : intervals(left, view);
-    body.replaceChildren(el("div", { class: "controls" }, menus), el("div", {}, picture));
-  }
-  draw();
-  return card(view.title, view.note && note(view.note), body);
+  const menus = keys.map((key) => {
+    const forAll = ({ labels }) => shared.includes(key) && labels[key] == null;
+    const values = distinct(rows.filter((row) => !forAll(row)).map(({ labels }) => labels[key] ?? null));
+    if (!values.length) return null;
+    values.sort((a, b) => String(a ?? "").localeCompare(b ?? "", "en", { numeric: true }));
+    const [value, element] = menu(words(key), values.map((one) => [one, words(one ?? "all")]), start[key]);
+    rows = rows.filter((row) => forAll(row) || (row.labels[key] ?? null) === value);
+    return element;
+  });
+  return [rows, menus];
 }
 
-function curves(rows, view) {
-  const names = distinct(rows.map((row) => row.name));
-  const series = names.map((name) => ({
-    name,
-    points: rows
-      .filter((row) => row.name === name)
-      .map(({ labels, value, low, high }) => [Number(labels[view.x]), value, low, high])
-      .sort((a, b) => a[0] - b[0]),
-  }));
-  return lineChart(series, { x: "number", xTitle: view.xTitle ?? words(view.x), marks: true, height: 260 });
+const atStart = (view, figures) => selected(view, figures, (_, options, start) => [options.some(([one]) => one === start) ? start : options[0][0]])[0];
+
+function firstVerdict(study) {
+  const [view] = STUDIES[study].views, rows = atStart(view, DATA.studies[study]);
+  return rows.length > 0 && verdict(bestFirst(rows), STUDIES[study].cases);
 }
 
-function intervals(rows, view) {
-  const ends = rows.flatMap(({ value, low, high }) => [value, low ?? value, high ?? value]);
-  const least = Math.min(0, ...ends), span = Math.max(0, ...ends) - least || 1;
-  const at = (value) => (value - least) / span;
-  const marks = ({ value, low, high }) => track(0, least < 0 && ["tick", at(0)], low != null && ["whisker", at(low), at(high)], ["dot", at(value)]);
-  return table(
-    [...rows].sort(view.byName ? (a, b) => a.name.localeCompare(b.name) : (a, b) => b.value - a.value),
-    ["", (row) => row.name],
-    ["", marks, "wide"],
-    [view.lines?.includes("metric") ? "" : words(rows[0].labels.metric), (row) => [number(row.value), row.low != null && aside(`${number(row.low)} to ${number(row.high)}`)], "number"],
-    ["Cases", (row) => (row.cases == null ? "" : number(row.cases)), "number optional"],
+function viewCard(study, view, figures) {
+  if (!atStart(view, figures).length) return null;
+  const cases = view.cases ?? STUDIES[study]?.cases ?? "cases";
+  return card(
+    view.title,
+    withMenus(`${study} ${view.title}`, (menu) => {
+      const [rows, menus] = selected(view, figures, menu), draw = view.band ? reliability : view.x ? curves : intervals;
+      const [answer, picture] = draw(rows, view, cases), meaning = view.band || view.byName ? null : measureOf(rows[0].labels.metric).means;
+      return [lead(answer), controls(menus), picture, note(meaning, " ", view.note)];
+    }),
   );
+}
+
+function bestFirst(rows) {
+  const { better, ideal } = measureOf(rows[0].labels.metric), worth = ({ value }) => (ideal == null ? better * value : -Math.abs(value - ideal));
+  return [...rows].sort((a, b) => worth(b) - worth(a));
+}
+
+const sampleOf = (row, cases) => (row.cases == null ? "" : ` This rests on ${number(row.cases)} ${cases}${row.cases < 30 ? ", which is too few to be sure" : ""}.`);
+
+// `rows` are best first.
+function verdict(rows, cases) {
+  const [best] = rows, rival = rows.find((row) => row.plain !== best.plain) ?? rows[1], metric = words(best.labels.metric);
+  if (!rival) return `${best.name} has ${metric} ${ranged(best)}.${sampleOf(best, cases)}`;
+  if (!measureOf(best.labels.metric).better) return `${best.name} has ${metric} ${number(best.value)}, and ${rival.name} ${number(rival.value)}.${sampleOf(best, cases)}`;
+  const known = best.low != null && rival.low != null, apart = best.low > rival.high || best.high < rival.low;
+  const against = best.plain === rival.plain ? "the next" : best.plain ? "the best model" : "the best simple rule";
+  return [
+    best.plain && !rival.plain && "No model beats the simple rules. ",
+    `${best.name} does best, with ${metric} ${number(best.value)} against ${number(rival.value)} for ${against}, ${rival.name.replace(" (rule)", "")}. `,
+    known && (apart ? "Their intervals lie apart." : "Their intervals overlap, so the gap may be chance."),
+    sampleOf(best, cases),
+  ];
+}
+
+// Each of these returns [the answer, the picture].
+
+function intervals(rows, view, cases) {
+  const ordered = view.byName ? [...rows].sort((a, b) => a.name.localeCompare(b.name)) : bestFirst(rows);
+  const metric = view.lines?.includes("metric") ? "value" : words(rows[0].labels.metric);
+  const answer = view.byName ? [listed(ordered.slice(0, 4).map((row) => `${row.name} is ${number(row.value)}`), "; and "), ".", sampleOf(ordered[0], cases)] : verdict(ordered, cases);
+  const range = (row) => row.low != null && aside(`${number(row.low)} to ${number(row.high)}`);
+  return [answer, [intervalChart(ordered, metric), table(ordered, ["Name", (row) => row.name], [metric, (row) => [number(row.value), range(row)], "number"], [`Sample (${cases})`, (row) => number(row.cases), "number"])]];
+}
+
+function curves(rows, view, cases) {
+  const along = (row) => Number(row.labels[view.x]), last = Math.max(...rows.map(along)), xTitle = view.xTitle ?? words(view.x);
+  const atEnd = bestFirst(rows.filter((row) => along(row) === last));
+  const series = distinct([...atEnd, ...rows].map((row) => row.name)).map((name) => ({
+    name,
+    points: rows.filter((row) => row.name === name).map((row) => [along(row), row.value, row.low, row.high]).sort((a, b) => a[0] - b[0]),
+  }));
+  return [[`Where ${xTitle} is ${last}: `, verdict(atEnd, cases)], lineChart(series, { x: "number", xTitle, yTitle: words(rows[0].labels.metric), marks: true, height: 240 })];
+}
+
+function reliability(rows, { band }) {
+  const isGiven = (row) => /^(predicted|forecast_rate)$/.test(row.labels.metric);
+  const bands = rows
+    .filter((row) => !isGiven(row) && row.labels[band] !== "all")
+    .map((row) => ({ ...row, predicted: rows.find((other) => isGiven(other) && other.labels[band] === row.labels[band]).value }))
+    .sort((a, b) => a.predicted - b.predicted);
+  const tested = bands.filter((row) => row.low != null), count = (test) => tested.filter(test).length;
+  const [high, low] = [count((row) => row.predicted > row.high), count((row) => row.predicted < row.low)];
+  const answer = tested.length
+    ? `In ${tested.length - high - low} of ${counted(tested.length, "band")} of chance, what happened agrees with the model.${high ? ` In ${high} the chances were too high.` : ""}${low ? ` In ${low} they were too low.` : ""}`
+    : `At its highest, the model gave ${percent(bands.at(-1).predicted)}, and ${percent(bands.at(-1).value)} happened.`;
+  return [answer, [reliabilityChart(bands), note("Each dot is a band of like chances. On the dashed line, things happen as often as the model says.")]];
 }

@@ -30,24 +30,4 @@ function duration(seconds) {
   return counted(Math.round(seconds / size), unit);
 }
 
-// [time, label] at round hours, days, months or years of the reader's zone, or of UTC.
-function timeTicks(first, last, most, inUtc) {
-  const [from, to] = inUtc ? [first, last] : [wall(first), wall(last)];
-  const name = (time, fields) => new Date(time * 1000).toLocaleDateString("en", { timeZone: "UTC", ...fields });
-  const steps = [...(inUtc ? [] : [HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR]), DAY, 2 * DAY, 4 * DAY, WEEK, 2 * WEEK];
-  const step = steps.find((size) => (to - from) / size <= most);
-  const ticks = [];
-  if (step) {
-    const monday = 4 * DAY;
-    for (let at = Math.ceil((from - monday) / step) * step + monday; at <= to; at += step) {
-      ticks.push([at, at % DAY ? iso(at).slice(11, 16) : name(at, { month: "short", day: "numeric" })]);
-    }
-  } else {
-    const months = [1, 2, 3, 6, 12, 24, 60, 120].find((size) => (to - from) / (size * 30.4 * DAY) <= most) ?? 1200;
-    for (let month = 0, at = 0; at <= to; month += months) {
-      at = Date.UTC(new Date(from * 1000).getUTCFullYear(), month) / 1000;
-      if (at >= from && at <= to) ticks.push([at, name(at, month % 12 ? { month: "short" } : { year: "numeric" })]);
-    }
-  }
-  return ticks.map(([at, label]) => [inUtc ? at : fromWall(at), label]);
-}
+const mondayOf = (week) => (7 * week - 3) * DAY; // weeks are numbered from 1970

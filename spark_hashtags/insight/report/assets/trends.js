@@ -1,82 +1,106 @@
+const usualWeek = () => DATA.trends.weeks.find(({ rows }) => !rows[0].partial) ?? DATA.trends.weeks[0];
+const isSpike = (row) => row.score >= DATA.trends.spike;
+
 function trendsPage(key) {
-  const { weeks } = DATA.trends;
-  const title = el("h1", {}, "What is trending?");
+  const { weeks } = DATA.trends, title = heading("What is trending?");
   if (!weeks.length) return [title, absent("Nothing: no hashtag has two users in one week.")];
-  const shown = weeks.find(({ week }) => utcDate(week) === key) ?? weeks.find(({ rows }) => !rows[0].partial) ?? weeks[0];
+  const day = Date.parse(key) / 1000, shown = key ? weeks.find(({ week }) => week <= day && day < week + WEEK) : usualWeek();
   const options = weeks.map(({ week, rows }) => [week, utcDate(week) + (rows[0].partial ? " (partial)" : "")]);
   const go = (week) => { location.hash = address("trends", utcDate(week)); };
   return [
     title,
-    el("div", { class: "controls" }, choice("Week of", options, shown.week, go)),
-    cards(weekCard(shown)),
+    controls(choice("Week of", shown ? options : [[weeks[0].week, "choose one"], ...options], shown?.week, go)),
+    shown ? cards(weekCard(shown)) : absent("This report has no trends for ", theirs(key), ". The table ", code("trending"), " has every week."),
     cards(spikesCard(weeks), influenceSummary(DATA.trends.influence)),
   ];
 }
 
-const isSpike = (row) => row.score >= DATA.trends.spike;
-
 function kindOf(row) {
   if (row.score == null) return ["no history", 5];
-  if (row.seasonal && isSpike(row)) return ["seasonal", 2];
   if (!isSpike(row)) return ["usual", 5];
-  return row.seasonal === false ? ["news", 1] : ["spike", 0];
+  return row.seasonal ? ["yearly spike", 2] : row.seasonal === false ? ["other spike", 1] : ["spike", 0];
 }
 
-function weekCard({ week, rows }) {
+function weekSentence(rows) {
+  const [top] = rows, other = rows.find((row) => isSpike(row) && !row.seasonal);
+  const users = (row) => `${counted(row.users, "user")} where ${row.expected_users < 0.5 ? "none" : `about ${number(Math.round(row.expected_users))}`} would be usual`;
+  if (top.score == null) return [hashtagLink(top.hashtag), ` had the most users, ${number(top.users)}. No earlier week says what is usual.`];
+  if (!isSpike(top)) return ["no hashtag spiked. ", hashtagLink(top.hashtag), ` came closest, with ${users(top)}.`];
+  return [
+    hashtagLink(top.hashtag), ` spiked most, with ${users(top)}. `,
+    top.seasonal && "It comes round every year. ",
+    top.seasonal && other && ["The largest spike that no earlier year explains was ", hashtagLink(other.hashtag), `, with ${counted(other.users, "user")}.`],
+  ];
+}
+
+function trendTable(rows) {
   const most = Math.max(...rows.flatMap((row) => [row.users, row.expected_users ?? 0]));
-  const bar = (row) => track(kindOf(row)[1], ["bar", 0, row.users / most], row.score != null && ["tick", row.expected_users / most]);
+  return table(
+    rows,
+    ["Hashtag", (row) => hashtagLink(row.hashtag), "text"],
+    ["Kind", (row) => badge(...kindOf(row))],
+    ["Against usual", (row) => bar(row.users / most, kindOf(row)[1], row.score == null ? null : row.expected_users / most), "wide"],
+    ["Users", (row) => number(row.users), "number"],
+    ["Usual", (row) => fixed(row.expected_users, 1), "number"],
+    ["Score", (row) => fixed(row.score, 1), "number"],
+  );
+}
+
+const scoreNote = () =>
+  note(
+    "“Usual” is the users that the hashtag would have had at its share of the eight weeks before. ",
+    `The score is how far it is above that, in standard deviations, and ${DATA.trends.spike} or more is a spike. `,
+    "A spike is yearly if the hashtag also peaked on these days of earlier years, by date, weekday or movable feast. ",
+    "Another spike may be news, a campaign, or a holiday that this archive has not seen before. With under a year of history, it is only a spike.",
+  );
+
+function weekCard({ week, rows }) {
   return card(
-    `The week of ${utcDate(week)}, among ${counted(rows[0].active_users, "active user")}`,
+    `The week of ${utcDate(week)}`,
+    lead(`Among ${counted(rows[0].active_users, "user")} who posted, `, weekSentence(rows)),
     rows[0].partial && absent("The archive covers only part of this week."),
-    table(
-      rows,
-      ["Hashtag", (row) => hashtagLink(row.hashtag)],
-      ["", (row) => badge(...kindOf(row))],
-      ["Users, with a tick at the expected", bar, "wide optional"],
-      ["Users", (row) => number(row.users), "number"],
-      ["Expected", (row) => fixed(row.expected_users, 1), "number optional"],
-      ["Score", (row) => fixed(row.score, 1), "number"],
-    ),
-    note(
-      `The score compares a hashtag's share of the active users with its share in the eight weeks before; ${DATA.trends.spike} or more is a spike. `,
-      "A spike is seasonal if the hashtag also spiked at this time of earlier years, and news if it did not. Without a year of history, it is only a spike.",
-    ),
+    trendTable(rows),
+    scoreNote(),
   );
 }
 
 function spikesCard(weeks) {
   const rows = weeks.slice(0, 52).flatMap(({ week, rows }) => rows.map((row) => ({ week, ...row })));
   const top = rows.filter((row) => isSpike(row) && !row.seasonal).sort((a, b) => b.score - a.score).slice(0, 15);
+  const title = "The last year's largest spikes, other than yearly ones";
+  if (!top.length) return card(title, lead("There is none."));
   return card(
-    "The largest spikes of the last year",
-    note(top.length ? "Seasonal ones are left out." : "There is none that is not seasonal."),
-    top.length > 0 &&
-      table(
-        top,
-        ["Hashtag", (row) => hashtagLink(row.hashtag)],
-        ["Week of", (row) => el("a", { href: address("trends", utcDate(row.week)) }, utcDate(row.week)), "number"],
-        ["Users", (row) => number(row.users), "number optional"],
-        ["Score", (row) => fixed(row.score, 1), "number"],
-      ),
+    title,
+    lead("The largest was ", hashtagLink(top[0].hashtag), `, with ${counted(top[0].users, "user")} in the week of ${utcDate(top[0].week)}.`),
+    table(
+      top,
+      ["Hashtag", (row) => hashtagLink(row.hashtag), "text"],
+      ["Week of", (row) => link("trends", utcDate(row.week), utcDate(row.week)), "number"],
+      ["Users", (row) => number(row.users), "number"],
+      ["Score", (row) => fixed(row.score, 1), "number"],
+    ),
   );
 }
 
+const EXPOSURE = "Exposure grows with how many of those whom a new user follows had just taken up the hashtag. “Shuffled” is its value when similar users swap their times. ";
+
 function influenceSummary({ tested, found, strongest }) {
   const title = "Influence, or only similar people?";
-  if (!tested) return card(title, absent("No hashtag could be tested: that takes ten adopters in four weeks, with earlier ties among them."));
+  if (!tested) return card(title, absent("No hashtag could be tested: that takes ten new users in four weeks, with earlier ties among them."));
   return card(
     title,
-    note(
-      `${number(found)} of ${counted(tested, "tested hashtag")} spread along earlier ties more than chance explains, `,
-      `at a false discovery rate of ${100 * DATA.trends.level}%. A shared cause, such as a common time zone, can look the same. The strongest cases:`,
-    ),
+    lead(`${found ? number(found) : "None"} of ${counted(tested, "tested hashtag")} spread along earlier ties more than chance explains.`),
     table(
       strongest,
-      ["Hashtag", (row) => hashtagLink(row.hashtag)],
-      ["Adopters", (row) => number(row.adopters), "number optional"],
-      ["Exposure", (row) => fixed(row.exposure, 2), "number optional"],
-      ["Shuffled", (row) => fixed(row.shuffled_exposure, 2), "number optional"],
-      ["Adjusted p", (row) => number(row.q_value), "number"],
+      ["The strongest cases", (row) => hashtagLink(row.hashtag), "text"],
+      ["New users", (row) => number(row.adopters), "number"],
+      ["Exposure", (row) => fixed(row.exposure, 2), "number"],
+      ["Shuffled", (row) => fixed(row.shuffled_exposure, 2), "number"],
+      ["q", (row) => number(row.q_value), "number"],
+    ),
+    note(
+      EXPOSURE, `q is the share of cases this strong that chance would give, and ${DATA.trends.level} or less counts as evidence. `,
+      "A shared cause can look like influence. Accounts that act at the same moment show up under ", link("coordination", "Coordination"), " instead.",
     ),
   );
 }

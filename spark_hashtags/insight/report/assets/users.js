@@ -1,35 +1,46 @@
+const USER_DIMENSIONS = {
+  activeness: "how much they post",
+  sentiment: "how positive their posts are",
+  disturbance: "words of negative emotion, anxiety and sadness",
+  dominance: "words of power and certainty",
+  openness: "how varied and novel their hashtags are",
+  influence: "how much others pass on their posts",
+  passivity: "how little they pass on others' posts",
+  textual_sociability: "social words",
+  popularity: "their followers",
+  gregariousness: "the accounts that they follow",
+  reciprocity: "ties that run both ways",
+};
+
 function usersPage(key) {
-  const { people } = DATA.users;
-  const person = PERSON.get(key) ?? people[0];
-  const matches = el("div", { class: "chips", id: "matches", "aria-live": "polite" });
-  const folded = (text) => text.normalize("NFKC").toLowerCase();
-  function search(typed) {
-    const sought = folded(typed).trim().replace(/^@/, "");
-    const spellings = (one) => [one.name ?? "", one.user_id].map(folded);
-    const exact = people.filter((one) => sought && spellings(one).includes(sought));
-    const found = distinct([...exact, ...people.filter((one) => spellings(one).some((text) => text.includes(sought)))]);
-    matches.replaceChildren(...(found.length ? found.slice(0, 8).map((one) => userLink(one.user_id)) : [aside("Nobody here matches.")]));
+  const { people } = DATA.users, spellings = (one) => [one.name ?? "", one.user_id].map(folded);
+  const exactly = (sought) => people.filter((one) => sought && spellings(one).includes(sought));
+  function find(sought) {
+    const parts = sought.split(/[\s,._-]+/), has = (one) => parts.every((part) => [...spellings(one), folded(one.other_names)].some((text) => text.includes(part)));
+    return distinct([...exactly(sought), ...people.filter(has)]).slice(0, 10).map((one) => userLink(one.user_id));
   }
-  const box = el("input", {
-    type: "search",
-    "aria-label": "Name or id",
-    placeholder: "Name or id",
-    input: () => search(box.value),
-    keydown: (event) => event.key === "Enter" && matches.querySelector("a")?.click(),
-  });
-  search("");
+  const person = key ? PERSON.get(key) ?? exactly(folded(typedName(key)))[0] : people[0];
+  return [searchBox("users", "Find a user by name or id", find), person ? personPage(person) : missingUser(typedName(key))];
+}
+
+function missingUser(name) {
+  const literal = (text) => `'${text.replace(/[\\']/g, "\\$&")}'`, held = DATA.users.people.length;
+  const [columns, source] = DATA.cutoffs.recommend == null ? ["*", "users"] : ["scope, rank, hashtag, score, reason", "users JOIN latest_recommendations USING (user_id)"];
+  const query = `SELECT ${columns} FROM ${source} WHERE user_id = ${literal(name)} OR lower(user_name) = ${literal(name.toLowerCase())}`;
   return [
-    el("h1", {}, "Look up a user"),
-    box,
-    people.length < DATA.load.users &&
-      note(`This file holds ${number(people.length)} of ${number(DATA.load.users)} users: the most active, and those named on its pages. The tables have everyone.`),
-    matches,
-    el("h1", { id: "person" }, el("bdi", {}, person.name ?? person.user_id), person.group != null && [" · ", el("bdi", {}, person.group)]),
-    facts(
-      ["Posts", number(person.posts)],
-      ["In the last 12 weeks", number(person.recent)],
-      ["Record starts", localDate(person.first)],
-      ["Last post", localDate(person.last)],
+    heading(theirs(name)),
+    held >= DATA.load.users
+      ? absent("Nobody of this name or id has posted before the cutoff.")
+      : absent(`This report has no page for this user. It holds ${number(held)} of ${number(DATA.load.users)}: the most active, and those that its pages name. The tables have everyone:`, command("sql", shellWord(query))),
+  ];
+}
+
+function personPage(person) {
+  return [
+    el("h1", { id: "person" }, theirs(person.name ?? person.user_id), person.group != null && [" · ", theirs(groupName(person.group))]),
+    lead(
+      person.other_names && [theirs(person.other_names), ". "],
+      `${counted(person.posts, "post")} from ${localDate(person.first)} to ${localDate(person.last)}, with ${number(person.recent)} in the last 12 weeks.`,
     ),
     cards(listCard(person, "any", "Likely to post"), listCard(person, "new", "Likely to post for the first time")),
     cards(profileCard(person), habitsCard(person)),
@@ -38,16 +49,18 @@ function usersPage(key) {
 
 function listCard(person, scope, title) {
   if (DATA.cutoffs.recommend == null) return card(title, notRun("recommend"));
-  const rows = person.lists.filter((row) => row[0] === scope);
+  const rows = person.lists.filter((row) => row[0] === scope), isChance = DATA.users.model === "ranker";
   if (!rows.length) return card(title, absent("There is nothing to recommend to this user."));
   return card(
     title,
-    note(`In the ${DATA.users.days} days from ${localDate(DATA.cutoffs.recommend)}, by the model ${DATA.users.model}.`),
+    lead(hashtagLink(rows[0][1]), " is the likeliest", isChance && rows[0][2] != null && `, with a chance of ${percent(rows[0][2])}`, ` in the ${DATA.users.days} days from ${localDate(DATA.cutoffs.recommend)}.`),
     table(
       rows,
       ["Hashtag, and why", ([, hashtag, , reason]) => [hashtagLink(hashtag), aside(reason)], "text"],
-      DATA.users.model === "ranker" ? ["Chance", (row) => percent(row[2]), "number"] : ["Score", (row) => number(row[2]), "number"],
+      isChance ? ["Chance", (row) => percent(row[2]), "number"] : ["Score", (row) => number(row[2]), "number"],
     ),
+    !isChance && note(`The scores are those of the model ${DATA.users.model}, and only order this list.`),
+    rows.some((row) => row[2] == null) && note("A fallback has no figure. It is what the user and others who write their language have posted lately."),
   );
 }
 
@@ -55,15 +68,18 @@ function profileCard({ profile: [values] }) {
   if (DATA.cutoffs.dimensions == null) return card("Profile", notRun("dimensions"));
   if (!values) return card("Profile", absent("This user has no posts in the weeks that were profiled."));
   const rows = Object.entries(DATA.users.typical).map(([name, typical], index) => ({ name, typical, value: values[index] }));
+  const gap = (row) => (row.value ?? row.typical) - row.typical, odd = rows.reduce((a, b) => (Math.abs(gap(b)) > Math.abs(gap(a)) ? b : a));
   return card(
     "Profile",
-    note("The mean of each weekly dimension, from 0 to 1. A dash means that the archive cannot show it."),
+    lead(gap(odd) ? `This user stands out most for ${gap(odd) > 0 ? "high" : "low"} ${words(odd.name)}.` : "This user is like everyone."),
     table(
       rows,
-      ["Dimension", (row) => words(row.name)],
-      ["The tick is everyone's", (row) => track(0, row.value != null && ["bar", 0, row.value], ["tick", row.typical]), "wide"],
-      ["Mean", (row) => fixed(row.value, 2), "number"],
+      ["Dimension", (row) => [words(row.name), aside(USER_DIMENSIONS[row.name])], "text"],
+      ["Against all", (row) => bar(row.value, 0, row.typical), "wide"],
+      ["User", (row) => fixed(row.value, 2), "number"],
+      ["All", (row) => fixed(row.typical, 2), "number"],
     ),
+    note("Each is a mean over the weeks, from 0 to 1. A dash means that the archive cannot show it."),
   );
 }
 
@@ -72,11 +88,7 @@ function habitsCard({ hashtags }) {
   if (!hashtags.length) return card(title, absent("This user has posted no hashtag."));
   return card(
     title,
-    table(
-      hashtags,
-      ["Hashtag", ([hashtag]) => hashtagLink(hashtag)],
-      ["", ([, posts]) => track(0, ["bar", 0, posts / hashtags[0][1]]), "wide"],
-      ["Posts", ([, posts]) => number(posts), "number"],
-    ),
+    lead(hashtagLink(hashtags[0][0]), ` leads, with ${counted(hashtags[0][1], "post")}.`),
+    table(hashtags, ["Hashtag", ([hashtag]) => hashtagLink(hashtag), "text"], ["Against the first", ([, posts]) => bar(posts / hashtags[0][1]), "wide"], ["Posts", ([, posts]) => number(posts), "number"]),
   );
 }

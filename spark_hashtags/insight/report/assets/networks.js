@@ -1,0 +1,125 @@
+// The pages of topics, communities and coordination.
+
+const networkWarnings = (part) => DATA.networks.warnings.filter((line) => line.includes(`table ${part} `) || (part === "coordination" && !line.includes("the table "))).map((line) => absent(line));
+const exportNote = (network) => note("For the whole network, in a file that Gephi opens, run:", command(`export ${network}`, UNTIL, `--out ${network}.gexf`));
+
+function topicsPage(key) {
+  const title = heading("Which hashtags travel together?");
+  if (!DATA.networks) return [title, notRun("networks")];
+  const { count, largest, picture } = DATA.networks.topics;
+  if (!count) return [title, networkWarnings("topics")];
+  const name = (number) => `${number}: #${largest.find((one) => one.topic === number).hashtags[0].hashtag}`;
+  const shown = key ? largest.find((one) => String(one.topic) === key) : largest[0];
+  const options = largest.map(({ topic }) => [topic, name(topic)]), go = (topic) => { location.hash = address("topics", topic); };
+  return [
+    title,
+    lead(`The hashtags fall into ${counted(count, "topic")}. A topic is a cluster of hashtags that people put in the same posts.`),
+    controls(choice("Topic", shown ? options : [[largest[0].topic, "choose one"], ...options], shown?.topic, go)),
+    cards(
+      shown ? topicCard(shown) : absent("This report does not hold topic ", theirs(key), ". The table ", code("topics"), " has them all."),
+      card(
+        "The network of the largest topics",
+        lead("These are the leading hashtags of each, sized by their users. A line joins two that are often in one post."),
+        networkChart(picture, name, "users"),
+        exportNote("hashtags"),
+      ),
+    ),
+    cards(
+      card(
+        "The largest topics",
+        lead("The largest, by its hashtags' users, is led by ", hashtagLinks(largest[0].hashtags.slice(0, 3)), "."),
+        table(
+          largest,
+          ["Topic", (row) => link("topics", `Topic ${row.topic}`, row.topic)],
+          ["Led by", (row) => listed(row.hashtags.slice(0, 5).map((one) => hashtagLink(one.hashtag)), ", "), "text"],
+          ["Hashtags", (row) => number(row.size), "number"],
+          ["Posts", (row) => number(row.posts), "number"],
+        ),
+      ),
+    ),
+  ];
+}
+
+function topicCard({ topic, size, posts, hashtags, weeks }) {
+  const peak = weeks.reduce((a, b) => (b[1] > a[1] ? b : a), [DATA.as_of, 0]), every = everyWeek(weeks.length ? weeks : [peak]);
+  return card(
+    `Topic ${topic}, week by week`,
+    lead(`Its ${counted(size, "hashtag")} are in ${counted(posts, "post")}. It peaked in the week of ${utcDate(peak[0])}, with ${number(peak[1])}.`),
+    lineChart([{ name: "posts", points: every }], { x: "date", yTitle: "posts in the week", open: wave(every, 0.9, 4 * WEEK), height: 300 }),
+    el("div", { class: "chips" }, hashtags.map((row) => hashtagLink(row.hashtag))),
+  );
+}
+
+function communitiesPage() {
+  const title = heading("Who forms a camp?");
+  if (!DATA.networks) return [title, notRun("networks")];
+  const { count, users, largest, picture } = DATA.networks.communities, name = (number) => `community ${number}`;
+  if (!count) return [title, networkWarnings("communities")];
+  return [
+    title,
+    lead(`${counted(users, "user")} fall into ${count === 1 ? "one community" : `${number(count)} communities`}. A community is a cluster of users who post the same hashtags and address the same accounts.`),
+    cards(
+      card(
+        "The network of the largest communities",
+        lead("These are the most typical users of each. A line joins two who are alike."),
+        networkChart(picture, name, "similar users"),
+        exportNote("users"),
+      ),
+      card(
+        "The largest communities",
+        lead(`The first has ${counted(largest[0].users, "user")}, or ${percent(largest[0].users / users)} of all.`),
+        table(
+          largest,
+          ["Community", (row) => row.community],
+          ["Set apart by", (row) => listed(row.hashtags.slice(0, 5).map((one) => hashtagLink(one.hashtag)), ", "), "text"],
+          ["Users", (row) => number(row.users), "number"],
+        ),
+      ),
+    ),
+    withMenus("communities", (menu) => {
+      const [at, element] = menu("Community", largest.map((row, index) => [index, String(row.community)]));
+      return [controls(element), cards(distinctiveCard(name(largest[at].community), largest[at].hashtags))];
+    }),
+  ];
+}
+
+const SHARED = { repost: "reposted one post", text: "posted the same text", link: "posted the same link", hashtag: "took up one hashtag" };
+
+function coordinationPage() {
+  const title = heading("Do accounts act together?");
+  if (!DATA.networks) return [title, notRun("networks")];
+  const { groups, accounts, pairs, largest, picture } = DATA.networks.coordination, within = duration(DATA.networks.within);
+  const answer = groups
+    ? `Yes: ${counted(accounts, "account")}, in ${counted(groups, "group")}, act within ${within} of each other more often than chance explains.`
+    : `None were found. ${counted(pairs, "pair")} of accounts did the same thing within ${within} of each other, but no more often than chance explains.`;
+  return [
+    title,
+    lead(answer),
+    note(
+      "Two accounts meet when they repost one post, post the same text or link, or take up one hashtag, within that time. ",
+      bold("This is evidence of acting together, not of intent:"), " a newsroom, a shared scheduler or one person's two accounts look the same.",
+    ),
+    networkWarnings("coordination"),
+    !groups && absent("A longer window can find slower campaigns:", command("networks", UNTIL, `--within ${Math.min(WEEK, 15 * DATA.networks.within)}s`)),
+    groups > 0 && cards(
+      card("The network of the largest groups", lead("A line joins two accounts that act together."), networkChart(picture, (number) => `group ${number}`, "meetings"), exportNote("coordination")),
+      largest.map(coordinatedCard),
+    ),
+  ];
+}
+
+function coordinatedCard({ group, size, accounts, pairs }) {
+  return card(
+    `Group ${group}`,
+    lead(`It has ${counted(size, "account")}. `, pairs.length > 0 && `Its closest pair ${SHARED[pairs[0].kind]} ${counted(pairs[0].events, "time")}, where chance would give ${number(pairs[0].expected)}.`),
+    el("div", { class: "chips" }, accounts.map(userLink)),
+    table(
+      pairs,
+      ["Pair, and an example", (row) => [userLink(row.user_id), " and ", userLink(row.other_id), ` ${SHARED[row.kind]}`, aside(`${moment(row.created_at)}: `, theirs(row.text))], "text"],
+      ["Times", (row) => number(row.events), "number"],
+      ["By chance", (row) => number(row.expected), "number"],
+      ["q", (row) => number(row.q_value), "number"],
+    ),
+    note("“By chance” is what their own activity and the items' popularity would explain. q is the share of pairs this striking that chance would give."),
+  );
+}
