@@ -18,17 +18,19 @@ def distinctive_hashtags(hashtag_users: DataFrame, members: DataFrame, group: st
     sizes = members.groupBy(group).agg(F.count("*").alias("group_users"))
     sizes = sizes.crossJoin(members.agg(F.count("*").alias("everyone"))).where("group_users < everyone")
     rows = rows.where("users >= 2").join(F.broadcast(sizes), group)
-    users, others, size, everyone = map(F.col, ("users", "other_users", "group_users", "everyone"))
+    users, others, size, everyone = (
+        F.col(name).cast("double") for name in ("users", "other_users", "group_users", "everyone")
+    )
     # The prior adds to each side one user of the hashtag, and as many of the rest as the archive has for each.
-    rest = (everyone - users - others + 1) / (users + others)
+    rest = (everyone - users - others + 1) * (users + others) ** -1  # Sail fails on nested divisions
     cells = users + 1, size - users + rest, others + 1, everyone - size - others + rest
-    log_odds = F.log(cells[0] / cells[1] * cells[3] / cells[2])
-    margin = _Z * F.sqrt(sum((1 / cell for cell in cells), F.lit(0.0)))
+    log_odds = F.log(cells[0] * cells[3]) - F.log(cells[1] * cells[2])
+    margin = _Z * F.sqrt(sum((cell**-1 for cell in cells), F.lit(0.0)))
 
     def rounded(value: Column) -> Column:
         return F.round(value, 6)
 
-    rows = rows.where(users * (everyone - size) > others * size).withColumns(
+    rows = rows.where("users * (everyone - group_users) > other_users * group_users").withColumns(
         {"log_odds": rounded(log_odds), "low": rounded(log_odds - margin), "high": rounded(log_odds + margin)}
     )
     rank = F.row_number().over(Window.partitionBy(group).orderBy(F.desc("low"), "hashtag"))

@@ -80,9 +80,9 @@ def test_first_adopters_and_adoption_by_group(warehouse):
     posts += [post(n, u, day, "", ["x"]) for n, u, day in ((6, "bob", 36), (5, "bob", 36), (7, "cy", 37))]
     posts += [post(n, u, day, "", ["x"]) for n, u, day in ((8, "ann", 50), (9, "bob", 51), (10, "dee", 52))]
     rows, users = warehouse.rows(POSTS, posts), listed(warehouse, {"ann": "D", "bob": "D ", "cy": "R", "eve": "D"})
-    everyone = spread.people(user_weeks(rows), users, spread.group_column(users, "party"))
+    everyone = spread.people(user_weeks(rows), spread.user_groups(users, None, "party"))
 
-    firsts = spread.first_uses(weekly_uses(rows), everyone).orderBy("rank")
+    firsts = spread.first_uses(spread.hashtag_users(weekly_uses(rows)), everyone).orderBy("rank")
     assert firsts.select("user_id", "user_group", "post_id", "late_record").collect() == [
         *[("bob", "D", "5", False), ("cy", "R", "7", True), ("ann", "D", "8", False), ("dee", None, "10", False)]
     ]
@@ -95,9 +95,9 @@ def test_first_adopters_and_adoption_by_group(warehouse):
         (None, week(7)): [1, 1, 1, 1, 1],
     }
     with pytest.raises(UserError, match=r"no column `parti`\. Did you mean Party"):
-        spread.group_column(users, "parti")
+        spread.user_groups(users, None, "parti")
     with pytest.raises(UserError, match="with --users FILE"):
-        spread.group_column(warehouse.empty(USERS), "party")
+        spread.user_groups(warehouse.empty(USERS), None, "party")
 
 
 def test_influence_is_tested_on_earlier_edges_only(warehouse, monkeypatch):
@@ -117,7 +117,9 @@ def test_influence_is_tested_on_earlier_edges_only(warehouse, monkeypatch):
 
     def run(rows, follows_date=None):
         activity = user_weeks(rows)
-        firsts = spread.first_uses(weekly_uses(rows), spread.people(activity, users, "Party"))
+        firsts = spread.first_uses(
+            spread.hashtag_users(weekly_uses(rows)), spread.people(activity, spread.user_groups(users, None, "Party"))
+        )
         tests = influence_tests(firsts, activity, dated_edges(rows, users, follows, follows_date))
         return {row["hashtag"]: row for row in tests}
 

@@ -39,7 +39,7 @@ function embed(node, spec, theme, width, height, more = {}) {
 //   stops()                                    the values that can be chosen, as {marked, text, x, y}; x or y may be absent
 //   tools(refresh), drag(from, to, refresh)    for those that zoom
 function chart(figure) {
-  const canvas = el("div"), hint = `Point, tap, or use the arrow keys to read values.${figure.drag ? " Drag to zoom." : ""}`;
+  const canvas = el("div", { "aria-hidden": "true" }), hint = `Point, tap, or use the arrow keys to read values.${figure.drag ? " Drag to zoom." : ""}`;
   const readout = el("p", { class: "readout", "aria-live": "polite" }, hint);
   let drawn, width = 0, chosen = -1, pressed, turn = Promise.resolve();
 
