@@ -67,12 +67,13 @@ def make_subset(reader: Run, where: str | None, into: str) -> int:
         origin = origin or Origin(parent.uri, where)
         parent = origin.open_parent(child)
     with reader.console.step("Checking the condition"), matching_posts(parent, origin.where) as ids:
-        if ids.isEmpty() and not child.exists(POSTS):
-            raise UserError(
-                f"No post of {parent.uri} meets the condition, so no subset was made. Text is compared exactly, and "
-                "hashtags are in lower case without #. To see a column's values, try `sql` with "
-                '"SELECT language, count(*) FROM posts GROUP BY ALL".'
-            )
+        is_empty = ids.isEmpty()
+    if is_empty and not child.exists(POSTS):
+        raise UserError(
+            f"No post of {parent.uri} meets the condition, so no subset was made. Text is compared exactly, and "
+            "hashtags are in lower case without #. To see a column's values, try `sql` with "
+            '"SELECT language, count(*) FROM posts GROUP BY ALL".'
+        )
     run = Run("subset", child, reader.options, reader.console)
     with holding(run):
         child.write_note(_ORIGIN, asdict(origin))

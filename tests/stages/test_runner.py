@@ -39,7 +39,7 @@ def settings_of(project, job, section):
 
 def test_a_second_pipeline_does_nothing_and_a_late_post_is_announced(project):
     project.pipeline(*UNTIL, settings=QUICK)
-    assert set(project.states().values()) == {"current"} and len(project.states()) == 7
+    assert set(project.states().values()) == {"current"} and len(project.states()) == 8
     assert project.cutoffs("core") == project.cutoffs("user_weeks") == [(monday(10),)]  # none for the backtest
     commits = project.commits()
     printed = project.pipeline(*UNTIL, settings=QUICK)

@@ -5,7 +5,7 @@ the network gave at times that it had not learned from.
 """
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,8 @@ from spark_hashtags.recommend.ranker.plan import TrainingPlan
 MIN_EXAMPLES_A_CLASS = 50  # positives, and negatives
 _FOLDS, _FEWEST_TIMES = 4, 3
 _IMPORTANCE_SAMPLE = 10_000
-_ROUNDS = 20
+_ROUNDS, _MORE_ROUNDS = 20, 60
+_MORE_ROOM = {"learning_rate": 0.15, "min_data_in_leaf": 50}
 _TREES = {"learning_rate": 0.05, "num_leaves": 8, "feature_fraction": 0.3, "lambda_l2": 20, "min_data_in_leaf": 500}
 
 
@@ -84,29 +85,30 @@ def learn(
     positives = int(found.posted.sum())
     if min(positives, len(found.posted) - positives) < MIN_EXAMPLES_A_CLASS:
         return None
-    varies = _varies(found)
-    chosen = [k for k, name in enumerate(found.names) if varies[k] and (families is None or family(name) in families)]
-    names, features = [found.names[k] for k in chosen], found.features[chosen]
-    labels = found.posted.astype(np.float32)
-    network, held_out = Network.cross_fitted(features, labels, _folds(found.days_back), seed)
+    times = _times_varied(found)
+    chosen = [k for k, name in enumerate(found.names) if times[k] and (families is None or family(name) in families)]
+    names, features, labels = [found.names[k] for k in chosen], found.features[chosen], found.posted.astype(np.float32)
+    # In an archive of just over a year, few times know the seasons. A network would extrapolate wildly from those, so
+    # they are left to the trees, which then need more room.
+    usual = np.flatnonzero(times[chosen] >= min(_FEWEST_TIMES, (times.max() + 1) // 2))
+    network, held_out = Network.cross_fitted(features[usual], labels, _folds(found.days_back), seed)
     line = calibration_line(held_out, labels)
-    trees = grow_trees(features.T, labels, _ROUNDS, _TREES | {"seed": seed % 2**31}, start=line[0] + line[1] * held_out)
-    sample = list(features[:, :: max(1, len(labels) // _IMPORTANCE_SAMPLE)])
-    effects = np.abs(network.contributions(sample, np.eye(len(names)))).mean(0, float)
-    importance = dict(zip(names, (effects / max(effects.sum(), 1e-300)).round(5).tolist(), strict=True))
+    rounds, room = (_ROUNDS, {}) if len(usual) == len(chosen) else (_MORE_ROUNDS, _MORE_ROOM)
+    trees = grow_trees(features.T, labels, rounds, _TREES | room | {"seed": seed % 2**31}, line[0] + line[1] * held_out)
+    document = orjson.dumps({"features": usual.tolist(), "layers": network.as_document(), "line": line}).decode()
     sizes = len(plan.days_before_cutoff), len(labels), positives
-    document = orjson.dumps({"layers": network.as_document(), "line": line}).decode()
-    return TrainedRanker(trees, names, plan.window, plan.negative_share, *sizes, importance, document)
+    learned = TrainedRanker(trees, names, plan.window, plan.negative_share, *sizes, {}, document)
+    sample = dict(zip(names, features[:, :: max(1, len(labels) // _IMPORTANCE_SAMPLE)], strict=True))
+    effects = np.abs(Predictor(learned, names.index, len(names)).contributions(sample)).mean(0)
+    importance = dict(zip(names, (effects / max(effects.sum(), 1e-300)).round(5).tolist(), strict=True))
+    return replace(learned, importance=importance)
 
 
-def _varies(found: Examples) -> np.ndarray:
-    """Mark the features that vary within enough of the times to be learned. Shape (features,).
-
-    In an archive of just over a year, the seasons are known at the cutoff and at hardly any time before it.
-    """
+def _times_varied(found: Examples) -> np.ndarray:
+    """Count the times within which each feature varies. Shape (features,)."""
     starts = np.flatnonzero(np.diff(found.days_back, prepend=-1))  # a time's examples are together
     least, most = (extreme.reduceat(found.features, starts, axis=1) for extreme in (np.fmin, np.fmax))
-    return (least < most).sum(1) >= min(_FEWEST_TIMES, (len(starts) + 1) // 2)
+    return (least < most).sum(1)
 
 
 def _folds(days_back: np.ndarray) -> np.ndarray:
@@ -132,20 +134,26 @@ class Predictor:
     def __init__(self, learned: TrainedRanker, group_of: Callable[[str], int], groups: int) -> None:
         group = [group_of(name) for name in learned.features]
         self.learned, self._forest = learned, Forest.from_text(learned.trees, group, groups)
-        self._groups = np.arange(groups)[:, None] == group
         self._network, self._intercept, self._slope = None, 0.0, 0.0
         if learned.network:
             document = orjson.loads(learned.network)
             self._network, (self._intercept, self._slope) = Network.from_document(document["layers"]), document["line"]
+            self._inputs = [learned.features[k] for k in document["features"]]
+            self._groups = np.arange(groups)[:, None] == [group[k] for k in document["features"]]
 
     def probabilities(self, columns: dict[str, np.ndarray]) -> np.ndarray:
         """Predict each row's probability, corrected for the sampling of negatives. Shape (rows,)."""
         features = [columns[name] for name in self.learned.features]
         odds = self._forest.scores(features) + self._intercept + np.log(self.learned.negative_share)
-        return expit(odds + self._slope * self._network.log_odds(features) if self._network else odds)
+        return expit(
+            odds + self._slope * self._network.log_odds([columns[name] for name in self._inputs])
+            if self._network
+            else odds
+        )
 
     def contributions(self, columns: dict[str, np.ndarray]) -> np.ndarray:
         """Return each group's contribution to the log odds. Shape (rows, groups)."""
-        features = [columns[name] for name in self.learned.features]
-        found = self._forest.contributions(features)
-        return found + self._slope * self._network.contributions(features, self._groups) if self._network else found
+        found = self._forest.contributions([columns[name] for name in self.learned.features])
+        if self._network:
+            found += self._slope * self._network.contributions([columns[name] for name in self._inputs], self._groups)
+        return found

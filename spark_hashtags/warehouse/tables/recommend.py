@@ -106,7 +106,7 @@ RANKER_MODELS = Table(
         Column("cutoffs", "int", "Earlier times that it learned from"),
         Column("examples", "bigint", "Candidates that it learned from"),
         Column("positives", "bigint", "Those that were then posted"),
-        Column("importance", "map<string,double>", "Each feature's share of the network's contributions"),
+        Column("importance", "map<string,double>", "Each feature's share of the contributions to the log odds"),
         RUN_ID,
         Column("network", "string", "The network and its calibration line, as JSON; null if the trees stand alone"),
     ),

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import lightgbm
 import numpy as np
+import orjson
 import pyarrow as pa
 import pytest
 import scipy.sparse as sp
@@ -157,12 +158,13 @@ def test_contributions_add_up_to_the_score(trained):
     assert np.ptp(odds) > 1 and np.ptp(odds - predictor.contributions(columns).sum(axis=1)) < 1e-3
 
 
-def test_a_feature_that_hardly_any_time_knows_is_left_out(trained):
+def test_a_feature_that_hardly_any_time_knows_is_left_to_the_trees(trained):
     found = trained[1]
     features = found.features.copy()
     features[found.names.index("season/share_year_1"), found.days_back > 28] = np.nan
     learned = learn(found._replace(features=features), TrainingPlan(28, (28, 56, 84), 1, 0.5), seed=0)
-    assert set(trained[0].learned.features) - set(learned.features) == {"season/share_year_1"}
+    inputs = {learned.features[k] for k in orjson.loads(learned.network)["features"]}
+    assert set(learned.features) - inputs == {"season/share_year_1"}
 
 
 def test_a_score_does_not_depend_on_the_rows_beside_it(trained):
