@@ -46,7 +46,7 @@ def test_the_demo_fills_the_tables_and_records_its_run(demo):
     (run,) = runs.itertuples()
     assert (run.status, run.as_of) == ("succeeded", pd.Timestamp("2021-01-18", tz="UTC"))
     assert set(forecasts.run_id) == {run.run_id}
-    assert dict(run.inputs) == {"posts": 0}
+    assert dict(run.inputs) == {"posts": 0, "users": 0, "follows": 0}
     assert json.loads(run.settings)["train_hcwmf"]["rank"] == 10
 
 

@@ -36,7 +36,7 @@ def test_replacing_is_one_commit_that_touches_only_its_own_keys(either_engine, t
     assert table.schema().fields[1].metadata == {"comment": "A tag"}
     assert all(field.nullable for field in table.schema().fields)
     assert table.protocol().min_reader_version == 1
-    assert (tmp_path / "my warehouse" / MARKER).read_text() == '{"format_version": 3}\n'
+    assert (tmp_path / "my warehouse" / MARKER).read_text() == '{"format_version": 4}\n'
 
 
 def test_a_table_that_was_never_written_is_empty_and_leaves_no_trace(warehouse, tmp_path):

@@ -16,18 +16,18 @@ from spark_hashtags.warehouse.tables.networks import COMMUNITIES, COORDINATION, 
 _INTERACTIONS = {"repost": "reposts", "reply": "replies", "quote": "quotes", "mention": "mentions"}
 
 
-class Network(NamedTuple):
+class ExportedGraph(NamedTuple):
     edges: DataFrame  # source, target, weight, and any other attributes
     nodes: DataFrame  # id, label, and any other attributes; a map `attributes` gives one for each key
     directed: bool = False
 
 
-def _hashtags(stored: Stored, built: datetime | None) -> Network:
+def _hashtags(stored: Stored, built: datetime | None) -> ExportedGraph:
     edges = (
         stored.at(HASHTAG_EDGES, built).select("hashtag", "other_hashtag", "users").toDF("source", "target", "weight")
     )
     label = F.concat(F.lit("#"), "hashtag").alias("label")
-    return Network(
+    return ExportedGraph(
         edges, stored.at(TOPICS, built).select(F.col("hashtag").alias("id"), label, "users", "topic", "topic_name")
     )
 
@@ -40,12 +40,12 @@ def _accounts(stored: Stored, built: datetime | None) -> DataFrame:
     )
 
 
-def _users(stored: Stored, built: datetime | None) -> Network:
+def _users(stored: Stored, built: datetime | None) -> ExportedGraph:
     edges = stored.at(USER_EDGES, built).select("user_id", "other_id", "similarity").toDF("source", "target", "weight")
-    return Network(edges, _accounts(stored, built))
+    return ExportedGraph(edges, _accounts(stored, built))
 
 
-def _interactions(stored: Stored, built: datetime | None) -> Network:
+def _interactions(stored: Stored, built: datetime | None) -> ExportedGraph:
     posts, accounts = stored.posts, _accounts(stored, built)
     rows = links(posts, handles(posts, stored.whole(USERS)))
     edges = rows.groupBy(F.col("user_id").alias("source"), F.col("other_id").alias("target")).agg(
@@ -55,10 +55,10 @@ def _interactions(stored: Stored, built: datetime | None) -> Network:
     # An account that others address need not have posted.
     named = posts.select(F.explode("interactions").alias("to")).groupBy(F.col("to.user_id").alias("id"))
     outsiders = named.agg(F.max("to.user_name").alias("label")).join(accounts, "id", "anti")
-    return Network(edges, accounts.unionByName(outsiders, allowMissingColumns=True), directed=True)
+    return ExportedGraph(edges, accounts.unionByName(outsiders, allowMissingColumns=True), directed=True)
 
 
-def _coordination(stored: Stored, built: datetime | None) -> Network:
+def _coordination(stored: Stored, built: datetime | None) -> ExportedGraph:
     findings = stored.at(COORDINATION, built).where(F.col("q_value") <= LEVEL)
     edges = findings.groupBy(F.col("user_id").alias("source"), F.col("other_id").alias("target")).agg(
         F.sum("events").alias("weight"),
@@ -68,10 +68,10 @@ def _coordination(stored: Stored, built: datetime | None) -> Network:
     )
     ends = findings.select(F.explode(F.array("user_id", "other_id")).alias("id"), "account_group")
     groups = ends.groupBy("id").agg(F.min("account_group").alias("account_group"))
-    return Network(edges, _accounts(stored, built).join(groups, "id"))
+    return ExportedGraph(edges, _accounts(stored, built).join(groups, "id"))
 
 
-NETWORKS: dict[str, Callable[[Stored, datetime | None], Network]] = {
+NETWORKS: dict[str, Callable[[Stored, datetime | None], ExportedGraph]] = {
     "hashtags": _hashtags,
     "users": _users,
     "interactions": _interactions,

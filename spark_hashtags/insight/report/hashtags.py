@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from operator import itemgetter
 
 import numpy as np
 from pyspark.sql import DataFrame
@@ -99,7 +100,9 @@ def unknown_hashtags(stored: Stored, wanted: Sequence[str]) -> list[str]:
 
 def _leading(stored: Stored, wanted: Sequence[str], popular: list[str], trends: Record) -> list[str]:
     """Those asked for, the top trends of the last two weeks, those forecast, recent spikes, and then the most used."""
-    tops = [week["rows"][0]["hashtag"] for week in trends["weeks"][:2]]
+    tops = [
+        row["hashtag"] for row in sorted((week["rows"][0] for week in trends["weeks"][:2]), key=itemgetter("partial"))
+    ]
     rows = [row for week in trends["weeks"][:_TREND_WEEKS] for row in week["rows"]]
     spikes = sorted((row for row in rows if (row["score"] or 0) >= trends["spike"]), key=lambda row: -row["score"])
     unusual = list(dict.fromkeys(row["hashtag"] for row in spikes if not row["seasonal"]))[:_TRENDS]

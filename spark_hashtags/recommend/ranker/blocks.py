@@ -16,7 +16,7 @@ from spark_hashtags.recommend.models.threshold import Followees
 from spark_hashtags.recommend.ranker.context import HASHTAG_DIMENSIONS, HashtagMetadata
 from spark_hashtags.recommend.ranker.families import USER_DIMENSIONS
 from spark_hashtags.recommend.ranker.history import History, WeeklyDimensions
-from spark_hashtags.recommend.ranker.panel import GROUP_USERS, Coverage, Queue, at_random, most_active
+from spark_hashtags.recommend.ranker.panel import GROUP_USERS, PanelCoverage, Queue, at_random, most_active
 from spark_hashtags.recommend.ranker.words import WordHasher
 from spark_hashtags.recommend.routing import scatter_by_key
 from spark_hashtags.recommend.snapshot import Snapshot
@@ -129,10 +129,10 @@ def group_histories(
     panels = leaders
     if any(len(keys) < len(found[1].keys) or len(keys) == GROUP_USERS for keys in leaders):  # some are left out
 
-        def coverage(users: Users, counts: np.ndarray) -> list[Coverage]:
-            return [Coverage.of(users, counts, *pair) for pair in zip(leaders, times, strict=True)]
+        def coverage(users: Users, counts: np.ndarray) -> list[PanelCoverage]:
+            return [PanelCoverage.of(users, counts, *pair) for pair in zip(leaders, times, strict=True)]
 
-        covered = snapshot.users.map(coverage, posts).reduce(lambda a, b: list(map(Coverage.plus, a, b)))
+        covered = snapshot.users.map(coverage, posts).reduce(lambda a, b: list(map(PanelCoverage.plus, a, b)))
         panels = [np.union1d(keys, one.representatives()) for keys, one in zip(leaders, covered, strict=True)]
     groups = {keys.tobytes(): keys for keys in (sample, *panels)}
     members = blocks.map(lambda block: list(enumerate(map(block.of_users, groups.values()))))

@@ -50,7 +50,7 @@ def at_random(users: Users, posts: np.ndarray, share: float) -> Queue:
     return Queue(draw, users.keys, posts).take(users.has_history & (draw < share * SAMPLE_BITS)).first()
 
 
-class Coverage(NamedTuple):
+class PanelCoverage(NamedTuple):
     """How well the most active users cover each hashtag's recent users, and a few of the others."""
 
     inside: np.ndarray  # (hashtags,): its users who are among the most active
@@ -58,16 +58,16 @@ class Coverage(NamedTuple):
     others: Queue  # the priority is the hashtag
 
     @classmethod
-    def of(cls, users: Users, posts: np.ndarray, leaders: np.ndarray, days_back: int) -> "Coverage":
+    def of(cls, users: Users, posts: np.ndarray, leaders: np.ndarray, days_back: int) -> "PanelCoverage":
         recent = users.summed(1 * Span(0, _RECENT_DAYS).earlier(days_back).holds(users.ages))
         row, item = recent.nonzero()
         led = (find(leaders, users.keys) >= 0)[row]
         inside, outside = (np.bincount(item[part], minlength=recent.shape[1]) for part in (led, ~led))
         return cls(inside, outside, _few_of_each(Queue(item, users.keys[row], posts[row]).take(~led)))
 
-    def plus(self, other: "Coverage") -> "Coverage":
+    def plus(self, other: "PanelCoverage") -> "PanelCoverage":
         others = _few_of_each(self.others.joined(other.others))
-        return Coverage(self.inside + other.inside, self.outside + other.outside, others)
+        return PanelCoverage(self.inside + other.inside, self.outside + other.outside, others)
 
     def representatives(self) -> np.ndarray:
         """The keys of a few users of each hashtag that the most active leave out, the largest such hashtags first."""

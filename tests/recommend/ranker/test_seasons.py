@@ -28,5 +28,6 @@ def test_a_feast_is_due_when_its_calendar_says(today, due):
     daily[:, -1] = 100  # an everyday hashtag
     for number, dates in enumerate(FEASTS.values()):
         daily[(np.datetime64(today) - np.array(dates, "datetime64[D]")).astype(int) - 1, number] = 20
+    # A whole feast is at a level of nearly 200.
     found = due_features(sp.csr_array(daily), int(np.datetime64(today).astype(int)))["season/due"]
-    assert {name for name, level in zip(FEASTS, found, strict=False) if level > 50} == due
+    assert {name for name, level in zip(FEASTS, found, strict=False) if level > 90} == due

@@ -16,6 +16,7 @@ const MEASURES = [
   { is: /^coverage/, better: 0, means: "Coverage is the share of all hashtags that are in anyone's first ten." },
   { is: /^(average_precision|risers)$/, better: 1, means: "Average precision is 1 if all that happened was ranked first. Higher is better." },
   { is: /^(precision|hit)@/, better: 1, means: "Higher is better." },
+  { is: /^auc$/, better: 1, means: "Higher is better." },
   { is: /^log_loss/, better: -1, means: "Log loss punishes confident mistakes. Lower is better." },
   { is: /^rmse/, better: -1, means: "RMSE is the root of the mean squared error. Lower is better." },
   { is: /error$/, better: -1, means: "Lower is better." },

@@ -105,7 +105,7 @@ function verdict(rows, cases) {
 function intervals(rows, view, cases) {
   const ordered = view.byName ? [...rows].sort((a, b) => a.name.localeCompare(b.name)) : bestFirst(rows);
   const metric = view.lines?.includes("metric") ? "value" : words(rows[0].labels.metric);
-  const answer = view.byName ? [listed(ordered.slice(0, 4).map((row) => `${row.name} is ${number(row.value)}`), "; and "), ".", sampleOf(ordered[0], cases)] : verdict(ordered, cases);
+  const answer = view.byName ? [ordered.slice(0, 4).map((row) => `${row.name}: ${number(row.value)}`).join("; "), ".", sampleOf(ordered[0], cases)] : verdict(ordered, cases);
   const range = (row) => row.low != null && aside(`${number(row.low)} to ${number(row.high)}`);
   return [answer, [intervalChart(ordered, metric), table(ordered, ["Name", (row) => row.name], [metric, (row) => [number(row.value), range(row)], "number"], [`Sample (${cases})`, (row) => number(row.cases), "number"])]];
 }
@@ -113,7 +113,7 @@ function intervals(rows, view, cases) {
 function curves(rows, view, cases) {
   const along = (row) => Number(row.labels[view.x]), last = Math.max(...rows.map(along)), xTitle = view.xTitle ?? words(view.x);
   const atEnd = bestFirst(rows.filter((row) => along(row) === last));
-  const series = distinct([...atEnd, ...rows].map((row) => row.name)).map((name) => ({
+  const series = distinct(rows.map((row) => row.name)).sort().map((name) => ({
     name,
     points: rows.filter((row) => row.name === name).map((row) => [along(row), row.value, row.low, row.high]).sort((a, b) => a[0] - b[0]),
   }));
