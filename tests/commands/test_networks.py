@@ -12,6 +12,8 @@ import pytest
 
 from spark_hashtags.commands.cli import execute
 from spark_hashtags.insight.networks import communities
+from spark_hashtags.stages import networks, trends
+from tests import tables
 
 HOSTILE = '=cmd|"<b>&\x01]]>'
 START = datetime.fromisoformat("2021-01-04")
@@ -97,6 +99,17 @@ def test_users_beyond_the_bound_join_the_nearest_community_and_trends_can_group_
     project.run("erase", "--user", "user5")
     for name in ("coordination", "user_edges"):
         assert (rows := project.rows(name, "user_id", "other_id")) and not any("user5" in row for row in rows)
+
+
+def test_later_posts_change_nothing(folder, project):
+    late = [(f"user{n % 24}", START + timedelta(days=60, seconds=n), "so late #sea0 #hill0 @user1") for n in range(99)]
+    project.save("posts.csv", posts() + table(late))
+    project.ingest("--users", folder / "users.csv")
+    until = tables.read(folder / "warehouse" / "topics")["as_of"][0].as_py()
+    project.run("networks", "--until", until)
+    project.run("trends", "--until", until, "--group-by", "side")
+    names = [one.name for stage in (networks.STAGE, trends.STAGE) for one in stage.outputs]
+    tables.assert_same_tables(project.warehouse, folder / "warehouse", names)
 
 
 def test_the_pasted_texts_are_coordination(known):
