@@ -16,6 +16,8 @@ from typing import cast
 from pyspark.sql import SparkSession
 
 _SETTINGS = {
+    # Or gRPC restarts its threads in the fork from which PySpark starts Java, and they sometimes kill it first.
+    "GRPC_ENABLE_FORK_SUPPORT": "0",
     "RUST_LOG": "off",  # failures arrive as exceptions
     "SAIL_SPARK__SESSION_TIMEOUT_SECS": str(365 * 86_400),  # or a notebook loses its session after 15 idle minutes
 }

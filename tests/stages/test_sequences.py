@@ -136,7 +136,7 @@ class Session:
         self.attempt(*self.draw.choice(JOBS), "--until", self.draw.choice(CUTOFFS), status=(0, 2))
 
 
-@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 8))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 8))])
 def test_posts_equal_the_model_and_current_results_equal_a_run_from_scratch(
     project, cli, spark, tmp_path, monkeypatch, seed
 ):
