@@ -4,8 +4,8 @@
     python benchmarks/coordination.py peer [--warehouse DIR] [--engine spark]
 
 `peer` needs `pip install coordination-network-toolkit`. It compares the pairs for the same repost and the same text
-before any test of chance, on a warehouse's posts or else on 1.6 million synthetic ones. Each side's time starts with the
-posts in its own store, and ends with the pairs in it.
+before any test of chance, on a warehouse's posts or else on 1.6 million synthetic ones. Each side's time starts with
+the posts in its own store, and ends with the pairs in it.
 """
 
 import argparse
