@@ -4,7 +4,7 @@
     python benchmarks/coordination.py peer [--warehouse DIR] [--engine spark]
 
 `peer` needs `pip install coordination-network-toolkit`. It compares the pairs for the same repost and the same text
-before any test of chance, on a warehouse's posts or else on 1.6 million synthetic ones. Each side's time starts with
+before any test of chance, on a warehouse's posts or else on 2 million synthetic ones. Each side's time starts with
 the posts in its own store, and ends with the pairs in it.
 """
 
@@ -20,6 +20,7 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
@@ -35,6 +36,7 @@ from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables.ingest import POSTS
 
 WINDOW = 60
+PEER_TABLES = {"repost": "co_retweet_network", "text": "co_tweet_network"}
 
 
 def findings(spark: SparkSession, world: Cascades) -> set[frozenset[str]]:
@@ -56,22 +58,25 @@ def planted(spark: SparkSession) -> None:
         print(f"Organic bursts alone, {users} users in {camps} camps: {alarms} of 20 runs report a pair")
 
 
-def ours(posts: DataFrame, count: int) -> tuple[float, set[tuple]]:
+def pair_codes(users: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """One integer for each unordered pair of account numbers, since tens of millions of tuples would not fit."""
+    return np.minimum(users, others).astype(np.int64) << 32 | np.maximum(users, others)
+
+
+def ours(posts: DataFrame, count: int, accounts: pd.DataFrame) -> tuple[float, dict[str, np.ndarray]]:
     def close(pairs: AccountPairs) -> Iterator[pa.RecordBatch]:
         yield pa.record_batch([column[pairs.events > 0] for column in pairs[:3]], ["kind", "user", "other"])
 
     started = time.perf_counter()
-    pairs = count_pairs(actions_of(posts, ("repost", "text")), count, WINDOW).pairs
+    pairs = count_pairs(actions_of(posts, tuple(PEER_TABLES)), count, WINDOW).pairs
     rows = checkpoint(pairs.to_frame(close, "kind tinyint, user long, other long"))
     seconds = time.perf_counter() - started
-    ids = dict(posts.select(key("user_id"), "user_id").distinct().collect())
-    columns = (column.to_pylist() for column in rows.toArrow().columns)
-    return seconds, {
-        (KINDS[kind], *sorted((ids[user], ids[other]))) for kind, user, other in zip(*columns, strict=True)
-    }
+    kinds, *keys = (column.to_numpy() for column in rows.toArrow().columns)
+    codes = pair_codes(*map(pd.Index(accounts["key"]).get_indexer, keys))
+    return seconds, {kind: codes[kinds == KINDS.index(kind)] for kind in PEER_TABLES}
 
 
-def theirs(posts: pa.Table, database: Path) -> tuple[float, set[tuple]]:
+def theirs(posts: pa.Table, database: Path, accounts: pd.DataFrame) -> tuple[float, dict[str, np.ndarray]]:
     from coordination_network_toolkit import compute_networks, preprocess
 
     def message(post: dict) -> tuple:
@@ -87,12 +92,14 @@ def theirs(posts: pa.Table, database: Path) -> tuple[float, set[tuple]]:
     with contextlib.redirect_stdout(io.StringIO()):
         compute_networks.compute_co_retweet_parallel(str(database), WINDOW, n_threads=cores, min_edge_weight=1)
         compute_networks.compute_co_tweet_network(str(database), WINDOW, n_threads=cores, min_edge_weight=1)
-    seconds, found = time.perf_counter() - started, set()
+    seconds, found = time.perf_counter() - started, {}
+    numbers = {user_id: number for number, user_id in enumerate(accounts["user_id"])}
     with contextlib.closing(sqlite3.connect(database)) as tables:
-        for kind, name in (("repost", "co_retweet_network"), ("text", "co_tweet_network")):
-            found |= {
-                (kind, *row) for row in tables.execute(f"SELECT user_1, user_2 FROM {name} WHERE user_1 < user_2")
-            }
+        for kind, name in PEER_TABLES.items():
+            rows = tables.execute(f"SELECT user_1, user_2 FROM {name} WHERE user_1 < user_2")
+            found[kind] = pair_codes(
+                *np.fromiter((numbers[user] for row in rows for user in row), int).reshape(-1, 2).T
+            )
     return seconds, found
 
 
@@ -101,17 +108,19 @@ def peer(spark: SparkSession, warehouse: str | None, folder: Path) -> None:
         posts = Warehouse(spark, warehouse).read(POSTS)
         table = posts.toArrow()
     else:
-        table = Cascades(users=100_000, posts=2_000_000, days=280, camps=20, groups=20).table()
+        # An account reposts a post only once, so about a fifth of the posts that are drawn fall away.
+        table = Cascades(users=100_000, posts=2_480_000, days=280, camps=20, groups=20).table()
         (folder / "posts").mkdir()
         for number, part in enumerate(np.array_split(np.arange(len(table)), 8)):
             pq.write_table(table.take(part), folder / "posts" / f"{number}.parquet")
         posts = spark.read.parquet(str(folder / "posts"))
-    (own_time, own), (other_time, other) = ours(posts, len(table)), theirs(table, folder / "peer.db")
+    accounts = posts.select(key("user_id").alias("key"), "user_id").distinct().toPandas()
+    own_time, own = ours(posts, len(table), accounts)
+    other_time, other = theirs(table, folder / "peer.db", accounts)
     print(f"{len(table):,} posts: {own_time:.1f} s against {other_time:.1f} s, or {other_time / own_time:.1f}x")
-    for kind in ("repost", "text"):
-        both, only_own, only_other = (
-            sum(pair[0] == kind for pair in pairs) for pairs in (own & other, own - other, other - own)
-        )
+    for kind in PEER_TABLES:
+        both = len(np.intersect1d(own[kind], other[kind], assume_unique=True))
+        only_own, only_other = len(own[kind]) - both, len(other[kind]) - both
         print(f"{kind}: {both:,} pairs in both, {only_own:,} only in ours, {only_other:,} only in the toolkit's")
 
 
