@@ -1,11 +1,12 @@
 """Does `coordination` find planted groups and nothing else, and how does it compare with another tool?
 
     python benchmarks/coordination.py planted
-    python benchmarks/coordination.py peer [--warehouse DIR] [--engine spark]
+    python benchmarks/coordination.py peer [--warehouse DIR | --viral] [--engine spark]
 
 `peer` needs `pip install coordination-network-toolkit`. It compares the pairs for the same repost and the same text
 before any test of chance, on a warehouse's posts or else on 2 million synthetic ones. Each side's time starts with
-the posts in its own store, and ends with the pairs in it.
+the posts in its own store, and ends with the pairs in it. Only with --viral are bursts so large that our bound leaves
+pairs out, and so saves us work that the toolkit does.
 """
 
 import argparse
@@ -26,7 +27,7 @@ import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_hashtags.common.columns import key
-from spark_hashtags.insight.networks.coactions import KINDS, AccountPairs
+from spark_hashtags.insight.networks.coactions import KINDS, MOST_PARTNERS, AccountPairs
 from spark_hashtags.insight.networks.coordination import LEVEL, actions_of, count_pairs, find_coordination
 from spark_hashtags.runtime.files import open_folder
 from spark_hashtags.runtime.scratch import Scratch, checkpoint, using_scratch
@@ -103,13 +104,14 @@ def theirs(posts: pa.Table, database: Path, accounts: pd.DataFrame) -> tuple[flo
     return seconds, found
 
 
-def peer(spark: SparkSession, warehouse: str | None, folder: Path) -> None:
+def peer(spark: SparkSession, warehouse: str | None, viral: bool, folder: Path) -> None:
     if warehouse:
         posts = Warehouse(spark, warehouse).read(POSTS)
         table = posts.toArrow()
     else:
-        # An account reposts a post only once, so about a fifth of the posts that are drawn fall away.
-        table = Cascades(users=100_000, posts=2_480_000, days=280, camps=20, groups=20).table()
+        # An account acts on an item only once, so a fifth of the viral archive's draws fall away.
+        size = {"posts": 2_480_000} if viral else {"posts": 2_020_000, "largest_burst": MOST_PARTNERS}
+        table = Cascades(users=100_000, days=280, camps=20, groups=20, **size).table()
         (folder / "posts").mkdir()
         for number, part in enumerate(np.array_split(np.arange(len(table)), 8)):
             pq.write_table(table.take(part), folder / "posts" / f"{number}.parquet")
@@ -128,6 +130,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("check", choices=("planted", "peer"))
     parser.add_argument("--warehouse")
+    parser.add_argument("--viral", action="store_true")
     parser.add_argument("--engine", choices=("embedded", "spark"), default="embedded")
     arguments = parser.parse_args()
     with (
@@ -135,7 +138,9 @@ def main() -> None:
         running(arguments.engine, "benchmark") as spark,
         using_scratch(Scratch(open_folder(spark, folder))),
     ):
-        planted(spark) if arguments.check == "planted" else peer(spark, arguments.warehouse, Path(folder))
+        planted(spark) if arguments.check == "planted" else peer(
+            spark, arguments.warehouse, arguments.viral, Path(folder)
+        )
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ class Cascades:
     group_items: int = 8
     group_seconds: int = 50
     seed: int = 0
+    largest_burst: int | None = None  # by default, a quarter of the users
 
     def planted(self) -> list[set[str]]:
         return [{f"u{user}" for user in group} for group in self._members()]
@@ -35,7 +36,7 @@ class Cascades:
     def actions(self) -> pd.DataFrame:
         """Rows (item, user, second). Even items are reposted, and odd ones are texts."""
         random = np.random.default_rng(self.seed)
-        sizes = np.minimum(random.zipf(2.0, self.posts), self.users // 4)
+        sizes = np.minimum(random.zipf(2.0, self.posts), self.largest_burst or self.users // 4)
         sizes = sizes[: np.searchsorted(np.cumsum(sizes), self.posts)]
         item, start = np.repeat(np.arange(len(sizes)), sizes), random.uniform(0, self.days * 86_400, len(sizes))
         delay = np.exp(random.uniform(np.log(60), np.log(14_400), len(sizes))[item] + random.normal(size=len(item)))

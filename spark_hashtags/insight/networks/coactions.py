@@ -25,7 +25,9 @@ _LEAST_CHANCE = 1.5 / NEAR_WINDOWS
 
 
 def _repeated(keys: np.ndarray) -> np.ndarray:
-    return pd.Index(keys).duplicated(keep=False)
+    """Mark the keys that occur more than once. Sorting finds them far sooner than a hash table of all keys."""
+    ordered = np.sort(keys)
+    return pd.Series(keys, copy=False).isin(ordered[1:][ordered[1:] == ordered[:-1]]).to_numpy()
 
 
 class Coactions(NamedTuple):
