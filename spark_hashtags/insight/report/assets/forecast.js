@@ -8,6 +8,13 @@ function forecastWords(forecast) {
   return `${about} (${number(low)} to ${number(high)}) in the ${horizonOf(forecast)} from ${moment(forecast.as_of)}, against ${number(forecast.earlier[0]?.posters ?? 0)} in the ${horizonOf(forecast)} before`;
 }
 
+// In a burst the two models can contradict each other, since the outlook learns from whole days and weeks.
+function outlookCaveat(hashtag, users) {
+  const forecast = FULL_PAGE.get(hashtag)?.forecast, [reach] = forecast?.reach ?? [];
+  const isWithin = forecast && forecast.as_of >= DATA.cutoffs.outlook && forecast.last + forecast.bin_seconds <= DATA.cutoffs.outlook + WEEK;
+  return isWithin && reach?.low > users && ` That may be too few: the forecast, which follows a burst more closely, expects at least ${number(reach.low)} in ${horizonOf(forecast)} alone.`;
+}
+
 const noForecast = (hashtag) => absent("It has not been forecast. Run this, and then make the report again:", command("train-hcwmf", UNTIL, shellWord(`--hashtag=${hashtag}`)));
 
 function forecastCard({ forecast, hashtag }) {

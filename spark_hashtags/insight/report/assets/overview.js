@@ -34,7 +34,7 @@ function nextSentences() {
   const forecast = DATA.hashtags.filter((page) => page.forecast?.reach.length).sort((a, b) => b.forecast.reach[0].posters - a.forecast.reach[0].posters)[0];
   const [largest] = DATA.outlook.largest;
   return [
-    largest && lead(link("outlook", "Next week"), "'s largest known hashtag should be ", hashtagLink(largest.hashtag), `, with ${outlookWords(largest)}.`),
+    largest && lead(link("outlook", "Next week"), "'s largest known hashtag should be ", hashtagLink(largest.hashtag), `, with ${outlookWords(largest)}.`, outlookCaveat(largest.hashtag, largest.median_users)),
     forecast && lead("For ", hashtagLink(forecast.hashtag), `, expect ${forecastWords(forecast.forecast)}.`),
     DATA.cutoffs.recommend != null && lead("Each ", link("users", "user's page"), " lists the hashtags that they are likely to post."),
     DATA.cutoffs.outlook == null && notRun("outlook"),

@@ -1,12 +1,13 @@
 // What every hashtag's page has. The fields are those of short_pages.py.
 
-function hashtagSummary({ totals: [[posts, users] = []] = [], first: [[starter, time, isRepost] = []] = [], topic: [[topic] = []] = [], outlook }) {
+function hashtagSummary({ hashtag, totals: [[posts, users] = []] = [], first: [[starter, time, isRepost] = []] = [], topic: [[topic] = []] = [], outlook }) {
   const shown = DATA.networks?.topics.largest.some((one) => one.topic === topic), [median_users, low, high] = outlook?.[0] ?? [];
   return lead(
     posts != null && `It has ${counted(posts, "post")} by ${counted(users, "user")}. `,
     starter != null && [`It first appears on ${localDate(time)}, in a ${isRepost ? "repost" : "post"} by `, userLink(starter), ". "],
     shown && ["It belongs to ", link("topics", `topic ${topic}`, topic), ". "],
     high > 0 && `In the week from ${localDate(DATA.cutoffs.outlook)}, expect ${outlookWords({ median_users, low, high })}.`,
+    high > 0 && outlookCaveat(hashtag, median_users),
   );
 }
 
