@@ -20,13 +20,18 @@ _REPEATABLE = {"num_threads": 1, "deterministic": True, "force_col_wise": True, 
 
 
 def grow_trees(
-    features: np.ndarray, labels: np.ndarray, rounds: int, parameters: dict[str, Any], start: np.ndarray | None = None
+    features: np.ndarray,
+    labels: np.ndarray,
+    rounds: int,
+    parameters: dict[str, Any],
+    start: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
 ) -> str:
     """Boost from the log odds `start`, and return LightGBM's text. `features` has shape (examples, features)."""
     import lightgbm  # slow to load
 
     usual = {"objective": "binary", "max_bin": 63, "bin_construct_sample_cnt": 30_000}
-    data = lightgbm.Dataset(features, labels, init_score=start)
+    data = lightgbm.Dataset(features, labels, weight=weights, init_score=start)
     return lightgbm.train(usual | _REPEATABLE | parameters, data, rounds).model_to_string()
 
 

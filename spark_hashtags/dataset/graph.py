@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.weeks import before
@@ -28,17 +28,27 @@ def handles(posts: DataFrame, users: DataFrame) -> DataFrame:
     return claims.groupBy("handle").agg(F.max(F.struct("listed", "created_at", "user_id"))["user_id"].alias("holder"))
 
 
-def links(posts: DataFrame, holders: DataFrame | None) -> DataFrame:
-    """(user_id, other_id, kind, post_id, created_at) for each interaction with someone else.
+def reposted() -> Column:
+    """A post's interaction with the post that it reposts, or null."""
+    return F.get(F.filter("interactions", lambda one: one["kind"] == "repost"), 0)
+
+
+def with_other_id(rows: DataFrame, holders: DataFrame | None) -> DataFrame:
+    """Add `other_id`, the account that the column `to` names by its `user_id` or else by its `user_name`.
 
     An account that is known only by a handle of no known holder has the handle as its id.
     """
-    rows = posts.select("user_id", "created_at", F.explode("interactions").alias("to"))
     other = [F.col("to.user_id"), F.col("to.user_name")]
     if holders is not None:
         rows = rows.join(holders, F.col("to.user_name") == F.col("handle"), "left")
         other.insert(1, F.col("holder"))
-    rows = rows.select("user_id", F.coalesce(*other).alias("other_id"), "to.kind", "to.post_id", "created_at")
+    return rows.withColumn("other_id", F.coalesce(*other))
+
+
+def links(posts: DataFrame, holders: DataFrame | None) -> DataFrame:
+    """(user_id, other_id, kind, post_id, created_at) for each interaction with someone else."""
+    rows = with_other_id(posts.select("user_id", "created_at", F.explode("interactions").alias("to")), holders)
+    rows = rows.select("user_id", "other_id", "to.kind", "to.post_id", "created_at")
     return rows.where(F.col("other_id") != F.col("user_id"))
 
 

@@ -3,7 +3,7 @@
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from spark_hashtags.dataset.graph import handles
+from spark_hashtags.dataset.graph import handles, reposted, with_other_id
 from spark_hashtags.runtime.scratch import checkpoint
 
 LEADERS = 10
@@ -11,18 +11,14 @@ LEADERS = 10
 
 def reposted_authors(posts: DataFrame, users: DataFrame) -> DataFrame:
     """(hashtag, user_id, posts): the reposts with the hashtag of each author's posts. A handle may stand for an id."""
-    original = F.get(F.filter("interactions", lambda one: one["kind"] == "repost"), 0)
-    reposts = posts.where("is_repost").select(
-        F.explode("hashtags").alias("hashtag"), original["user_id"].alias("id"), original["user_name"].alias("handle")
-    )
-    counted = checkpoint(reposts.groupBy("hashtag", "id", "handle").count())
-    if not counted.where("id IS NULL AND handle IS NOT NULL").isEmpty():
-        counted = counted.join(handles(posts, users), "handle", "left").withColumn(
-            "id", F.coalesce("id", "holder", "handle")
-        )
+    author = [reposted()[name].alias(name) for name in ("user_id", "user_name")]
+    reposts = posts.where("is_repost").select(F.explode("hashtags").alias("hashtag"), *author)
+    counted = checkpoint(reposts.groupBy("hashtag", "user_id", "user_name").count())
+    holders = None if counted.where("user_id IS NULL AND user_name IS NOT NULL").isEmpty() else handles(posts, users)
     return (
-        counted.where("id IS NOT NULL")
-        .groupBy("hashtag", F.col("id").alias("user_id"))
+        with_other_id(counted.select("hashtag", "count", F.struct("user_id", "user_name").alias("to")), holders)
+        .where("other_id IS NOT NULL")
+        .groupBy("hashtag", F.col("other_id").alias("user_id"))
         .agg(F.sum("count").alias("posts"))
     )
 

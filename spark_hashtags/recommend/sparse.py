@@ -53,6 +53,13 @@ def with_values(matrix: sp.csr_array, values: np.ndarray) -> sp.csr_array:
     return sp.csr_array((values, matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
 
 
+def keep_entries(matrix: sp.csr_array, chosen: np.ndarray) -> sp.csr_array:
+    """Drop the stored entries that are not `chosen`, which has shape (entries,)."""
+    kept = with_values(matrix, matrix.data * chosen)
+    kept.eliminate_zeros()
+    return kept
+
+
 def binarise(matrix: sp.csr_array) -> sp.csr_array:
     """Replace every stored entry by 1."""
     return with_values(matrix, np.ones(matrix.nnz))

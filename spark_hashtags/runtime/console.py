@@ -24,6 +24,10 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
+def warnings_in(summary: Summary) -> list[str]:
+    return [line for line in summary if isinstance(line, str) and line.startswith("Warning: ")]
+
+
 class Console:
     """Plain lines, since under `spark-submit` the output is a pipe and often a log."""
 

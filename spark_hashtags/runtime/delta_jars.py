@@ -15,6 +15,7 @@ from urllib.parse import unquote
 from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 
+from spark_hashtags.common.cache import user_cache
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime.spark_lines import delta_coordinate, require_matching_jar
 
@@ -26,8 +27,7 @@ _OWN_GROUPS = ("io.delta_", "io.unitycatalog_")  # Spark already ships the rest 
 
 def cache_folder(coordinate: str) -> Path:
     """Where the jars are kept after their first download."""
-    root = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(root, "spark-hashtags", coordinate.replace(":", "_"))
+    return user_cache() / coordinate.replace(":", "_")
 
 
 def running_spark(jvm: Any) -> str:

@@ -12,6 +12,7 @@ from spark_hashtags.insight.report.hashtags import unknown_hashtags
 from spark_hashtags.insight.report.page import is_report, render
 from spark_hashtags.insight.report.stored import Stored
 from spark_hashtags.insight.settings import ReportSettings, TrendSettings
+from spark_hashtags.runtime.console import warnings_in
 from spark_hashtags.runtime.stores import without_credentials
 from spark_hashtags.settings import WarehouseSettings, show_time
 from spark_hashtags.stages import builds, dimensions, networks, trends
@@ -71,9 +72,7 @@ def write_report(run: Run, as_of: datetime, out: OutputFile, skipped: Mapping[st
     if networked:
         build = builds.load(warehouse, networks.STAGE, networked)[0]
         content["networks"]["within"] = build.options(networks.STAGE)[NetworkSettings].within_seconds
-        content["networks"]["warnings"] = [
-            line for line in build.summary if isinstance(line, str) and line.startswith("Warning")
-        ]
+        content["networks"]["warnings"] = warnings_in(build.summary)
     content["subset"] = origin.where if (origin := Origin.of(warehouse)) else None
     content["warehouse"] = location
     content["skipped"] = dict(skipped)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from spark_hashtags.common.forest import Forest
+from spark_hashtags.common.forest import Forest, grow_trees
 from spark_hashtags.forecast.outlook.distribution import Survival, prior_logit, rise_threshold, rule, thresholds
 from spark_hashtags.forecast.outlook.features import ArchiveActivity, Evidence, threshold_features
 from spark_hashtags.forecast.outlook.history import Cases, HashtagHistory
@@ -22,16 +22,12 @@ _CASES_AT_ONCE = 20_000
 _QUESTIONS_FOR_THREADS = 100_000  # with fewer, threads mostly wait for each other; the trees are the same
 _ROUNDS = 250
 _PARAMETERS = {
-    "objective": "binary",
     "learning_rate": 0.07,
     "num_leaves": 31,
     "min_data_in_leaf": 200,
     "feature_fraction": 0.25,
     "lambda_l2": 30,
-    "max_bin": 63,
-    "deterministic": True,
-    "force_col_wise": True,
-    "verbose": -1,
+    "bin_construct_sample_cnt": 200_000,
 }
 
 
@@ -124,13 +120,11 @@ def learn(questions: Questions, families: tuple[str, ...]) -> OutlookModel:
     count = len(questions.answer)
     if count < FEWEST_QUESTIONS:
         return OutlookModel(None, families)
-    import lightgbm  # slow to load
-
     # A case was sampled with the chance min(1, size / lowest priority).
     weight = questions.importance * np.maximum(1, _lowest(np.unique(questions.priority)) / questions.size)
-    data = lightgbm.Dataset(
-        questions.features.to_numpy(), questions.answer, weight=weight / weight.mean(), init_score=questions.prior
+    parameters = _PARAMETERS | {"num_threads": 1 if count < _QUESTIONS_FOR_THREADS else 0}  # 0 is every core
+    rounds = min(_ROUNDS, round(count**0.5))
+    trees = grow_trees(
+        questions.features.to_numpy(), questions.answer, rounds, parameters, questions.prior, weight / weight.mean()
     )
-    threads = {"num_threads": 1} if count < _QUESTIONS_FOR_THREADS else {}
-    booster = lightgbm.train(_PARAMETERS | threads, data, min(_ROUNDS, round(count**0.5)))
-    return OutlookModel(Forest.from_text(booster.model_to_string()), families)
+    return OutlookModel(Forest.from_text(trees), families)

@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from spark_hashtags.common.columns import key
 from spark_hashtags.common.frames import union
+from spark_hashtags.dataset.graph import reposted
 from spark_hashtags.errors import TooLittleDataError
 from spark_hashtags.insight.networks import significance
 from spark_hashtags.insight.networks.clustering import by_size
@@ -39,11 +40,11 @@ def actions_of(posts: DataFrame, kinds: Collection[str] = KINDS) -> DataFrame:
 
     posts = posts.withColumns({"second": F.unix_seconds("created_at"), "user": key("user_id"), "post": key("post_id")})
     is_repost = F.coalesce("is_repost", F.lit(False))
-    own, original = posts.where(~is_repost), F.get(F.filter("interactions", lambda one: one["kind"] == "repost"), 0)
+    own = posts.where(~is_repost)
     uses = own.select(F.explode("hashtags").alias("hashtag"), "user", F.struct("second", "post").alias("use"))
     first_uses = uses.groupBy("hashtag", "user").agg(F.min("use").alias("use")).select("hashtag", "user", "use.*")
     sources = {
-        "repost": (posts.where(is_repost), F.coalesce(original["post_id"], F.col("text"))),
+        "repost": (posts.where(is_repost), F.coalesce(reposted()["post_id"], F.col("text"))),
         "text": (own, F.regexp_replace(F.lower("text"), f"@[^{_SPACE}]*|[{_SPACE}]+", "")),
         "link": (own, F.explode("links")),
         "hashtag": (first_uses, F.col("hashtag")),

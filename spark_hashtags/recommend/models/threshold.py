@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import expit
 
 from spark_hashtags.common.arrays import ranges
+from spark_hashtags.common.logistic import fit_logistic_lines
 from spark_hashtags.recommend.sparse import batches_by_cost, binarise, lengths, rank_in_run, row_of_entries, values_at
 
 MOST_FOLLOWEES = 10_000  # counted as active; more count as this many
@@ -87,42 +87,5 @@ def fit_thresholds(counts: TrialCounts, shrinkage: float) -> np.ndarray:
     """Fit each hashtag's (alpha, beta), with a normal prior at the pooled fit. Shape (hashtags, 2)."""
     cells = counts.trials.tocoo()
     data = np.log1p(cells.col), cells.data, values_at(counts.adoptions, cells.row, cells.col)
-    pooled = _logistic(np.zeros(cells.nnz, int), 1, *data, np.zeros(2), _POOLED_PRECISION)[0]
-    return _logistic(cells.row, counts.trials.shape[0], *data, pooled, max(shrinkage, _LEAST_PRECISION))
-
-
-def _logistic(
-    group: np.ndarray,
-    groups: int,
-    x: np.ndarray,
-    trials: np.ndarray,
-    successes: np.ndarray,
-    centre: np.ndarray,
-    precision: float,
-) -> np.ndarray:
-    """Fit each group's (slope, intercept), all at once, by Newton steps that are halved until they help."""
-
-    def summed(values: np.ndarray) -> np.ndarray:
-        return np.bincount(group, values, groups)
-
-    def logit(theta: np.ndarray) -> np.ndarray:
-        return theta[group, 0] * x + theta[group, 1]
-
-    def cost(theta: np.ndarray) -> np.ndarray:
-        z = logit(theta)
-        return summed(trials * np.logaddexp(0, z) - successes * z) + precision / 2 * ((theta - centre) ** 2).sum(axis=1)
-
-    theta = np.tile(centre, (groups, 1))
-    for _ in range(100):
-        p = expit(logit(theta))
-        excess, weight = trials * p - successes, trials * p * (1 - p)
-        gradient = np.column_stack([summed(excess * x), summed(excess)]) + precision * (theta - centre)
-        hessian = np.column_stack([summed(weight * x**power) for power in (2, 1, 1, 0)]).reshape(-1, 2, 2)
-        move = np.linalg.solve(hessian * (1 + 1e-12 * np.eye(2)) + precision * np.eye(2), gradient[..., None])[..., 0]
-        allowed = cost(theta) * (1 + 1e-12) + 1e-12
-        while (worse := cost(theta - move) > allowed).any():
-            move[worse] /= 2
-        theta = theta - move
-        if np.abs(move).max() < 1e-9:
-            break
-    return theta
+    pooled = fit_logistic_lines(np.zeros(cells.nnz, int), 1, *data, np.zeros(2), _POOLED_PRECISION)[0]
+    return fit_logistic_lines(cells.row, counts.trials.shape[0], *data, pooled, max(shrinkage, _LEAST_PRECISION))

@@ -16,7 +16,7 @@ from spark_hashtags.recommend.models.threshold import Followees
 from spark_hashtags.recommend.ranker.context import HASHTAG_DIMENSIONS, HashtagMetadata
 from spark_hashtags.recommend.ranker.families import USER_DIMENSIONS
 from spark_hashtags.recommend.ranker.history import History, WeeklyDimensions
-from spark_hashtags.recommend.ranker.panel import GROUP_USERS, PanelCoverage, Queue, at_random, most_active
+from spark_hashtags.recommend.ranker.panel import PanelCoverage, Queue, at_random, most_active
 from spark_hashtags.recommend.ranker.words import WordHasher
 from spark_hashtags.recommend.routing import scatter_by_key
 from spark_hashtags.recommend.snapshot import Snapshot
@@ -127,7 +127,7 @@ def group_histories(
     )
     sample, *leaders = (queue.admitted() for queue in found)
     panels = leaders
-    if any(len(keys) < len(found[1].keys) or len(keys) == GROUP_USERS for keys in leaders):  # some are left out
+    if any(queue.may_leave_out() for queue in found[1:]):
 
         def coverage(users: Users, counts: np.ndarray) -> list[PanelCoverage]:
             return [PanelCoverage.of(users, counts, *pair) for pair in zip(leaders, times, strict=True)]

@@ -20,7 +20,15 @@ from spark_hashtags.recommend.ranker.history import (
 )
 from spark_hashtags.recommend.ranker.popularity import YEARS
 from spark_hashtags.recommend.ranker.words import WORDS, as_words, spellings
-from spark_hashtags.recommend.sparse import capped, lengths, row_of_entries, scale_rows, unit_rows, with_values
+from spark_hashtags.recommend.sparse import (
+    capped,
+    keep_entries,
+    lengths,
+    row_of_entries,
+    scale_rows,
+    unit_rows,
+    with_values,
+)
 
 HASHTAG_DIMENSIONS = ("sentiment", "controversy", "content_richness", "hotness", "trend_momentum")
 WORD_DAYS = YEAR + 28
@@ -58,9 +66,7 @@ def _idf(rows: sp.csr_array) -> np.ndarray:
 
 
 def _keep_columns(rows: sp.csr_array, chosen: np.ndarray) -> sp.csr_array:
-    found = with_values(rows, rows.data * chosen[rows.indices])
-    found.eliminate_zeros()
-    return found
+    return keep_entries(rows, chosen[rows.indices])
 
 
 def _transposed(rows: sp.csr_array) -> sp.csr_array:
@@ -190,8 +196,7 @@ class FeatureContext:
         words = posts @ reference.words[part]
         # Common words count in a vector's length, but are then left out: they would match everyone with everything.
         self.keywords = _transposed(_keep_columns(tf_idf(words, self.word_idf, _KEYWORDS), self.word_idf > _RARE_IDF))
-        self._strong_keywords = with_values(self.keywords, self.keywords.data * (self.keywords.data > _STRONG_KEYWORD))
-        self._strong_keywords.eliminate_zeros()
+        self._strong_keywords = keep_entries(self.keywords, self.keywords.data > _STRONG_KEYWORD)
         together = posts @ reference.items[part]
         together.data[together.indices == row_of_entries(together)] = 0
         together = scale_rows(together, 1 / (items.sum(axis=0) + 1))

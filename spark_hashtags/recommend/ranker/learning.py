@@ -13,6 +13,7 @@ import orjson
 from scipy.special import expit
 
 from spark_hashtags.common.forest import Forest, grow_trees
+from spark_hashtags.common.logistic import fit_logistic_lines
 from spark_hashtags.recommend.ranker.features import FeatureBuilder
 from spark_hashtags.recommend.ranker.history import Span
 from spark_hashtags.recommend.ranker.network import Network
@@ -118,14 +119,12 @@ def _folds(days_back: np.ndarray) -> np.ndarray:
 
 
 def calibration_line(log_odds: np.ndarray, labels: np.ndarray) -> list[float]:
-    """Fit (a, b) of sigmoid(a + b * log odds), which is Platt's scaling, by Newton's method with a pull to (0, 1)."""
-    design, start, pull = np.stack([np.ones(len(labels)), log_odds]), np.array([0.0, 1.0]), 10
-    line = start
-    for _ in range(8):
-        chance = expit(line @ design)
-        curvature = (design * (chance * (1 - chance))) @ design.T + pull * np.eye(2)
-        line = line - np.linalg.solve(curvature, design @ (chance - labels) + pull * (line - start)).clip(-0.5, 0.5)
-    return line.round(4).tolist()
+    """Fit (a, b) of sigmoid(a + b * log odds), which is Platt's scaling, with a prior at (0, 1)."""
+    group, trials, unchanged = np.zeros(len(labels), int), np.ones(len(labels)), np.array([1.0, 0.0])
+    [(slope, intercept)] = (
+        fit_logistic_lines(group, 1, log_odds, trials, labels, unchanged, precision=10).round(4).tolist()
+    )
+    return [intercept, slope]
 
 
 class Predictor:

@@ -38,6 +38,11 @@ class Queue(NamedTuple):
         fitting = np.searchsorted(np.cumsum(self.posts), share * GROUP_POSTS)
         return np.sort(self.keys[: max(1, min(fitting, round(share * GROUP_USERS)))])
 
+    def may_leave_out(self) -> bool:
+        """Whether a bound is reached, so that some users may not be admitted."""
+        admitted = len(self.admitted())
+        return admitted < len(self.keys) or admitted == GROUP_USERS
+
 
 def most_active(users: Users, posts: np.ndarray, days_back: int) -> Queue:
     """Those with the most uses of hashtags in the year before `days_back`."""
