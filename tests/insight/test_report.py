@@ -177,6 +177,28 @@ def test_an_outlook_below_the_forecast_of_a_burst_says_so(demo, open_report, tmp
     assert "too few" not in follow(page, f"#hashtags/{calm['hashtag']}").split("Hour by hour")[0]
 
 
+def test_verdicts_follow_the_measures_direction_and_pass_over_a_leak(demo, open_report, tmp_path):
+    content = content_of(demo["folder"] / "report.html")
+
+    def figure(model, metric, value, **setting):
+        interval = {"value": value, "low": value - 0.02, "high": value + 0.02}
+        return {"as_of": content["as_of"], "model": model, "metric": metric, "setting": setting, "cases": 50} | interval
+
+    hidden = {"varied": "hidden", "hidden_percent": "30"}
+    errors = [("hcwmf", 0.1, {"g_from": "all"}), ("hcwmf", 0.6, {"g_from": "training"}), ("random", 0.7, {})]
+    changes = {"calendar": -0.1, "adopters": 0.1, "dimensions": -0.01}
+    content["studies"] = {
+        "hcwmf": [figure(model, "rmse_ones", value, **hidden, **more) for model, value, more in errors],
+        "outlook-ablation": [figure("outlook", "error added", value, family=name) for name, value in changes.items()],
+        "ablation": [figure("hazard", "average_precision added", 0.01)],
+    }
+    (tmp_path / "report.html").write_text(render(content), encoding="utf-8")
+    page = open_report(tmp_path / "report.html")
+    assert "hcwmf without the leak does best: its RMSE is 0.6, against 0.7" in visit(page, "Papers")
+    shown = visit(page, "Models")
+    assert "“calendar” helps by more than chance" in shown and "factors make no clear difference" in shown
+
+
 def test_markup_in_reasons_and_names_stays_text(demo, open_report, tmp_path):
     content = orjson.dumps(content_of(demo["folder"] / "report.html")).decode()
     for word in ("_otter", "_magpie", "life", " day", "bll", "gardeners", "bypass"):

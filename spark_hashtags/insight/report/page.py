@@ -13,7 +13,7 @@ from spark_hashtags.insight.report.vega import vega_script
 _MARK = b'<meta name="generator" content="spark-hashtags">'
 _SCRIPTS = (
     "dom time state links downloads tables charts time_chart pictures overview load trends outlook hashtags "
-    "short_page forecast users groups networks catalogue studies main"
+    "short_page forecast users groups networks verdicts catalogue studies main"
 )
 
 

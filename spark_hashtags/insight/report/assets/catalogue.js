@@ -4,25 +4,54 @@
 //   start   where the menus start; every other label that varies is a menu
 //   shared  menus that do not apply to figures without that label
 //   band    the label of a reliability chart's bands     byName  rows are not rivals, and are in order of name
+//   answer  the function of verdicts.js that words the answer, if it is not which model wins
 
 const RULES = /^(bll|.*-popularity|average-adoption|random|past-count|habit-rhythm|last-.*|recent-median|a-year-ago|most-active|similarity-to-adopters|always-.*|all-.*)$/;
 
+// The first that matches a model.
+const MODELS = [
+  [/^ranker$/, "learns from this archive what people go on to post"],
+  [/^hazard$/, "expects each post to raise the odds of more"],
+  [/^outlook$/, "learns from weekly counts and the calendar"],
+  [/^hcwmf$/, "factorises the table of users by hours, and expects past users to return"],
+  [/^wmf$/, "factorises the table of users by hours"],
+  [/^(arma|markov)$/, "follows each user's own hours alone"],
+  [/^knn-(user|hashtag)-/, "finds neighbours by their weekly profiles"],
+  [/^(tifu-)?knn/, "finds neighbours by who posted what"],
+  [/^(svd|als)/, "factorises the table of users by hashtags"],
+  [/^mtlt$/, "counts the followees who have posted a hashtag"],
+  [/^integrated$/, "mixes neighbours by profile with followees"],
+  [/^bll$/, "ranks a user's own hashtags by how often and how lately they were posted"],
+  [/-popularity$/, "gives everyone the most widely used hashtags"],
+  [/^past-count$/, "picks those who have posted most"],
+  [/^habit-rhythm$/, "picks those who have posted most, at the usual hours"],
+  [/^last-(cycle|week)$/, "expects the last day or week again"],
+  [/^recent-median$/, "expects a typical recent week"],
+  [/^a-year-ago$/, "expects the same week of last year again"],
+  [/^similarity-to-adopters$/, "picks the users most like those who have posted it"],
+  [/^most-active$/, "picks the busiest users"],
+  [/^always-1$/, "says that everyone posts in every hour"],
+];
+
 // The first that matches a metric. `better` is 1 if higher is, -1 if lower is, and 0 if neither.
 const MEASURES = [
-  { is: / (gain|minus)/, better: 1, means: "It is a difference, and one whose interval lies above 0 is a gain." },
+  { is: /^error added$/, better: -1, means: "It is the change that each family brings, and one whose interval lies below 0 is a gain." },
+  { is: / (gain|minus|added)/, better: 1, means: "It is a difference, and one whose interval lies above 0 is a gain." },
   { is: /^ndcg/, better: 1, means: "nDCG@10 is 1 if a user's first ten are all that they went on to post, and 0 if none is. Higher is better." },
   { is: /^recall/, better: 1, means: "Recall@20 is the share of a user's hashtags that were among the first twenty. Higher is better." },
   { is: /^mrr/, better: 1, means: "MRR is the mean of one over the place of the first right hashtag. Higher is better." },
   { is: /^coverage/, better: 0, means: "Coverage is the share of all hashtags that are in anyone's first ten." },
-  { is: /^(average_precision|risers)$/, better: 1, means: "Average precision is 1 if all that happened was ranked first. Higher is better." },
-  { is: /^(precision|hit)@/, better: 1, means: "Higher is better." },
-  { is: /^auc$/, better: 1, means: "Higher is better." },
+  { is: /^(average_precision|risers)$/, name: "average precision", better: 1, means: "Average precision is 1 if all that happened was ranked first. Higher is better." },
+  { is: /^precision@/, better: 1, means: "Precision is the share of the picks that were right. Higher is better." },
+  { is: /^hit@/, better: 1, means: "The hit rate is how often the right hashtag was among so many first picks. Higher is better." },
+  { is: /^auc$/, better: 1, means: "AUC is how often a post is ranked above a silence, so chance gives 0.5. Higher is better." },
   { is: /^log_loss/, better: -1, means: "Log loss punishes confident mistakes. Lower is better." },
-  { is: /^rmse/, better: -1, means: "RMSE is the root of the mean squared error. Lower is better." },
-  { is: /error$/, better: -1, means: "Lower is better." },
+  { is: /^rmse/, name: "RMSE", better: -1, means: "RMSE is the root of the mean squared error. Lower is better." },
+  { is: /error$/, name: "error", better: -1, means: "Lower is better." },
   { is: /_holds$/, better: 1, ideal: 0.8, means: "It is how often the range held, and should be 0.8." },
   { is: /_over_seen$/, better: 1, ideal: 1, means: "It is the forecast over what happened, and should be 1." },
-  { is: /^(t|p|difference|jaccard|users)$/, better: 0 },
+  { is: /^jaccard$/, name: "overlap", better: 0, means: "The overlap is the Jaccard index: the neighbours in both sets, over those in either." },
+  { is: /^(t|p|difference|users)$/, better: 0 },
 ];
 
 const reliabilityView = (title, band, only, start) => ({ title, band, only: { metric: /^(predicted|observed|forecast_rate|seen_rate)$/, ...only }, lines: [band, "metric"], start });
@@ -33,7 +62,7 @@ const hiddenCells = (title, metric, note) => ({
   title,
   note,
   x: "hidden_percent",
-  xTitle: "percent of the ones hidden",
+  xTitle: "the percentage hidden",
   only: { metric, varied: "hidden" },
   lines: ["model", "g_from"],
   ignore: ["rank"],
@@ -45,7 +74,7 @@ const STUDIES = {
   ranking: {
     cases: "users",
     title: "Which hashtags will a user post?",
-    about: "Lists over all hashtags, against the next four weeks. The simple rules are bll (own use, weighted by recency) and popularity.",
+    about: "Each user's list of hashtags is compared with what they posted in the next four weeks.",
     views: [
       listView("Any hashtag", "any"),
       listView("Hashtags new to the user", "new"),
@@ -55,32 +84,32 @@ const STUDIES = {
   forecast: {
     cases: "cases of posting",
     title: "Who will post a hashtag again, and when?",
-    about: "Forecasts against what followed. The simple rules are past-count (who posted most), habit-rhythm (that, at the usual hours) and last-cycle (the day before again).",
+    about: "Earlier forecasts are compared with what followed.",
     views: [
       { title: "Who posts when", only: { metric: /^(average_precision|log_loss)$/ }, start: { origin: "all" } },
-      { title: "Error in the number of posters", note: "It is the mean miss in one step of time.", only: { metric: "posters_error" }, start: { origin: "all" }, cases: "forecasts" },
+      { title: "Error in the number of posters", note: "The error is the mean miss in one step of time.", only: { metric: "posters_error" }, start: { origin: "all" }, cases: "forecasts" },
       reliabilityView("Can the chances be believed?", "band", {}, { model: "hazard" }),
     ],
   },
   outlook: {
     cases: "hashtag weeks",
     title: "Which hashtags will be big next week?",
-    about: "The outlook's first week against what followed. The simple rules are last-week, recent-median and a-year-ago.",
+    about: "The outlook's first week is compared with what followed.",
     views: [
-      { title: "Error over the users seen", note: "Forecasting nobody gives 1.", only: { metric: "error" } },
+      { title: "Error over the users seen", note: "The error is the sum of the misses over the users seen, so forecasting nobody gives 1.", only: { metric: "error" } },
       { title: "Average precision in finding the risers", only: { metric: "risers" }, cases: "rises" },
-      { title: "Can it be believed?", note: "The interval should hold 0.8 of the time, and the ratio be 1.", only: { metric: /_(holds|seen)$/ }, lines: ["metric"], byName: true },
+      { title: "Can it be believed?", note: "The ranges should hold 80% of the time, and the ratio should be 1.", only: { metric: /_(holds|seen)$/ }, lines: ["metric"], byName: true, answer: outlookCheckVerdict },
     ],
   },
   "outlook-ablation": {
     title: "What does the outlook learn from?",
-    about: "The families are added in turn: counts, calendar, adopters and dimensions.",
-    views: [{ title: "Each step", lines: ["family"], start: { metric: "error" } }],
+    about: "Families of features are added in turn: counts, calendar, adopters and dimensions.",
+    views: [{ title: "Each step", lines: ["family"], start: { metric: "error added" }, answer: familiesVerdict }],
   },
   audience: {
     cases: "hashtags",
     title: "Who will take up a hashtag?",
-    about: "The first users of each audience, against those who took it up in the next four weeks.",
+    about: "The users who were picked for each hashtag are compared with those who took it up in the next four weeks.",
     views: [
       { title: "Share who took it up", only: { metric: /^precision@\d+$/ } },
       reliabilityView("Can the chances be believed?", "probability", {}),
@@ -90,17 +119,17 @@ const STUDIES = {
     title: "What helps, once recency is known?",
     about: "A family of features helps if its interval lies above zero.",
     views: [
-      { title: "The recommender", only: { model: "ranker" }, lines: ["family"], start: { metric: "ndcg@10 gain" } },
-      { title: "The forecaster", only: { model: "hazard" }, lines: ["metric"], byName: true },
+      { title: "The recommender", only: { model: "ranker" }, lines: ["family"], start: { metric: "ndcg@10 gain" }, cases: "users", answer: familiesVerdict },
+      { title: "The forecaster", only: { model: "hazard" }, lines: ["metric"], byName: true, answer: factorsVerdict },
     ],
   },
   hcwmf: {
     cases: "hidden cells",
     title: "Predicting hidden cells",
-    about: "The paper reports an RMSE of 0.07 to 0.13 on hidden ones. Building G from all cells is a leak: it shows where they are.",
+    about: "A cell is one user in one hour: a one if they posted, or else a zero. Some are hidden, and then predicted. The paper reports an RMSE of 0.07 to 0.13 on hidden ones. A model “with the leak” is built from all cells, which shows it where the ones are, so no verdict counts it.",
     views: [
-      hiddenCells("RMSE on the hidden ones", "rmse_ones", "The paper's measure. Always predicting 1 wins it."),
-      hiddenCells("RMSE on as many hidden zeros", "rmse_zeros", "What that measure leaves out."),
+      hiddenCells("RMSE on the hidden ones", "rmse_ones", "This is the paper's measure."),
+      hiddenCells("RMSE on as many hidden zeros", "rmse_zeros", "The paper's measure leaves these out."),
       {
         title: "The number of factors",
         x: "rank",
@@ -110,22 +139,22 @@ const STUDIES = {
         shared: ["mu"],
         start: { metric: "rmse_ones", mu: "10" },
       },
-      hiddenCells("Telling ones from zeros", "auc", "The area under the ROC curve; chance is 0.5."),
+      hiddenCells("Telling ones from zeros", "auc"),
     ],
   },
   consistency: {
     cases: "users",
     title: "Are users consistent?",
-    about: "Hashtags that a user repeated, against those shared with a random other user. In the shuffled archive nobody has habits.",
+    about: "The hashtags that a user repeated are compared with those shared with a random other user. In the shuffled archive nobody has habits.",
     views: [
-      { title: "Hashtags for each user", only: { metric: /^(repeated|shared)$/ }, lines: ["model", "metric"], byName: true },
+      { title: "Hashtags for each user", only: { metric: /^(repeated|shared)$/ }, lines: ["model", "metric"], byName: true, answer: repeatsVerdict },
       { title: "The one-sided t-test", note: "A large t, and so a small p, means that users repeat more than they share.", only: { metric: /^(t|p|difference)$/ }, start: { metric: "t" } },
     ],
   },
   "hit-rate": {
     cases: "users",
     title: "hit@N",
-    about: "How often a user's most used test hashtag is in the first N, among up to 1,000 random others. The paper's best at 20 is integrated, with 0.452.",
+    about: "This counts how often a user's most used test hashtag is in the first N, among up to 1,000 random others. The paper's best at 20 is integrated, with 0.452.",
     views: [
       hitCurves("Interior against exterior neighbours", /^(knn-(user|hashtag)(-dwt)?|top-popularity|average-adoption)$/),
       hitCurves("The integrated model and its parts", /^(integrated|mtlt|knn-hashtag-dwt|bll|recent-popularity|random)$/),
@@ -138,7 +167,7 @@ const STUDIES = {
   horizon: {
     cases: "users",
     title: "How long does a model last?",
-    about: "hit@20 in each month after training. In the paper the tail decays and the head does not.",
+    about: "This is hit@20 in each month after training. In the paper the tail decays and the head does not.",
     views: [
       { title: "The short head", x: "month", only: { part: "head" } },
       { title: "The long tail", x: "month", only: { part: "tail" } },
@@ -146,11 +175,11 @@ const STUDIES = {
   },
   overlap: {
     title: "Are interior and exterior neighbours the same?",
-    about: "The largest Jaccard index between the two. The paper's means are 0.055 for users and 0.007 for hashtags; shuffled shows chance.",
+    about: "Interior neighbours have similar weekly profiles, and exterior ones have similar use of hashtags. The paper finds an overlap of 5.5% for users and 0.7% for hashtags. Shuffled neighbours show what chance gives.",
     views: [
-      { title: "Among the top users of a dimension", x: "top_percent", only: { model: /^knn-user-/, dimension: /^(?!all$)/ } },
-      { title: "Among the top hashtags of a dimension", x: "top_percent", only: { model: /^knn-hashtag-/, dimension: /^(?!all$)/ } },
-      { title: "Over everyone", only: { dimension: "all" } },
+      { title: "Among the top users of a dimension", x: "top_percent", xTitle: "the top percentage", only: { model: /^knn-user-/, dimension: /^(?!all$)/ }, cases: "users", answer: overlapVerdict },
+      { title: "Among the top hashtags of a dimension", x: "top_percent", xTitle: "the top percentage", only: { model: /^knn-hashtag-/, dimension: /^(?!all$)/ }, cases: "hashtags", answer: overlapVerdict },
+      { title: "Over everyone", only: { dimension: "all" }, answer: overlapVerdict },
     ],
   },
 };

@@ -51,7 +51,7 @@ function trustSentences() {
       partial.length ? `The archive has ${counted(partial.length, "week")} that it covers only in part. ` : "Every week is covered. ",
       link("load", "See the load"), ".",
     ),
-    verdicts.map(([title, said]) => lead(link("models", title), ": ", said)),
+    verdicts.map(([title, [answer, terms]]) => [lead(link("models", title), ": ", answer), note(terms)]),
     !verdicts.length && lead("No model has been ", link("models", "tested on this archive"), " yet."),
     note("No model can foresee news, or a hashtag that nobody has used."),
   ];

@@ -31,9 +31,10 @@ function labelsOf({ model, scope, hashtag, metric, setting }, view) {
 }
 
 const measureOf = (metric) => MEASURES.find(({ is }) => is.test(metric)) ?? { better: 1 };
+const measureName = (metric) => measureOf(metric).name ?? words(metric).replace(/ndcg|rmse|mrr|auc/, (short) => (short === "ndcg" ? "nDCG" : short.toUpperCase()));
 
 function nameOf(labels, keys) {
-  const name = keys.filter((key) => labels[key] != null).map((key) => (key === "g_from" ? `G from ${labels[key]}` : words(labels[key]))).join(", ");
+  const name = keys.filter((key) => labels[key] != null).map((key) => (key !== "g_from" ? words(labels[key]) : labels[key] === "all" ? "with the leak" : "without the leak")).join(" ");
   return keys.includes("model") && RULES.test(labels.model) ? `${name} (rule)` : name;
 }
 
@@ -60,20 +61,24 @@ function selected(view, figures, menu) {
 
 const atStart = (view, figures) => selected(view, figures, (_, options, start) => [options.some(([one]) => one === start) ? start : options[0][0]])[0];
 
+const answerOf = (ordered, view, cases) => [(view.answer ?? verdict)(ordered), sampleOf(ordered[0], cases)];
+const termsOf = (ordered, view) => [!view.answer && modelMeanings(ordered), !view.byName && measureOf(ordered[0].labels.metric).means, " ", view.note];
+
+// [the answer, what its terms mean] for a study's first view, if it has figures.
 function firstVerdict(study) {
   const [view] = STUDIES[study].views, rows = atStart(view, DATA.studies[study]);
-  return rows.length > 0 && verdict(bestFirst(rows), STUDIES[study].cases);
+  return rows.length > 0 && [answerOf(bestFirst(rows), view, STUDIES[study].cases), termsOf(bestFirst(rows), view)];
 }
 
 function viewCard(study, view, figures) {
-  if (!atStart(view, figures).length) return null;
+  if (atStart(view, figures).every((row) => row.plain)) return null;
   const cases = view.cases ?? STUDIES[study]?.cases ?? "cases";
   return card(
     view.title,
     withMenus(`${study} ${view.title}`, (menu) => {
       const [rows, menus] = selected(view, figures, menu), draw = view.band ? reliability : view.x ? curves : intervals;
-      const [answer, picture] = draw(rows, view, cases), meaning = view.band || view.byName ? null : measureOf(rows[0].labels.metric).means;
-      return [lead(answer), controls(menus), picture, note(meaning, " ", view.note)];
+      const [answer, terms, picture] = draw(rows, view, cases);
+      return [lead(answer), note(terms), controls(menus), picture];
     }),
   );
 }
@@ -83,31 +88,13 @@ function bestFirst(rows) {
   return [...rows].sort((a, b) => worth(b) - worth(a));
 }
 
-const sampleOf = (row, cases) => (row.cases == null ? "" : ` This rests on ${number(row.cases)} ${cases}${row.cases < 30 ? ", which is too few to be sure" : ""}.`);
-
-// `rows` are best first.
-function verdict(rows, cases) {
-  const [best] = rows, rival = rows.find((row) => row.plain !== best.plain) ?? rows[1], metric = words(best.labels.metric);
-  if (!rival) return `${best.name} has ${metric} ${ranged(best)}.${sampleOf(best, cases)}`;
-  if (!measureOf(best.labels.metric).better) return `${best.name} has ${metric} ${number(best.value)}, and ${rival.name} ${number(rival.value)}.${sampleOf(best, cases)}`;
-  const known = best.low != null && rival.low != null, apart = best.low > rival.high || best.high < rival.low;
-  const against = best.plain === rival.plain ? "the next" : best.plain ? "the best model" : "the best simple rule";
-  return [
-    best.plain && !rival.plain && "No model beats the simple rules. ",
-    `${best.name} does best, with ${metric} ${number(best.value)} against ${number(rival.value)} for ${against}, ${rival.name.replace(" (rule)", "")}. `,
-    known && (apart ? "Their intervals lie apart." : "Their intervals overlap, so the gap may be chance."),
-    sampleOf(best, cases),
-  ];
-}
-
-// Each of these returns [the answer, the picture].
+// Each of these returns [the answer, what its terms mean, the picture].
 
 function intervals(rows, view, cases) {
   const ordered = view.byName ? [...rows].sort((a, b) => a.name.localeCompare(b.name)) : bestFirst(rows);
-  const metric = view.lines?.includes("metric") ? "value" : words(rows[0].labels.metric);
-  const answer = view.byName ? [ordered.slice(0, 4).map((row) => `${row.name}: ${number(row.value)}`).join("; "), ".", sampleOf(ordered[0], cases)] : verdict(ordered, cases);
+  const metric = view.lines?.includes("metric") ? "value" : measureName(rows[0].labels.metric);
   const range = (row) => row.low != null && aside(`${number(row.low)} to ${number(row.high)}`);
-  return [answer, [intervalChart(ordered, metric), table(ordered, ["Name", (row) => row.name], [metric, (row) => [number(row.value), range(row)], "number"], [`Sample (${cases})`, (row) => number(row.cases), "number"])]];
+  return [answerOf(ordered, view, cases), termsOf(ordered, view), [intervalChart(ordered, metric), table(ordered, ["Name", (row) => row.name], [metric, (row) => [number(row.value), range(row)], "number"], [`Sample (${cases})`, (row) => number(row.cases), "number"])]];
 }
 
 function curves(rows, view, cases) {
@@ -117,7 +104,7 @@ function curves(rows, view, cases) {
     name,
     points: rows.filter((row) => row.name === name).map((row) => [along(row), row.value, row.low, row.high]).sort((a, b) => a[0] - b[0]),
   }));
-  return [[`Where ${xTitle} is ${last}: `, verdict(atEnd, cases)], lineChart(series, { x: "number", xTitle, yTitle: words(rows[0].labels.metric), marks: true, height: 240 })];
+  return [[answerOf(atEnd, view, cases), ` That is where ${xTitle} is ${last}.`], termsOf(atEnd, view), lineChart(series, { x: "number", xTitle, yTitle: measureName(rows[0].labels.metric), marks: true, height: 240 })];
 }
 
 function reliability(rows, { band }) {
@@ -131,5 +118,5 @@ function reliability(rows, { band }) {
   const answer = tested.length
     ? `In ${tested.length - high - low} of ${counted(tested.length, "band")} of chance, what happened agrees with the model.${high ? ` In ${high} the chances were too high.` : ""}${low ? ` In ${low} they were too low.` : ""}`
     : `At its highest, the model gave ${percent(bands.at(-1).predicted)}, and ${percent(bands.at(-1).value)} happened.`;
-  return [answer, [reliabilityChart(bands), note("Each dot is a band of like chances. On the dashed line, things happen as often as the model says.")]];
+  return [answer, "Each dot is a band of like chances. On the dashed line, things happen as often as the model says.", reliabilityChart(bands)];
 }
