@@ -15,7 +15,7 @@ from spark_hashtags.insight.settings import ReportSettings, TrendSettings
 from spark_hashtags.runtime.console import warnings_in
 from spark_hashtags.runtime.stores import without_credentials
 from spark_hashtags.settings import WarehouseSettings, show_time
-from spark_hashtags.stages import builds, dimensions, networks, trends
+from spark_hashtags.stages import builds, dimensions, networks, outlook, trends
 from spark_hashtags.stages.outputs import OutputFile
 from spark_hashtags.stages.run import Run, holding
 from spark_hashtags.stages.runner import Runner
@@ -25,7 +25,7 @@ from spark_hashtags.stages.subset import Origin, follow_parent, lags_parent
 from spark_hashtags.version import __version__
 from spark_hashtags.warehouse.tables.runs import RUNS
 
-_LAYOUT = 2  # raise it when the same tables would give another page
+_LAYOUT = 3  # raise it when the same tables would give another page
 _NOTE = "report"  # what the last report showed, and a hash of its file
 
 
@@ -66,8 +66,9 @@ def write_report(run: Run, as_of: datetime, out: OutputFile, skipped: Mapping[st
         for warning in unknown_hashtags(stored, wanted):
             run.console.warn(warning)
         content = gather(stored, wanted, networked, run.console.detail)
-    profiled, trended = (_shown_build(run, stored, stage) for stage in (dimensions.STAGE, trends.STAGE))
+    profiled, trended, foreseen = (_shown_build(run, stored, stage.STAGE) for stage in (dimensions, trends, outlook))
     content["profile_notes"] = profiled.summary if profiled else []
+    content["outlook"]["warnings"] = warnings_in(foreseen.summary) if foreseen else []
     content["group_by"] = trended and trended.options(trends.STAGE)[TrendSettings].group_by
     if networked:
         build = builds.load(warehouse, networks.STAGE, networked)[0]

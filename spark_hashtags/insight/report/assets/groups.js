@@ -3,7 +3,7 @@ const groupName = (name) => (name == null ? (DATA.group_by ? "no group" : "every
 function groupsPage() {
   const title = heading("What sets each group apart?");
   if (!DATA.groups.length) {
-    return [title, absent("Everyone is in one group. Name a column of the users file in place of community, or use the communities that are found:", command("trends", UNTIL, "--group-by community"))];
+    return [title, absent("Everyone is in one group. This command groups them by community; to use a column of your users file, give its name instead:", command("trends", UNTIL, "--group-by community"))];
   }
   return [
     title,

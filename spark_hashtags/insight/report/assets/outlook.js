@@ -12,6 +12,7 @@ function outlookPage() {
       `These are the distinct users in the seven days from ${moment(DATA.cutoffs.outlook)}. Each range should hold four times in five. `,
       "News cannot be foreseen: the largest hashtag of a week is often one that nobody has used yet.",
     ),
+    DATA.outlook.warnings.map((line) => absent(line)),
     cards(
       card(
         "The largest",

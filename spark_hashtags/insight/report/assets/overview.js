@@ -35,6 +35,7 @@ function nextSentences() {
   const [largest] = DATA.outlook.largest;
   return [
     largest && lead(link("outlook", "Next week"), "'s largest known hashtag should be ", hashtagLink(largest.hashtag), `, with ${outlookWords(largest)}.`, outlookCaveat(largest.hashtag, largest.median_users)),
+    largest && DATA.outlook.warnings.map((line) => note(line)),
     forecast && lead("For ", hashtagLink(forecast.hashtag), `, expect ${forecastWords(forecast.forecast)}.`),
     DATA.cutoffs.recommend != null && lead("Each ", link("users", "user's page"), " lists the hashtags that they are likely to post."),
     DATA.cutoffs.outlook == null && notRun("outlook"),
