@@ -170,10 +170,10 @@ def test_an_outlook_below_the_forecast_of_a_burst_says_so(demo, open_report, tmp
     content = content_of(demo["folder"] / "report.html")
     known = {row["hashtag"] for row in content["outlook"]["largest"]}
     calm, bursting = [page for page in content["hashtags"] if page["forecast"] and page["hashtag"] in known][:2]
-    calm["forecast"]["reach"][0]["low"], bursting["forecast"]["reach"][0]["low"] = 0, 5_000
+    calm["forecast"]["reach"][0]["posters"], bursting["forecast"]["reach"][0]["posters"] = 0, 5_000
     (tmp_path / "report.html").write_text(render(content), encoding="utf-8")
     page = open_report(tmp_path / "report.html")
-    assert "expects at least 5,000 in 24 hours" in follow(page, f"#hashtags/{bursting['hashtag']}")
+    assert "expects about 5,000 in 24 hours" in follow(page, f"#hashtags/{bursting['hashtag']}")
     assert "too few" not in follow(page, f"#hashtags/{calm['hashtag']}").split("Hour by hour")[0]
 
 

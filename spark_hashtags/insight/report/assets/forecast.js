@@ -12,7 +12,7 @@ function forecastWords(forecast) {
 function outlookCaveat(hashtag, users) {
   const forecast = FULL_PAGE.get(hashtag)?.forecast, [reach] = forecast?.reach ?? [];
   const isWithin = forecast && forecast.as_of >= DATA.cutoffs.outlook && forecast.last + forecast.bin_seconds <= DATA.cutoffs.outlook + WEEK;
-  return isWithin && reach?.low > users && ` That may be too few: the forecast, which follows a burst more closely, expects at least ${number(reach.low)} in ${horizonOf(forecast)} alone.`;
+  return isWithin && reach?.posters > users + 1 && ` That may be too few: the forecast, which follows a burst more closely, expects about ${number(Math.round(reach.posters))} in ${horizonOf(forecast)} alone.`;
 }
 
 const noForecast = (hashtag) => absent("It has not been forecast. Run this, and then make the report again:", command("train-hcwmf", UNTIL, shellWord(`--hashtag=${hashtag}`)));

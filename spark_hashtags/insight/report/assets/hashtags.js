@@ -107,6 +107,8 @@ function firstAdoptersCard({ first_adopters: rows, groups }, adopters) {
 function audienceCard({ audience: rows, hashtag }) {
   const title = "Who will take it up next";
   if (DATA.cutoffs.recommend == null) return card(title, notRun("recommend"));
+  const isLearned = DATA.users.people.some(({ lists }) => lists.some(([, , score]) => score != null));
+  if (!rows.length && !isLearned) return card(title, absent("The archive is too short or too small to learn that from."));
   if (!rows.length) return card(title, absent("No likely new users are stored for it. This finds them:", command("recommend", UNTIL, shellWord(`--audience=${hashtag}`))));
   return card(
     title,
@@ -119,7 +121,8 @@ function hashtagDimensionsCard(weeks) {
   const title = "What its conversation is like";
   if (DATA.cutoffs.dimensions == null) return card(title, notRun("dimensions"));
   if (!weeks.length) return card(title, absent("It has no posts in the weeks that were profiled."));
-  const series = Object.keys(HASHTAG_DIMENSIONS).map((name) => ({ name: words(name), points: weeks.map((row) => [row.week, row[name]]).reverse() }));
+  const shown = weeks.slice(0, weeks.findLastIndex((row) => row.hotness > 0) + 2); // from the week before its first post
+  const series = Object.keys(HASHTAG_DIMENSIONS).map((name) => ({ name: words(name), points: shown.map((row) => [row.week, row[name]]).reverse() }));
   const latest = weeks.find((row) => row.sentiment != null), mood = latest?.sentiment > 0.55 ? "positive" : latest?.sentiment < 0.45 ? "negative" : "neutral";
   return card(
     title,

@@ -71,7 +71,7 @@ function communitiesPage() {
         table(
           largest,
           ["Community", (row) => row.community],
-          ["Set apart by", (row) => listed(row.hashtags.slice(0, 5).map((one) => hashtagLink(one.hashtag)), ", "), "text"],
+          ["Set apart by", (row) => (row.hashtags.length ? listed(row.hashtags.slice(0, 5).map((one) => hashtagLink(one.hashtag)), ", ") : "no hashtag"), "text"],
           ["Users", (row) => number(row.users), "number"],
         ),
       ),

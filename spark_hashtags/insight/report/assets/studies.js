@@ -116,7 +116,7 @@ function reliability(rows, { band }) {
   const tested = bands.filter((row) => row.low != null), count = (test) => tested.filter(test).length;
   const [high, low] = [count((row) => row.predicted > row.high), count((row) => row.predicted < row.low)];
   const answer = tested.length
-    ? `In ${tested.length - high - low} of ${counted(tested.length, "band")} of chance, what happened agrees with the model.${high ? ` In ${high} the chances were too high.` : ""}${low ? ` In ${low} they were too low.` : ""}`
+    ? `What happened agrees with the model in ${tested.length - high - low} of the ${counted(tested.length, "band")} of chance with enough cases to test.${high ? ` In ${high} the chances were too high.` : ""}${low ? ` In ${low} they were too low.` : ""}`
     : `At its highest, the model gave ${percent(bands.at(-1).predicted)}, and ${percent(bands.at(-1).value)} happened.`;
   return [answer, "Each dot is a band of like chances. On the dashed line, things happen as often as the model says.", reliabilityChart(bands)];
 }
