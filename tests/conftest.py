@@ -15,6 +15,7 @@ from spark_hashtags.runtime.sessions import prepared
 from spark_hashtags.runtime.starting import running
 from spark_hashtags.warehouse.store import Warehouse
 from tests.commands.project import Project
+from tests.ordering import guard_order
 from tests.processes import SMALL_DATA
 
 settings.register_profile(
@@ -42,7 +43,12 @@ def pytest_collection_modifyitems(items):
 def spark(tmp_path_factory):
     """The embedded engine, on which most tests run, with a scratch folder for those that run no job."""
     folder = tmp_path_factory.mktemp("scratch")
-    with running(EMBEDDED, "tests") as session, using_scratch(Scratch(open_folder(session, str(folder)))):
+    with (
+        running(EMBEDDED, "tests") as session,
+        using_scratch(Scratch(open_folder(session, str(folder)))),
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        guard_order(patch)
         yield session
 
 

@@ -95,13 +95,14 @@ def _files(stored: Stored) -> Record:
         F.count_if(odd).alias("odd"),
         *(F.coalesce(F.sum(name), F.lit(0)).alias(name) for name in _COUNTS),
     )
-    worst = files.where(odd).orderBy(F.col("status") == "read", F.desc("rejects"), "source").limit(_MOST_FILES)
     name = F.substring_index("source", "/", -1).alias("name")  # a report gets passed on; its folders should not
+    worst = files.where(odd).select(name, "status", "rejects", F.array_join("notes", "; ").alias("notes"), "source")
+    worst = worst.orderBy(F.col("status") == "read", F.desc("rejects"), "source").limit(_MOST_FILES)
     layouts = files.select(F.explode("layouts").alias("layout")).groupBy("layout").count()
     reasons = stored.whole(REJECTS).groupBy("reason").count().orderBy(F.desc("count"), "reason")
     return {
         "read": records(totals)[0],
-        "odd_files": records(worst.select(name, "status", "rejects", F.array_join("notes", "; ").alias("notes"))),
+        "odd_files": records(worst.drop("source")),
         "layouts": records(layouts.orderBy(F.desc("count"), "layout").limit(_LISTED)),
         "formats": records(
             files.where("format != ''").groupBy("format").count().orderBy(F.desc("count"), "format").limit(_LISTED)

@@ -47,13 +47,15 @@ def section(stored: Stored, named: Collection[str]) -> Record:
     means = stored.newest(USER_WEEKS).groupBy("user_id").agg(*(F.avg(name).alias(name) for name in _DIMENSIONS))
     means = checkpoint(means)
     model, lists = stored.best_model(RECOMMENDATIONS)
-    lists = lists.where(F.col("rank") <= _LISTED).join(ids, "user_id").orderBy("scope", "rank")
+    lists = lists.where(F.col("rank") <= _LISTED).join(ids, "user_id")
     own_score = F.when(~F.col("fallback"), F.col("score")).alias("score")  # the fallback's is on another scale
     favourites = first_few(uses.groupBy("user_id", "hashtag").count(), _LISTED, "user_id", F.desc("count"), "hashtag")
     for name, rows in {
         "hashtags": favourites,
         "profile": means.join(ids, "user_id").select("user_id", *_DIMENSIONS),
-        "lists": lists.select("user_id", "scope", "hashtag", own_score, "reason"),
+        "lists": lists.select("user_id", "scope", "hashtag", own_score, "reason", "rank")
+        .orderBy("scope", "rank")
+        .drop("rank"),
     }.items():
         by_user = grouped(records(rows), "user_id")
         for person in people:  # as arrays, since field names would be half of the file
