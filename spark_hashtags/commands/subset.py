@@ -33,7 +33,8 @@ def main(options: Options, console: Console) -> None:
     with reading("subset", options, console, workload) as reader:
         posts = make_subset(reader, (settings.where or "").strip(), settings.into)
     console.say(f"The subset has {posts:,} posts. Every job on it first takes the parent's new ones.")
-    console.say(f"Try: spark-hashtags pipeline --warehouse {shlex.quote(settings.into)}")
+    report = f"{settings.into.rstrip('/')}.html"  # so that it does not replace the parent's
+    console.say(f"Try: spark-hashtags pipeline --warehouse {shlex.quote(settings.into)} --out {shlex.quote(report)}")
 
 
 COMMAND = Command("make a warehouse of the posts that meet a condition", (WarehouseSettings, SubsetSettings), main)

@@ -50,11 +50,15 @@ def matching_posts(warehouse: Warehouse, condition: str) -> Iterator[DataFrame]:
             with on_spark.explaining_errors(warehouse):
                 yield on_spark.plan(warehouse, statement, {})
     except (UserError, on_embedded.NeedsSpark) as error:
-        cause = (
-            str(error)
-            if isinstance(error, UserError)
-            else f"The embedded engine {error}; --engine spark knows more SQL."
-        )
+        cause = str(error)
+        if isinstance(error, on_embedded.NeedsSpark):
+            is_mistyped = "CAST_INVALID_INPUT" in cause
+            advice = (
+                "the users file's values are text, so put numbers in quotes"
+                if is_mistyped
+                else "--engine spark knows more SQL"
+            )
+            cause = f"The embedded engine {cause}; {advice}."
         raise UserError(
             f"--where cannot be used. {cause} Write a condition such as \"language = 'de' AND NOT is_repost\", "
             f"with text in single quotes, on the columns {', '.join([*POSTS.column_names, *attributes])}."

@@ -13,6 +13,7 @@ from spark_hashtags.ingest import people
 from spark_hashtags.query.condition import matching_posts, named_tables
 from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.runtime.sql import ENGINE_ERRORS
+from spark_hashtags.runtime.stores import local_path
 from spark_hashtags.settings import WarehouseSettings
 from spark_hashtags.stages.run import Run, holding
 from spark_hashtags.stages.upkeep import erase_buried
@@ -54,6 +55,8 @@ class Origin:
 
 def make_subset(reader: Run, where: str | None, into: str) -> int:
     """Make or renew a subset of the reader's warehouse, and return its posts. A refusal leaves nothing behind."""
+    if (path := local_path(into)) and path.is_file():
+        raise UserError(f"{into} is a file. Give --into a new or empty folder.")
     parent, child = reader.warehouse, Warehouse(reader.spark, into)
     origin = Origin.of(child)
     if origin and not where:  # only renew it, whatever its parent
@@ -127,6 +130,12 @@ def _renew(run: Run, origin: Origin, parent: Warehouse) -> None:
         return
     with run.console.step(f"Taking the posts of {parent.uri} that meet the subset's condition"):
         _inherit_erasures(run, parent)
+        if _is_another_archive(parent, child):
+            run.console.warn(
+                f"this subset stays as it was, since {parent.uri} now has none of its posts. "
+                "Put its parent back there, or make a new subset."
+            )
+            return
         with matching_posts(parent, origin.where) as matching:
             ids = checkpoint(matching)
         erased = Erased.of(child.read(TOMBSTONES))  # the subset may have erasures of its own
@@ -137,16 +146,27 @@ def _renew(run: Run, origin: Origin, parent: Warehouse) -> None:
         posts = kept(parent.read(POSTS).join(ids, "post_id", "semi"))
         listed = parent.read(USERS).where("attributes IS NOT NULL").select("listed_id", "listed_name", "attributes")
         with transaction.transaction(child, (POSTS, USERS, FOLLOWS)):
-            _write_posts(child, POSTS.conform(posts.withColumns(erased.redactions()) if erased else posts))
+            lost = _write_posts(child, POSTS.conform(posts.withColumns(erased.redactions()) if erased else posts))
             child.overwrite(USERS, kept(people.users(people.authors(child.read(POSTS)), listed)))
             if not origin.marks or origin.marks[FOLLOWS.name] != marks[FOLLOWS.name]:
                 child.overwrite(FOLLOWS, kept(parent.read(FOLLOWS)))
     origin.marks = marks
     child.write_note(_ORIGIN, asdict(origin))
+    if lost:
+        run.console.warn(
+            f"{lost:,} of its posts have left this subset: they no longer meet its condition, or have left the parent."
+        )
 
 
-def _write_posts(child: Warehouse, posts: DataFrame) -> None:
-    """Write only what differs, so that a new week is an append and earlier results stay current."""
+def _is_another_archive(parent: Warehouse, child: Warehouse) -> bool:
+    """Whether the parent has no trace of the subset's posts, as when another warehouse has taken its path."""
+    posts, deleted = child.read(POSTS), parent.read(TOMBSTONES).select("id")
+    traces = (("post_id", parent.read(POSTS).select("post_id")), ("post_id", deleted), ("user_id", deleted))
+    return not posts.isEmpty() and all(posts.join(ids.toDF(name), name, "semi").isEmpty() for name, ids in traces)
+
+
+def _write_posts(child: Warehouse, posts: DataFrame) -> int:
+    """Write only what differs, so that a new week is an append and earlier results stay current. Count those lost."""
 
     def with_hash(rows: DataFrame) -> DataFrame:
         columns = (F.to_json(name) if name == "extra" else F.col(name) for name in POSTS.column_names)
@@ -154,14 +174,16 @@ def _write_posts(child: Warehouse, posts: DataFrame) -> None:
 
     if not child.exists(POSTS):
         child.append(POSTS, posts)
-        return
+        return 0
     new, old = with_hash(posts), checkpoint(with_hash(child.read(POSTS)).select("post_id", "content"))
     added = checkpoint(POSTS.conform(new.join(old, ["post_id", "content"], "anti")))
     removed = checkpoint(old.join(new, ["post_id", "content"], "anti").select("post_id"))
     if not removed.isEmpty():
         child.changing(POSTS).upsert(added, removed, "post_id")
-    elif not added.isEmpty():
+        return removed.join(added, "post_id", "anti").count()
+    if not added.isEmpty():
         child.append(POSTS, added)
+    return 0
 
 
 def _inherit_erasures(run: Run, parent: Warehouse) -> None:

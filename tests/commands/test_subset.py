@@ -82,6 +82,24 @@ def test_an_erasure_names_a_subset_that_it_cannot_reach_and_catches_up_with_it(p
     assert "this subset stays as it was" in child.run("build-core")
 
 
+def test_it_says_when_posts_leave_and_does_not_follow_another_archive(parent, cli, tmp_path):
+    child = Project(cli, tmp_path / "child")
+    parent.run("subset", "--where", "`party name` = 'a'", "--into", child.warehouse)
+    before = len(child.rows("posts", "post_id"))
+    (tmp_path / "users.csv").write_text(USERS.replace(",a\n", ",b\n", 5))
+    parent.ingest("--users", tmp_path / "users.csv")
+    printed, kept = cli("subset", "--into", child.warehouse)[1], child.rows("posts", "post_id")
+    assert 0 < len(kept) < before and f"{before - len(kept)} of its posts have left" in printed
+
+    shutil.rmtree(parent.warehouse)
+    for file in parent.archive.iterdir():
+        file.unlink()
+    parent.save("4.jsonl", WEEKS[4])
+    parent.ingest("--users", tmp_path / "users.csv")
+    assert "now has none of its posts" in cli("subset", "--into", child.warehouse)[1]
+    assert child.rows("posts", "post_id") == kept
+
+
 def test_mistakes_say_what_would_work_and_leave_nothing(parent, cli, tmp_path):
     def refused(where, into=tmp_path / "child" / "warehouse"):
         return parent.run("subset", "--where", where, "--into", into, status=2)
@@ -92,6 +110,8 @@ def test_mistakes_say_what_would_work_and_leave_nothing(parent, cli, tmp_path):
     assert "No post of" in refused("language = 'xx'")
     assert not (tmp_path / "child").exists()
     assert "already holds other data" in refused("true", parent.archive)
+    assert "is a file. Give --into" in refused("true", tmp_path / "users.csv")
+    assert "put numbers in quotes" in refused("`party name` = 2")
     assert "outside the warehouse" in refused("true", parent.warehouse)
     child = Project(cli, tmp_path / "child")
     parent.run("subset", "--where", f"created_at >= '{monday(2)}'", "--into", child.warehouse)
