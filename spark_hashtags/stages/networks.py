@@ -21,7 +21,7 @@ from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.tables import networks as tables
 from spark_hashtags.warehouse.tables.ingest import POSTS, USERS
 
-METHOD = 1  # raise it when the same posts would give other results
+METHOD = 2  # raise it when the same posts would give other results
 _SHOWN = 8
 _MORE = "Ingest more posts, choose a later --until, or widen --weeks or the subset."
 OUTPUTS = (
@@ -111,7 +111,10 @@ def _describe_topics(task: Task) -> Summary:
 def _describe_communities(task: Task) -> Summary:
     sizes = task.stored(tables.COMMUNITIES).groupBy("community").count().orderBy("community").collect()
     leading = (
-        task.stored(tables.COMMUNITY_HASHTAGS).where(f"rank <= 3 AND community <= {_SHOWN}").orderBy("rank").collect()
+        task.stored(tables.COMMUNITY_HASHTAGS)
+        .where(f"rank <= 3 AND low > 0 AND community <= {_SHOWN}")
+        .orderBy("rank")
+        .collect()
     )
     rows = [
         [str(number), f"{size:,}", " ".join(f"#{row.hashtag}" for row in leading if row.community == number)]

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyspark.sql import functions as F
 from scipy.stats import false_discovery_control
 
 from spark_hashtags.insight.networks import significance
@@ -54,6 +55,17 @@ def test_q_values_are_benjamini_and_hochbergs(levels):
 def rows_of(spark, world, blocks_for=None):
     rows = find_coordination(checkpoint(spark.createDataFrame(world.table())), blocks_for or world.posts, 60).rows
     return rows.toArrow().sort_by([(name, "ascending") for name in ("kind", "user_id", "other_id")]).to_pandas()
+
+
+def test_a_pasted_text_is_found_although_each_copy_has_its_own_short_link(spark):
+    world = Cascades(users=400, posts=3_000, groups=2)
+    posts = spark.createDataFrame(world.table()).where("NOT is_repost")
+    linked = posts.withColumn("text", F.concat("text", F.lit(" https://t.co/Ab"), "post_id"))
+    plain, pasted = (find_coordination(checkpoint(rows), 3_000, 60).rows.toPandas() for rows in (posts, linked))
+    assert set(pasted.kind) == {"caption"} and (pasted.q_value <= LEVEL).any()
+    assert {*zip(pasted.user_id, pasted.other_id, pasted.events, strict=True)} == {
+        *zip(plain.user_id, plain.other_id, plain.events, strict=True)
+    }
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Find the accounts that acted on one item at nearly the same time, in plain NumPy.
 
-An *action* is a post's use of an item: the post that it reposts, its text, a link, or a hashtag new to its author.
+An *action* is a post's use of an item: the post that it reposts, its text, a link, a hashtag new to its author, or
+its text without its short links.
 Two accounts' actions on one item are *close* within the window, and *near* within NEAR_WINDOWS windows. How often a
 pair is near without being close tells a shared interest from a shared clock.
 """
@@ -15,7 +16,7 @@ import pyarrow as pa
 from spark_hashtags.common.arrays import ranges, ratio
 from spark_hashtags.recommend.sparse import batches_by_cost
 
-KINDS = ("repost", "text", "link", "hashtag")
+KINDS = ("repost", "text", "link", "hashtag", "caption")
 NO_ITEM = 0
 NEAR_WINDOWS = 20
 MOST_PARTNERS = 100  # the later actions that one is paired with, so that a viral item costs its size and not its square

@@ -25,6 +25,7 @@ LEVEL = 0.05
 MOST_PAIRS = 1_000_000  # with more, those that met once are not stored; and only so many are grouped
 _POSTS_A_BLOCK, _COACTIONS_A_BLOCK = 1_000_000, 3_000_000
 _SPACE = r"\s\x{85}\p{Z}"  # the same in Java and in Rust
+_IGNORED = f"@[^{_SPACE}]*|[{_SPACE}]+"
 _PAIRS = "kind int, user long, other long, events long, by_chance double, timing int, post long, other_post long"
 
 
@@ -45,9 +46,14 @@ def actions_of(posts: DataFrame, kinds: Collection[str] = KINDS) -> DataFrame:
     first_uses = uses.groupBy("hashtag", "user").agg(F.min("use").alias("use")).select("hashtag", "user", "use.*")
     sources = {
         "repost": (posts.where(is_repost), F.coalesce(reposted()["post_id"], F.col("text"))),
-        "text": (own, F.regexp_replace(F.lower("text"), f"@[^{_SPACE}]*|[{_SPACE}]+", "")),
+        "text": (own, F.regexp_replace(F.lower("text"), _IGNORED, "")),
         "link": (own, F.explode("links")),
         "hashtag": (first_uses, F.col("hashtag")),
+        # Twitter gives each copy of a link its own short form, so pasted texts with links all differ.
+        "caption": (
+            own.where(F.col("text").contains("://t.co/")),
+            F.regexp_replace(F.lower("text"), rf"https?://t\.co/[a-z0-9]*|{_IGNORED}", ""),
+        ),
     }
     return union(rows(sources[kind][0], kind, sources[kind][1]) for kind in kinds)
 

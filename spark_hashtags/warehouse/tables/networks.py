@@ -59,7 +59,11 @@ USER_EDGES = _table(
 COORDINATION = _table(
     "coordination",
     "Pairs of accounts that did the same thing within --within. Only a q_value of 0.05 or less is a finding",
-    Column("kind", "string", "What they shared: a repost, a text, a link, or a hashtag that was new to both"),
+    Column(
+        "kind",
+        "string",
+        "What they shared: a repost, a text, a link, a hashtag that was new to both, or the caption of a link",
+    ),
     _USER,
     _OTHER,
     Column("events", "bigint", "The times that they did so"),
