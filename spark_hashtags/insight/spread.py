@@ -21,10 +21,19 @@ def means_community(typed: str | None) -> bool:
     return _plain(typed or "") in (COMMUNITY, "communities")
 
 
+def _attributes_called(names: list[str], typed: str) -> list[str]:
+    return [name for name in names if name == typed] or [name for name in names if _plain(name) == _plain(typed)]
+
+
+def uses_found_communities(users: DataFrame, typed: str | None) -> bool:
+    """Whether --group-by means those of `networks`, and no column of the users file."""
+    return means_community(typed) and not _attributes_called(attribute_names(users), typed or "")
+
+
 def user_groups(users: DataFrame, communities: DataFrame | None, typed: str) -> DataFrame:
     """(user_id, user_group), by the attribute that --group-by names in any case and spacing, or else by community."""
     names = attribute_names(users)
-    if matches := [name for name in names if name == typed] or [n for n in names if _plain(n) == _plain(typed)]:
+    if matches := _attributes_called(names, typed):
         group = F.nullif(F.trim(F.try_element_at("attributes", F.lit(matches[0]))), F.lit(""))
         return users.select("user_id", group.alias("user_group"))
     if communities is not None:

@@ -12,6 +12,7 @@ from spark_hashtags.insight.report.hashtags import unknown_hashtags
 from spark_hashtags.insight.report.page import is_report, render
 from spark_hashtags.insight.report.stored import Stored
 from spark_hashtags.insight.settings import ReportSettings, TrendSettings
+from spark_hashtags.insight.spread import uses_found_communities
 from spark_hashtags.runtime.console import warnings_in
 from spark_hashtags.runtime.stores import without_credentials
 from spark_hashtags.settings import WarehouseSettings, show_time
@@ -23,6 +24,7 @@ from spark_hashtags.stages.stage import Stage
 from spark_hashtags.stages.status import stale_builds
 from spark_hashtags.stages.subset import Origin, follow_parent, lags_parent
 from spark_hashtags.version import __version__
+from spark_hashtags.warehouse.tables.ingest import USERS
 from spark_hashtags.warehouse.tables.runs import RUNS
 
 _LAYOUT = 3  # raise it when the same tables would give another page
@@ -56,7 +58,7 @@ def write_report(run: Run, as_of: datetime, out: OutputFile, skipped: Mapping[st
     warehouse, wanted = run.warehouse, run.options[ReportSettings].hashtag
     marks = [warehouse.log(table).mark() for table in warehouse.tables() if table is not RUNS]
     location = without_credentials(run.options[WarehouseSettings].warehouse)  # for the commands that the page offers
-    shown = digest((__version__, _LAYOUT, as_of.timestamp(), location, wanted, dict(skipped), marks))
+    shown = digest((__version__, _LAYOUT, as_of.timestamp(), location, out.name, wanted, dict(skipped), marks))
     if warehouse.note(_NOTE) == [shown, digest(out.read())]:
         run.console.say(f"The report in {out.name} is current.")
         return
@@ -70,12 +72,14 @@ def write_report(run: Run, as_of: datetime, out: OutputFile, skipped: Mapping[st
     content["profile_notes"] = profiled.summary if profiled else []
     content["outlook"]["warnings"] = warnings_in(foreseen.summary) if foreseen else []
     content["group_by"] = trended and trended.options(trends.STAGE)[TrendSettings].group_by
+    content["groups_are_found"] = uses_found_communities(stored.whole(USERS), content["group_by"])
     if networked:
         build = builds.load(warehouse, networks.STAGE, networked)[0]
-        content["networks"]["within"] = build.options(networks.STAGE)[NetworkSettings].within_seconds
+        settings = build.options(networks.STAGE)[NetworkSettings]
+        content["networks"] |= {"within": settings.within_seconds, "weeks": settings.weeks}
         content["networks"]["warnings"] = warnings_in(build.summary)
     content["subset"] = origin.where if (origin := Origin.of(warehouse)) else None
-    content["warehouse"] = location
+    content["warehouse"], content["out"] = location, out.name
     content["skipped"] = dict(skipped)
     page = render(content).encode()
     out.write(page)

@@ -35,7 +35,7 @@ _SEASONAL = {True: "yes", False: "no", None: "unknown"}
 def _build(task: Task) -> Result:
     warehouse, console, settings = task.run.warehouse, task.run.console, task.options[TrendSettings]
     posts, users, follows = before(warehouse.read(POSTS), task.as_of), warehouse.read(USERS), warehouse.read(FOLLOWS)
-    communities = task.stored(COMMUNITIES) if spread.means_community(settings.group_by) else None
+    communities = task.stored(COMMUNITIES) if spread.uses_found_communities(users, settings.group_by) else None
     groups = spread.user_groups(users, communities, settings.group_by) if settings.group_by else None
     with console.step("Counting each week's hashtags and first uses"):
         partial = [week.number for week in task.census().calendar().weeks if week.partial]
@@ -48,6 +48,10 @@ def _build(task: Task) -> Result:
     notes = [_describe_tests([row["q_value"] for row in tests if row["edges"]], len(tests))]
     if not settings.follows_date and not follows.isEmpty():
         notes.append("The follow list has no date, so the test leaves it out. If you know it, give --follows-date.")
+    if communities is not None:
+        notes.append(
+            "The communities were found from these hashtags, so even random posts would seem to set them apart."
+        )
     if groups is None:
         names = dict.fromkeys([*attribute_names(users), spread.COMMUNITY])
         notes.append(f"Everyone is in one group. To tell them apart, give --group-by one of: {', '.join(names)}.")

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 import spark_hashtags as sh
 from spark_hashtags.insight.report.curves import HOUR, WINDOW_HOURS, busiest_window, chart_hours, cumulative
 from spark_hashtags.insight.report.page import render
-from spark_hashtags.insight.report.stored import LONGEST_TEXT
+from spark_hashtags.insight.report.stored import LONGEST_TEXT, records
 from spark_hashtags.insight.settings import ReportSettings
 from spark_hashtags.stages.report import destination
 from spark_hashtags.synthetic.words import user_name
@@ -211,7 +211,8 @@ def test_markup_in_reasons_and_names_stays_text(demo, open_report, tmp_path):
         MARKUP in visit(page, tab) for tab in ("Hashtags", "Users", "Models", "Groups", "Coordination", "Topics")
     )
     follow(page, "#hashtags/it's $(id)")
-    assert shlex.split(page.locator(".command").inner_text())[-1] == "--hashtag=it's $(id)"
+    *_, out, hashtag = shlex.split(page.locator(".command").inner_text())
+    assert out.startswith("--out=") and out.endswith("demo/report.html") and hashtag == "--hashtag=it's $(id)"
 
 
 def test_a_hundred_hostile_posts_and_no_other_results(cli, warehouse, open_report, tmp_path):
@@ -219,6 +220,7 @@ def test_a_hundred_hostile_posts_and_no_other_results(cli, warehouse, open_repor
     texts = [MARKUP, FORMULA, "x" * 10_000]
     posts = [post(n, f"u{n % 4}", n / 24, texts[n % 3], [MARKUP, FORMULA][: 1 + n % 2]) for n in range(100)]
     users = [{"user_id": f"u{n}", "user_name": name, "attributes": [("side", name)]} for n, name in enumerate(names)]
+    posts[1]["is_repost"] = posts[3]["is_repost"] = True  # so that u1 reposts the second hashtag before writing it
     warehouse.append(POSTS, warehouse.rows(POSTS, [*posts, post("after", "u0", 9, "a later post", ["late"])]))
     warehouse.append(USERS, warehouse.rows(USERS, users))
     place, path = ("--warehouse", warehouse.uri), tmp_path / "new" / "report.html"
@@ -246,9 +248,18 @@ def test_a_hundred_hostile_posts_and_no_other_results(cli, warehouse, open_repor
     page.get_by_label("Time zone").select_option("America/St_Johns")
     expect(card(page, "Who started it")).to_contain_text("2021-02-28 20:30")
 
+    assert f"{FORMULA} was the first here to write it, at 2021-03-01 01:30" in follow(page, f"#hashtags/{FORMULA}")
+
     query = "SELECT hashtag, user_group, text FROM spread JOIN posts USING (post_id) WHERE post_id = '1' ORDER BY 1"
     _, printed = cli("sql", *place, "--output", "csv", query)
     assert list(csv.reader(io.StringIO(printed)))[1:3] == [[MARKUP, "'=1+1", "'=1+1"], ["'=1+1"] * 3]
+
+
+def test_a_column_computed_after_a_sort_is_caught(spark):
+    rows = spark.range(3).orderBy("id").limit(2)
+    assert records(rows.select("id")) == [{"id": 0}, {"id": 1}]
+    with pytest.raises(AssertionError, match="Sort after"):
+        records(rows.select(rows.id + 1))
 
 
 def test_out_never_replaces_another_kind_of_file(tmp_path):

@@ -34,7 +34,9 @@ def section(
     if not chosen:
         return []
     among = F.col("hashtag").isin(chosen)
-    uses = stored.posts.select(F.explode("hashtags").alias("hashtag"), "user_id", "created_at").where(among)
+    uses = stored.posts.select(F.explode("hashtags").alias("hashtag"), "user_id", "created_at", "is_repost").where(
+        among
+    )
     uses, spread = checkpoint(uses), checkpoint(stored.newest(SPREAD).where(among))
     hourly = uses.groupBy("hashtag", F.floor(F.unix_seconds("created_at") / HOUR).alias("hour")).agg(
         F.count("*").alias("posts"), F.count_distinct("user_id").alias("users")
@@ -43,8 +45,10 @@ def section(
     weeks = stored.newest(HASHTAG_WEEKS).where(among).select("hashtag", "week", *_DIMENSIONS)
     _, audiences = stored.best_model(AUDIENCES)
     audiences = audiences.where(among & (F.col("rank") <= _PEOPLE)).orderBy("rank")
+    written = uses.where(~F.coalesce("is_repost", F.lit(False)))
     lists = {
         "first_adopters": _first_adopters(stored, spread),
+        "first_written": first_few(written.drop("is_repost"), 1, "hashtag", "created_at", "user_id"),
         "dimensions": first_few(weeks, _RECENT.days // 7, "hashtag", F.desc("week")),
         "audience": audiences.select("hashtag", "user_id", "probability", "reason"),
         "drivers": stored.newest(HASHTAG_DRIVERS)
@@ -74,7 +78,7 @@ def section(
 
 
 def users_named(pages: list[Record]) -> set[str]:
-    lists = [page[name] for page in pages for name in ("first_adopters", "audience", "drivers")]
+    lists = [page[name] for page in pages for name in ("first_adopters", "first_written", "audience", "drivers")]
     lists += [page["forecast"]["users"] for page in pages if page["forecast"]]
     return {row["user_id"] for rows in lists for row in rows}
 

@@ -14,7 +14,7 @@ function groupsPage() {
       return [
         controls(element),
         cards(
-          distinctiveCard(groupName(name), hashtags),
+          distinctiveCard(groupName(name), hashtags, DATA.groups_are_found),
           trends.length
             ? card(trending, lead(`In the week of ${utcDate(trends[0].week)}, `, weekSentence(trends)), trendTable(trends), scoreNote())
             : card(trending, lead("No hashtag has two of its users in one week.")),
@@ -24,7 +24,7 @@ function groupsPage() {
   ];
 }
 
-function distinctiveCard(name, rows) {
+function distinctiveCard(name, rows, isFound) {
   const title = ["What sets ", theirs(name), " apart"];
   if (!rows.length) return card(title, lead("No hashtag is more common here than outside."));
   const [top] = rows;
@@ -33,6 +33,7 @@ function distinctiveCard(name, rows) {
     lead(top.low <= 0 && "Nothing sets it apart beyond chance. ", hashtagLink(top.hashtag), ` was posted by ${number(top.users)} of its ${counted(top.group_users, "user")}, and by ${number(top.other_users)} outside it.`),
     intervalChart(rows.map((row) => ({ name: `#${row.hashtag}`, value: row.log_odds, low: row.low, high: row.high, plain: row.low <= 0 })), "log odds ratio"),
     note("The log odds ratio compares the odds of having posted a hashtag inside and outside: 0 is alike, and 2.3 is ten times the odds. Lines are 95% intervals."),
+    isFound && note(bold("This describes the community, and tests nothing."), " It was found from these same hashtags, so even random posts would give intervals above 0."),
     table(
       rows,
       ["Hashtag", (row) => hashtagLink(row.hashtag), "text"],

@@ -29,7 +29,7 @@ function hashtagsPage(key) {
   ];
 }
 
-const fullPageCommand = (hashtag) => command("report", UNTIL, shellWord(`--hashtag=${hashtag}`));
+const fullPageCommand = (hashtag) => command("report", UNTIL, shellWord(`--out=${DATA.out}`), shellWord(`--hashtag=${hashtag}`));
 
 function fullPage(page, short) {
   const adopters = page.cumulative.map(([at], index) => [at, page.groups.reduce((sum, group) => sum + group.adopters[index][1], 0)]);
@@ -86,13 +86,13 @@ function influenceVerdict(test) {
   );
 }
 
-function firstAdoptersCard({ first_adopters: rows, groups }, adopters) {
-  const late = groups.reduce((sum, group) => sum + group.late, 0), original = rows.find((row) => !row.is_repost);
+function firstAdoptersCard({ first_adopters: rows, first_written: [original], groups }, adopters) {
+  const late = groups.reduce((sum, group) => sum + group.late, 0);
   return card(
     "Who started it",
     lead(
       rows[0].is_repost && ["Its first appearance is a repost, by ", userLink(rows[0].user_id), ", so it began elsewhere. "],
-      original && [userLink(original.user_id), ` was the first here to write it, at ${moment(original.adopted_at)}.`],
+      original ? [userLink(original.user_id), ` was the first here to write it, at ${moment(original.created_at)}.`] : "Nobody here has written it themselves.",
     ),
     table(
       rows,

@@ -1,10 +1,12 @@
 // The pages of topics, communities and coordination.
 
 const networkWarnings = (part) => DATA.networks.warnings.filter((line) => line.includes(`table ${part} `) || (part === "coordination" && !line.includes("the table "))).map((line) => absent(line));
+const periodNote = () => DATA.networks?.weeks > 0 && note(`Topics, communities and coordination cover only the last ${counted(DATA.networks.weeks, "week")}. For all weeks, run:`, command("networks", UNTIL, "--weeks none"));
+const setApartBy = (rows) => (rows.length ? listed(rows.slice(0, 5).map((row) => hashtagLink(row.hashtag)), ", ") : "no hashtag");
 const exportNote = (network) => note("For the whole network, in a file that Gephi opens, run:", command(`export ${network}`, UNTIL, `--out ${network}.gexf`));
 
 function topicsPage(key) {
-  const title = heading("Which hashtags travel together?");
+  const title = [heading("Which hashtags travel together?"), periodNote()];
   if (!DATA.networks) return [title, notRun("networks")];
   const { count, largest, picture } = DATA.networks.topics;
   if (!count) return [title, networkWarnings("topics")];
@@ -51,7 +53,7 @@ function topicCard({ topic, size, posts, hashtags, weeks }) {
 }
 
 function communitiesPage() {
-  const title = heading("Who forms a camp?");
+  const title = [heading("Who forms a camp?"), periodNote()];
   if (!DATA.networks) return [title, notRun("networks")];
   const { count, users, largest, picture } = DATA.networks.communities, name = (number) => `community ${number}`;
   if (!count) return [title, networkWarnings("communities")];
@@ -71,22 +73,22 @@ function communitiesPage() {
         table(
           largest,
           ["Community", (row) => row.community],
-          ["Set apart by", (row) => (row.hashtags.length ? listed(row.hashtags.slice(0, 5).map((one) => hashtagLink(one.hashtag)), ", ") : "no hashtag"), "text"],
+          ["Set apart by", (row) => setApartBy(row.hashtags.filter((one) => one.low > 0)), "text"],
           ["Users", (row) => number(row.users), "number"],
         ),
       ),
     ),
     withMenus("communities", (menu) => {
       const [at, element] = menu("Community", largest.map((row, index) => [index, String(row.community)]));
-      return [controls(element), cards(distinctiveCard(name(largest[at].community), largest[at].hashtags))];
+      return [controls(element), cards(distinctiveCard(name(largest[at].community), largest[at].hashtags, true))];
     }),
   ];
 }
 
-const SHARED = { repost: "reposted one post", text: "posted the same text", link: "posted the same link", hashtag: "took up one hashtag" };
+const SHARED = { repost: "reposted one post", text: "posted the same text", link: "posted the same link", hashtag: "took up one hashtag", caption: "posted the same words with a link" };
 
 function coordinationPage() {
-  const title = heading("Do accounts act together?");
+  const title = [heading("Do accounts act together?"), periodNote()];
   if (!DATA.networks) return [title, notRun("networks")];
   const { groups, accounts, pairs, largest, picture } = DATA.networks.coordination, within = duration(DATA.networks.within);
   const answer = groups

@@ -27,16 +27,18 @@ function happeningSentences() {
     week ? lead("In ", link("trends", `the week of ${utcDate(week.week)}`), ", ", weekSentence(week.rows)) : lead("Nothing is trending: no hashtag has two users in one week."),
     found?.groups > 0 && lead(link("coordination", `${counted(found.accounts, "account")} act together`), ` more often than chance explains, in ${counted(found.groups, "group")}.`),
     found?.groups === 0 && found.pairs > 0 && lead("No accounts ", link("coordination", "act together"), " more often than chance explains."),
+    periodNote(),
   ];
 }
 
 function nextSentences() {
   const forecast = DATA.hashtags.filter((page) => page.forecast?.reach.length).sort((a, b) => b.forecast.reach[0].posters - a.forecast.reach[0].posters)[0];
   const [largest] = DATA.outlook.largest;
+  const outruns = largest && forecast && forecast.hashtag !== largest.hashtag && outlookCaveat(forecast.hashtag, largest.median_users);
   return [
     largest && lead(link("outlook", "Next week"), "'s largest known hashtag should be ", hashtagLink(largest.hashtag), `, with ${outlookWords(largest)}.`, outlookCaveat(largest.hashtag, largest.median_users)),
     largest && DATA.outlook.warnings.map((line) => note(line)),
-    forecast && lead("For ", hashtagLink(forecast.hashtag), `, expect ${forecastWords(forecast.forecast)}.`),
+    forecast && lead("For ", hashtagLink(forecast.hashtag), `, expect ${forecastWords(forecast.forecast)}.`, outruns && " So it may well lead the week: the outlook can lag behind a burst."),
     DATA.cutoffs.recommend != null && lead("Each ", link("users", "user's page"), " lists the hashtags that they are likely to post."),
     DATA.cutoffs.outlook == null && notRun("outlook"),
     DATA.cutoffs.outlook != null && !largest && lead("No known hashtag is expected next week."),

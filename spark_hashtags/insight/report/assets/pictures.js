@@ -63,7 +63,9 @@ function networkChart({ nodes, edges }, clusterName, sizeName) {
     const [x, y] = ["x", "y"].map((field) => ({ field, type: "quantitative", axis: null, scale: { domain: [-0.05, 1.05], nice: false } }));
     const values = nodes.map((node, at) => ({ ...node, at, name: forSvg(node.name), series: clusters.indexOf(node.cluster) }));
     const lines = edges.map(([one, other]) => ({ x: nodes[one].x, y: nodes[one].y, x2: nodes[other].x, y2: nodes[other].y }));
-    const labelled = { values: clusters.map((cluster) => values.find((node) => node.cluster === cluster)) };
+    const leaders = clusters.map((cluster) => values.find((node) => node.cluster === cluster));
+    const collide = (a, b) => Math.abs(a.y - b.y) < 0.04 && Math.abs(a.x - b.x) * width < 4 * (a.name.length + b.name.length);
+    const labelled = { values: leaders.filter((node, at) => !leaders.slice(0, at).some((other) => collide(node, other))) };
     const text = { type: "text", dy: -12, fontSize: 12, limit: 150, align: { expr: "datum.x < 0.15 ? 'left' : datum.x > 0.85 ? 'right' : 'center'" } };
     const size = { field: "size", type: "quantitative", legend: null, scale: { range: [15, width < 500 ? 90 : 220] } };
     return {
