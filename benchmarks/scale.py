@@ -40,6 +40,7 @@ STAGES = {
     "trends": ["trends"],
     "outlook": ["outlook"],
     "networks": ["networks"],
+    "report": ["report"],
     "labels": ["suggest", "--untagged", "--n", "3"],
 }
 NEW_STAGES = ("outlook", "networks", "labels")  # release 0.1 lacks them
@@ -94,7 +95,7 @@ def largest_worker(process: psutil.Process) -> int:
 def shuffled_bytes(events: Path) -> int:
     total = 0
     for log in events.iterdir():
-        with log.open() as lines:
+        with log.open(encoding="utf-8") as lines:
             tasks = (json.loads(line) for line in lines if line.startswith('{"Event":"SparkListenerTaskEnd"'))
             total += sum(
                 t["Task Metrics"]["Shuffle Write Metrics"]["Shuffle Bytes Written"]
