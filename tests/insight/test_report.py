@@ -16,6 +16,7 @@ import spark_hashtags as sh
 from spark_hashtags.insight.report.curves import HOUR, WINDOW_HOURS, busiest_window, chart_hours, cumulative
 from spark_hashtags.insight.report.page import render
 from spark_hashtags.insight.report.stored import LONGEST_TEXT, records
+from spark_hashtags.insight.report.users import within_budget
 from spark_hashtags.insight.settings import ReportSettings
 from spark_hashtags.stages.report import destination
 from spark_hashtags.synthetic.words import user_name
@@ -260,6 +261,16 @@ def test_a_column_computed_after_a_sort_is_caught(spark):
     assert records(rows.select("id")) == [{"id": 0}, {"id": 1}]
     with pytest.raises(AssertionError, match="Sort after"):
         records(rows.select(rows.id + 1))
+
+
+@pytest.mark.parametrize(("most", "length", "cut_at"), [(61, 10, None), (60, 9, 9), (31, 5, 5), (0, 3, 3)])
+def test_users_lists_are_cut_to_keep_the_pages_few(most, length, cut_at):
+    def person(name, length):
+        lists = [[scope, f"{name}{scope}{n}", 0.5, ""] for scope in ("any", "new") for n in range(length)]
+        return {"hashtags": [[f"{name}{n}", 1] for n in range(length)], "lists": lists}
+
+    found = within_budget({"people": [person(name, 10) for name in "ab"]}, {"other"}, most)
+    assert found == {"people": [person(name, length) for name in "ab"], "cut_at": cut_at}
 
 
 def test_out_never_replaces_another_kind_of_file(tmp_path):

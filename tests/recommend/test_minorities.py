@@ -5,7 +5,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from spark_hashtags.recommend.ranker import blocks, panel
+from spark_hashtags.recommend.ranker import panel
 from spark_hashtags.recommend.ranker.results import lists_and_audiences
 from spark_hashtags.recommend.ranker.training import RankerTraining
 from spark_hashtags.recommend.snapshot import Snapshot
@@ -27,8 +27,7 @@ def snapshot(spark, past, tmp_path_factory):
     posts = [one | {"language": "en"} for one in archives.PAST] + minority + silent + late
     sources = archives.sources(Warehouse(spark, str(tmp_path_factory.mktemp("minorities"))), posts)
     with pytest.MonkeyPatch.context() as patch:
-        for module in (panel, blocks):
-            patch.setattr(module, "GROUP_USERS", 25)
+        patch.setattr(panel, "GROUP_USERS", 25)
         yield Snapshot(sources, past.as_of, past.settings, ["ranker"], blocks=2)
 
 

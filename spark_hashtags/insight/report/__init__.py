@@ -30,8 +30,9 @@ def gather(
         stored, hashtags.users_named(content["hashtags"]) | networks.users_named(content["networks"])
     )
     progress("short pages")
-    named = {*_hashtags_in(content), *users.hashtags_named(content["users"]), *popular[: short_pages.MOST_USED]}
-    content["short"] = short_pages.section(stored, named)
+    named = {*_hashtags_in(content), *popular[: short_pages.MOST_USED]}
+    content["users"] = users.within_budget(content["users"], named, short_pages.USUAL_MOST)
+    content["short"] = short_pages.section(stored, named | users.hashtags_named(content["users"]["people"]))
     content["studies"] = studies.section(stored)
     content["cutoffs"] = load.cutoffs(stored) | {"networks": plain(networks_cutoff)}
     return content

@@ -14,7 +14,7 @@ from spark_hashtags.warehouse.tables.insight import HASHTAG_CONCENTRATION, HASHT
 from spark_hashtags.warehouse.tables.networks import TOPICS
 from spark_hashtags.warehouse.tables.outlook import OUTLOOK
 
-MOST_USED = 2_000
+MOST_USED, USUAL_MOST = 2_000, 5_000
 _WEEKS_IN_ALL, _WEEKS_EACH, _DRIVERS = 400_000, 520, 3
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 from datetime import timedelta
+from itertools import groupby, islice
+from operator import itemgetter
 
 from pyspark.sql import functions as F
 
@@ -15,7 +17,7 @@ from spark_hashtags.warehouse.tables.recommend import RANKER_MODELS, RECOMMENDAT
 
 MAX_USERS = 1_200  # above the 1,150 that other pages can name
 _RECENT = timedelta(weeks=12)
-_LISTED = 10
+_LISTED, _FEWEST_LISTED = 10, 3
 _DIMENSIONS = (
     *("activeness", "sentiment", "disturbance", "dominance", "openness", "influence", "passivity"),
     *("textual_sociability", "popularity", "gregariousness", "reciprocity"),
@@ -66,8 +68,24 @@ def section(stored: Stored, named: Collection[str]) -> Record:
     return {"people": people, "model": model, "days": days, "typical": typical}
 
 
-def hashtags_named(found: Record) -> set[str]:
-    people = found["people"]
+def _shortened(people: list[Record], length: int) -> list[Record]:
+    def cut(person: Record) -> Record:
+        lists = [row for _, rows in groupby(person["lists"], itemgetter(0)) for row in islice(rows, length)]
+        return person | {"hashtags": person["hashtags"][:length], "lists": lists}
+
+    return list(map(cut, people))
+
+
+def hashtags_named(people: list[Record]) -> set[str]:
     return {row[0] for person in people for row in person["hashtags"]} | {
         row[1] for person in people for row in person["lists"]
     }
+
+
+def within_budget(found: Record, named: set[str], most: int) -> Record:
+    """Every hashtag that is named gets a page, so the lists are cut until they and `named` have at most `most`."""
+    for length in range(_LISTED, _FEWEST_LISTED - 1, -1):
+        people = _shortened(found["people"], length)
+        if len(named | hashtags_named(people)) <= most:
+            break
+    return found | {"people": people, "cut_at": length if length < _LISTED else None}

@@ -33,7 +33,7 @@ def indexed_posts(posts: DataFrame, as_of: datetime) -> DataFrame:
     draw = (F.pmod(F.xxhash64("post_id"), F.lit(_UNIT)) + 1) * (_age(as_of) + 30)
     text = F.substring("text", 1, TEXT_CHARS).alias("text")
     return (
-        tagged.orderBy(draw, "post_id").limit(INDEX_POSTS).select("post_id", "user_id", "created_at", text, "hashtags")
+        tagged.select("post_id", "user_id", "created_at", text, "hashtags").orderBy(draw, "post_id").limit(INDEX_POSTS)
     )
 
 

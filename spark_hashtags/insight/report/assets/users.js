@@ -42,6 +42,7 @@ function personPage(person) {
       person.other_names && [theirs(person.other_names), ". "],
       `${counted(person.posts, "post")} from ${localDate(person.first)} to ${localDate(person.last)}, with ${number(person.recent)} in the last 12 weeks.`,
     ),
+    DATA.users.cut_at && note(`To keep this file small, each list has only its first ${DATA.users.cut_at} hashtags. The tables have the rest.`),
     cards(listCard(person, "any", "Likely to post"), listCard(person, "new", "Likely to post for the first time")),
     cards(profileCard(person), habitsCard(person)),
   ];
