@@ -39,17 +39,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--against", type=Path, required=True)
     parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--only-demo", action="store_true")
     arguments = parser.parse_args()
+    tasks = {"demo": TASKS["demo"]} if arguments.only_demo else TASKS
     sides = (OWN_PYTHON, arguments.against.absolute() / "bin" / "python")
     times: dict[tuple[str, Path], list[float]] = {}
     for python in sides * arguments.rounds:
         with tempfile.TemporaryDirectory() as folder:
             seconds(python, ["demo", "--out", "tiny", *TINY, "--no-train"], folder)
-            for name, task in TASKS.items():
+            for name, task in tasks.items():
                 times.setdefault((name, python), []).append(seconds(python, task, folder))
-    for name in TASKS:
+    for name in tasks:
         own, other = (statistics.median(times[name, python]) for python in sides)
-        print(f"{name:24}{own:7.1f} s against {other:6.1f} s: {other / own:.1f} times as fast")
+        print(f"{name:24}{own:7.1f} s against {other:6.1f} s: {other / own:.2f} times as fast")
 
 
 if __name__ == "__main__":
