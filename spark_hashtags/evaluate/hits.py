@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spark_hashtags.common.sparse import DIGITS, batches_by_cost
 from spark_hashtags.recommend.accuracy import GroundTruth, ground_truth
 from spark_hashtags.recommend.models.base import Model, Scorer
 from spark_hashtags.recommend.snapshot import Snapshot
-from spark_hashtags.recommend.sparse import DIGITS, batches_by_cost
 from spark_hashtags.recommend.tuning import Choices
 
 SAMPLED_NEGATIVES = 1_000

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from spark_hashtags.common.sparse import Picks
 from spark_hashtags.recommend.models.popularity import HALF_LIVES, Popularity
 from spark_hashtags.recommend.models.recency import Bll, bll_scorer
 from spark_hashtags.recommend.scores import HashtagPrior, SparseScores
 from spark_hashtags.recommend.settings import ModelSettings
-from spark_hashtags.recommend.sparse import Picks
 from spark_hashtags.recommend.users import Users
 
 _VARIANT = Bll().variants(ModelSettings())[0]

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from spark_hashtags.common.sparse import Picks, binarise
 from spark_hashtags.recommend.fallback import Fallback
 from spark_hashtags.recommend.models.base import Scorer, Variant
 from spark_hashtags.recommend.models.popularity import Popularity
 from spark_hashtags.recommend.reasons import either, phrase
 from spark_hashtags.recommend.scores import Scores
-from spark_hashtags.recommend.sparse import Picks, binarise
 
 SCOPES = ("any", "new")
 COLUMNS = "scope string, user_id string, rank int, hashtag string, score double, reason string, fallback boolean"

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from pyspark.sql import DataFrame
 
 from spark_hashtags.common.arrays import find
-from spark_hashtags.recommend.sparse import take_rows
+from spark_hashtags.common.sparse import take_rows
 from spark_hashtags.runtime.blocks import Blocks, scatter
 
 KeyedRows = tuple[np.ndarray, sp.csr_array]  # sorted keys, and a row for each

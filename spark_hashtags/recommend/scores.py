@@ -9,7 +9,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import ranges, ratio
-from spark_hashtags.recommend.sparse import (
+from spark_hashtags.common.sparse import (
     DIGITS,
     Picks,
     batches_by_cost,

@@ -8,7 +8,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import find
-from spark_hashtags.recommend.sparse import batches_by_cost, lengths, with_values
+from spark_hashtags.common.sparse import batches_by_cost, lengths, with_values
 from spark_hashtags.runtime.arrow import matrix
 
 _CHUNK_PAIRS = 20_000

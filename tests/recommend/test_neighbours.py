@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
+from spark_hashtags.common.sparse import unit_rows
 from spark_hashtags.dimensions.patterns import summarise
 from spark_hashtags.recommend.neighbours import indexes, search
 from spark_hashtags.recommend.neighbours.indexes import (
@@ -16,7 +17,6 @@ from spark_hashtags.recommend.neighbours.indexes import (
     recall,
 )
 from spark_hashtags.recommend.neighbours.search import nearest
-from spark_hashtags.recommend.sparse import unit_rows
 from spark_hashtags.runtime.blocks import distribute
 
 

@@ -6,9 +6,9 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spark_hashtags.common.sparse import Picks, largest, largest_dense, largest_positive, values_along
 from spark_hashtags.recommend.accuracy import GroundTruth, per_user
 from spark_hashtags.recommend.scores import FactorScores, HashtagPrior, SparseScores
-from spark_hashtags.recommend.sparse import Picks, largest, largest_dense, largest_positive, values_along
 
 seeds, depths = st.integers(0, 10**6), st.integers(1, 25)
 

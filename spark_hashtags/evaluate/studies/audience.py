@@ -11,6 +11,7 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.columns import key
+from spark_hashtags.common.sparse import binarise, capped, largest_dense, unit_rows
 from spark_hashtags.dataset.adoptions import adoptions, time_split
 from spark_hashtags.evaluate.backtest import report_notes, require_window, rolling_cutoffs
 from spark_hashtags.evaluate.intervals import ratio_interval
@@ -19,7 +20,6 @@ from spark_hashtags.recommend.ranker.results import lists_and_audiences
 from spark_hashtags.recommend.ranker.training import RankerTraining
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
-from spark_hashtags.recommend.sparse import binarise, capped, largest_dense, unit_rows
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.scratch import Shared
 from spark_hashtags.settings import show_time

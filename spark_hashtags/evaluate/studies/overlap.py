@@ -16,6 +16,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import find
+from spark_hashtags.common.sparse import rank_in_run, row_of_entries, values_at
 from spark_hashtags.dimensions.patterns import PATTERNS
 from spark_hashtags.evaluate.backtest import report_notes, sampled_snapshot
 from spark_hashtags.evaluate.intervals import mean_interval
@@ -34,7 +35,6 @@ from spark_hashtags.recommend.neighbours.spaces import (
 )
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
-from spark_hashtags.recommend.sparse import rank_in_run, row_of_entries, values_at
 from spark_hashtags.recommend.stage import require_data
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.scratch import Shared

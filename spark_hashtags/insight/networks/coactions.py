@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from spark_hashtags.common.arrays import ranges, ratio
-from spark_hashtags.recommend.sparse import batches_by_cost
+from spark_hashtags.common.sparse import batches_by_cost
 
 KINDS = ("repost", "text", "link", "hashtag", "caption")
 NO_ITEM = 0

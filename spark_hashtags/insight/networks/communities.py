@@ -13,9 +13,9 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.columns import key
+from spark_hashtags.common.sparse import capped, largest_positive, unit_rows
 from spark_hashtags.errors import TooLittleDataError
 from spark_hashtags.insight.networks.clustering import leiden
-from spark_hashtags.recommend.sparse import capped, largest_positive, unit_rows
 from spark_hashtags.runtime.scratch import checkpoint
 
 FEWEST_USERS, CLUSTERED_USERS = 10, 10_000

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from spark_hashtags.common.sparse import lengths, row_of_entries
 from spark_hashtags.recommend.models.base import Model, Scorer, Variant, grid
 from spark_hashtags.recommend.reasons import phrase
 from spark_hashtags.recommend.scores import FactorScores
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import BLOCK_USERS, Snapshot
-from spark_hashtags.recommend.sparse import lengths, row_of_entries
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.arrow import matrix
 from spark_hashtags.runtime.blocks import Blocks, gathered, scatter

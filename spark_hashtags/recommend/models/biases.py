@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from spark_hashtags.common.sparse import lengths, row_of_entries, with_values
 from spark_hashtags.recommend.scores import HashtagPrior
-from spark_hashtags.recommend.sparse import lengths, row_of_entries, with_values
 from spark_hashtags.recommend.users import Vocabulary
 
 DAMPING = 10  # a bias is shrunk as if by this many ratings at the mean

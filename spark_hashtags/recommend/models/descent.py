@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from spark_hashtags.recommend.sparse import batches_by_cost, binarise, lengths, row_of_entries, with_values
+from spark_hashtags.common.sparse import batches_by_cost, binarise, lengths, row_of_entries, with_values
 
 RATE, PENALTY = 0.007, 0.02
 _WORK = 500_000

@@ -6,9 +6,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import ranges
+from spark_hashtags.common.sparse import lengths, rank_in_run, row_of_entries
 from spark_hashtags.recommend.neighbours.indexes import Neighbours
 from spark_hashtags.recommend.neighbours.spaces import Neighbourhood
-from spark_hashtags.recommend.sparse import lengths, rank_in_run, row_of_entries
 
 
 class Votes(NamedTuple):

@@ -10,6 +10,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from spark_hashtags.common.arrays import ratio
+from spark_hashtags.common.sparse import lengths
 from spark_hashtags.recommend.models.base import Model, Request, Scorer, Variant
 from spark_hashtags.recommend.models.knn import HashtagKnn, HashtagKnnState, knn_variants
 from spark_hashtags.recommend.models.mtlt import Mtlt, MtltState, mtlt_score
@@ -17,7 +18,6 @@ from spark_hashtags.recommend.reasons import phrase
 from spark_hashtags.recommend.scores import SparseScores
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
-from spark_hashtags.recommend.sparse import lengths
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.blocks import Blocks
 from spark_hashtags.warehouse.schema import Table

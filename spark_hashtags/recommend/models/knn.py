@@ -12,6 +12,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 from pyspark.sql import DataFrame
 
+from spark_hashtags.common.sparse import batches_by_cost, binarise, rank_in_run, values_at, with_values
 from spark_hashtags.recommend.models.base import Model, Request, Scorer, State, Variant, grid
 from spark_hashtags.recommend.models.biases import Biases
 from spark_hashtags.recommend.models.exterior import Votes, votes_of_hashtags, votes_of_users
@@ -28,7 +29,6 @@ from spark_hashtags.recommend.reasons import counted, either, phrase
 from spark_hashtags.recommend.scores import Explain, SparseScores
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
-from spark_hashtags.recommend.sparse import batches_by_cost, binarise, rank_in_run, values_at, with_values
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.blocks import Blocks
 from spark_hashtags.warehouse.schema import Table

@@ -11,6 +11,7 @@ from pyspark.sql import DataFrame
 from scipy.special import expit
 
 from spark_hashtags.common.arrays import find
+from spark_hashtags.common.sparse import binarise, values_at, with_values
 from spark_hashtags.recommend.models.base import Model, Request, Scorer, Variant
 from spark_hashtags.recommend.models.threshold import (
     MOST_FOLLOWEES,
@@ -23,7 +24,6 @@ from spark_hashtags.recommend.reasons import counted, either, phrase
 from spark_hashtags.recommend.routing import fetch
 from spark_hashtags.recommend.scores import HashtagPrior, SparseScores
 from spark_hashtags.recommend.snapshot import Snapshot
-from spark_hashtags.recommend.sparse import binarise, values_at, with_values
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.blocks import Blocks
 from spark_hashtags.warehouse.schema import Table

@@ -8,12 +8,12 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import ratio
+from spark_hashtags.common.sparse import with_values
 from spark_hashtags.recommend.models.base import Model, Scorer, Variant, grid
 from spark_hashtags.recommend.reasons import counted, either, phrase
 from spark_hashtags.recommend.scores import Explain, HashtagPrior, Scores, SparseScores
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
-from spark_hashtags.recommend.sparse import with_values
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.blocks import Blocks
 

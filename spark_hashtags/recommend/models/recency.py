@@ -9,6 +9,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import ratio
+from spark_hashtags.common.sparse import binarise, capped, scale_rows, unit_rows, values_at
 from spark_hashtags.recommend.models.base import Model, Scorer, Variant, grid
 from spark_hashtags.recommend.models.popularity import HALF_LIVES, Popularity, fit_popularity
 from spark_hashtags.recommend.neighbours.spaces import Neighbourhood, cosine_neighbours, neighbourhoods
@@ -16,7 +17,6 @@ from spark_hashtags.recommend.reasons import counted, either, phrase
 from spark_hashtags.recommend.scores import Explain, HashtagPrior, Scores, SparseScores
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
-from spark_hashtags.recommend.sparse import binarise, capped, scale_rows, unit_rows, values_at
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.blocks import Blocks, gathered
 

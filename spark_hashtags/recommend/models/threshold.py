@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import ranges
 from spark_hashtags.common.logistic import fit_logistic_lines
-from spark_hashtags.recommend.sparse import batches_by_cost, binarise, lengths, rank_in_run, row_of_entries, values_at
+from spark_hashtags.common.sparse import batches_by_cost, binarise, lengths, rank_in_run, row_of_entries, values_at
 
 MOST_FOLLOWEES = 10_000  # counted as active; more count as this many
 _WORK = 2_000_000

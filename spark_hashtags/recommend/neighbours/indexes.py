@@ -8,8 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import find
-from spark_hashtags.dimensions.patterns import distance_similarity, eros_similarity
-from spark_hashtags.recommend.sparse import (
+from spark_hashtags.common.sparse import (
     DIGITS,
     Picks,
     batches_by_cost,
@@ -20,6 +19,7 @@ from spark_hashtags.recommend.sparse import (
     lengths,
     row_of_entries,
 )
+from spark_hashtags.dimensions.patterns import distance_similarity, eros_similarity
 
 EXACT_SUBJECTS, EXACT_EROS_SUBJECTS = 50_000, 10_000
 MOST_USERS_A_HASHTAG = MOST_HASHTAGS_A_USER = 1_000  # in self-joins

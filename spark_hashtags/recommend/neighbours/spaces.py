@@ -12,6 +12,7 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.common.arrays import find, ratio
 from spark_hashtags.common.columns import key
+from spark_hashtags.common.sparse import capped, largest, lengths, row_of_entries, unit_rows
 from spark_hashtags.recommend.neighbours.indexes import (
     MOST_HASHTAGS_A_USER,
     CosineIndex,
@@ -23,7 +24,6 @@ from spark_hashtags.recommend.neighbours.indexes import (
 from spark_hashtags.recommend.neighbours.search import Build, nearest
 from spark_hashtags.recommend.routing import fetch, scatter_by_key
 from spark_hashtags.recommend.snapshot import Snapshot
-from spark_hashtags.recommend.sparse import capped, largest, lengths, row_of_entries, unit_rows
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.arrow import matrix
 from spark_hashtags.runtime.blocks import Blocks, distribute

@@ -8,6 +8,15 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import ratio
+from spark_hashtags.common.sparse import (
+    capped,
+    keep_entries,
+    lengths,
+    row_of_entries,
+    scale_rows,
+    unit_rows,
+    with_values,
+)
 from spark_hashtags.recommend.models.threshold import Followees, count_trials, fit_thresholds
 from spark_hashtags.recommend.ranker.history import (
     YEAR,
@@ -20,15 +29,6 @@ from spark_hashtags.recommend.ranker.history import (
 )
 from spark_hashtags.recommend.ranker.popularity import YEARS
 from spark_hashtags.recommend.ranker.words import WORDS, as_words, spellings
-from spark_hashtags.recommend.sparse import (
-    capped,
-    keep_entries,
-    lengths,
-    row_of_entries,
-    scale_rows,
-    unit_rows,
-    with_values,
-)
 
 HASHTAG_DIMENSIONS = ("sentiment", "controversy", "content_richness", "hotness", "trend_momentum")
 WORD_DAYS = YEAR + 28

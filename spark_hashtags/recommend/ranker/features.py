@@ -7,10 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import find, ratio
-from spark_hashtags.recommend.ranker.context import FeatureContext, tf_idf
-from spark_hashtags.recommend.ranker.families import AGE_FAMILIES, PAIR_FAMILIES, USER_FAMILIES, UseCounts
-from spark_hashtags.recommend.ranker.history import History, Span, entries_within, last, years_ago
-from spark_hashtags.recommend.sparse import (
+from spark_hashtags.common.sparse import (
     Picks,
     binarise,
     capped,
@@ -19,6 +16,9 @@ from spark_hashtags.recommend.sparse import (
     scale_rows,
     values_along,
 )
+from spark_hashtags.recommend.ranker.context import FeatureContext, tf_idf
+from spark_hashtags.recommend.ranker.families import AGE_FAMILIES, PAIR_FAMILIES, USER_FAMILIES, UseCounts
+from spark_hashtags.recommend.ranker.history import History, Span, entries_within, last, years_ago
 
 MANY, NEIGHBOURS, CLOSEST = 150, 50, 10
 _CHUNK_USERS = 600

@@ -13,9 +13,9 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import find, ratio
+from spark_hashtags.common.sparse import values_at, with_values
 from spark_hashtags.recommend.models.threshold import Followees
 from spark_hashtags.recommend.ranker.words import WORDS
-from spark_hashtags.recommend.sparse import values_at, with_values
 from spark_hashtags.runtime.arrow import matrix
 
 YEAR = 365.25

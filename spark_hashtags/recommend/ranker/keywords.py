@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 from pyspark.sql import functions as F
 
+from spark_hashtags.common.sparse import largest, row_of_entries, values_along, with_values
 from spark_hashtags.recommend.ranker.words import WORDS, as_words, word_counts
 from spark_hashtags.recommend.snapshot import Snapshot
-from spark_hashtags.recommend.sparse import largest, row_of_entries, values_along, with_values
 
 _NAMED = 3
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_hashtags.common.arrays import find
+from spark_hashtags.common.sparse import rank_in_run
 from spark_hashtags.recommend.ranker.history import YEAR, Span
-from spark_hashtags.recommend.sparse import rank_in_run
 from spark_hashtags.recommend.users import SAMPLE_BITS, Users
 
 GROUP_USERS, GROUP_POSTS = 5_000, 1_000_000

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from spark_hashtags.common.sparse import DIGITS, rank_in_run
 from spark_hashtags.recommend.models.base import Scorer, Variant
 from spark_hashtags.recommend.ranker.context import FeatureContext
 from spark_hashtags.recommend.ranker.evidence import REASON_GROUPS, Columns, reason_group_of, reasons
@@ -15,7 +16,6 @@ from spark_hashtags.recommend.ranker.history import History
 from spark_hashtags.recommend.ranker.keywords import shared_words
 from spark_hashtags.recommend.ranker.learning import Predictor, TrainedRanker
 from spark_hashtags.recommend.scores import HashtagPrior, SparseScores
-from spark_hashtags.recommend.sparse import DIGITS, rank_in_run
 from spark_hashtags.recommend.users import Users
 
 AUDIENCE = "audience"  # the scope under which its rows travel with the lists

@@ -27,7 +27,8 @@ def spaced(texts: pa.ChunkedArray) -> pa.Array:
     return pc.replace_substring_regex(pc.replace_substring_regex(plain, r"#[\pL\pM\pN_]+", " "), _UNSPACED, r" \1 ")
 
 
-def unit_rows(matrix: sp.csr_array) -> sp.csr_array:
+def _unit_rows(matrix: sp.csr_array) -> sp.csr_array:
+    """Scale each row to a length of 1. Unlike `common.sparse`, it keeps single precision, to save memory."""
     return (sp.diags_array(ratio(1, np.sqrt(matrix.power(2).sum(1)), 0).astype(np.float32)) @ matrix).tocsr()
 
 
@@ -77,11 +78,11 @@ class PostIndex:
         frequency = words.sum(0)
         useful = frequency <= max(_COMMON_POSTS, _COMMON_SHARE * len(posts))
         self._idf = sp.diags_array((useful * np.log((len(posts) + 1) / (frequency + 0.5))).astype(np.float32))
-        vectors = unit_rows(words @ self._idf)
+        vectors = _unit_rows(words @ self._idf)
         self.postings = vectors.T.tocsr()  # words x posts
         freshness = sp.diags_array((1 / np.sqrt(1 + (now - self.days) / 14)).astype(np.float32))
         profiles = top_of_rows((self.has.T @ freshness @ vectors).tocsr(), _PROFILE_WORDS)
-        self.profiles = unit_rows(profiles).T.tocsr()  # words x hashtags
+        self.profiles = _unit_rows(profiles).T.tocsr()  # words x hashtags
 
     def words(self, texts: pa.Array) -> sp.csr_array:
         """Mark the words of texts that are `spaced`. Shape (texts, WORDS)."""
@@ -89,7 +90,7 @@ class PostIndex:
         return _marks(lists, lists.flatten().to_numpy(), WORDS)
 
     def vectors(self, words: sp.csr_array) -> sp.csr_array:
-        return unit_rows(words @ self._idf)
+        return _unit_rows(words @ self._idf)
 
     def uses_near(self, tag: np.ndarray, day: np.ndarray, days: float) -> np.ndarray:
         """Count each hashtag's posts within so many days of its own `day`. Shape (pairs,)."""

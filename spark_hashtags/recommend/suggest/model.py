@@ -7,7 +7,7 @@ import pyarrow as pa
 from scipy.special import expit, logit
 
 from spark_hashtags.common.forest import Forest, grow_trees
-from spark_hashtags.recommend.sparse import rank_in_run
+from spark_hashtags.common.sparse import rank_in_run
 from spark_hashtags.recommend.suggest.features import CandidateFinder, DraftCandidates, Features
 from spark_hashtags.recommend.suggest.index import PostIndex
 from spark_hashtags.recommend.suggest.reasons import reason

@@ -70,7 +70,7 @@ def scale_rows(matrix: sp.csr_array, factors: np.ndarray) -> sp.csr_array:
 
 
 def unit_rows(matrix: sp.csr_array) -> sp.csr_array:
-    """Scale each non-empty row to a Euclidean length of 1."""
+    """Scale each non-empty row to a Euclidean length of 1. The result is in double precision."""
     squares = np.bincount(row_of_entries(matrix), matrix.data**2, matrix.shape[0])
     return scale_rows(matrix, ratio(np.ones(len(squares)), np.sqrt(squares), 0))
 
