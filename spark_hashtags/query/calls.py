@@ -1,7 +1,7 @@
 """Check a function call against the signatures of `functions`, and rewrite it where Sail needs that."""
 
 import re
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from pyspark.sql import types as T
 from sqlglot import exp
@@ -9,14 +9,23 @@ from sqlglot import exp
 from spark_hashtags.query import functions as known
 from spark_hashtags.query.functions import ATOMS, BIGINT, BOOLEAN, DOUBLE, INT, INTEGERS
 from spark_hashtags.query.rewriting import EXACT, column_name, quoted, rewrite
-from spark_hashtags.query.scope import Value
+from spark_hashtags.query.scope import Findings, Value
 from spark_hashtags.query.syntax import Node, extras, sql, verbatim
 
-if TYPE_CHECKING:
-    from spark_hashtags.query.expressions import Expressions
+
+class ArgumentChecker(Protocol):
+    """Checks a call's arguments, which may be any expressions. `Expressions` is one."""
+
+    findings: Findings
+
+    def check(self, node: Node) -> Value: ...
+
+    def doubt(self, node: Node) -> Value: ...
+
+    def alternatives(self, node: Node, operands: list[Node]) -> tuple[T.DataType | None, list[Value]]: ...
 
 
-def check_call(checker: "Expressions", whole: Node) -> Value:
+def check_call(checker: ArgumentChecker, whole: Node) -> Value:
     """A function, with its FILTER or OVER if it has one."""
     call = whole if isinstance(whole, exp.Anonymous) else whole.this
     if not isinstance(call, exp.Anonymous):
@@ -55,7 +64,7 @@ def check_call(checker: "Expressions", whole: Node) -> Value:
     return Value(kind, column_name(f"{name}({'DISTINCT ' * distinct}{', '.join(['{}'] * len(values))})", *values))
 
 
-def _special_call(checker: "Expressions", call: Node, name: str) -> Value | None:
+def _special_call(checker: ArgumentChecker, call: Node, name: str) -> Value | None:
     """The functions whose types no signature can state."""
     arguments = list(call.expressions)
     if name in known.NAMED_TYPES and len(arguments) == 1:  # Sail's string(time) is not its CAST
@@ -71,7 +80,7 @@ def _special_call(checker: "Expressions", call: Node, name: str) -> Value | None
     return None
 
 
-def _window(checker: "Expressions", window: Node, arguments: list[Value]) -> bool:
+def _window(checker: ArgumentChecker, window: Node, arguments: list[Value]) -> bool:
     keys = [*window.args.get("partition_by", []), *(key.this for key in window.args.get("order") or [])]
     agreed = {checker.check(key).type for key in keys} <= set(ATOMS)
     if frame := window.args.get("spec"):
