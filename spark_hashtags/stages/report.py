@@ -27,7 +27,7 @@ from spark_hashtags.version import __version__
 from spark_hashtags.warehouse.tables.ingest import USERS
 from spark_hashtags.warehouse.tables.runs import RUNS
 
-_LAYOUT = 3  # raise it when the same tables would give another page
+_LAYOUT = 4  # raise it when the same tables would give another page
 _NOTE = "report"  # what the last report showed, and a hash of its file
 
 

@@ -31,7 +31,10 @@ def parent(project, tmp_path):
     return project
 
 
-def test_it_equals_an_ingest_of_its_posts_after_a_new_week_and_an_erasure(parent, cli, tmp_path, monkeypatch):
+@pytest.mark.parametrize("either_engine", ["embedded", pytest.param("spark", marks=pytest.mark.slow)], indirect=True)
+def test_it_equals_an_ingest_of_its_posts_after_a_new_week_and_an_erasure(
+    either_engine, parent, cli, tmp_path, monkeypatch
+):
     child, direct = Project(cli, tmp_path / "child"), Project(cli, tmp_path / "direct")
     scored, score_posts = [], parts.score_posts
     monkeypatch.setattr(

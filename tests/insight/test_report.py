@@ -22,14 +22,11 @@ from spark_hashtags.stages.report import destination
 from spark_hashtags.synthetic.words import user_name
 from spark_hashtags.warehouse.tables.ingest import POSTS, USERS
 from tests.dimensions.archives import MONDAY, post
+from tests.reports import content_of
 
 TABS = "Overview Trends Outlook Hashtags Users Groups Topics Communities Coordination Models Papers Load".split()
 MARKUP = "</script><img src=x onerror=alert(1)><!-- $data"
 FORMULA = "=1+1"
-
-
-def content_of(path):
-    return orjson.loads(re.search(r'type="application/json">(.*?)</script>', path.read_text(encoding="utf-8"))[1])
 
 
 def drawn(page):

@@ -16,6 +16,7 @@ from spark_hashtags.warehouse.tables.dataset import CORE
 from tests.archives import EDGE_CASES, QUICK
 from tests.commands.project import Project
 from tests.processes import command, finish, submit
+from tests.reports import assert_same_report
 from tests.tables import assert_same_tables, table_names
 
 LARGE, MLLIB = Workload(CROSSOVER_POSTS + 1), Workload(needs_spark="The model als is MLlib's")
@@ -94,6 +95,7 @@ def test_both_engines_give_every_table_and_continue_each_others_warehouse(cli, o
         assert stored == embedded.rows("core", "as_of")[0][0]
     assert table_names(on_classic.warehouse) == set(all_tables()) - {"runs", "source_files", "post_copies"}
     assert_same_tables(embedded.warehouse, on_classic.warehouse)
+    assert_same_report(tmp_path / "embedded" / "report.html", tmp_path / "spark" / "report.html")
     engines = [dict(found)["engine"] for one in (embedded, on_classic) for (found,) in one.rows("runs", "versions")]
     assert engines == ["embedded", "embedded", "spark", "spark"]
 

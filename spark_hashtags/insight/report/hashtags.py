@@ -54,7 +54,7 @@ def section(
         "drivers": stored.newest(HASHTAG_DRIVERS)
         .where(among & (F.col("rank") <= 5))
         .drop("as_of", "run_id")
-        .orderBy("rank"),
+        .orderBy("role", "rank"),
         "influence": stored.newest(INFLUENCE_TESTS).where(among).drop("as_of", "run_id"),
     }
     parts = {name: grouped(records(rows), "hashtag") for name, rows in lists.items()}

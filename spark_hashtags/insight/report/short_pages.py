@@ -32,7 +32,7 @@ def section(stored: Stored, hashtags: Collection[str]) -> Record:
     drivers = (
         of(HASHTAG_DRIVERS)
         .where(F.col("rank") <= _DRIVERS)
-        .orderBy("rank")
+        .orderBy("role", "rank")
         .select("hashtag", "role", "user_id", "posts")
     )
     weeks = (
