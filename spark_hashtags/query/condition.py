@@ -50,7 +50,7 @@ def matching_posts(warehouse: Warehouse, condition: str) -> Iterator[DataFrame]:
             with on_spark.explaining_errors(warehouse):
                 yield on_spark.plan(warehouse, statement, {})
     except (UserError, on_embedded.NeedsSpark) as error:
-        cause = str(error)
+        cause = str(error).partition(" The columns are: ")[0]  # they are listed below
         if isinstance(error, on_embedded.NeedsSpark):
             is_mistyped = "CAST_INVALID_INPUT" in cause
             advice = (
