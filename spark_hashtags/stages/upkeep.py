@@ -32,7 +32,7 @@ def maintain(run: Run, keep: int | None, dropped: Collection[datetime], retain_d
                 known = ", ".join(map(show_time, every[-10:])) or "none"
                 raise UserError(f"No result has the cutoff {show_time(unknown[0])}. The newest cutoffs are: {known}.")
             pruned = upkeep.for_each(
-                warehouse, tables, lambda t: upkeep.prune(warehouse, t, stored[t], keep, dropped, latest)
+                warehouse, tables, lambda t: upkeep.prune(warehouse, t, stored, keep, dropped, latest)
             )
             _forget_pruned(run, dropped)
         for cutoff in (cutoff for cutoff in every if cutoff > latest and cutoff not in dropped):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
+from itertools import chain
 
 from pyspark.errors import AnalysisException
 
@@ -18,22 +19,25 @@ def view_names(table: Table) -> list[str]:
     return [table.name, f"latest_{table.name}"] if AS_OF in table.columns else [table.name]
 
 
-def _latest(name: str, span: ArchiveSpan | None) -> str:
-    """The newest cutoff's rows. A cutoff far past the posts shows only if the table has no other."""
+def _latest(name: str, sources: Iterable[str], span: ArchiveSpan | None) -> str:
+    """The rows at the newest cutoff of the `sources`. A cutoff far past the posts shows only if there is no other."""
+    cutoffs = " UNION ALL ".join(f"SELECT as_of FROM {source}" for source in sources)
     newest = "max(as_of)"
     if span:
         newest = f"coalesce(max(CASE WHEN as_of <= {sql_literal(span.latest_cutoff)} THEN as_of END), {newest})"
-    return f"SELECT * FROM {name} WHERE as_of = (SELECT {newest} FROM {name})"
+    return f"SELECT * FROM {name} WHERE as_of = (SELECT {newest} FROM ({cutoffs}) AS cutoffs)"
 
 
 def create_views(warehouse: Warehouse, tables: Iterable[Table]) -> None:
     """Offer tables by their bare names in this session."""
     span = cache(lambda: ArchiveSpan.of(PostDays(warehouse).times()))
-    for table in tables:
-        name, *latest = view_names(table)
-        warehouse.read(table).createOrReplaceTempView(name)
-        for view in latest:
-            warehouse.spark.sql(f"CREATE OR REPLACE TEMPORARY VIEW {view} AS {_latest(name, span())}")
+    sources = {table: warehouse.cutoff_sources(table) for table in tables}
+    for table in dict.fromkeys(chain(sources, *sources.values())):
+        warehouse.read(table).createOrReplaceTempView(table.name)
+    for table in sources:
+        for view in view_names(table)[1:]:
+            query = _latest(table.name, (source.name for source in sources[table]), span())
+            warehouse.spark.sql(f"CREATE OR REPLACE TEMPORARY VIEW {view} AS {query}")
 
 
 def register(warehouse: Warehouse, schema: str) -> None:
@@ -45,8 +49,9 @@ def register(warehouse: Warehouse, schema: str) -> None:
     except AnalysisException as error:
         cause = error_condition(error) or str(error).partition("\n")[0]
         raise UserError(f"The results are stored, but not registered: {cause} Check --schema.") from error
-    for table in warehouse.tables():
-        name, *latest = (f"{quoted}.{name}" for name in view_names(table))
+    tables = warehouse.tables()
+    for table in tables:
+        name = f"{quoted}.{table.name}"
         if not spark.catalog.tableExists(name):
             spark.catalog.createTable(name, path=warehouse.path(table), source="delta")
         elif (location := spark.sql(f"DESCRIBE DETAIL {name}").head(1)[0].location) != warehouse.path(table):
@@ -54,5 +59,7 @@ def register(warehouse: Warehouse, schema: str) -> None:
                 f"The results are stored, but not registered: {schema}.{table.name} already names {location}. "
                 "Choose another --schema."
             )
-        for view in latest:
-            spark.sql(f"CREATE OR REPLACE VIEW {view} AS {_latest(name, span)}")
+    for table in tables:
+        for view in view_names(table)[1:]:
+            sources = (f"{quoted}.{source.name}" for source in warehouse.cutoff_sources(table))
+            spark.sql(f"CREATE OR REPLACE VIEW {quoted}.{view} AS {_latest(f'{quoted}.{table.name}', sources, span)}")

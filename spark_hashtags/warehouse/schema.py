@@ -25,6 +25,8 @@ class Table:
     comment: str
     columns: tuple[Column, ...]
     partition_by: tuple[str, ...] = ()
+    # For a table that a run may leave empty: the tables whose rows tell at which cutoffs its job has run.
+    cutoffs_from: tuple[str, ...] = ()
 
     @property
     def column_names(self) -> list[str]:

@@ -77,6 +77,11 @@ class Warehouse:
     def tables(self) -> list[Table]:
         return [table for table in all_tables().values() if self.exists(table)]
 
+    def cutoff_sources(self, table: Table) -> list[Table]:
+        """The stored tables whose cutoffs are this one's. Its own rows would miss a run that found nothing."""
+        sources = (all_tables()[name] for name in table.cutoffs_from)
+        return [source for source in sources if self.exists(source)] or [table]
+
     def empty(self, table: Table) -> DataFrame:
         return table.rows(self.spark, [])
 

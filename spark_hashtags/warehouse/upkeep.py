@@ -1,6 +1,6 @@
 """Keeping tables small: old cutoffs, small files, and the files of replaced versions."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from functools import partial
 from operator import itemgetter
@@ -30,19 +30,20 @@ def stored_cutoffs(warehouse: Warehouse, table: Table) -> dict[tuple, list[datet
 def prune(
     warehouse: Warehouse,
     table: Table,
-    stored: dict[tuple, list[datetime]],
+    stored: Mapping[Table, dict[tuple, list[datetime]]],
     keep: int | None,
     dropped: Collection[datetime],
     latest: datetime,
 ) -> int:
     """Delete the `dropped` cutoffs and all but the newest `keep` of each series. Returns how many cutoffs lost rows.
 
-    `stored` is from `stored_cutoffs`. Cutoffs after `latest` do not count towards `keep`, and go only if dropped.
+    `stored` has each table's `stored_cutoffs`. Any after `latest` do not count for `keep`, and go only if dropped.
     """
     conditions, lost = [], set()
-    for series, cutoffs in stored.items():
-        counted = [cutoff for cutoff in cutoffs if cutoff <= latest and cutoff not in dropped]
-        if gone := {*(counted[:-keep] if keep else ()), *(cutoff for cutoff in cutoffs if cutoff in dropped)}:
+    for series, cutoffs in stored[table].items():
+        runs = {cutoff for source in warehouse.cutoff_sources(table) for cutoff in stored[source].get(series, ())}
+        counted = sorted(cutoff for cutoff in runs if cutoff <= latest and cutoff not in dropped)
+        if gone := {*(counted[:-keep] if keep else ()), *dropped}.intersection(cutoffs):
             keys = dict(zip(_series_columns(table), series, strict=True))
             conditions.append(f"({key_predicate(keys | {AS_OF.name: sorted(gone)})})")
             lost |= gone

@@ -112,6 +112,25 @@ def test_later_posts_change_nothing(folder, project):
     tables.assert_same_tables(project.warehouse, folder / "warehouse", names)
 
 
+def test_a_newer_run_that_finds_nothing_hides_and_prunes_older_findings(project, tmp_path):
+    def count(name):
+        return int(project.run("sql", f"SELECT count(*) FROM {name}").split()[-1])
+
+    project.save("posts.csv", posts())
+    (tmp_path / "users.csv").write_text(USERS)
+    project.ingest("--users", tmp_path / "users.csv")
+    for until, within, column in (("2021-02-08", "60s", "side"), ("2021-02-15", "1s", "label")):
+        project.run("networks", "--until", until, "--within", within)
+        project.run("trends", "--until", until, "--group-by", column)
+    assert count("coordination") and count("group_hashtags") and count("latest_topics")
+    assert count("latest_coordination") == count("latest_group_hashtags") == 0
+    project.run("maintain", "--keep", 2)
+    assert project.cutoffs("coordination") == project.cutoffs("group_hashtags") == [("2021-02-08",)]
+    project.run("maintain", "--keep", 1)
+    assert project.cutoffs("coordination") == project.cutoffs("group_hashtags") == []
+    assert project.cutoffs("topics") == project.cutoffs("spread") == [("2021-02-15",)]
+
+
 def test_the_pasted_texts_are_coordination(known):
     rows = known.rows("coordination", "kind", "user_id", "other_id", "events", "account_group", "post_id")
     found, texts = [row for row in rows if row[4]], dict(known.rows("posts", "post_id", "text"))

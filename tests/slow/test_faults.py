@@ -78,7 +78,7 @@ def test_a_driver_killed_while_it_erases(cli, reference, full, tmp_path):
     for warehouse in (full, undisturbed):
         run_again(cli, "erase", [*flags, warehouse])
     assert_same_tables(full, undisturbed)
-    assert versions(full)["posts"] == versions(reference)["posts"] + 1
+    assert versions(full)["posts"] == versions(undisturbed)["posts"]
 
 
 def test_a_killed_pipeline_goes_on_from_the_stage_that_it_was_in(cli, archive, reference, tmp_path):
@@ -89,7 +89,6 @@ def test_a_killed_pipeline_goes_on_from_the_stage_that_it_was_in(cli, archive, r
     assert finished.keys() >= {"posts", "trending", "forecasts", "user_weeks", "core", "recommendations"}
     run_again(cli, "pipeline", flags)
     assert_same_tables(warehouse, reference)
-    del finished["runs"]
     assert {name: versions(warehouse)[name] for name in finished} == finished
 
 

@@ -12,6 +12,7 @@ from tests.commands.project import Project
 from tests.tables import assert_same_tables, table_names
 
 START = 6
+STAGES = 10  # seven jobs and three studies
 
 
 def late_on_sunday(week):
@@ -42,16 +43,16 @@ def test_twelve_weeks_keep_what_the_docs_say_and_run_nothing_twice(project, cli,
         project.run("maintain", "--keep", keep)
     commits = project.commits()
     project.pipeline("--until", monday(last))
-    assert set(built.values()) == {1} and len(built) == 8 * weeks and project.commits() == commits
+    assert set(built.values()) == {1} and len(built) == STAGES * weeks and project.commits() == commits
     assert len(set(project.rows("post_scores", "week", "run_id"))) == last  # each week was scored by one run
 
     newest = [monday(week) for week in range(last - keep + 1, last + 1)]
-    for table in ("spread", "forecasts", "user_weeks", "core", "recommendations"):
+    for table in ("spread", "communities", "outlook", "forecasts", "user_weeks", "core", "recommendations"):
         assert [day for (day,) in project.cutoffs(table)] == newest
     assert Counter(study for study, _ in project.cutoffs("metrics", "study")) == dict.fromkeys(
         ("ranking", "forecast", "consistency"), keep
     )
-    assert list(project.states().values()) == ["current"] * 8 * keep
+    assert list(project.states().values()) == ["current"] * STAGES * keep
     runs = {run_id for (run_id,) in project.rows("runs", "run_id")}
     assert {run_id for (run_id,) in project.rows("recommendations", "run_id")} <= runs
 

@@ -32,6 +32,10 @@ class Stored:
         return self.whole(table).where(F.col("as_of") <= F.lit(self.as_of))
 
     def cutoff(self, table: Table) -> datetime | None:
+        found = map(self._newest_rows_cutoff, self._warehouse.cutoff_sources(table))
+        return max(filter(None, found), default=None)
+
+    def _newest_rows_cutoff(self, table: Table) -> datetime | None:
         if table not in self._cutoffs:
             self._cutoffs[table] = self.so_far(table).agg(F.max("as_of")).toArrow()[0][0].as_py()
         return self._cutoffs[table]

@@ -26,6 +26,7 @@ TRENDING = Table(
         RUN_ID,
     ),
     partition_by=("as_of",),
+    cutoffs_from=("spread",),
 )
 
 SPREAD = Table(
@@ -66,6 +67,7 @@ SPREAD_WEEKS = Table(
         RUN_ID,
     ),
     partition_by=("as_of",),
+    cutoffs_from=("spread",),
 )
 
 INFLUENCE_TESTS = Table(
@@ -85,6 +87,7 @@ INFLUENCE_TESTS = Table(
         RUN_ID,
     ),
     partition_by=("as_of",),
+    cutoffs_from=("spread",),
 )
 
 DISTINCTIVE = (
@@ -103,6 +106,7 @@ GROUP_HASHTAGS = Table(
     "The hashtags that set each --group-by group apart",
     (AS_OF, _GROUP, *DISTINCTIVE, RUN_ID),
     partition_by=("as_of",),
+    cutoffs_from=("spread",),
 )
 
 GROUP_TRENDING = Table(
@@ -110,6 +114,7 @@ GROUP_TRENDING = Table(
     "As trending, within each --group-by group: all counts are of the group's users",
     (AS_OF, _GROUP, *TRENDING.columns[1:]),
     partition_by=("as_of",),
+    cutoffs_from=("spread",),
 )
 
 HASHTAG_DRIVERS = Table(
@@ -126,6 +131,7 @@ HASHTAG_DRIVERS = Table(
         RUN_ID,
     ),
     partition_by=("as_of",),
+    cutoffs_from=("spread",),
 )
 
 HASHTAG_CONCENTRATION = Table(
@@ -145,4 +151,5 @@ HASHTAG_CONCENTRATION = Table(
         RUN_ID,
     ),
     partition_by=("as_of",),
+    cutoffs_from=("spread",),
 )

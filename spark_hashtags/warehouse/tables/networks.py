@@ -12,7 +12,8 @@ _OTHER = Column("other_id", "string", "The other account")
 
 
 def _table(name: str, comment: str, *columns: Column) -> Table:
-    return Table(name, comment, (AS_OF, *columns, RUN_ID), partition_by=("as_of",))
+    parts = ("communities", "topics", "coordination")
+    return Table(name, comment, (AS_OF, *columns, RUN_ID), partition_by=("as_of",), cutoffs_from=parts)
 
 
 TOPICS = _table(
