@@ -1,11 +1,14 @@
 """Warehouses read and compared as any reader of Delta sees them, without Spark."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from deltalake import DeltaTable
 
 _PARTICULAR = ("run_id", "source")  # to a run, or to where the archive lies
+_LEAVES = re.compile(r"^leaf_(?:value|weight)=(.*)$", re.MULTILINE)
 
 
 def read(table):
@@ -37,11 +40,19 @@ def _split(column):
     return (pa.array(map(repr, column.to_pylist()), pa.string()) if pa.types.is_nested(kind) else column), None
 
 
+def _split_trees(column):
+    """LightGBM's text, whose splits must be equal exactly and whose leaves are floats. `tree_sizes` counts digits."""
+    texts = [re.sub(r"tree_sizes=.*", "", text or "") for text in column.to_pylist()]
+    leaves = [[float(word) for line in _LEAVES.findall(text) for word in line.split()] for text in texts]
+    return pa.array([_LEAVES.sub("", text) for text in texts], pa.string()), pa.array(leaves, pa.list_(pa.float64()))
+
+
 def _sorted(table, as_of):
     rows = read(table)
     if as_of:
         rows = rows.filter(pc.equal(rows["as_of"], as_of))
-    parts = {name: _split(rows[name].combine_chunks()) for name in rows.column_names if name not in _PARTICULAR}
+    columns = {name: rows[name].combine_chunks() for name in rows.column_names if name not in _PARTICULAR}
+    parts = {name: (_split_trees if name == "trees" else _split)(column) for name, column in columns.items()}
     exact = pa.table({name: part[0] for name, part in parts.items()})
     order = pc.sort_indices(exact, [(name, "ascending") for name in exact.column_names])
     floats = {name: part[1].take(order) for name, part in parts.items() if part[1] is not None}
