@@ -19,20 +19,20 @@ from pathlib import Path
 import orjson
 from scale import world_of
 
-from spark_hashtags.commands.cli import dispatch
+from spark_hashtags.cli.main import dispatch
 from spark_hashtags.common.weeks import WEEK
-from spark_hashtags.dataset.census import Census
 from spark_hashtags.dimensions.lexicon import load_lexicons
+from spark_hashtags.dimensions.stored_parts import parts_before
 from spark_hashtags.ingest.plan import find_files
 from spark_hashtags.ingest.settings import IngestSettings
+from spark_hashtags.ingest.stage import ingest, ingest_workload
+from spark_hashtags.jobs.writing import writing
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import Options, WarehouseSettings
-from spark_hashtags.stages.ingest import ingest, ingest_workload
-from spark_hashtags.stages.weekly_parts import parts_before
-from spark_hashtags.stages.writing import writing
 from spark_hashtags.synthetic.archive import tweet, write_archive
 from spark_hashtags.synthetic.posts import chunk, chunk_count
 from spark_hashtags.synthetic.world import World
+from spark_hashtags.warehouse.census import Census
 from spark_hashtags.warehouse.tables.ingest import POSTS
 
 

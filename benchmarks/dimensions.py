@@ -25,7 +25,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 from session import job_session
 
-from spark_hashtags.commands.cli import execute
+from spark_hashtags.cli.main import execute
 from spark_hashtags.synthetic.frames import posts_frame
 from spark_hashtags.synthetic.world import World
 from spark_hashtags.warehouse.store import Warehouse

@@ -13,8 +13,8 @@ from deltalake import DeltaTable
 
 from spark_hashtags.forecast.blocking import make_shard
 from spark_hashtags.forecast.forecaster import LocalShards, extend, train
+from spark_hashtags.forecast.hazard.fitting import bin_factors, make_panel
 from spark_hashtags.forecast.hazard.model import LocalPanels
-from spark_hashtags.forecast.hazard.stage import bin_factors, make_panel
 from spark_hashtags.forecast.settings import DEFAULT_TOP, ForecastSettings
 
 

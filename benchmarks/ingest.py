@@ -31,7 +31,7 @@ from deltalake import DeltaTable, write_deltalake
 from pyspark.sql import functions as F
 from session import job_session
 
-from spark_hashtags.commands.cli import execute
+from spark_hashtags.cli.main import execute
 from spark_hashtags.common.languages import identify
 from spark_hashtags.ingest.listing import list_files
 from spark_hashtags.ingest.reader import Split

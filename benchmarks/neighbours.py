@@ -21,8 +21,9 @@ from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 from session import job_session
 
-from spark_hashtags.commands.cli import execute
+from spark_hashtags.cli.main import execute
 from spark_hashtags.common.columns import key
+from spark_hashtags.dimensions.tables import USER_PATTERNS
 from spark_hashtags.recommend.neighbours.indexes import Geometry, Neighbours, PlainIndex, Points, pattern_index, recall
 from spark_hashtags.recommend.neighbours.search import nearest
 from spark_hashtags.recommend.routing import scatter_by_key
@@ -32,7 +33,6 @@ from spark_hashtags.runtime.scratch import Scratch, using_scratch
 from spark_hashtags.synthetic.frames import posts_frame
 from spark_hashtags.synthetic.world import World
 from spark_hashtags.warehouse.store import Warehouse
-from spark_hashtags.warehouse.tables.dimensions import USER_PATTERNS
 from spark_hashtags.warehouse.tables.ingest import POSTS
 
 K, PROBES, HASH_TABLES = 30, 1_000, 3

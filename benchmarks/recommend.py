@@ -19,22 +19,22 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 from session import job_session
 
-from spark_hashtags.dataset.adoptions import adoptions, ratings, time_split
-from spark_hashtags.dataset.core import k_core
-from spark_hashtags.dataset.graph import graph_at
-from spark_hashtags.recommend import stage
+from spark_hashtags.data.adoptions import adoptions, ratings, time_split
+from spark_hashtags.data.core import k_core
+from spark_hashtags.data.graph import graph_at
+from spark_hashtags.dimensions.tables import HASHTAG_WEEKS, USER_WEEKS
+from spark_hashtags.recommend import results as stage
 from spark_hashtags.recommend.registry import MODELS
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot, Sources
+from spark_hashtags.recommend.tables import RECOMMENDATIONS
 from spark_hashtags.recommend.tuning import tune
 from spark_hashtags.runtime.files import open_folder
 from spark_hashtags.runtime.scratch import Scratch, using_scratch
 from spark_hashtags.synthetic.frames import posts_frame
 from spark_hashtags.synthetic.world import World
 from spark_hashtags.warehouse.store import Warehouse
-from spark_hashtags.warehouse.tables.dimensions import HASHTAG_WEEKS, USER_WEEKS
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
-from spark_hashtags.warehouse.tables.recommend import RECOMMENDATIONS
 
 POSTS_A_USER, WEEKS, K, DWT_WIDTH = 10, 12, 5, 35
 

@@ -1,38 +1,21 @@
 """Write tables.md from the schemas: python docs/make_tables.py"""
 
-import importlib
-import pkgutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from spark_hashtags.warehouse import tables
-from spark_hashtags.warehouse.schema import Table
+from spark_hashtags.features import FEATURES, module_of
+from spark_hashtags.warehouse.tables import ingest, runs, tables_in
 
-# For each module of schemas: who writes its tables, and which rows a new run replaces.
-WRITERS = {
-    "ingest": ("`ingest`", "See [ingest](ingest.md)"),
-    "outlook": ("`outlook`", "Those of its `as_of`"),
-    "forecast": ("`train_hcwmf`", "Those of its `as_of`, hashtags and `bin_seconds`"),
-    "dimensions": ("`dimensions`", "Those of its `as_of`; in the tables without one, the weeks whose posts changed"),
-    "dataset": ("`build_core`", "Those of its `as_of`"),
-    "recommend": ("`recommend`", "Those of its `as_of` and models"),
-    "suggest": ("`suggest`", "Those of its `as_of`"),
-    "evaluate": ("`evaluate`", "Those of its `as_of`, studies and models"),
-    "insight": ("`trends`", "Those of its `as_of`"),
-    "networks": ("`networks`", "Those of its `as_of`"),
-    "runs": ("Every job", "None"),
-}
 INTRODUCTION = """# Tables
 
 `python docs/make_tables.py` writes this page from the schemas. A table with `as_of` also has a view `latest_NAME` of
 its newest cutoff, unless that is [far past the posts](maintenance.md#cutoffs-that-are-mistakes).
 [warehouse.md](warehouse.md) says how tables are stored, and [sql.md](sql.md) has queries.
+
+A run replaces the rows of its own `as_of`. Among those it replaces only its own studies and models, and `train-hcwmf`
+only its own hashtags and `bin_seconds`. The tables of `dimensions` without `as_of` are replaced by week, where the
+week's posts have changed. [ingest.md](ingest.md) says how a file's rows are replaced.
 """
-
-
-def _tables_of(module: str) -> list[Table]:
-    values = vars(importlib.import_module(f"{tables.__name__}.{module}")).values()
-    return [value for value in values if isinstance(value, Table)]
 
 
 def _row(*cells: str) -> str:
@@ -40,12 +23,11 @@ def _row(*cells: str) -> str:
 
 
 def _lines() -> Iterator[str]:
-    modules = sorted((module.name for module in pkgutil.iter_modules(tables.__path__)), key=list(WRITERS).index)
-    yield from (INTRODUCTION, _row("Job", "Tables", "Rows that a new run replaces"), "|---|---|---|")
-    for module in modules:
-        job, replaced = WRITERS[module]
-        yield _row(job, ", ".join(f"[`{table.name}`](#{table.name})" for table in _tables_of(module)), replaced)
-    for table in (table for module in modules for table in _tables_of(module)):
+    modules = {"`ingest`": ingest} | {f"`{job}`": module_of(job, "tables") for job in FEATURES} | {"Every job": runs}
+    yield from (INTRODUCTION, _row("Job", "Tables"), "|---|---|")
+    for job, module in modules.items():
+        yield _row(job, ", ".join(f"[`{table.name}`](#{table.name})" for table in tables_in(module)))
+    for table in (table for module in modules.values() for table in tables_in(module)):
         partitions = f" Partitioned by `{'`, `'.join(table.partition_by)}`." if table.partition_by else ""
         yield f"\n## {table.name}\n\n{table.comment}.{partitions}\n"
         yield from (_row("Column", "Type", "Meaning"), "|---|---|---|")

@@ -1,5 +1,5 @@
 """Erase people from every table, for good: spark-submit jobs/erase.py --user ID --warehouse URI"""
 
-from spark_hashtags.commands.cli import main
+from spark_hashtags.cli.main import main
 
 main("erase")

@@ -1,5 +1,5 @@
 """Test the models against later posts: spark-submit jobs/evaluate.py --warehouse URI --until TIME --study NAME"""
 
-from spark_hashtags.commands.cli import main
+from spark_hashtags.cli.main import main
 
 main("evaluate")

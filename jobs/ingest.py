@@ -1,5 +1,5 @@
 """Read an archive of posts into the warehouse: spark-submit jobs/ingest.py --input PATH --warehouse URI"""
 
-from spark_hashtags.commands.cli import main
+from spark_hashtags.cli.main import main
 
 main("ingest")

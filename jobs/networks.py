@@ -1,5 +1,5 @@
 """Find topics, communities and coordination: spark-submit jobs/networks.py --warehouse URI"""
 
-from spark_hashtags.commands.cli import main
+from spark_hashtags.cli.main import main
 
 main("networks")

@@ -1,5 +1,5 @@
 """Forecast which hashtags will be big next week: spark-submit jobs/outlook.py --warehouse URI"""
 
-from spark_hashtags.commands.cli import main
+from spark_hashtags.cli.main import main
 
 main("outlook")

@@ -1,5 +1,5 @@
 """Recommend hashtags to each user: spark-submit jobs/recommend.py --warehouse URI"""
 
-from spark_hashtags.commands.cli import main
+from spark_hashtags.cli.main import main
 
 main("recommend")

@@ -1,5 +1,5 @@
 """Suggest hashtags for the posts that have none: spark-submit jobs/suggest.py --untagged --warehouse URI"""
 
-from spark_hashtags.commands.cli import main
+from spark_hashtags.cli.main import main
 
 main("suggest")

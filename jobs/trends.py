@@ -1,5 +1,5 @@
 """Find what is trending and how it spread: spark-submit jobs/trends.py --warehouse URI"""
 
-from spark_hashtags.commands.cli import main
+from spark_hashtags.cli.main import main
 
 main("trends")

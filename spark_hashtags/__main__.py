@@ -1,3 +1,3 @@
-from spark_hashtags.commands.cli import main
+from spark_hashtags.cli.main import main
 
 main()

@@ -14,8 +14,8 @@ def run(job: str, /, **flags: object) -> None:
     The job uses the active Spark session, or starts one that stays: classic Spark where there is Java, and else the
     embedded engine. `engine=` chooses as --engine does. A mistake raises UserError.
     """
-    from spark_hashtags.commands.cli import dispatch
-    from spark_hashtags.commands.options import flag
+    from spark_hashtags.cli.main import dispatch
+    from spark_hashtags.cli.options import flag
     from spark_hashtags.runtime.java import has_java
 
     arguments = [job]
@@ -34,7 +34,7 @@ def sql(query: str, /, warehouse: str | os.PathLike[str] = "warehouse", **parame
     The query uses the active Spark session, or classic Spark where there is Java, and else the embedded engine.
     `engine=` chooses as --engine does, unless the query has a parameter `:engine`, which it then fills.
     """
-    from spark_hashtags.runtime.spark_lines import require_supported_spark
+    from spark_hashtags.runtime.versions import require_supported_spark
 
     require_supported_spark()  # before the imports that an older PySpark would fail
     from spark_hashtags.query.answer import data_frame

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from spark_hashtags.commands.cli import execute
+from spark_hashtags.cli.main import execute
 from spark_hashtags.runtime.classic import start_session
 from spark_hashtags.runtime.engines import EMBEDDED
 from spark_hashtags.runtime.files import open_folder
@@ -14,7 +14,7 @@ from spark_hashtags.runtime.scratch import Scratch, using_scratch
 from spark_hashtags.runtime.sessions import prepared
 from spark_hashtags.runtime.starting import running
 from spark_hashtags.warehouse.store import Warehouse
-from tests.commands.project import Project
+from tests.cli.project import Project
 from tests.ordering import guard_order
 from tests.processes import SMALL_DATA
 

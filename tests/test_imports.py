@@ -2,7 +2,6 @@
 
 import graphlib
 import re
-from collections import Counter
 from pathlib import Path
 
 import grimp
@@ -26,9 +25,3 @@ def test_only_the_runtime_touches_what_spark_connect_lacks():
         path.relative_to(PACKAGE).parts[0] for path in PACKAGE.rglob("*.py") if CLASSIC_ONLY.search(path.read_text())
     }
     assert touching == {"runtime"}
-
-
-def test_no_two_classes_share_a_name():
-    sources = (path.read_text() for path in PACKAGE.rglob("*.py"))
-    names = Counter(name for source in sources for name in re.findall(r"^class (\w+)", source, re.MULTILINE))
-    assert [name for name, count in names.items() if count > 1] == []

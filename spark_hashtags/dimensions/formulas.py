@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from spark_hashtags.common.arrays import ratio
-from spark_hashtags.dataset.census import Calendar
+from spark_hashtags.warehouse.census import Calendar
 
 Arrays = Mapping[str, np.ndarray]
 _COUNTED = ("activeness", "openness", "hotness", "trend_momentum")  # these shrink when a week is partial

@@ -8,9 +8,9 @@ import pandas as pd
 
 from spark_hashtags.common.arrays import ratio
 from spark_hashtags.common.columns import UNIT
-from spark_hashtags.dataset.census import Calendar
 from spark_hashtags.dimensions.facts import Fact
 from spark_hashtags.dimensions.lexicon_files import CATEGORIES
+from spark_hashtags.warehouse.census import Calendar
 
 
 class Grid(NamedTuple):

@@ -9,10 +9,10 @@ from pyspark.sql import functions as F
 from spark_hashtags.common.columns import UNIT, key
 from spark_hashtags.common.frames import union
 from spark_hashtags.common.weeks import week_at, week_number, week_of_day
-from spark_hashtags.dataset.census import Census
 from spark_hashtags.dimensions import influence
 from spark_hashtags.dimensions.facts import FACTS, Fact, as_facts, fact_rows, fixed
 from spark_hashtags.runtime.scratch import checkpoint
+from spark_hashtags.warehouse.census import Census
 
 ONE_TASK_ROWS = 10_000_000  # a week's posts and reposts together
 _SCALE = 2**32  # scores average 1, and are summed as whole numbers of 1 / _SCALE so that order cannot matter

@@ -15,11 +15,11 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.common.columns import exact_sum
 from spark_hashtags.common.weeks import monday
-from spark_hashtags.dataset.census import Calendar
 from spark_hashtags.dimensions.formulas import Arrays, as_series
 from spark_hashtags.dimensions.grid import Grid
 from spark_hashtags.dimensions.patterns import PATTERNS, eros_weights, summarise
 from spark_hashtags.runtime.scratch import checkpoint
+from spark_hashtags.warehouse.census import Calendar
 from spark_hashtags.warehouse.schema import Table
 
 PACKED = "grid binary, subjects bigint, part array<string>, top array<double>"

@@ -9,7 +9,6 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.common.columns import key
 from spark_hashtags.common.weeks import before, week_number
-from spark_hashtags.dataset.census import Calendar, Census
 from spark_hashtags.dimensions.by_language import ALL_COUNTS
 from spark_hashtags.dimensions.consecutive import SUMS
 from spark_hashtags.dimensions.formulas import hashtag_dimensions, user_dimensions
@@ -21,6 +20,7 @@ from spark_hashtags.dimensions.parts import Parts
 from spark_hashtags.dimensions.social import Social, social_facts
 from spark_hashtags.runtime.engines import parallelism
 from spark_hashtags.runtime.scratch import checkpoint
+from spark_hashtags.warehouse.census import Calendar, Census
 
 BUCKET_CELLS = 300_000  # subjects x weeks
 _USER_SUMS = ("posts", "scored_posts", "valence_sum", "dominance_sum", *ALL_COUNTS)

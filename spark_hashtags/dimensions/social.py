@@ -7,13 +7,13 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.common.columns import key
 from spark_hashtags.common.weeks import week_at
-from spark_hashtags.dataset.census import Census
-from spark_hashtags.dataset.graph import follow_graph, handles, links
+from spark_hashtags.data.graph import follow_graph, handles, links
 from spark_hashtags.dimensions.facts import Fact
 from spark_hashtags.dimensions.influence import UNKNOWN_POST
 from spark_hashtags.dimensions.influence_facts import influence_facts
 from spark_hashtags.dimensions.novelty import novelty_facts
 from spark_hashtags.runtime.scratch import checkpoint
+from spark_hashtags.warehouse.census import Census
 from spark_hashtags.warehouse.post_days import PASSED_ON
 
 MIN_REPOST_SHARE = 0.01  # below it, influence would describe a handful of accidents

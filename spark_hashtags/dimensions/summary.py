@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from spark_hashtags.common.weeks import monday
-from spark_hashtags.dataset.census import Census
-from spark_hashtags.dataset.graph import HANDLES_HINT
+from spark_hashtags.data.graph import HANDLES_HINT
 from spark_hashtags.dimensions.profiles import Coverage, Profiles
 from spark_hashtags.dimensions.social import MIN_REPOST_SHARE
+from spark_hashtags.warehouse.census import Census
 
 LOW_COVERAGE = 0.06  # the open lists hold 12 to 20% of the words of English posts
 _NAMED = 5

@@ -1,1 +1,1 @@
-"""Backtests, and the experiments of both papers. A study returns `Figure`s: measured numbers, not plots."""
+"""Backtests, and the experiments of both papers. A study returns `Metric`s: measured numbers, not plots."""

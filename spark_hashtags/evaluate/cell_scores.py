@@ -14,7 +14,7 @@ import scipy.sparse as sp
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from spark_hashtags.evaluate.study import Figure
+from spark_hashtags.evaluate.study import Metric
 
 _GROUPS, _RESAMPLES = 1_000, 200
 _LEAST_PROBABILITY = 1e-6
@@ -93,8 +93,8 @@ def figure(
     cases: int,
     hashtag: str | None = None,
     setting: Mapping[str, object] | None = None,
-) -> Figure:
+) -> Metric:
     """Turn a score and its resamples into a figure with a 95% percentile interval."""
     resampled = score[1:][np.isfinite(score[1:])]
     low, high = np.quantile(resampled, [0.025, 0.975]).tolist() if len(resampled) else (None, None)
-    return Figure(model, metric, float(score[0]), low, high, hashtag=hashtag, setting=setting or {}, cases=cases)
+    return Metric(model, metric, float(score[0]), low, high, hashtag=hashtag, setting=setting or {}, cases=cases)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from spark_hashtags.evaluate.study import Figure
+from spark_hashtags.evaluate.study import Metric
 
 
 def _number(value: float) -> str:
@@ -11,13 +11,13 @@ def _number(value: float) -> str:
     return f"{value:.1e}" if 0 < abs(value) < 1e-3 else f"{value:.3f}"
 
 
-def _cell(figure: Figure) -> str:
+def _cell(figure: Metric) -> str:
     if figure.low is None or figure.high is None:
         return _number(figure.value)
     return f"{_number(figure.value)} ({_number(figure.low)} to {_number(figure.high)})"
 
 
-def tabulate(figures: Sequence[Figure], across: str | None = None) -> tuple[list[str], list[list[str]]]:
+def tabulate(figures: Sequence[Metric], across: str | None = None) -> tuple[list[str], list[list[str]]]:
     """Return the header and rows, with a column for each metric and each value of the setting `across`.
 
     Labels that all rows share are left out.

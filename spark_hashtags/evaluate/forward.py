@@ -17,12 +17,12 @@ from spark_hashtags.evaluate.settings import EvaluateSettings
 from spark_hashtags.evaluate.study import Archive
 from spark_hashtags.forecast.activity import ones_matrix
 from spark_hashtags.forecast.blocking import binned_uses
+from spark_hashtags.forecast.fitting import Forecasts, forecast
 from spark_hashtags.forecast.hazard.model import HazardForecast
 from spark_hashtags.forecast.hazard.reach import Reach
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.selection import choose_hashtags
 from spark_hashtags.forecast.settings import ForecastSettings
-from spark_hashtags.forecast.stage import Forecasts, forecast
 from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.settings import Settings, show_time
 

@@ -5,10 +5,10 @@ from pyspark.sql import DataFrame
 from spark_hashtags.errors import UserError
 from spark_hashtags.evaluate import forward
 from spark_hashtags.evaluate.cell_scores import CellPredictions, figure, mean_of
-from spark_hashtags.evaluate.study import Archive, Figure
+from spark_hashtags.evaluate.study import Archive, Metric
+from spark_hashtags.forecast.fitting import Forecasts
 from spark_hashtags.forecast.hazard.priors import FROM_FACTORS
 from spark_hashtags.forecast.settings import HAZARD
-from spark_hashtags.forecast.stage import Forecasts
 
 SETTINGS = forward.SETTINGS
 
@@ -17,7 +17,7 @@ def _variants(forecasts: Forecasts) -> dict[str, DataFrame]:
     return {"with": forecasts.hazard.cells, "without": forecasts.refit_hazard(without=FROM_FACTORS).cells}
 
 
-def figures(archive: Archive) -> list[Figure]:
+def figures(archive: Archive) -> list[Metric]:
     """Return each score with the factors, without them, and the difference; nothing if there is no test window."""
     try:
         forward.require_future(archive)

@@ -9,11 +9,11 @@ import pandas as pd
 from pydantic import Field
 
 from spark_hashtags.evaluate.cell_scores import CellPredictions, figure, groups_of
-from spark_hashtags.evaluate.study import Archive, Figure
-from spark_hashtags.forecast.outlook.distribution import RISE_FACTOR, RISE_USERS, rise_threshold
-from spark_hashtags.forecast.outlook.history import HashtagHistory
-from spark_hashtags.forecast.outlook.settings import OutlookSettings
-from spark_hashtags.forecast.outlook.stage import Outlook
+from spark_hashtags.evaluate.study import Archive, Metric
+from spark_hashtags.outlook.distribution import RISE_FACTOR, RISE_USERS, rise_threshold
+from spark_hashtags.outlook.history import HashtagHistory
+from spark_hashtags.outlook.model import Outlook
+from spark_hashtags.outlook.settings import OutlookSettings
 from spark_hashtags.runtime.scratch import Shared
 from spark_hashtags.settings import Settings
 
@@ -104,7 +104,7 @@ class OutlookScores:
         score = self.rows[model] / (self.rows.usual + RISE_USERS / RISE_FACTOR)
         return self.cells._replace(score=score.to_numpy()).average_precision()
 
-    def figures(self) -> Iterator[Figure]:
+    def figures(self) -> Iterator[Metric]:
         rows, rises, sizeable = self.rows, int(self.cells.truth.sum()), self.rows.expected >= JUDGED_USERS
         for model in ("outlook", *RULES):
             yield figure(model, "error", self.error(model), int(self.judged.sum()))

@@ -1,4 +1,4 @@
-"""The interface of a study: it is given an `Archive`, and returns `Figure`s."""
+"""The interface of a study: it is given an `Archive`, and returns `Metric`s."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ FEWEST_CASES = 5  # to resample them for an interval
 
 
 @dataclass(frozen=True)
-class Figure:
+class Metric:
     """One measured number with its interval, as a row of the table `metrics`."""
 
     model: str
@@ -69,9 +69,9 @@ class Study:
 
     name: str
     title: str  # of its printed table
-    run: Callable[[Archive], list[Figure]]
+    run: Callable[[Archive], list[Metric]]
     check: Callable[[Archive], None] = lambda _: None  # raises UserError; all checks come before any study's work
-    headline: Callable[[Figure], bool] = lambda _: True  # the figures to print
+    headline: Callable[[Metric], bool] = lambda _: True  # the figures to print
     settings: tuple[type[Settings], ...] = ()  # those that it reads; each becomes flags of `evaluate`
     test_window: Callable[[Options], timedelta] = lambda _: WINDOW  # how far past its cutoff it reads the truth
     cases: str = "users"  # what its figures' `cases` count

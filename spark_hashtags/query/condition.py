@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from pyspark.sql import DataFrame
 
-from spark_hashtags.dataset.attributes import attribute_names
+from spark_hashtags.data.attributes import attribute_names
 from spark_hashtags.errors import UserError
 from spark_hashtags.query.statement import Statement, read_statement
 from spark_hashtags.runtime.embedded import is_embedded

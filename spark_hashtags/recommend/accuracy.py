@@ -14,7 +14,7 @@ from spark_hashtags.common.arrays import find
 from spark_hashtags.common.columns import key
 from spark_hashtags.common.sparse import Picks, values_at
 from spark_hashtags.common.weeks import before
-from spark_hashtags.dataset.adoptions import TEST_WEEKS, adoptions
+from spark_hashtags.data.adoptions import TEST_WEEKS, adoptions
 from spark_hashtags.recommend.lists import SCOPES, ListBuilder
 from spark_hashtags.recommend.models.base import Variant
 from spark_hashtags.recommend.routing import scatter_by_key

@@ -6,8 +6,8 @@ from pydantic import Field, field_validator, model_validator
 
 from spark_hashtags.recommend.models.base import Request
 from spark_hashtags.recommend.registry import MODELS
+from spark_hashtags.recommend.tables import AUDIENCES
 from spark_hashtags.settings import Settings, names_among
-from spark_hashtags.warehouse.tables.recommend import AUDIENCES
 
 
 class RecommendSettings(Settings):

@@ -14,7 +14,7 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.common.columns import key
 from spark_hashtags.common.weeks import before
-from spark_hashtags.dataset.adoptions import adoptions
+from spark_hashtags.data.adoptions import adoptions
 from spark_hashtags.recommend.routing import scatter_by_key
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.users import Users, Vocabulary

@@ -1,73 +1,83 @@
-"""Fit the chosen models, and turn their scores into the rows of the result tables."""
+"""The stage `recommend`: the hashtags that each user is most likely to post next."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_hashtags.common.frames import union
-from spark_hashtags.errors import TooLittleDataError
-from spark_hashtags.recommend import lists
-from spark_hashtags.recommend.models.base import Model, Request, Variant
+from spark_hashtags.data import stage as core
+from spark_hashtags.dimensions import stage as dimensions
+from spark_hashtags.pipeline.stage import Result, Stage, Task
+from spark_hashtags.recommend import results as stage
+from spark_hashtags.recommend.job_settings import RecommendSettings
+from spark_hashtags.recommend.models.base import Model
+from spark_hashtags.recommend.registry import MODELS
+from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
-from spark_hashtags.recommend.tuning import Choices, can_fit, list_builders
-from spark_hashtags.settings import show_time
-from spark_hashtags.warehouse.schema import Table
-from spark_hashtags.warehouse.tables.recommend import RECOMMENDATIONS, RECOMMENDER_FITS
+from spark_hashtags.recommend.sources import sources
+from spark_hashtags.recommend.tables import RANKER_MODELS, RECOMMENDATIONS, RECOMMENDER_FITS
+from spark_hashtags.recommend.tuning import Choices, tune
+from spark_hashtags.runtime.console import Summary
+from spark_hashtags.settings import Options, show_time
+from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
+
+METHOD = 2  # raise it when the same inputs would give other lists
 
 
-def require_data(snapshot: Snapshot, models: Sequence[Model], *, core: bool = False) -> None:
-    """Raise a UserError if a model has nothing to learn from. `core` asks for a core even if none needs one."""
-    if not len(snapshot.vocabulary):
-        raise TooLittleDataError(
-            f"No post before {show_time(snapshot.as_of)} has a hashtag. Choose a later --until, or ingest more."
-        )
-    unfit = [model.name for model in models if not can_fit(snapshot, model)]
-    if unfit or (core and not snapshot.vocabulary.core_size):
-        other = "" if core else f" {unfit[0]} learns from the core; ranker and bll need none."
-        raise TooLittleDataError(
-            f"The {snapshot.sources.k}-core of the {snapshot.sources.weeks} weeks "
-            f"before {show_time(snapshot.as_of)} is empty. "
-            f"Run `build-core` with a smaller --k or more --weeks, or choose another --until.{other}"
-        )
+def _build(task: Task) -> Result:
+    wanted, settings, console = task.options[RecommendSettings], task.options[ModelSettings], task.run.console
+    models = [MODELS[name] for name in wanted.model]
+    snapshot = Snapshot(sources(task), task.as_of, settings, wanted.model)
+    with console.step("Gathering who has posted which hashtag"):
+        stage.require_data(snapshot, models)
+        for model in models:
+            model.prepare(snapshot, wanted.request)
+    with console.step("Tuning and fitting the models"):
+        choices = tune(snapshot.sources, task.as_of, settings, models, console.detail)
+        rows = stage.result_rows(snapshot, models, choices, wanted.request, console.detail)
+    return Result(rows, lambda: _summary(task, snapshot, models, choices), {"model": wanted.model})
 
 
-def recommendations(snapshot: Snapshot, model: Model, choices: Choices, n: int) -> DataFrame:
-    """Fit one model, and return its top-n lists in both scopes."""
-    chosen, names = [(scope, choice.variant) for scope, choice in choices.items()], snapshot.names
-    fitted = list_builders(snapshot, model, [variant for _, variant in chosen])
-    return fitted.to_frame(lambda builder: builder.rows(chosen, n, names.value), lists.COLUMNS)
+def _summary(task: Task, snapshot: Snapshot, models: Sequence[Model], choices: dict[str, Choices]) -> Summary:
+    leaders = task.stored(RECOMMENDATIONS).where("rank = 1 AND scope = 'any'").groupBy("model")
+    on_fallback = {row[0]: row[1] for row in leaders.agg(F.count_if("fallback")).collect()}
 
+    def tuned(name: str) -> str:
+        found = [(scope, choice.variant) for scope, choice in choices[name].items() if choice.ndcg is not None]
+        return "; ".join(f"{scope}: {', '.join(map(' '.join, stage.as_text(variant)))}" for scope, variant in found)
 
-def result_rows(
-    snapshot: Snapshot,
-    models: Sequence[Model],
-    choices: dict[str, Choices],
-    request: Request,
-    report: Callable[[str], None],
-) -> dict[Table, DataFrame]:
-    """Return this cutoff's rows of every table that the models fill."""
-    frames: dict[Table, list[DataFrame]] = defaultdict(list)
-    for number, model in enumerate(models, 1):
-        report(f"fitting {model.name}, model {number} of {len(models)}")
-        own = model.extra_rows(snapshot, request)
-        assert own.keys() <= {RECOMMENDATIONS, *model.tables}
-        if RECOMMENDATIONS not in own:
-            own[RECOMMENDATIONS] = recommendations(snapshot, model, choices[model.name], request.n)
-        for table, rows in own.items():
-            if "model" in table.column_names:
-                frames[table].append(rows.withColumn("model", F.lit(model.name)))
-            else:  # models that share such a table give the same rows
-                frames[table] = [rows]
-    fits = [
-        {"model": name, "scope": scope, "setting": as_text(choice.variant), "tuning_ndcg": choice.ndcg}
-        for name, by_scope in choices.items()
-        for scope, choice in by_scope.items()
+    sizes = f"{snapshot.user_count:,} users, from {len(snapshot.vocabulary):,} hashtags"
+    rows = [[model.name, f"{on_fallback.get(model.name, 0):,}", tuned(model.name)] for model in models]
+    return [
+        f"Lists for {sizes}, as of {show_time(task.as_of)} UTC:",
+        [["model", "users on the fallback", "tuned"], *rows],
+        *(line for model in models for line in model.summary(snapshot)),
+        *(
+            f"The {kind} neighbours by {space} are approximate, with a measured recall of {recall:.3f}."
+            for (kind, space), recall in snapshot.recall.items()
+        ),
+        *(f"Warning: {note}" for note in snapshot.notes),
     ]
-    frames[RECOMMENDER_FITS] = [RECOMMENDER_FITS.rows(snapshot.spark, fits)]
-    return {table: union(parts) for table, parts in frames.items()}
 
 
-def as_text(variant: Variant) -> list[tuple[str, str]]:
-    return [(name, str(value)) for name, value in variant.items()]
+def _earlier(options: Options) -> tuple[Stage, ...]:
+    needs_dimensions = any(MODELS[name].needs_dimensions for name in options[RecommendSettings].model)
+    return (dimensions.STAGE, core.STAGE) if needs_dimensions else (core.STAGE,)
+
+
+def _method(task: Task) -> object:
+    """With --no-refit the lists also depend on which stored model is used."""
+    if task.options[RecommendSettings].refit:
+        return METHOD
+    stored = task.run.warehouse.read(RANKER_MODELS).where(F.col("as_of") <= F.lit(task.as_of))
+    return METHOD, stored.agg(F.max_by("run_id", "as_of")).collect()[0][0]
+
+
+STAGE = Stage(
+    "recommend",
+    inputs=(POSTS, FOLLOWS, USERS),
+    settings=(RecommendSettings, ModelSettings),
+    outputs=(RECOMMENDATIONS, RECOMMENDER_FITS, *dict.fromkeys(t for model in MODELS.values() for t in model.tables)),
+    build=_build,
+    method=_method,
+    earlier=_earlier,
+)

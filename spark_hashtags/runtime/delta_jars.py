@@ -17,7 +17,7 @@ from pyspark.errors import PySparkException
 
 from spark_hashtags.common.cache import user_cache
 from spark_hashtags.errors import UserError
-from spark_hashtags.runtime.spark_lines import delta_coordinate, require_matching_jar
+from spark_hashtags.runtime.versions import delta_coordinate, require_matching_jar
 
 EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
 CATALOG = "org.apache.spark.sql.delta.catalog.DeltaCatalog"

@@ -17,7 +17,7 @@ from spark_hashtags.errors import UserError
 from spark_hashtags.runtime.delta_jars import CATALOG, EXTENSION, delta_jar
 from spark_hashtags.runtime.embedded import is_embedded
 from spark_hashtags.runtime.engines import is_classic, is_one_process
-from spark_hashtags.runtime.spark_lines import delta_coordinate, require_matching_jar, require_supported_spark
+from spark_hashtags.runtime.versions import delta_coordinate, require_matching_jar, require_supported_spark
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")

@@ -28,7 +28,7 @@ class WarehouseBusyError(UserError):
     """Another job holds the warehouse."""
 
 
-class Hold:
+class Lock:
     """A writer's claim. Once it has lapsed another writer may have started, so it is never renewed again."""
 
     def __init__(self, folder: Folder, name: str, claim: str) -> None:
@@ -44,7 +44,7 @@ class Hold:
     def require(self) -> None:
         if not self.is_valid():
             raise UserError(
-                f"This job stalled until its hold on {self._folder.uri} lapsed, so another may be writing there. "
+                f"This job stalled until its lock on {self._folder.uri} lapsed, so another may be writing there. "
                 "It has stopped before its next commit; run it again."
             )
 
@@ -56,7 +56,7 @@ class Hold:
 
 
 @contextmanager
-def sole_writer(folder: Folder, run_id: str, job: str) -> Iterator[Hold]:
+def sole_writer(folder: Folder, run_id: str, job: str) -> Iterator[Lock]:
     """Hold the warehouse, or say who does."""
     name = f"{CLAIMS}/{run_id}.json"
     claim = orjson.dumps({"job": job, "host": socket.gethostname(), "pid": os.getpid()}).decode()
@@ -70,20 +70,20 @@ def sole_writer(folder: Folder, run_id: str, job: str) -> Iterator[Hold]:
     else:
         raise WarehouseBusyError(
             f"{folder.uri} is being written by {rival}. Wait for it to end. "
-            f"If it has died, its hold lapses within {LAPSE_SECONDS // 60} minutes."
+            f"If it has died, its lock lapses within {LAPSE_SECONDS // 60} minutes."
         )
 
-    hold, released = Hold(folder, name, claim), threading.Event()
+    lock, released = Lock(folder, name, claim), threading.Event()
 
     def renew() -> None:
         while not released.wait(_RENEW_SECONDS):
-            with suppress(UserError, OSError):  # a passing storage fault; more tries come before the hold lapses
-                hold.renew()
+            with suppress(UserError, OSError):  # a passing storage fault; more tries come before the lock lapses
+                lock.renew()
 
     thread = threading.Thread(target=renew, daemon=True)
     thread.start()
     try:
-        yield hold
+        yield lock
     finally:
         released.set()
         thread.join()

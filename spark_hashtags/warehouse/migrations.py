@@ -9,29 +9,12 @@ from pyspark.sql import functions as F
 from spark_hashtags.common.languages import identify
 from spark_hashtags.common.text_rules import find_links
 from spark_hashtags.warehouse.store import Warehouse
-from spark_hashtags.warehouse.tables.dimensions import HASHTAG_WEEK_PARTS, POST_SCORES, USER_WEEK_PARTS
-from spark_hashtags.warehouse.tables.evaluate import METRICS
-from spark_hashtags.warehouse.tables.ingest import POST_COPIES, POSTS, SOURCE_FILES, USERS
-from spark_hashtags.warehouse.tables.insight import SPREAD
-from spark_hashtags.warehouse.tables.recommend import RANKER_MODELS
-
-_WITH_NEW_COLUMNS = (
-    SOURCE_FILES,
-    USERS,
-    POSTS,
-    POST_COPIES,
-    POST_SCORES,
-    USER_WEEK_PARTS,
-    HASHTAG_WEEK_PARTS,
-    METRICS,
-    RANKER_MODELS,
-    SPREAD,
-)
+from spark_hashtags.warehouse.tables.ingest import POST_COPIES, POSTS
 
 
 def migrate(warehouse: Warehouse) -> None:
     """Each step can be repeated, and the version is written last, so the next job finishes a killed migration."""
-    for table in filter(warehouse.exists, _WITH_NEW_COLUMNS):
+    for table in warehouse.tables():
         warehouse.delta(table).add_missing_columns()
     for table in filter(warehouse.exists, (POSTS, POST_COPIES)):
         if not warehouse.read(table).where("is_repost IS NULL").isEmpty():

@@ -18,11 +18,11 @@ from spark_hashtags.runtime.embedded_delta import EmbeddedDeltaTable
 from spark_hashtags.runtime.engines import in_thread
 from spark_hashtags.runtime.files import open_folder
 from spark_hashtags.runtime.scratch import Scratch
-from spark_hashtags.warehouse.lock import Hold
+from spark_hashtags.warehouse.lock import Lock
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.tables import all_tables
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 MARKER = "_warehouse.json"
 NOTES = "_builds"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -40,7 +40,7 @@ class Warehouse:
         self.uri = self.folder.uri
         self.scratch = Scratch(self.folder)
         self.written: set[str] = set()
-        self.hold: Hold | None = None  # the writer's; a job sets it
+        self.lock: Lock | None = None  # the writer's; a job sets it
         self.before_first_change: Callable[[], None] | None = None
         self._first_change = threading.Lock()
         self.read_only = False  # then notes are not kept either
@@ -119,15 +119,15 @@ class Warehouse:
             started = [pool.submit(copy_context().run, in_session, write) for write in writes]
             return [one.result() for one in started]
 
-    def require_hold(self) -> None:
-        """Stop a writer whose hold has lapsed."""
-        if self.hold:
-            self.hold.require()
+    def require_lock(self) -> None:
+        """Stop a writer whose lock has lapsed."""
+        if self.lock:
+            self.lock.require()
 
     def mark(self) -> None:
         """Record the format version, before anything is stored in it."""
         assert not self.read_only
-        self.require_hold()
+        self.require_lock()
         if not self.folder.exists(MARKER):
             self.write_format()
 
@@ -159,7 +159,7 @@ class Warehouse:
         """The table as this engine handles it. To change its rows, use `changing`."""
         layout = Layout(table.schema, table.partition_by, _properties(table), self.format < FORMAT_VERSION)
         return (EmbeddedDeltaTable if is_embedded(self.spark) else DeltaTable)(
-            self.spark, self.folder, table.name, layout, self.require_hold
+            self.spark, self.folder, table.name, layout, self.require_lock
         )
 
     def changing(self, table: Table) -> DeltaTable:

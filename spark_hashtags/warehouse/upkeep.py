@@ -58,7 +58,7 @@ def _series_columns(table: Table) -> list[str]:
 
 def compact(warehouse: Warehouse, table: Table) -> int:
     """Merge small files, and say how many fewer there are."""
-    warehouse.require_hold()
+    warehouse.require_lock()
     if fewer := warehouse.delta(table).compact():
         warehouse.changing(table)
     return fewer
@@ -68,7 +68,7 @@ def vacuum(warehouse: Warehouse, tables: Sequence[Table], days: int) -> None:
     """Delete the files that no version of the last `days` has used, and those of killed writes."""
 
     def vacuum_one(table: Table) -> None:
-        warehouse.require_hold()
+        warehouse.require_lock()
         warehouse.delta(table).vacuum(days)
 
     with vacuuming(warehouse.spark):

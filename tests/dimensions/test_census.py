@@ -3,8 +3,8 @@ from datetime import date, timedelta
 import numpy as np
 
 from spark_hashtags.common.weeks import monday, week_of
-from spark_hashtags.dataset.census import Census
 from spark_hashtags.dimensions.formulas import as_series
+from spark_hashtags.warehouse.census import Census
 from spark_hashtags.warehouse.post_days import Day
 from tests.dimensions.archives import MONDAY
 

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from spark_hashtags.common.weeks import before
-from spark_hashtags.dataset.census import take_census
-from spark_hashtags.dataset.graph import graph_at
+from spark_hashtags.data.graph import graph_at
 from spark_hashtags.dimensions import influence, influence_facts, novelty, profiles
 from spark_hashtags.dimensions.lexicon import Lexicon, load_lexicons
 from spark_hashtags.dimensions.parts import weekly_parts
 from spark_hashtags.dimensions.summary import summarise_profiles
-from spark_hashtags.warehouse.tables.dimensions import HASHTAG_WEEKS, USER_WEEKS
+from spark_hashtags.dimensions.tables import HASHTAG_WEEKS, USER_WEEKS
+from spark_hashtags.warehouse.census import take_census
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
 from tests.dimensions import reference
 from tests.dimensions.archives import MONDAY, keyed, post, random_posts

@@ -8,10 +8,10 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.errors import UserError
 from spark_hashtags.forecast.blocking import binned_uses
+from spark_hashtags.forecast.fitting import forecast
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.selection import choose_hashtags
 from spark_hashtags.forecast.settings import MODELS, ForecastSettings
-from spark_hashtags.forecast.stage import forecast
 from spark_hashtags.runtime.scratch import current_scratch, using_scratch
 
 AS_OF = datetime(2021, 3, 14, 12, 30, tzinfo=UTC)  # hours after New York's clocks went forward

@@ -13,12 +13,12 @@ from matplotlib.image import imread
 from playwright.sync_api import expect
 
 import spark_hashtags as sh
-from spark_hashtags.insight.report.curves import HOUR, WINDOW_HOURS, busiest_window, chart_hours, cumulative
-from spark_hashtags.insight.report.page import render
-from spark_hashtags.insight.report.stored import LONGEST_TEXT, records
-from spark_hashtags.insight.report.users import within_budget
-from spark_hashtags.insight.settings import ReportSettings
-from spark_hashtags.stages.report import destination
+from spark_hashtags.report.curves import HOUR, WINDOW_HOURS, busiest_window, chart_hours, cumulative
+from spark_hashtags.report.page import render
+from spark_hashtags.report.settings import ReportSettings
+from spark_hashtags.report.stored import LONGEST_TEXT, records
+from spark_hashtags.report.users import within_budget
+from spark_hashtags.report.writing import destination
 from spark_hashtags.synthetic.words import user_name
 from spark_hashtags.warehouse.tables.ingest import POSTS, USERS
 from tests.dimensions.archives import MONDAY, post

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spark_hashtags.insight.shuffle import exposures, shuffle_test, strata
+from spark_hashtags.trends.shuffle import exposures, shuffle_test, strata
 from tests.insight.cascades import HOUR, contagion, homophily, network
 
 

@@ -8,9 +8,9 @@ import pytest
 
 from spark_hashtags.common.weeks import week_of
 from spark_hashtags.errors import UserError
-from spark_hashtags.insight import influence, spread
-from spark_hashtags.insight.influence import dated_edges, influence_tests
-from spark_hashtags.insight.trending import trending, user_weeks, weekly_uses
+from spark_hashtags.trends import influence, spread
+from spark_hashtags.trends.influence import dated_edges, influence_tests
+from spark_hashtags.trends.trending import trending, user_weeks, weekly_uses
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
 from tests.dimensions.archives import MONDAY, keyed, post
 from tests.insight.cascades import contagion, homophily, network

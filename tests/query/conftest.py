@@ -2,7 +2,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from spark_hashtags.commands.cli import execute
+from spark_hashtags.cli.main import execute
 from spark_hashtags.warehouse import store
 from spark_hashtags.warehouse.schema import Column, Table
 from spark_hashtags.warehouse.tables import all_tables

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from spark_hashtags.common.weeks import window_start
-from spark_hashtags.dataset.adoptions import adoptions, ratings, time_split
-from spark_hashtags.dataset.core import k_core
-from spark_hashtags.dataset.graph import graph_at
+from spark_hashtags.data.adoptions import adoptions, ratings, time_split
+from spark_hashtags.data.core import k_core
+from spark_hashtags.data.graph import graph_at
 from spark_hashtags.dimensions.patterns import PATTERNS, summarise
 from spark_hashtags.recommend.ranker.context import HASHTAG_DIMENSIONS
 from spark_hashtags.recommend.ranker.families import USER_DIMENSIONS

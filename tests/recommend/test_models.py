@@ -14,8 +14,8 @@ from spark_hashtags.recommend.models.popularity import fit_popularity
 from spark_hashtags.recommend.ranker.results import lists_and_audiences
 from spark_hashtags.recommend.registry import MODELS
 from spark_hashtags.recommend.snapshot import Snapshot
+from spark_hashtags.recommend.tables import NEIGHBOURS
 from spark_hashtags.warehouse.store import Warehouse
-from spark_hashtags.warehouse.tables.recommend import NEIGHBOURS
 from tests.recommend import archives
 from tests.recommend.reference import cosines, nearest, pattern_similarity
 

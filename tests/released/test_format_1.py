@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from spark_hashtags.commands.cli import execute
+from spark_hashtags.cli.main import execute
 from spark_hashtags.runtime.embedded import is_embedded
 from spark_hashtags.warehouse.store import FORMAT_VERSION, Warehouse
 from tests import tables
 from tests.archives import monday, weekly_files
-from tests.commands.project import Project
+from tests.cli.project import Project
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from spark_hashtags.data.tables import CORE
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime import engines
 from spark_hashtags.runtime.engines import CROSSOVER_POSTS, Workload, choose_engine
@@ -12,9 +13,8 @@ from spark_hashtags.synthetic.archive import write_archive
 from spark_hashtags.synthetic.world import World
 from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables import all_tables
-from spark_hashtags.warehouse.tables.dataset import CORE
 from tests.archives import EDGE_CASES, QUICK
-from tests.commands.project import Project
+from tests.cli.project import Project
 from tests.processes import command, finish, submit
 from tests.reports import assert_same_report
 from tests.tables import assert_same_tables, table_names

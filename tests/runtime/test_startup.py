@@ -13,7 +13,7 @@ from spark_hashtags.runtime.java import require_java
 from spark_hashtags.runtime.placement import balance, partition_labels
 from spark_hashtags.runtime.reach import in_a_task
 from spark_hashtags.runtime.sessions import configured, prepared
-from spark_hashtags.runtime.spark_lines import delta_coordinate, require_matching_jar
+from spark_hashtags.runtime.versions import delta_coordinate, require_matching_jar
 from spark_hashtags.settings import Options, WarehouseSettings
 from tests.processes import command
 

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from spark_hashtags.commands.cli import execute
+from spark_hashtags.cli.main import execute
 from spark_hashtags.synthetic.archive import write_archive
 from tests.processes import WORLD, finish, job_flags, pipeline_flags, submit
 from tests.tables import table_names

@@ -10,7 +10,7 @@ import threading
 
 import psutil
 
-from spark_hashtags.commands.cli import execute
+from spark_hashtags.cli.main import execute
 from spark_hashtags.forecast import blocking
 from spark_hashtags.runtime.classic import start_session
 

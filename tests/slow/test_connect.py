@@ -4,7 +4,7 @@ import pyspark
 import pytest
 
 from spark_hashtags.runtime.delta_jars import CATALOG, EXTENSION
-from spark_hashtags.runtime.spark_lines import delta_coordinate
+from spark_hashtags.runtime.versions import delta_coordinate
 from tests.processes import SMALL_DATA, SPARK_HOME, command, dependencies_only, environment, pipeline_flags, server
 from tests.tables import assert_same_tables, read
 

@@ -6,7 +6,7 @@ from spark_hashtags.recommend.registry import MODELS
 from spark_hashtags.synthetic.archive import write_archive
 from spark_hashtags.synthetic.world import World
 from tests.archives import EDGE_CASES
-from tests.commands.project import Project
+from tests.cli.project import Project
 from tests.tables import assert_same_tables, table_names
 
 pytestmark = pytest.mark.slow

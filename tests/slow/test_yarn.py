@@ -12,8 +12,8 @@ import pyspark
 import pytest
 from pyarrow import fs
 
-from spark_hashtags.runtime.spark_lines import delta_coordinate
 from spark_hashtags.runtime.stores import file_system
+from spark_hashtags.runtime.versions import delta_coordinate
 from tests.processes import MODELS, ROOT, SPARK_HOME, environment, finish, pipeline_flags, running, submit
 from tests.tables import assert_same_tables
 

@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.errors import UserError
 from spark_hashtags.warehouse.schema import AS_OF, Column, Table
-from spark_hashtags.warehouse.store import MARKER, Warehouse
+from spark_hashtags.warehouse.store import FORMAT_VERSION, MARKER, Warehouse
 
 NOTES = Table("notes", "", (AS_OF, Column("tag", "string", "A tag"), Column("value", "int", "A value")), ("as_of",))
 EARLY, LATE = datetime(2020, 1, 1, tzinfo=UTC), datetime(2020, 1, 1, 0, 0, 0, 5, tzinfo=UTC)
@@ -36,7 +36,7 @@ def test_replacing_is_one_commit_that_touches_only_its_own_keys(either_engine, t
     assert table.schema().fields[1].metadata == {"comment": "A tag"}
     assert all(field.nullable for field in table.schema().fields)
     assert table.protocol().min_reader_version == 1
-    assert (tmp_path / "my warehouse" / MARKER).read_text() == '{"format_version": 4}\n'
+    assert (tmp_path / "my warehouse" / MARKER).read_text() == f'{{"format_version": {FORMAT_VERSION}}}\n'
 
 
 def test_a_table_that_was_never_written_is_empty_and_leaves_no_trace(warehouse, tmp_path):

@@ -11,7 +11,7 @@ import numpy as np
 from spark_hashtags.evaluate import hazard_ablation
 from spark_hashtags.evaluate.backtest import report_notes, require_window, rolling_cutoffs, sampled_snapshot
 from spark_hashtags.evaluate.pooling import mean_of_means
-from spark_hashtags.evaluate.study import Archive, Figure, Study
+from spark_hashtags.evaluate.study import Archive, Metric, Study
 from spark_hashtags.forecast.settings import ForecastSettings
 from spark_hashtags.recommend.accuracy import METRICS, WINDOW, Accuracy
 from spark_hashtags.recommend.lists import SCOPES
@@ -29,7 +29,7 @@ VARIANTS: dict[str, Families] = {
 }
 
 
-def ranker_figures(archive: Archive) -> list[Figure]:
+def ranker_figures(archive: Archive) -> list[Metric]:
     """Train a ranker for each of VARIANTS at each cutoff, and compare its NDCG with that of recency alone."""
     ranker, seed = MODELS["ranker"], archive.options[ModelSettings].seed
     labels = [(scope, name) for name in VARIANTS for scope in SCOPES]
@@ -49,13 +49,13 @@ def ranker_figures(archive: Archive) -> list[Figure]:
         keys = [accuracy.keys for accuracy in found[scope, name]]
         ndcg, gain = mean_of_means(keys, values, seed)
         figure = partial(
-            Figure, ranker.name, scope=scope, setting={"family": name}, cases=len(np.unique(np.concatenate(keys)))
+            Metric, ranker.name, scope=scope, setting={"family": name}, cases=len(np.unique(np.concatenate(keys)))
         )
         figures += [figure(METRICS[0], *ndcg), *([figure(f"{METRICS[0]} gain", *gain)] if name != "recency" else [])]
     return figures
 
 
-def run(archive: Archive) -> list[Figure]:
+def run(archive: Archive) -> list[Metric]:
     return [*ranker_figures(archive), *hazard_ablation.figures(archive)]
 
 

@@ -12,10 +12,10 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.common.columns import key
 from spark_hashtags.common.sparse import binarise, capped, largest_dense, unit_rows
-from spark_hashtags.dataset.adoptions import adoptions, time_split
+from spark_hashtags.data.adoptions import adoptions, time_split
 from spark_hashtags.evaluate.backtest import report_notes, require_window, rolling_cutoffs
 from spark_hashtags.evaluate.intervals import ratio_interval
-from spark_hashtags.evaluate.study import Archive, Figure, Study
+from spark_hashtags.evaluate.study import Archive, Metric, Study
 from spark_hashtags.recommend.ranker.results import lists_and_audiences
 from spark_hashtags.recommend.ranker.training import RankerTraining
 from spark_hashtags.recommend.settings import ModelSettings
@@ -81,25 +81,25 @@ def _outcomes(archive: Archive, snapshot: Snapshot) -> pd.DataFrame | None:
     )
 
 
-def _precision(rows: pd.DataFrame, seed: int) -> Iterator[Figure]:
+def _precision(rows: pd.DataFrame, seed: int) -> Iterator[Metric]:
     """Yield each model's precision. Hashtags are resampled, since the adopters of one rise and fall together."""
     rows = rows[rows.leading]
     hits = rows.pivot_table("adopted", "hashtag", "model", "sum", fill_value=0)
     slots = DEPTH * rows.groupby("hashtag").cutoff.nunique().loc[hits.index].to_numpy()[:, None]
-    figure = partial(Figure, cases=len(hits))
+    figure = partial(Metric, cases=len(hits))
     for model, interval in zip(hits.columns, ratio_interval(hits.to_numpy(), slots, seed), strict=True):
         yield figure(model, f"precision@{DEPTH}", *interval)
     lead = (hits["ranker"] - hits[SIMILARITY]).to_numpy()[:, None]
     yield figure("ranker", f"precision@{DEPTH} minus {SIMILARITY}", *ratio_interval(lead, slots, seed)[0])
 
 
-def _reliability(rows: pd.DataFrame, seed: int) -> Iterator[Figure]:
+def _reliability(rows: pd.DataFrame, seed: int) -> Iterator[Metric]:
     """Yield the predicted and observed rates of adoption in each band of probability."""
     rows = rows[rows.model == "ranker"].sort_values(["cutoff", "hashtag", "user_id"])
     bins = rows.groupby(np.searchsorted(_BIN_EDGES[1:-1], rows.score, "right"))
     for label, part in [*((f"{_BIN_EDGES[n]} to {_BIN_EDGES[n + 1]}", part) for n, part in bins), ("all", rows)]:
         by_hashtag = part.groupby("hashtag").adopted
-        figure = partial(Figure, "ranker", setting={"probability": label}, cases=by_hashtag.ngroups)
+        figure = partial(Metric, "ranker", setting={"probability": label}, cases=by_hashtag.ngroups)
         yield figure("predicted", part.score.mean())
         yield figure(
             "observed",
@@ -108,7 +108,7 @@ def _reliability(rows: pd.DataFrame, seed: int) -> Iterator[Figure]:
         yield figure("pairs", len(part), cases=None)
 
 
-def run(archive: Archive) -> list[Figure]:
+def run(archive: Archive) -> list[Metric]:
     settings, parts = archive.options[ModelSettings], []
     for cutoff in rolling_cutoffs(archive):
         archive.progress(f"audiences at {show_time(cutoff)}")

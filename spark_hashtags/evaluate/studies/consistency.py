@@ -17,7 +17,7 @@ from scipy.stats import ttest_ind
 from spark_hashtags.errors import TooLittleDataError
 from spark_hashtags.evaluate.intervals import mean_interval
 from spark_hashtags.evaluate.settings import EvaluateSettings
-from spark_hashtags.evaluate.study import Archive, Figure, Study
+from spark_hashtags.evaluate.study import Archive, Metric, Study
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.runtime.scratch import checkpoint
 
@@ -44,19 +44,19 @@ def _counts(uses: DataFrame, partners: DataFrame) -> np.ndarray:
     return counts.toArrow().sort_by("user_id").drop_columns("user_id").to_pandas().to_numpy(float)
 
 
-def _figures(model: str, counts: np.ndarray, seed: int) -> Iterator[Figure]:
+def _figures(model: str, counts: np.ndarray, seed: int) -> Iterator[Metric]:
     with warnings.catch_warnings(action="ignore"):  # counts that never vary give NaN, which is not stored
         test = ttest_ind(*counts.T, equal_var=False, alternative="greater")
     means = mean_interval(np.column_stack([counts, counts @ [1, -1]]), seed)
-    figure = partial(Figure, model, cases=len(counts))
-    yield Figure(model, "users", len(counts))
+    figure = partial(Metric, model, cases=len(counts))
+    yield Metric(model, "users", len(counts))
     for metric, interval in zip(("repeated", "shared", "difference"), means, strict=True):
         yield figure(metric, *interval)
     yield figure("t", float(test.statistic))
     yield figure("p", float(test.pvalue))
 
 
-def run(archive: Archive) -> list[Figure]:
+def run(archive: Archive) -> list[Metric]:
     seed = archive.options[HcwmfSettings].seed
     past = archive.posts.where(F.col("created_at") < F.lit(archive.as_of))
     uses = past.select("post_id", "user_id", F.explode("hashtags").alias("hashtag"))
@@ -74,7 +74,7 @@ def run(archive: Archive) -> list[Figure]:
             "the control of the study consistency fails: the test also passes with the hashtags dealt out at random. "
             "So on this archive it does not show that users have habits."
         )
-    return [*figures, Figure("shuffled", "control_fails", float(fails))]
+    return [*figures, Metric("shuffled", "control_fails", float(fails))]
 
 
 STUDY = Study(

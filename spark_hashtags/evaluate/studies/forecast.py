@@ -10,7 +10,7 @@ from spark_hashtags.evaluate import forward
 from spark_hashtags.evaluate.cell_scores import CellPredictions, figure, mean_of
 from spark_hashtags.evaluate.forward import ForecastTrial
 from spark_hashtags.evaluate.intervals import mean_interval
-from spark_hashtags.evaluate.study import Archive, Figure, Study
+from spark_hashtags.evaluate.study import Archive, Metric, Study
 from spark_hashtags.forecast.carry import recency_weights, rhythm
 from spark_hashtags.forecast.settings import HAZARD, MODELS, ForecastSettings
 from spark_hashtags.settings import show_time
@@ -36,7 +36,7 @@ def rules(trial: ForecastTrial) -> dict[str, np.ndarray]:
     }
 
 
-def _of_users(model: str, trials: Sequence[ForecastTrial], cells: Sequence[CellPredictions]) -> Iterator[Figure]:
+def _of_users(model: str, trials: Sequence[ForecastTrial], cells: Sequence[CellPredictions]) -> Iterator[Metric]:
     events = sum(trial.events for trial in trials)
     for metric, score in {
         "average_precision": CellPredictions.average_precision,
@@ -54,7 +54,7 @@ def _of_users(model: str, trials: Sequence[ForecastTrial], cells: Sequence[CellP
     for number, (low, high) in enumerate(pairwise(_BANDS)):
         some, setting = every.where(band == number), {"origin": "all", "band": f"{low:g} to {high:g}"}
         if len(some.truth):
-            yield Figure(model, "cells", len(some.truth), setting=setting)
+            yield Metric(model, "cells", len(some.truth), setting=setting)
             yield figure(model, "forecast_rate", some.mean(some.score), len(some.truth), setting=setting)
             yield figure(model, "seen_rate", some.mean(some.truth), int(some.truth.sum()), setting=setting)
 
@@ -73,21 +73,21 @@ def totals(trial: ForecastTrial) -> dict[tuple[str, str], float]:
     return {key: float(value) for key, value in found.items()}
 
 
-def _of_totals(trials: Sequence[ForecastTrial]) -> Iterator[Figure]:
+def _of_totals(trials: Sequence[ForecastTrial]) -> Iterator[Metric]:
     rows = [totals(trial) for trial in trials]
     means = mean_interval(np.array([list(row.values()) for row in rows]))
     for (model, metric), (mean, low, high) in zip(rows[0], means, strict=True):
-        yield Figure(model, metric, mean, low, high, setting={"origin": "all"}, cases=len(rows))
+        yield Metric(model, metric, mean, low, high, setting={"origin": "all"}, cases=len(rows))
     for trial, row in zip(trials, rows, strict=True):
         for (model, metric), value in row.items():
             setting = {"origin": show_time(trial.origin)}
-            yield Figure(model, metric, value, hashtag=trial.hashtag, setting=setting, cases=1)
+            yield Metric(model, metric, value, hashtag=trial.hashtag, setting=setting, cases=1)
 
 
-def run(archive: Archive) -> list[Figure]:
+def run(archive: Archive) -> list[Metric]:
     trials = list(forward.trials(archive, lambda found: {model: found.probabilities(model) for model in MODELS}))
     scores = [{**trial.probabilities, **rules(trial)} for trial in trials]
-    figures: list[Figure] = []
+    figures: list[Metric] = []
     for model in scores[0]:
         figures += _of_users(model, trials, [t.cells(s[model]) for t, s in zip(trials, scores, strict=True)])
     return [*figures, *_of_totals(trials)]

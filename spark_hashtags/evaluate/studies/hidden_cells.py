@@ -16,7 +16,7 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.evaluate.cell_scores import CellPredictions, figure, groups_of, in_sample, mean_of
 from spark_hashtags.evaluate.settings import EvaluateSettings
-from spark_hashtags.evaluate.study import Archive, Figure, Study
+from spark_hashtags.evaluate.study import Archive, Metric, Study
 from spark_hashtags.forecast.activity import Indices, ones_matrix
 from spark_hashtags.forecast.baselines import arma, markov
 from spark_hashtags.forecast.blocking import Packed, ShardUsers, binned_uses, pack
@@ -102,7 +102,7 @@ def _trial(
             yield (model, (("hidden_percent", percent), *setting), metric), shard.hashtag, score, len(ones.truth)
 
 
-def run(archive: Archive) -> list[Figure]:
+def run(archive: Archive) -> list[Metric]:
     grid, settings = archive.options[ForecastSettings], archive.options[HcwmfSettings]
     sizes = choose_hashtags(archive.posts, archive.as_of, grid)
     uses = binned_uses(archive.posts, archive.as_of, grid.bin_seconds, grid.history)

@@ -7,17 +7,17 @@ import numpy as np
 from spark_hashtags.evaluate.backtest import chosen_models, report_notes, require_window, sampled_snapshot
 from spark_hashtags.evaluate.hits import HitTest, target_ranks
 from spark_hashtags.evaluate.intervals import mean_interval
-from spark_hashtags.evaluate.study import Archive, Figure, Study
+from spark_hashtags.evaluate.study import Archive, Metric, Study
 from spark_hashtags.recommend.lists import SCOPES
 from spark_hashtags.recommend.registry import PUBLISHED
+from spark_hashtags.recommend.results import require_data
 from spark_hashtags.recommend.settings import ModelSettings
-from spark_hashtags.recommend.stage import require_data
 from spark_hashtags.recommend.tuning import tune
 
 DEPTHS = range(1, 21)
 
 
-def run(archive: Archive) -> list[Figure]:
+def run(archive: Archive) -> list[Metric]:
     models, settings = chosen_models(archive, PUBLISHED), archive.options[ModelSettings]
     snapshot = sampled_snapshot(archive, archive.as_of, models)
     require_data(snapshot, models, core=True)
@@ -35,11 +35,11 @@ def run(archive: Archive) -> list[Figure]:
             for name, ranked in by_model.items():
                 hits = mean_interval(np.column_stack([ranked.hits(n) for n in DEPTHS]), settings.seed)
                 figures += [
-                    Figure(name, f"hit@{n}", mean, low, high, scope, cases=len(found.keys))
+                    Metric(name, f"hit@{n}", mean, low, high, scope, cases=len(found.keys))
                     for n, (mean, low, high) in zip(DEPTHS, hits, strict=True)
                 ]
-                figures.append(Figure(name, "users", len(found.keys), scope=scope))
-                figures.append(Figure(name, "rivals", found.negatives.mean(), scope=scope))
+                figures.append(Metric(name, "users", len(found.keys), scope=scope))
+                figures.append(Metric(name, "rivals", found.negatives.mean(), scope=scope))
     report_notes(archive, snapshot)
     return sorted(figures, key=lambda figure: str(figure.scope))
 

@@ -13,10 +13,10 @@ from spark_hashtags.evaluate.backtest import chosen_models, report_notes, requir
 from spark_hashtags.evaluate.hits import HitTest, TargetRanks, target_ranks
 from spark_hashtags.evaluate.intervals import mean_interval
 from spark_hashtags.evaluate.pooling import weighted_means
-from spark_hashtags.evaluate.study import Archive, Figure, Study
+from spark_hashtags.evaluate.study import Archive, Metric, Study
 from spark_hashtags.recommend.accuracy import WINDOW
+from spark_hashtags.recommend.results import require_data
 from spark_hashtags.recommend.settings import ModelSettings
-from spark_hashtags.recommend.stage import require_data
 from spark_hashtags.recommend.tuning import tune
 from spark_hashtags.settings import show_time
 
@@ -45,8 +45,8 @@ def check(archive: Archive) -> None:
     require_window("horizon", archive)
 
 
-def _figures(model: str, part: str, by_month: list[TargetRanks], seed: int) -> Iterator[Figure]:
-    figure = partial(Figure, model, scope="any")
+def _figures(model: str, part: str, by_month: list[TargetRanks], seed: int) -> Iterator[Metric]:
+    figure = partial(Metric, model, scope="any")
     evaluated = {month: found for month, found in enumerate(by_month, 1) if len(found.keys)}
     hits = [found.hits(DEPTH)[:, None] for found in evaluated.values()]
     for month, values in zip(evaluated, hits, strict=True):
@@ -60,7 +60,7 @@ def _figures(model: str, part: str, by_month: list[TargetRanks], seed: int) -> I
         yield figure(_TREND, *slope[0], setting={"part": part}, cases=len(np.unique(np.concatenate(keys))))
 
 
-def run(archive: Archive) -> list[Figure]:
+def run(archive: Archive) -> list[Metric]:
     models, settings = chosen_models(archive, USUAL), archive.options[ModelSettings]
     cutoff, sources = archive.as_of - (MONTHS - 1) * WINDOW, archive.sources.over_weeks(TRAINING_WEEKS)
     snapshot = sampled_snapshot(archive, cutoff, models, sources)
@@ -68,7 +68,7 @@ def run(archive: Archive) -> list[Figure]:
     choices = tune(sources, cutoff, settings, models, archive.progress)
     head = short_head(snapshot.vocabulary.core_uses[: snapshot.vocabulary.core_size])
     tests = [HitTest("any", cutoff + month * WINDOW, targets) for targets in (head, ~head) for month in range(MONTHS)]
-    figures: list[Figure] = []
+    figures: list[Metric] = []
     for model in models:
         archive.progress(f"testing {model.name}")
         found = target_ranks(snapshot, model, choices[model.name], tests)

@@ -12,10 +12,10 @@ from spark_hashtags.common.weeks import week_number, week_of
 from spark_hashtags.evaluate import outlook_trials
 from spark_hashtags.evaluate.cell_scores import figure
 from spark_hashtags.evaluate.outlook_trials import WEEK, OutlookScores, tested_weeks, trial
-from spark_hashtags.evaluate.study import Archive, Figure, Study
-from spark_hashtags.forecast.outlook.counts import weekly_counts
-from spark_hashtags.forecast.outlook.features import DIMENSIONS, FAMILIES
-from spark_hashtags.forecast.outlook.stage import Outlook
+from spark_hashtags.evaluate.study import Archive, Metric, Study
+from spark_hashtags.outlook.counts import weekly_counts
+from spark_hashtags.outlook.features import DIMENSIONS, FAMILIES
+from spark_hashtags.outlook.model import Outlook
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.settings import show_time
@@ -28,7 +28,7 @@ def with_dimensions(counts: DataFrame, hashtag_weeks: DataFrame, end: datetime) 
     return counts.join(scores, ["hashtag", "week"], "left").fillna(0.0, list(DIMENSIONS))
 
 
-def _figures(variants: dict[str, pd.DataFrame]) -> Iterator[Figure]:
+def _figures(variants: dict[str, pd.DataFrame]) -> Iterator[Metric]:
     """Compare each variant with the one before it, on the same rows and resamples."""
     keyed = {family: rows.set_index("week", append=True) for family, rows in variants.items()}
     everything = pd.concat(keyed.values()).groupby(level=[0, 1]).max()
@@ -44,7 +44,7 @@ def _figures(variants: dict[str, pd.DataFrame]) -> Iterator[Figure]:
         before = now
 
 
-def run(archive: Archive) -> list[Figure]:
+def run(archive: Archive) -> list[Metric]:
     end, posts, families = archive.as_of + WEEK, archive.posts.count(), list(FAMILIES)
     counts = checkpoint(weekly_counts(archive.posts, end))
     trials: dict[str, list[pd.DataFrame]] = {family: [] for family in families}

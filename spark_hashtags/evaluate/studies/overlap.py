@@ -20,7 +20,7 @@ from spark_hashtags.common.sparse import rank_in_run, row_of_entries, values_at
 from spark_hashtags.dimensions.patterns import PATTERNS
 from spark_hashtags.evaluate.backtest import report_notes, sampled_snapshot
 from spark_hashtags.evaluate.intervals import mean_interval
-from spark_hashtags.evaluate.study import Archive, Figure, Study
+from spark_hashtags.evaluate.study import Archive, Metric, Study
 from spark_hashtags.recommend.models.exterior import Votes, votes_of_hashtags, votes_of_users
 from spark_hashtags.recommend.models.knn import rating_neighbourhoods
 from spark_hashtags.recommend.neighbours.indexes import Neighbours
@@ -33,9 +33,9 @@ from spark_hashtags.recommend.neighbours.spaces import (
     user_neighbours,
     user_vectors,
 )
+from spark_hashtags.recommend.results import require_data
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
-from spark_hashtags.recommend.stage import require_data
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.scratch import Shared
 
@@ -120,7 +120,7 @@ def _of_hashtags(snapshot: Snapshot) -> _Overlaps:
     return _Overlaps(largest, hashtag_vectors(snapshot, "mean")[0], dimensions)
 
 
-def _figures(side: str, found: _Overlaps, seed: int) -> Iterator[Figure]:
+def _figures(side: str, found: _Overlaps, seed: int) -> Iterator[Metric]:
     groups = {("all", 100): np.arange(len(found.values))}
     for dimension, means in zip(found.dimensions, found.means.T, strict=True):
         order = np.argsort(-means, kind="stable")
@@ -128,10 +128,10 @@ def _figures(side: str, found: _Overlaps, seed: int) -> Iterator[Figure]:
     for (dimension, percent), rows in groups.items() if len(found.values) else ():
         setting = {"dimension": dimension, "top_percent": percent}
         for space, (mean, low, high) in zip(_SPACES, mean_interval(found.values[rows], seed), strict=True):
-            yield Figure(f"knn-{side}-{space}", "jaccard", mean, low, high, setting=setting, cases=len(rows))
+            yield Metric(f"knn-{side}-{space}", "jaccard", mean, low, high, setting=setting, cases=len(rows))
 
 
-def run(archive: Archive) -> list[Figure]:
+def run(archive: Archive) -> list[Metric]:
     snapshot = sampled_snapshot(archive, archive.as_of, ())
     require_data(snapshot, (), core=True)
     figures = [

@@ -12,10 +12,10 @@ from spark_hashtags.evaluate.backtest import chosen_models, report_notes, requir
 from spark_hashtags.evaluate.intervals import ratio_interval
 from spark_hashtags.evaluate.pooling import mean_of_means
 from spark_hashtags.evaluate.settings import EvaluateSettings
-from spark_hashtags.evaluate.study import Archive, Figure, Study
+from spark_hashtags.evaluate.study import Archive, Metric, Study
 from spark_hashtags.recommend.accuracy import BANDS, METRICS, NDCG_DEPTH, WINDOW, Accuracy
+from spark_hashtags.recommend.results import require_data
 from spark_hashtags.recommend.settings import ModelSettings
-from spark_hashtags.recommend.stage import require_data
 from spark_hashtags.recommend.tuning import accuracies, best, can_fit, every_variant, untuned
 from spark_hashtags.settings import show_time
 
@@ -59,10 +59,10 @@ def _backtest(archive: Archive) -> dict[tuple[str, str], dict[datetime, _Result]
 
 def _figures(
     model: str, scope: str, label: str, results: list[_Result], reference: list[_Result], seed: int
-) -> Iterator[Figure]:
+) -> Iterator[Metric]:
     keys = [result.accuracy.keys for result in results]
     users = len(np.unique(np.concatenate(keys)))
-    figure = partial(Figure, model, scope=scope, setting={"cutoff": label}, cases=users)
+    figure = partial(Metric, model, scope=scope, setting={"cutoff": label}, cases=users)
     values = [
         np.column_stack([mine.accuracy.values, mine.accuracy.values[:, 0] - theirs.accuracy.values[:, 0]])
         for mine, theirs in zip(results, reference, strict=True)
@@ -75,20 +75,20 @@ def _figures(
     yield figure("users", users, cases=None)
 
 
-def _reliability(scope: str, results: Iterable[_Result], seed: int) -> Iterator[Figure]:
+def _reliability(scope: str, results: Iterable[_Result], seed: int) -> Iterator[Metric]:
     """The ranker's chances against what happened, in each band. Users are resampled, at each cutoff on their own."""
     bands = np.concatenate([result.accuracy.bands for result in results])
     for (picks, chances, hits), low, high in zip(bands.transpose(2, 1, 0), BANDS, (*BANDS[1:], 1), strict=True):
         if (some := picks > 0).any():
             setting = {"cutoff": POOLED, "probability": f"{low} to {high}"}
-            figure = partial(Figure, "ranker", scope=scope, setting=setting, cases=int(some.sum()))
+            figure = partial(Metric, "ranker", scope=scope, setting=setting, cases=int(some.sum()))
             yield figure("predicted", chances.sum() / picks.sum())
             yield figure("observed", *ratio_interval(hits[some, None], picks[some, None], seed)[0])
 
 
-def run(archive: Archive) -> list[Figure]:
+def run(archive: Archive) -> list[Metric]:
     results, seed = _backtest(archive), archive.options[ModelSettings].seed
-    figures: list[Figure] = []
+    figures: list[Metric] = []
     for scope, model in sorted(results, key=lambda pair: pair[0]):
         mine, theirs = results[scope, model], results[scope, REFERENCE]
         # Models are comparable only over the cutoffs at which all of them could be fitted.
@@ -101,7 +101,7 @@ def run(archive: Archive) -> list[Figure]:
     return figures
 
 
-def _headline(figure: Figure) -> bool:
+def _headline(figure: Metric) -> bool:
     return figure.metric in (*METRICS, f"coverage@{NDCG_DEPTH}") and figure.setting["cutoff"] == POOLED
 
 

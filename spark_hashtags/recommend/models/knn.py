@@ -29,10 +29,10 @@ from spark_hashtags.recommend.reasons import counted, either, phrase
 from spark_hashtags.recommend.scores import Explain, SparseScores
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
+from spark_hashtags.recommend.tables import NEIGHBOURS
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.blocks import Blocks
 from spark_hashtags.warehouse.schema import Table
-from spark_hashtags.warehouse.tables.recommend import NEIGHBOURS
 
 _NO_VOTE = "ranked by how much the core as a whole posts it"
 _DENSE_CELLS = 16_000_000

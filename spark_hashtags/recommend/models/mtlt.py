@@ -24,10 +24,10 @@ from spark_hashtags.recommend.reasons import counted, either, phrase
 from spark_hashtags.recommend.routing import fetch
 from spark_hashtags.recommend.scores import HashtagPrior, SparseScores
 from spark_hashtags.recommend.snapshot import Snapshot
+from spark_hashtags.recommend.tables import MTLT_PARAMETERS
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.blocks import Blocks
 from spark_hashtags.warehouse.schema import Table
-from spark_hashtags.warehouse.tables.recommend import MTLT_PARAMETERS
 
 
 class MtltFit(NamedTuple):

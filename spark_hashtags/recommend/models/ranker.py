@@ -17,11 +17,11 @@ from spark_hashtags.recommend.ranker.results import item_indices, lists_and_audi
 from spark_hashtags.recommend.ranker.serving import BlockRanker, RankerState
 from spark_hashtags.recommend.ranker.training import RankerTraining
 from spark_hashtags.recommend.snapshot import Snapshot
+from spark_hashtags.recommend.tables import AUDIENCES, RANKER_MODELS, RECOMMENDATIONS
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.blocks import Blocks
 from spark_hashtags.settings import show_time
 from spark_hashtags.warehouse.schema import Table
-from spark_hashtags.warehouse.tables.recommend import AUDIENCES, RANKER_MODELS, RECOMMENDATIONS
 
 
 class Ranker(Model[RankerState | Popularity]):

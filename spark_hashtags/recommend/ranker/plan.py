@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_hashtags.dataset.adoptions import TEST_WEEKS
+from spark_hashtags.data.adoptions import TEST_WEEKS
 
 WINDOW_DAYS = 7 * TEST_WEEKS
 OLDEST_DAY = 4_000

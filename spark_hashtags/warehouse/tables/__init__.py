@@ -1,12 +1,18 @@
-"""Every table's schema. Each module holds one stage's tables, and every `Table` in it is in the warehouse."""
+"""Every table's schema. Those of the archive and of the runs are here, and each feature has its own `tables.py`."""
 
-import importlib
-import pkgutil
+from functools import cache
+from types import ModuleType
 
+from spark_hashtags.features import FEATURES, module_of
 from spark_hashtags.warehouse.schema import Table
+from spark_hashtags.warehouse.tables import ingest, runs
 
 
+def tables_in(module: ModuleType) -> list[Table]:
+    return [value for value in vars(module).values() if isinstance(value, Table)]
+
+
+@cache
 def all_tables() -> dict[str, Table]:
-    modules = (importlib.import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__))
-    tables = {value.name: value for module in modules for value in vars(module).values() if isinstance(value, Table)}
-    return dict(sorted(tables.items()))
+    modules = (ingest, runs, *(module_of(job, "tables") for job in FEATURES))
+    return dict(sorted((table.name, table) for module in modules for table in tables_in(module)))

@@ -1,0 +1,1 @@
+"""The command line: it parses flags, calls a job, and words the result."""

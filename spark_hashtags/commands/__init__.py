@@ -1,1 +1,0 @@
-"""Flags and settings in, one stage run, a summary out."""

@@ -1,0 +1,287 @@
+"""The stage `ingest`, in two steps, so that another job can look at the posts before they are stored."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from spark_hashtags.common.frames import lookup, union
+from spark_hashtags.errors import UserError
+from spark_hashtags.ingest import accounting, contents, people, summary
+from spark_hashtags.ingest.accounting import Account, counted
+from spark_hashtags.ingest.plan import REPLACED, IngestPlan, Listing, Recorded, Wanted, make_plan
+from spark_hashtags.ingest.post_changes import PostChanges, Succession, Withdrawals, stored_counts
+from spark_hashtags.ingest.scan import Scan
+from spark_hashtags.ingest.settings import IngestSettings
+from spark_hashtags.ingest.splits import estimated_posts, split_files
+from spark_hashtags.pipeline.run import Run
+from spark_hashtags.pipeline.workload import workload_of
+from spark_hashtags.runtime.delta import read_directly
+from spark_hashtags.runtime.delta_log import suits_deltalake
+from spark_hashtags.runtime.engines import Workload, parallelism
+from spark_hashtags.runtime.reach import require_readable
+from spark_hashtags.runtime.scratch import checkpoint
+from spark_hashtags.runtime.stores import local_path
+from spark_hashtags.settings import Options, WarehouseSettings
+from spark_hashtags.warehouse.erased import ACCOUNT, POST, Erased
+from spark_hashtags.warehouse.origin import Origin
+from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POST_COPIES, POSTS, REJECTS, SOURCE_FILES, TOMBSTONES, USERS
+from spark_hashtags.warehouse.transaction import transaction
+
+_STORED_POSTS_A_NEW_ONE = 20  # about what they cost `ingest`, which reads only their ids
+_ALWAYS = (POSTS, USERS, FOLLOWS, REJECTS, TOMBSTONES)  # they exist after any ingest, so that SQL can name them
+
+
+def ingest_workload(
+    options: Options, listing: Listing, spark_models: Iterable[str] = (), *, alone: bool = False
+) -> Workload:
+    """The files that are still to be read count in full. For ingest `alone` the stored posts hardly do."""
+    place = options[WarehouseSettings]
+    workload, folder = workload_of(place, spark_models=spark_models), local_path(place.warehouse)
+    if any(file.store for files in listing.values() for file in files):  # a remote archive is near a cluster
+        return workload._replace(prefers_spark=True)
+    recorded = []
+    if folder and suits_deltalake(table := folder / SOURCE_FILES.name) and any(table.glob("_delta_log/*.json")):
+        recorded = read_directly(table, SOURCE_FILES.schema)
+    unread = make_plan(listing, options[IngestSettings], recorded).wanted
+    stored = workload.posts // _STORED_POSTS_A_NEW_ONE if alone else workload.posts
+    return workload._replace(
+        posts=stored + sum(estimated_posts(one.file) for one in unread if one.role == contents.POSTS)
+    )
+
+
+def prepare(run: Run, listing: Listing) -> PendingIngest | None:
+    """Read and check what is new; None if nothing is. A refusal leaves the tables as they were."""
+    warehouse, settings = run.warehouse, run.options[IngestSettings]
+    if not listing:
+        return None
+    if origin := Origin.of(warehouse):
+        raise UserError(f"{warehouse.uri} is a subset, and takes its posts from {origin.parent}. Ingest them there.")
+    plan = make_plan(
+        listing, settings, warehouse.delta(SOURCE_FILES).read_small() if warehouse.exists(SOURCE_FILES) else []
+    )
+    had_posts = any(row["role"] == contents.POSTS and row["records"] for row in plan.unchanged)
+    if settings.input and not had_posts:  # read them all again, to say why they hold none
+        idle = {row["source"]: row for row in plan.unchanged if row["role"] == contents.POSTS}
+        files = (file for file in listing[contents.POSTS] if file.name in idle)
+        plan.wanted += [Wanted(file, contents.POSTS, settings.read_options, idle[file.name]) for file in files]
+    if not plan.wanted and not plan.renames:
+        run.console.say("Nothing new to read: every file is as it was.")
+        return None
+
+    for file in {one.file.store: one.file for one in plan.wanted if not one.file.is_delta}.values():
+        require_readable(run.spark, file.name, file.fingerprint)
+    size = sum(one.file.size for one in plan.wanted)
+    with run.console.step(f"Reading {counted(len(plan.wanted), 'file')}, {size / 1e6:,.1f} MB"):
+        pending = PendingIngest(run, plan)
+    accounting.check(pending.accounts, settings.max_rejects)
+    if settings.input and not (had_posts or pending.total("posts") or pending.total("deletes")):
+        raise accounting.no_posts(pending.accounts)
+    with run.console.step("Collapsing duplicates"):
+        pending.deduplicate()
+    return pending
+
+
+def ingest(run: Run, listing: Listing) -> None:
+    if pending := prepare(run, listing):
+        pending.commit()
+
+
+class PendingIngest:
+    """Files that have been read, and are not yet stored. `posts` is what the table will hold."""
+
+    def __init__(self, run: Run, plan: IngestPlan) -> None:
+        self._run, self._warehouse, self._plan = run, run.warehouse, plan
+        splits, tasks = split_files(plan.wanted, parallelism(run.spark))
+        self._scan = Scan(run.spark, splits, tasks)
+        accounts = {(one.role, one.file): Account(one) for one in plan.wanted}
+        self.accounts = list(accounts.values())
+        self._of_split = [accounts[split.role, split.file] for split in splits]
+        self._lines_before = {}  # of the splits that have rejects and do not start their file
+        for number, report in self._scan.reports():
+            whole = self._of_split[number].report
+            if report.rejects and whole.lines:
+                self._lines_before[number] = whole.lines
+            whole.extend(report)
+        self._read = [account for account in self.accounts if account.stands]
+        self._erased = Erased.of(self._warehouse.read(TOMBSTONES)) if self._warehouse.exists(TOMBSTONES) else None
+        self._changes: PostChanges | None = None
+        self.posts = self._warehouse.read(POSTS)
+
+    def total(self, count: str) -> int:
+        return sum(getattr(account.report, count) for account in self.accounts)
+
+    def deduplicate(self) -> None:
+        """Work out which new posts are written and which stored ones go."""
+        withdrawals, deleted = self._withdrawals(), None
+        if not (self.total("posts") or self.total("deletes") or any(withdrawals)):
+            return
+        buried = self._warehouse.read(TOMBSTONES).where(F.col("kind").isin(POST, ACCOUNT))
+        if self.total("deletes") or (self._warehouse.exists(TOMBSTONES) and not buried.isEmpty()):
+            deleted = self._deleted_posts(checkpoint(self._scan.deletes.unionByName(buried)))
+        self._changes = PostChanges(
+            self._warehouse, self._scan.posts, self.total("posts"), withdrawals, deleted, self._erased
+        )
+        self.posts = self._changes.posts
+        for split, counts in self._changes.by_split.items():
+            self._of_split[split].duplicates += counts.duplicates
+            self._of_split[split].deleted += counts.deleted
+
+    def _deleted_posts(self, tombstones: DataFrame) -> DataFrame:
+        """(post_id) of the posts that were deleted, singly or with their account."""
+        deleted = tombstones.where(F.col("kind") == POST).select(F.col("id").alias("post_id"))
+        accounts = tombstones.where(F.col("kind") == ACCOUNT).select(F.col("id").alias("user_id"))
+        if accounts.isEmpty():
+            return deleted
+        every = union(rows.select("post_id", "user_id") for rows in (self._scan.posts, self._warehouse.read(POSTS)))
+        return checkpoint(deleted.union(every.join(accounts, "user_id", "semi").select("post_id")))
+
+    def commit(self) -> None:
+        warehouse = self._warehouse
+        with (
+            self._run.console.step("Writing the tables"),
+            transaction(warehouse, (*_ALWAYS, POST_COPIES, SOURCE_FILES)),
+        ):
+            warehouse.together(self._write_posts_and_people, self._write_rejects)
+            self._write_tombstones()
+            self._write_source_files()
+            missing = (table for table in _ALWAYS if not warehouse.exists(table))
+            warehouse.together(*(partial(warehouse.append, table, warehouse.empty(table)) for table in missing))
+        self._summarise()
+
+    def _withdrawals(self) -> Withdrawals:
+        again = {
+            one.source: row for one in self._read if (row := one.wanted.supersedes) and row["posts"] + row["duplicates"]
+        }
+        # Format 1 kept the posts of all of a file's versions under one name. Those of earlier ones must stay.
+        old_names = {new: old for old, new in self._plan.renames.items()}
+        unversioned = {old_names.get(name, name): name for name, row in again.items() if row["fingerprint"] is None}
+        stored = stored_counts(self._warehouse, POSTS, list(unversioned))
+        mixed = {name for old, name in unversioned.items() if stored[old] > again[name]["posts"]}
+        retired = {name: self._plan.retire(again.pop(name), old_names.get(name, name)) for name in mixed}
+        successions = [
+            Succession(row["source"], one.source, row["timezone"] not in (None, one.wanted.options.timezone or "UTC"))
+            for one in self._read
+            if (row := one.wanted.succeeds or retired.get(one.source))
+        ]
+        return Withdrawals(self._plan.renames, list(again), successions)
+
+    def _has(self, role: str) -> bool:
+        return any(account.wanted.role == role for account in self.accounts)
+
+    def _had(self, role: str) -> bool:
+        return any(row["role"] == role for row in self._plan.recorded)
+
+    def _write_posts_and_people(self) -> None:
+        warehouse, changes = self._warehouse, self._changes
+        write_posts = changes.write if changes else lambda: None
+        if changes or self._has(contents.USERS):
+            if (authors := self._authors_with_added()) is not None:
+                warehouse.together(write_posts, partial(self._write_users, authors))
+            else:
+                write_posts()
+                self._write_users(people.authors(warehouse.read(POSTS)))
+        users = warehouse.read(USERS)
+        follows = self._scan.follows if self._has(contents.FOLLOWS) else None
+        if follows is None and USERS.name in warehouse.written and self._had(contents.FOLLOWS):
+            follows = warehouse.read(FOLLOWS) if people.can_resolve_more(warehouse.read(FOLLOWS), users) else None
+        if follows is not None:
+            warehouse.overwrite(FOLLOWS, self._without_erased(people.resolved_follows(follows, users)))
+
+    def _write_users(self, authors: DataFrame) -> None:
+        self._warehouse.overwrite(USERS, self._without_erased(people.users(authors, self._listed_users())))
+
+    def _authors_with_added(self) -> DataFrame | None:
+        """From the stored users and the added posts. None if posts have gone or format 1 wrote the users."""
+        warehouse, changes = self._warehouse, self._changes
+        added, stored = changes.added if changes else warehouse.empty(POSTS), warehouse.read(USERS)
+        if not warehouse.exists(USERS):
+            return None if warehouse.exists(POSTS) else people.authors(added)
+        if (not changes or changes.only_adds) and stored.where("is_author IS NULL").isEmpty():
+            return people.authors(added, stored)
+        return None
+
+    def _listed_users(self) -> DataFrame | None:
+        if self._has(contents.USERS):
+            return self._scan.listed_users
+        stored = self._warehouse.read(USERS).where("attributes IS NOT NULL")
+        return stored.select("listed_id", "listed_name", "attributes") if self._had(contents.USERS) else None
+
+    def _without_erased(self, rows: DataFrame) -> DataFrame:
+        return self._erased.drop(rows) if self._erased else rows
+
+    def _write_tombstones(self) -> None:
+        if self.total("deletes"):
+            self._warehouse.append(TOMBSTONES, self._scan.deletes.subtract(self._warehouse.read(TOMBSTONES)))
+
+    def _write_rejects(self) -> None:
+        """A file's rejects are those of its last reading."""
+        warehouse, spark = self._warehouse, self._run.spark
+        old_names = {new: old for old, new in self._plan.renames.items()}
+        standing = [row["source"] for row in self._kept_rows() if row["rejects"] and row["status"] != REPLACED]
+        fresh = [one.source for one in self._read if one.report.rejects]
+        earlier = sum(bool(row["rejects"]) for row in self._plan.recorded)
+        if not fresh and earlier == len(standing) and old_names.keys().isdisjoint(standing):
+            return
+        rejects = self._scan.rejects.join(lookup(spark, source=fresh), "source", "semi")
+        if self._lines_before:
+            before = pa.table({"split": list(self._lines_before), "before": list(self._lines_before.values())})
+            rejects = rejects.join(F.broadcast(spark.createDataFrame(before)), "split", "left").fillna({"before": 0})
+            rejects = rejects.withColumn("position", F.col("position") + F.col("before"))
+        names = lookup(spark, source=[old_names.get(name, name) for name in standing], new_source=standing)
+        others = warehouse.read(REJECTS).join(names, "source").withColumn("source", F.col("new_source"))
+        warehouse.overwrite(REJECTS, REJECTS.conform(rejects).unionByName(REJECTS.conform(others)))
+
+    def _kept_rows(self) -> list[Recorded]:
+        """The rows of `source_files` that no new reading replaces."""
+        read = {(account.wanted.role, account.source) for account in self._read}
+        lists = {role for role, _ in read} - {contents.POSTS}
+        return [
+            row for row in self._plan.recorded if (row["role"], row["source"]) not in read and row["role"] not in lists
+        ]
+
+    def _write_source_files(self) -> None:
+        warehouse, kept = self._warehouse, self._kept_rows()
+        rows: list[Recorded] = [account.row(self._run.run_id) for account in self._read]
+        if len(kept) == len(self._plan.recorded) and not self._plan.renames:
+            warehouse.append(SOURCE_FILES, warehouse.rows(SOURCE_FILES, rows))
+            return
+        # A retired reading is recorded as no more than the posts that it still has.
+        retired = [row["source"] for row in kept if row["status"] == REPLACED]
+        posts, copies = (stored_counts(warehouse, table, retired) for table in (POSTS, POST_COPIES))
+        for row in kept:
+            if row["status"] != REPLACED:
+                rows.append(row)
+            elif left := posts[name := row["source"]] + copies[name]:
+                counts = {"records": left, "posts": posts[name], "duplicates": copies[name]}
+                rows.append({**row, **counts, "notices": 0, "rejects": 0, "deleted": 0, "notes": []})
+        warehouse.overwrite(SOURCE_FILES, warehouse.rows(SOURCE_FILES, rows))
+
+    def _summarise(self) -> None:
+        console, changes, plan = self._run.console, self._changes, self._plan
+        for line in summary.totals(self.accounts):
+            console.say(line)
+        if self._has(contents.USERS) or (changes and self._had(contents.USERS)):
+            console.say(people.users_matched(self._warehouse.read(USERS)))
+        if self._has(contents.FOLLOWS):
+            console.say(people.follows_matched(*map(self._warehouse.read, (FOLLOWS, USERS))))
+        if changes and changes.deleted:
+            console.say(f"Delete notices and erasures removed {counted(changes.deleted, 'post')}.")
+        if changes and changes.withdrawn:
+            console.say(
+                f"Reading files again removed {counted(changes.withdrawn, 'post')} that their earlier reading gave."
+            )
+        if plan.moved:
+            console.say(f"{counted(plan.moved, 'file')} had moved, and kept the same posts and flags.")
+        if unchanged := len(plan.unchanged):
+            console.say(
+                f"{counted(unchanged, 'file')} {'was' if unchanged == 1 else 'were'} as before, and not read again."
+            )
+        for line in summary.warnings(self.accounts):
+            console.warn(line)
+        if self.total("rejects") or any(account.skipped for account in self.accounts):
+            console.say("The tables source_files and rejects account for every file and record.")

@@ -1,1 +1,0 @@
-"""Answers that an analyst can see: trends, spread, the influence test and the report."""

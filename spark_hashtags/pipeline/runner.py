@@ -1,0 +1,152 @@
+"""The runner, which single jobs and `pipeline` both use: it builds a stage unless its stored results are current."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from math import prod
+from typing import cast
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from spark_hashtags.common.digest import digest
+from spark_hashtags.errors import TooLittleDataError, UserError
+from spark_hashtags.pipeline import builds
+from spark_hashtags.pipeline.builds import Build
+from spark_hashtags.pipeline.freshness import Freshness
+from spark_hashtags.pipeline.run import Run
+from spark_hashtags.pipeline.stage import Result, Stage
+from spark_hashtags.settings import CutoffSettings, show_time
+from spark_hashtags.warehouse.post_days import Days
+from spark_hashtags.warehouse.schema import Table
+from spark_hashtags.warehouse.span import FAR, ArchiveSpan
+from spark_hashtags.warehouse.store import key_predicate
+
+
+def cutoff(run: Run, days: Days) -> datetime:
+    """`--until`, or the end of the last post's hour. Refuses a cutoff that has no posts before it."""
+    span = ArchiveSpan.of(days)
+    if span is None:
+        raise UserError(f"{run.warehouse.uri} has no posts. Run `ingest` with --input, or check --warehouse.")
+    as_of = run.options[CutoffSettings].until or span.end
+    if as_of <= span.first:
+        raise UserError(
+            f"There are no posts before --until {show_time(as_of)}. "
+            f"The posts run from {show_time(span.first)} to {show_time(span.last)} UTC; choose a later time."
+        )
+    return as_of
+
+
+def _warn_of_cutoff(run: Run, as_of: datetime, span: ArchiveSpan) -> None:
+    if span.strays and not run.options[CutoffSettings].until:
+        strays = "1 stray post" if span.strays == 1 else f"{span.strays:,} stray posts"
+        run.console.warn(
+            f"the cutoff {show_time(as_of)} ignores {strays} long after the rest, up to {show_time(span.last_stray)}. "
+            "Give --until to include them."
+        )
+    if as_of > span.latest_cutoff:
+        run.console.warn(
+            f"--until {show_time(as_of)} is over {FAR.days} days after the posts end, at {show_time(span.last)}. Its "
+            f"results will not displace others in the latest_ views. If it is a mistake, run "
+            f"`maintain --drop-cutoff {show_time(as_of)}`."
+        )
+
+
+class Runner:
+    """Runs stages at the run's cutoff. It resolves their settings once, into `run.options`."""
+
+    def __init__(self, run: Run, stages: Sequence[Stage]) -> None:
+        self.run, self.freshness = run, Freshness(run)
+        with run.console.step("Checking which posts are new"):
+            days = run.post_days.times() if run.warehouse.read_only else run.post_days.all()
+        self.as_of = run.as_of = cutoff(run, days)
+        _warn_of_cutoff(run, self.as_of, cast(ArchiveSpan, ArchiveSpan.of(days)))
+        # A stage's own settings come first, since they may decide which stages it rests on.
+        self._given = {stage: self._resolve(stage) for stage in stages if stage.remembers}
+        needed = dict.fromkeys(one for stage in stages for one in stage.with_earlier(run.options))
+        self._given |= {stage: self._resolve(stage) for stage in needed if stage.remembers and stage not in self._given}
+
+    def ensure(self, stage: Stage, as_of: datetime | None = None) -> Build:
+        """The stage's current build at a cutoff, made now if need be. Raises TooLittleDataError without one."""
+        as_of, run = as_of or self.as_of, self.run
+        run.uses(*(table for one in stage.with_earlier(run.options) for table in one.inputs))
+        build = self.freshness.current_build(stage, as_of, run.options)
+        if build is None:
+            for earlier in () if stage.study else stage.earlier(run.options):
+                self.ensure(earlier, as_of)
+            build = self._build(stage, as_of)
+        elif not build.refusal:
+            run.console.progress(f"The results of {stage.name} at {show_time(as_of)} are current")
+        if build.refusal:
+            raise TooLittleDataError(build.refusal)
+        if given := self._given.get(stage):
+            builds.remember(run.warehouse, stage, given)
+            if build.given | given != build.given:
+                builds.save(run.warehouse, stage, as_of, [replace(build, given=build.given | given)])
+        return build
+
+    def _resolve(self, stage: Stage) -> builds.Values:
+        """Flags win, then what was given for this cutoff, then what was last given for any. Returns the flags."""
+        (kind,), warehouse = stage.settings, self.run.warehouse
+        given = self.run.options[kind].model_dump(mode="json", exclude_unset=True)
+        earlier = builds.defaults(warehouse, stage)
+        for build in builds.load(warehouse, stage, self.as_of):
+            earlier = earlier | build.given
+        self.run.options = self.run.options.replacing(kind.model_validate(earlier | given))
+        usual = kind().model_dump(mode="json")
+        if kept := [
+            f"{name} = {value}" for name, value in earlier.items() if name not in given and value != usual[name]
+        ]:
+            self.run.console.progress(f"{stage.name} keeps the settings last given: {', '.join(kept)}")
+        return given
+
+    def _build(self, stage: Stage, as_of: datetime) -> Build:
+        run, warehouse = self.run, self.run.warehouse
+        others = builds.load(warehouse, stage, as_of)
+        build = Build(
+            builds.settings_of(stage, run.options), self.freshness.inputs(stage, as_of, run.options), run.run_id
+        )
+        build.given = next((other.given for other in others), {})
+        try:
+            result = stage.build(self.freshness.task(as_of, run.options))
+        except TooLittleDataError as error:
+            build.refusal = str(error)
+            others = [other for other in others if not other.refusal]
+        else:
+            build.key_columns, build.key_hash = list(result.keys), digest(dict(result.keys))
+            build.key_count = prod(map(len, result.keys.values()))
+            # Until all tables are written they may be out of step, which a kill must not hide.
+            builds.save(warehouse, stage, as_of, [replace(other, inputs=None) for other in others])
+            self._store(stage, as_of, build, result, others)
+            build.summary = result.summary()
+            others = [
+                other
+                for other in others
+                if other.settings != build.settings and other.key_hash != build.key_hash and other.run_id
+            ]
+        builds.save(warehouse, stage, as_of, [build, *others])
+        warehouse.scratch.clear()
+        return build
+
+    def _store(self, stage: Stage, as_of: datetime, build: Build, result: Result, others: list[Build]) -> None:
+        warehouse = self.run.warehouse
+        # The same request may have given other keys before, such as other leading hashtags. Those rows go too.
+        outdated = [
+            o.run_id for o in others if o.settings == build.settings and o.key_hash != build.key_hash and o.run_id
+        ]
+
+        def store(table: Table, rows: DataFrame) -> None:
+            predicate = key_predicate({"as_of": as_of} | ({"study": stage.study} if stage.study else {}))
+            if keys := {name: values for name, values in result.keys.items() if name in table.column_names}:
+                choices = [key_predicate(keys), *([key_predicate({"run_id": outdated})] if outdated else [])]
+                predicate += f" AND ({' OR '.join(f'({choice})' for choice in choices)})"
+            stamped = rows.withColumns({"run_id": F.lit(build.run_id), "as_of": F.lit(as_of)})
+            warehouse.replace_where(table, stamped, predicate)
+            log = warehouse.log(table)
+            if (mark := log.mark()) and log.added_rows(mark[0]):
+                build.commits[table.name] = mark
+
+        assert set(result.rows) <= set(stage.outputs)
+        with self.run.console.step(f"Writing {', '.join(table.name for table in result.rows)}"):
+            warehouse.together(*(partial(store, table, rows) for table, rows in result.rows.items()))

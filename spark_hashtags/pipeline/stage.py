@@ -1,0 +1,71 @@
+"""How a stage is declared. A new one is a `Stage` in a file of its own, and a line in `registry`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from pyspark.sql import DataFrame
+
+from spark_hashtags.pipeline.run import Run
+from spark_hashtags.runtime.console import Summary
+from spark_hashtags.settings import Options, Settings
+from spark_hashtags.warehouse.census import Census
+from spark_hashtags.warehouse.schema import Table
+from spark_hashtags.warehouse.store import KeyValue, key_predicate
+
+
+class Task(NamedTuple):
+    """What a stage's build is given."""
+
+    run: Run
+    as_of: datetime
+    options: Options
+    # Whether an earlier stage's tables hold what these settings would give at a cutoff.
+    is_stored: Callable[["Stage", datetime], bool]
+
+    def census(self, cutoff: datetime | None = None) -> Census:
+        cutoff = cutoff or self.as_of
+        return Census(cutoff, self.run.post_days.before(cutoff))
+
+    def stored(self, table: Table, cutoff: datetime | None = None) -> DataFrame:
+        """A result table's rows at a cutoff, by default this one."""
+        return self.run.warehouse.read(table).where(key_predicate({"as_of": cutoff or self.as_of}))
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a build gives back. The runner adds `as_of` and `run_id` to the rows, and stores them."""
+
+    rows: Mapping[Table, DataFrame]
+    summary: Callable[[], Summary]  # called once the rows are stored
+    # They replace the stored rows of the cutoff that have these values, in whichever of the columns a table has.
+    keys: Mapping[str, Sequence[KeyValue]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Its results at a cutoff must follow from `inputs`, `settings`, `method` and the earlier stages alone."""
+
+    job: str  # the command that runs it
+    inputs: tuple[Table, ...]  # of `ingest`. Of the posts, only those before the cutoff and in `test_window` count
+    settings: tuple[type[Settings], ...]
+    outputs: tuple[Table, ...]  # the first holds its main result
+    build: Callable[[Task], Result]
+    method: Callable[[Task], object]  # anything else that decides the results, such as a number to raise with the code
+    earlier: Callable[[Options], tuple["Stage", ...]] = lambda _: ()
+    test_window: Callable[[Options], timedelta] = lambda _: timedelta(0)
+    study: str | None = None  # a study computes its earlier stages for itself, and stores only its figures
+    in_pipeline: bool = True
+    remembers: bool = False  # settings that the user gives it become its defaults
+
+    @property
+    def name(self) -> str:
+        """As the user would run it."""
+        return f"{self.job} --study {self.study}" if self.study else self.job
+
+    def with_earlier(self, options: Options) -> list["Stage"]:
+        """The stages that it rests on, in an order in which they can run, and then itself."""
+        return list(
+            dict.fromkeys([*(one for stage in self.earlier(options) for one in stage.with_earlier(options)), self])
+        )

@@ -1,0 +1,1 @@
+"""What is trending, who started it, how it spread, and whether that was influence."""

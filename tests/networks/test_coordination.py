@@ -1,0 +1,86 @@
+"""Coordination against a plain count, on planted groups, and on organic bursts."""
+
+from collections import defaultdict
+from itertools import combinations
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pyspark.sql import functions as F
+from scipy.stats import false_discovery_control
+
+from spark_hashtags.networks import significance
+from spark_hashtags.networks.coactions import MOST_PARTNERS, Actions, Coactions, account_pairs
+from spark_hashtags.networks.coordination import LEVEL, find_coordination
+from spark_hashtags.runtime.scratch import checkpoint
+from spark_hashtags.synthetic.cascades import Cascades
+
+
+def actions_of(rows, window):
+    item, user, second = np.array(rows, np.int64).T
+    columns = {"kind": np.zeros(len(item), np.int8), "item": item, "second": second, "user": user}
+    return Actions(pa.table(columns | {"post": np.arange(len(item))}), window)
+
+
+@given(st.lists(st.tuples(st.integers(1, 3), st.integers(-2, 2), st.integers(0, 400)), max_size=40))
+def test_pairs_match_a_plain_count(rows):
+    rows, near, close = [*rows, (9, 7, 0), (9, 8, 10)], defaultdict(set), defaultdict(set)
+    for (item, user, second), (other_item, other, then) in combinations(rows, 2):
+        if item == other_item and user != other:
+            for moments, reach in ((near, 200), (close, 10)):
+                if abs(second - then) <= reach:
+                    moments[min(user, other), max(user, other)].add(min(second, then) // 10)
+    actions = actions_of(rows, 10)
+    found = account_pairs(Coactions.joined(list(actions.coactions(actions.lags()))), 10)
+    counted = {
+        (u, o): (e, n) for u, o, e, n in zip(found.user, found.other, found.events, found.occasions, strict=True) if e
+    }
+    assert counted == {pair: (len(moments), len(near[pair])) for pair, moments in close.items()}
+
+
+def test_a_viral_item_costs_its_size_and_is_no_evidence():
+    actions = actions_of([(1, user, user // 20) for user in range(30_000)], 60)
+    assert actions.partners.sum() <= 30_000 * MOST_PARTNERS and actions.crowded > 29_000
+    assert np.median(actions.chances(actions.lags())) == 1
+
+
+@given(st.lists(st.integers(0, 300), min_size=1, max_size=30))
+def test_q_values_are_benjamini_and_hochbergs(levels):
+    found = significance.q_values(significance.count_levels(np.array(levels)), len(levels))[levels]
+    np.testing.assert_allclose(found, false_discovery_control(10 ** (-np.array(levels) / 50)))
+
+
+def rows_of(spark, world, blocks_for=None):
+    rows = find_coordination(checkpoint(spark.createDataFrame(world.table())), blocks_for or world.posts, 60).rows
+    return rows.toArrow().sort_by([(name, "ascending") for name in ("kind", "user_id", "other_id")]).to_pandas()
+
+
+def test_a_pasted_text_is_found_although_each_copy_has_its_own_short_link(spark):
+    world = Cascades(users=400, posts=3_000, groups=2)
+    posts = spark.createDataFrame(world.table()).where("NOT is_repost")
+    linked = posts.withColumn("text", F.concat("text", F.lit(" https://t.co/Ab"), "post_id"))
+    plain, pasted = (find_coordination(checkpoint(rows), 3_000, 60).rows.toPandas() for rows in (posts, linked))
+    assert set(pasted.kind) == {"caption"} and (pasted.q_value <= LEVEL).any()
+    assert {*zip(pasted.user_id, pasted.other_id, pasted.events, strict=True)} == {
+        *zip(plain.user_id, plain.other_id, plain.events, strict=True)
+    }
+
+
+@pytest.mark.parametrize(
+    "world",
+    [Cascades(posts=15_000, groups=3), Cascades(users=10_000, posts=80_000, groups=1, group_size=300, group_items=25)],
+)
+def test_planted_groups_are_found(spark, world):
+    rows = rows_of(spark, world)
+    found = [set(own.user_id) | set(own.other_id) for _, own in rows[rows.q_value <= LEVEL].groupby("account_group")]
+    assert sum(map(len, found)) <= 1.1 * world.groups * world.group_size
+    for group in world.planted():
+        assert max(len(group & one) / len(group | one) for one in found) >= 0.9
+
+
+def test_organic_bursts_give_pairs_but_no_finding_in_any_number_of_blocks(spark):
+    rows = rows_of(spark, world := Cascades(users=300, posts=15_000, seed=100))
+    assert rows.events.max() > 5 and rows.q_value.min() > LEVEL and rows.account_group.isna().all()
+    assert rows.equals(rows_of(spark, world, blocks_for=1))
