@@ -23,7 +23,7 @@ from spark_hashtags.cli.main import dispatch
 from spark_hashtags.common.weeks import WEEK
 from spark_hashtags.dimensions.lexicon import load_lexicons
 from spark_hashtags.dimensions.stored_parts import parts_before
-from spark_hashtags.ingest.plan import find_files
+from spark_hashtags.ingest.load.plan import find_files
 from spark_hashtags.ingest.settings import IngestSettings
 from spark_hashtags.ingest.stage import ingest, ingest_workload
 from spark_hashtags.jobs.writing import writing

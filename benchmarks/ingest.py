@@ -33,10 +33,10 @@ from session import job_session
 
 from spark_hashtags.cli.main import execute
 from spark_hashtags.common.languages import identify
-from spark_hashtags.ingest.listing import list_files
+from spark_hashtags.ingest.files.listing import list_files
+from spark_hashtags.ingest.load.scan import read_splits
 from spark_hashtags.ingest.reader import Split
 from spark_hashtags.ingest.reading import ReadOptions
-from spark_hashtags.ingest.scan import read_splits
 from spark_hashtags.synthetic.archive import TWEET_BYTES, json_lines
 from spark_hashtags.synthetic.posts import chunk_count
 from spark_hashtags.synthetic.world import World

@@ -13,7 +13,7 @@ from spark_hashtags.cli.command import Command, command_line
 from spark_hashtags.errors import UserError
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.settings import ForecasterSettings, ForecastSettings
-from spark_hashtags.ingest.plan import Listing, find_files
+from spark_hashtags.ingest.load.plan import Listing, find_files
 from spark_hashtags.ingest.settings import IngestSettings
 from spark_hashtags.jobs.writing import writing
 from spark_hashtags.pipeline.runner import Runner

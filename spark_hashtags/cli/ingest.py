@@ -4,7 +4,7 @@ from pydantic import Field
 
 from spark_hashtags.cli.command import Command
 from spark_hashtags.errors import UserError
-from spark_hashtags.ingest.plan import find_files
+from spark_hashtags.ingest.load.plan import find_files
 from spark_hashtags.ingest.preview import preview
 from spark_hashtags.ingest.settings import IngestSettings
 from spark_hashtags.ingest.stage import ingest, ingest_workload

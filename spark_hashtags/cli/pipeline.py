@@ -4,7 +4,7 @@ from spark_hashtags.cli import build_core, dimensions, evaluate, networks, outlo
 from spark_hashtags.cli.command import Command
 from spark_hashtags.dimensions.stage import lexicons_of
 from spark_hashtags.evaluate.settings import EvaluateSettings
-from spark_hashtags.ingest.plan import find_files
+from spark_hashtags.ingest.load.plan import find_files
 from spark_hashtags.ingest.settings import IngestSettings
 from spark_hashtags.ingest.stage import ingest_workload
 from spark_hashtags.jobs.pipeline import run_pipeline, with_pipeline_defaults

@@ -9,7 +9,7 @@ from spark_hashtags.cli.command import Command, command_line
 from spark_hashtags.errors import UserError
 from spark_hashtags.ingest import summary
 from spark_hashtags.ingest.drafts import read_drafts, typed_draft
-from spark_hashtags.ingest.listing import list_files
+from spark_hashtags.ingest.files.listing import list_files
 from spark_hashtags.ingest.settings import ReadSettings
 from spark_hashtags.jobs.writing import writing
 from spark_hashtags.pipeline.outputs import OutputFile

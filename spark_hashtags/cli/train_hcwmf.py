@@ -4,7 +4,7 @@ from spark_hashtags.cli.command import Command, command_line
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.settings import HAZARD, HCWMF, ForecasterSettings, ForecastSettings
 from spark_hashtags.forecast.stage import ingest_and_forecast
-from spark_hashtags.ingest.plan import Listing, find_files
+from spark_hashtags.ingest.load.plan import Listing, find_files
 from spark_hashtags.ingest.settings import IngestSettings
 from spark_hashtags.ingest.stage import ingest_workload
 from spark_hashtags.jobs.writing import writing

@@ -22,7 +22,7 @@ from spark_hashtags.forecast.tables import (
     HCWMF_USER_FACTORS,
 )
 from spark_hashtags.ingest import stage as ingest
-from spark_hashtags.ingest.plan import Listing
+from spark_hashtags.ingest.load.plan import Listing
 from spark_hashtags.pipeline.builds import Build
 from spark_hashtags.pipeline.run import Run
 from spark_hashtags.pipeline.runner import Runner, cutoff

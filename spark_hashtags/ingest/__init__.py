@@ -1,5 +1,5 @@
-"""Files to posts.
+"""Files to posts, in four layers: `files`, `parse`, `normalise` and `load`.
 
-`reader.read_split` turns one file into posts without Spark; `scan` runs it on the executors, and
-`post_changes` and `people` work out what the result changes in the tables.
+`reader.read_split` takes one file through the first three, without Spark. `load` runs that on the executors, and works
+out what the result changes in the tables.
 """

@@ -5,15 +5,17 @@ from dataclasses import replace
 from datetime import datetime
 
 from spark_hashtags.errors import UserError
-from spark_hashtags.ingest import accounting, contents, ids
-from spark_hashtags.ingest.accounting import Account
-from spark_hashtags.ingest.listing import SourceFile
-from spark_hashtags.ingest.meaning import build_post
-from spark_hashtags.ingest.plan import Wanted
+from spark_hashtags.ingest.files.listing import SourceFile
+from spark_hashtags.ingest.load import accounting
+from spark_hashtags.ingest.load.accounting import Account
+from spark_hashtags.ingest.load.plan import Wanted
+from spark_hashtags.ingest.normalise import ids
+from spark_hashtags.ingest.normalise.posts import build_post
+from spark_hashtags.ingest.normalise.times import Clock
+from spark_hashtags.ingest.parse import contents
 from spark_hashtags.ingest.reader import Split, read_split
 from spark_hashtags.ingest.reading import ReadOptions, Report
 from spark_hashtags.ingest.records import BadRecordError, Post, Record
-from spark_hashtags.ingest.times import Clock
 
 MAX_DRAFTS = 200_000
 NOBODY = "(no author)"

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from spark_hashtags.ingest import accounting, summary
-from spark_hashtags.ingest.accounting import Account, counted
-from spark_hashtags.ingest.plan import Listing, make_plan
+from spark_hashtags.ingest import summary
+from spark_hashtags.ingest.load import accounting
+from spark_hashtags.ingest.load.accounting import Account, counted
+from spark_hashtags.ingest.load.plan import Listing, make_plan
+from spark_hashtags.ingest.normalise.times import SECOND
 from spark_hashtags.ingest.reader import Split, read_split
 from spark_hashtags.ingest.records import Post
 from spark_hashtags.ingest.settings import IngestSettings
-from spark_hashtags.ingest.times import SECOND
 from spark_hashtags.runtime.console import Console
 
 _FILES, _RECORDS, _POSTS_SHOWN, _TEXT_CHARS = 50, 500, 5, 70

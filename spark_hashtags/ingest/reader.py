@@ -9,13 +9,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from spark_hashtags.common.text_rules import SHORTEST_CUT, looks_cut
-from spark_hashtags.ingest import containers, contents
-from spark_hashtags.ingest.finishing import finished
-from spark_hashtags.ingest.formats import personal_archive
-from spark_hashtags.ingest.json_records import JsonReader
+from spark_hashtags.ingest.files import containers
+from spark_hashtags.ingest.files.lines import lines_within
+from spark_hashtags.ingest.files.listing import SourceFile
+from spark_hashtags.ingest.files.stream import ENDS_EARLY, Stream
 from spark_hashtags.ingest.limits import MAX_FRAME_BYTES, MAX_UNRECOGNISED
-from spark_hashtags.ingest.lines import lines_within
-from spark_hashtags.ingest.listing import SourceFile
+from spark_hashtags.ingest.normalise.finishing import finished
+from spark_hashtags.ingest.normalise.times import DAY, MONTH, SECOND
+from spark_hashtags.ingest.parse import contents
+from spark_hashtags.ingest.parse.formats import personal_archive
+from spark_hashtags.ingest.parse.json_records import JsonReader
 from spark_hashtags.ingest.reading import Reading, ReadOptions, Report
 from spark_hashtags.ingest.records import (
     CUT_OFF,
@@ -28,8 +31,6 @@ from spark_hashtags.ingest.records import (
     Reject,
     UnreadableError,
 )
-from spark_hashtags.ingest.stream import ENDS_EARLY, Stream
-from spark_hashtags.ingest.times import DAY, MONTH, SECOND
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ CUT_OFF = "the record is cut off"
 # kind, user id, case-folded handle, post id
 Interaction = tuple[str, str | None, str | None, str | None]
 
-# A record's values as the file spells them, keyed by the names in `meaning.FIELDS`.
+# A record's values as the file spells them, keyed by the names in `normalise.posts.FIELDS`.
 Fields = dict[str, Any]
 
 

@@ -8,11 +8,11 @@ from typing import Literal
 from pydantic import Field, field_serializer, field_validator
 
 from spark_hashtags.errors import suggest
-from spark_hashtags.ingest import ids
-from spark_hashtags.ingest.formats import FORMAT_NAMES
 from spark_hashtags.ingest.limits import MAX_NAME_CHARS
+from spark_hashtags.ingest.normalise import ids
+from spark_hashtags.ingest.parse.formats import FORMAT_NAMES
+from spark_hashtags.ingest.parse.tabular.names import SETTABLE_FIELDS
 from spark_hashtags.ingest.reading import ReadOptions
-from spark_hashtags.ingest.tabular.names import SETTABLE_FIELDS
 from spark_hashtags.runtime.stores import without_credentials
 from spark_hashtags.settings import Settings
 

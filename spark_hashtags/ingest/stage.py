@@ -11,13 +11,15 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.common.frames import lookup, union
 from spark_hashtags.errors import UserError
-from spark_hashtags.ingest import accounting, contents, people, summary
-from spark_hashtags.ingest.accounting import Account, counted
-from spark_hashtags.ingest.plan import REPLACED, IngestPlan, Listing, Recorded, Wanted, make_plan
-from spark_hashtags.ingest.post_changes import PostChanges, Succession, Withdrawals, stored_counts
-from spark_hashtags.ingest.scan import Scan
+from spark_hashtags.ingest import summary
+from spark_hashtags.ingest.load import accounting, people
+from spark_hashtags.ingest.load.accounting import Account, counted
+from spark_hashtags.ingest.load.plan import REPLACED, IngestPlan, Listing, Recorded, Wanted, make_plan
+from spark_hashtags.ingest.load.post_changes import PostChanges, Succession, Withdrawals, stored_counts
+from spark_hashtags.ingest.load.scan import Scan
+from spark_hashtags.ingest.load.splits import estimated_posts, split_files
+from spark_hashtags.ingest.parse import contents
 from spark_hashtags.ingest.settings import IngestSettings
-from spark_hashtags.ingest.splits import estimated_posts, split_files
 from spark_hashtags.pipeline.run import Run
 from spark_hashtags.pipeline.workload import workload_of
 from spark_hashtags.runtime.delta import read_directly

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from spark_hashtags.ingest import contents
-from spark_hashtags.ingest.accounting import FILES_NAMED, Account, counted, more_files, rejects_of
+from spark_hashtags.ingest.files.stream import ENDS_EARLY
+from spark_hashtags.ingest.load.accounting import FILES_NAMED, Account, counted, more_files, rejects_of
+from spark_hashtags.ingest.parse import contents
 from spark_hashtags.ingest.reading import Report
 from spark_hashtags.ingest.records import shown
-from spark_hashtags.ingest.stream import ENDS_EARLY
 
 _FAR_MONTHS, _FAR_SHARE = 12, 0.01
 

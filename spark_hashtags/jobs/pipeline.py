@@ -10,7 +10,7 @@ from spark_hashtags.errors import TooLittleDataError
 from spark_hashtags.evaluate.job_settings import StudySettings
 from spark_hashtags.evaluate.settings import EvaluateSettings
 from spark_hashtags.forecast.settings import ForecastSettings
-from spark_hashtags.ingest.plan import Listing
+from spark_hashtags.ingest.load.plan import Listing
 from spark_hashtags.ingest.stage import ingest
 from spark_hashtags.pipeline.outputs import OutputFile
 from spark_hashtags.pipeline.registry import all_stages

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.common.digest import digest
 from spark_hashtags.errors import UserError
-from spark_hashtags.ingest import people
+from spark_hashtags.ingest.load import people
 from spark_hashtags.jobs.upkeep import erase_buried
 from spark_hashtags.pipeline.run import Run, locked
 from spark_hashtags.query.condition import matching_posts, named_tables

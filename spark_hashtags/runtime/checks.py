@@ -18,7 +18,7 @@ from spark_hashtags.runtime.sql import root_cause
 from spark_hashtags.version import __version__
 
 _NATIVE_MODULES = ("lightgbm", "faiss")
-_WORKER_MODULES = ("pandas", "pyarrow", "spark_hashtags.forecast.fitting", "spark_hashtags.ingest.scan")
+_WORKER_MODULES = ("pandas", "pyarrow", "spark_hashtags.forecast.fitting", "spark_hashtags.ingest.load.scan")
 
 
 def python_packages() -> str:

@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from spark_hashtags.ingest import splits
+from spark_hashtags.ingest.load import splits
 from spark_hashtags.ingest.stage import PendingIngest
 from tests.ingest.samples import HEADER, IDS, LONG, ROWS, TIMES, V1, lines, table, v1
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from spark_hashtags.ingest.listing import list_files
+from spark_hashtags.ingest.files.listing import list_files
 from spark_hashtags.ingest.reader import Split, read_split
 from spark_hashtags.ingest.reading import ReadOptions, Report
 from spark_hashtags.ingest.records import Post, Reject

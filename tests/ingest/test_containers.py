@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from pyarrow import fs
 
 from spark_hashtags.errors import UserError
-from spark_hashtags.ingest import listing
-from spark_hashtags.ingest.containers import zstd
+from spark_hashtags.ingest.files import listing
+from spark_hashtags.ingest.files.containers import zstd
+from spark_hashtags.ingest.files.lines import lines_within, split_lines
+from spark_hashtags.ingest.files.listing import list_files
 from spark_hashtags.ingest.limits import MAX_CONTAINERS
-from spark_hashtags.ingest.lines import lines_within, split_lines
-from spark_hashtags.ingest.listing import list_files
 from spark_hashtags.ingest.settings import IngestSettings
 from spark_hashtags.runtime import stores
 from tests.ingest.samples import FILES, V1, lines

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spark_hashtags.ingest.formats.twitter_v1_fast import read_tweet
-from spark_hashtags.ingest.json_records import JsonReader
 from spark_hashtags.ingest.limits import NESTED_TOO_DEEP, RECORD_TOO_LARGE
+from spark_hashtags.ingest.load.scan import Batcher
+from spark_hashtags.ingest.parse.formats.twitter_v1_fast import read_tweet
+from spark_hashtags.ingest.parse.json_records import JsonReader
 from spark_hashtags.ingest.reader import account_for
 from spark_hashtags.ingest.reading import Reading, ReadOptions, Report
-from spark_hashtags.ingest.scan import Batcher
 from tests.ingest.samples import FILES, ORIGINAL, V1, entities, lines, v1
 
 JUNK = st.binary(max_size=4) | st.sampled_from([bytes([mark]) for mark in b'"\n\r\t,{}[]\\:0'] + [b"\\ud83d"])
@@ -112,10 +112,10 @@ def test_the_fast_path_declines_or_agrees_with_the_reference(tweet, data):
 
 WORKER = """
 import resource, sys
-from spark_hashtags.ingest.listing import list_files
+from spark_hashtags.ingest.files.listing import list_files
 from spark_hashtags.ingest.reader import Split
 from spark_hashtags.ingest.reading import ReadOptions
-from spark_hashtags.ingest.scan import read_splits
+from spark_hashtags.ingest.load.scan import read_splits
 for batch in read_splits(enumerate(Split(file, ReadOptions()) for file in list_files(sys.argv[1:]))):
     print(*batch["text"].to_pylist(), sep="\\n")
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))

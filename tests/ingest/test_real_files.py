@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from spark_hashtags.ingest.formats.twitter_v1_fast import read_tweet
-from spark_hashtags.ingest.json_records import JsonReader
+from spark_hashtags.ingest.parse.formats.twitter_v1_fast import read_tweet
+from spark_hashtags.ingest.parse.json_records import JsonReader
 from spark_hashtags.ingest.reader import account_for
 from spark_hashtags.ingest.reading import Reading, ReadOptions
 from spark_hashtags.ingest.records import Post

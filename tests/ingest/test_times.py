@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spark_hashtags.ingest.normalise.times import HOUR, Clock, twitter_time
 from spark_hashtags.ingest.records import BadRecordError, UnreadableError
-from spark_hashtags.ingest.times import HOUR, Clock, twitter_time
 
 INSTANT = int(datetime(2021, 3, 14, 15, 9, tzinfo=UTC).timestamp()) * 10**6
 

@@ -1,0 +1,1 @@
+"""The first layer: from paths and containers to streams of bytes."""

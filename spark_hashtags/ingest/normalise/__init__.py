@@ -1,0 +1,1 @@
+"""The third layer: from a record's fields to a post."""

@@ -1,0 +1,94 @@
+"""From the raw posts of one file to posts and rejects, with what only several of its records together can show."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from spark_hashtags.ingest.limits import MAX_UNDECIDED_DATES
+from spark_hashtags.ingest.normalise import ids
+from spark_hashtags.ingest.normalise.posts import build_post
+from spark_hashtags.ingest.normalise.times import Clock, UndecidedDateError
+from spark_hashtags.ingest.reading import Reading
+from spark_hashtags.ingest.records import BadRecordError, Post, RawPost, Record, Reject, UnreadableError, shown
+
+_SAMPLE = 300
+_MANY_AUTHORS, _MOST_AUTHORS = 50, 5_000
+
+
+def finished(found: Iterable[Record | RawPost], reading: Reading) -> Iterator[Record]:
+    """Raw posts become posts or rejects. One whose date is ambiguous waits for a date that is not."""
+    found = islice(found, reading.limit)
+    first = list(islice(found, _SAMPLE))
+    finisher = _Finisher(reading, _rounded_fields([one for one in first if isinstance(one, RawPost)]))
+    undecided: list[RawPost] = []
+    for record in chain(first, found):
+        if not isinstance(record, RawPost):
+            yield record
+            continue
+        try:
+            yield finisher.finish(record)
+        except UndecidedDateError:
+            undecided.append(record)
+            if len(undecided) == MAX_UNDECIDED_DATES:
+                break
+        if undecided and finisher.clock.day_first is not None:
+            yield from map(finisher.finish, undecided)
+            undecided.clear()
+    if undecided:
+        raise UnreadableError(
+            f"the date {shown(undecided[0].fields['created_at'])} on line {undecided[0].position} "
+            "can be read two ways; add --date-order day-first or --date-order month-first"
+        )
+    finisher.close()
+
+
+def _rounded_fields(sample: list[RawPost]) -> list[str]:
+    """The fields whose ids were rounded and filled with zeros. Mostly that befalls all, but some tools spare some."""
+    names = {name for raw in sample for name in raw.fields if name.endswith("_id")}
+    values = {name: [raw.fields.get(name) for raw in sample] for name in sorted(names)}
+    if ids.zero_filled(chain(*values.values())):
+        return list(values)
+    return [name for name in values if name.endswith("post_id") and ids.zero_filled(values[name])]
+
+
+class _Finisher:
+    def __init__(self, reading: Reading, rounded: list[str]) -> None:
+        self._options, self._report, self._rounded = reading.options, reading.report, rounded
+        self.clock = Clock(self._options.timezone, self._options.date_order, self._report.note)
+        self._posts, self._has_text = 0, False
+        self._authors: set[str] = set()  # of the first posts
+
+    def finish(self, raw: RawPost) -> Post | Reject:
+        fields = raw.fields
+        try:
+            for name in self._rounded:
+                if name in fields:
+                    fields[name] = ids.without_filled_zeros(fields[name])
+            is_blank = self._options.default_time and not (fields.get("user_id") or fields.get("user_name"))
+            if is_blank or ("user_id" not in fields and "user_name" not in fields):
+                fields["user_name"] = self._default_author()
+            post = build_post(fields, self.clock, self._report)
+        except BadRecordError as error:
+            place = f"item {raw.item}: " if raw.item else ""
+            return Reject(raw.position, f"{place}{error}", recognised=True)
+        if self._posts < _MOST_AUTHORS:
+            self._posts += 1
+            self._authors.add(post.user_id)
+        self._has_text = self._has_text or bool(post.text)
+        return post
+
+    def _default_author(self) -> str:
+        if not self._options.author:
+            raise BadRecordError("the post has no author; if the file is one account's, name it with --author")
+        self._report.note(f"posts that name no author were given to {shown(self._options.author)} (--author)")
+        return self._options.author
+
+    def close(self) -> None:
+        """Report what was assumed, and a table whose result is implausible."""
+        report = self._report
+        self.clock.finish()
+        report.used_zone |= self.clock.used_zone
+        report.used_date_order |= self.clock.used_date_order
+        if report.layouts and self._posts and not self._has_text:
+            report.note("every text is empty; name the column that holds it with --column text=NAME")
+        if report.layouts and len(self._authors) == self._posts >= _MANY_AUTHORS:
+            report.note("each post has an author of its own, so that column may be wrong; see --column user_name=NAME")

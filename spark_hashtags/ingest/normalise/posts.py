@@ -1,0 +1,178 @@
+"""From the values of a record, whatever its format, to a post."""
+
+from __future__ import annotations
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from spark_hashtags.common import text_rules
+from spark_hashtags.common.languages import language_of
+from spark_hashtags.ingest.limits import MAX_NAME_CHARS, MAX_TEXT_CHARS
+from spark_hashtags.ingest.normalise import edges, ids
+from spark_hashtags.ingest.normalise.times import Clock
+from spark_hashtags.ingest.reading import Report
+from spark_hashtags.ingest.records import BadRecordError, Fields, Post, shown
+
+FIELDS = (
+    *("post_id", "user_id", "user_name", "created_at", "zone", "text", "hashtags", "links", "language"),
+    *("followers", "followees", "mention_ids", "mention_names"),
+    *("original_text", "original_hashtags", "original_links"),
+    *(name for names in edges.EDGE_FIELDS.values() for name in names),
+    "states_replies",  # the format marks replies, so an opening @name is no sign of one
+    "seen_at",  # when Bluesky's server first saw it
+    "first_post_id",  # X gives each version of an edited post a new id
+    "edited_at",
+    "extra",  # the columns of --keep
+)
+_DOMAIN = re.compile(r"[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,}")
+_GROUPED_COUNT = re.compile(r"\d{1,3}(?:[,.\s]\d{3}){1,4}")
+
+
+def build_post(fields: Fields, clock: Clock, report: Report) -> Post:
+    """Check and convert a record's values. Raises `BadRecordError` if they make no post."""
+    get = fields.get
+    user_name = ids.handle(get("user_name"))
+    user_id = _author(get("user_id"), user_name, report)
+    try:
+        post_id = ids.exact_id(get("post_id"))
+    except ids.RoundedIdError:
+        post_id = None
+        report.note("rounded post ids were replaced by a hash of author, time and text")
+    created_at, edited_at = _created_at(fields, post_id, clock), _optional_time(get("edited_at"), clock)
+    first_id = ids.id_or_none(get("first_post_id"))
+    if first_id not in (None, post_id):  # it keeps this version's time, so that no text is dated before it was written
+        post_id, edited_at = first_id, created_at
+
+    text, hashtags, links, stated = _text(get("text")), get("hashtags"), get("links"), edges.stated_edges(fields)
+    domains = _is_on_bluesky(user_id, user_name)
+    if original_text := get("original_text"):
+        repost = stated.get("repost")
+        author = text_rules.reposted_handle(text, domains) or (repost and repost[2])
+        whole = text = repost_text(author, _text(original_text))
+        hashtags, links = get("original_hashtags"), get("original_links")
+    else:
+        whole = text_rules.without_stump(text)
+    return Post(
+        post_id or ids.derived_post_id(user_id, created_at, text),
+        user_id,
+        user_name,
+        created_at,
+        text,
+        _hashtags(hashtags, text, whole),
+        edges.interactions(whole, stated, edges.stated_mentions(fields), bool(get("states_replies")), domains),
+        _count(get("followers")),
+        _count(get("followees")),
+        language_of(get("language"), text),
+        distinct_links(links, text),
+        edited_at,
+        _extra(get("extra")),
+    )
+
+
+def repost_text(author: str | None, original: str) -> str:
+    """A repost reads as it does in bare text, but uncut."""
+    return f"RT @{author}: {original}" if author else original
+
+
+def distinct_hashtags(tags: Iterable[str]) -> list[str]:
+    distinct = dict.fromkeys(map(text_rules.normalise_hashtag, tags))
+    distinct.pop("", None)
+    return list(distinct)
+
+
+def distinct_links(stated: object, text: str) -> list[str]:
+    """The file's addresses, which are expanded, or else those in the text."""
+    if isinstance(stated, list) and all(isinstance(link, str) for link in stated):
+        return list(dict.fromkeys(stated))
+    return list(dict.fromkeys(text_rules.find_links(text)))
+
+
+def _hashtags(stated: object, text: str, whole: str) -> list[str]:
+    """`whole` is the text without its stump, which some files list among the hashtags."""
+    if stated is None:
+        return distinct_hashtags(text_rules.find_hashtags(whole))
+    listed = stated if isinstance(stated, list) else ()
+    tags = distinct_hashtags(tag for tag in listed if isinstance(tag, str) and len(tag) <= MAX_NAME_CHARS)
+    if whole == text:
+        return tags
+    stump = set(_hashtags(None, text, text)) - set(_hashtags(None, whole, whole))
+    return [tag for tag in tags if tag not in stump]
+
+
+def _is_on_bluesky(user_id: str, user_name: str | None) -> bool:
+    return user_id.startswith(ids.BLUESKY) or bool(user_name and "." in user_name and _DOMAIN.fullmatch(user_name))
+
+
+def _created_at(fields: Fields, post_id: str | None, clock: Clock) -> int:
+    """On Bluesky the client writes the time, so the server's stands where it is earlier or the client's is no time."""
+    when, seen_at = fields.get("created_at"), _optional_time(fields.get("seen_at"), clock)
+    try:
+        if when is None or when == "":
+            raise BadRecordError("the post has no time")
+        created_at = clock.read(when, ids.time_in_id(post_id), fields.get("zone"))
+    except BadRecordError:
+        if other := seen_at or _optional_time(ids.time_in_key(post_id), clock):
+            return other
+        raise
+    return min(created_at, seen_at) if seen_at else created_at
+
+
+def _optional_time(value: object, clock: Clock) -> int | None:
+    try:
+        return clock.read(value) if value else None
+    except BadRecordError:
+        return None
+
+
+def _extra(values: dict[str, object] | None) -> str | None:
+    if not values:
+        return None
+    texts = {
+        name: json.dumps(value, ensure_ascii=False, default=str)
+        if isinstance(value, dict | list | bool)
+        else str(value)
+        for name, value in values.items()
+    }
+    return json.dumps(texts, ensure_ascii=False)
+
+
+def _author(raw_id: object, name: str | None, report: Report) -> str:
+    try:
+        user_id = ids.exact_id(raw_id)
+    except ids.RoundedIdError:
+        if name is None:
+            raise
+        user_id = None
+        report.note("authors with rounded ids are known by their names")
+    if user_id:
+        return user_id
+    if name is None:
+        raise BadRecordError("the post has no author")
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def _text(value: object) -> str:
+    if value is None:
+        raise BadRecordError("the post has no text")
+    if isinstance(value, bool) or not isinstance(value, (str, int, float)):
+        raise BadRecordError(f"expected the post's text, found {shown(value)}")
+    text = str(value)
+    if len(text) > MAX_TEXT_CHARS:
+        raise BadRecordError(f"the text is longer than the limit of {MAX_TEXT_CHARS:,} characters")
+    return text_rules.clean_text(text)
+
+
+def _count(value: object) -> int | None:
+    """A follower count, where it is one; a post is worth keeping without it."""
+    if value is None or isinstance(value, (dict, list)):
+        return None
+    text = str(value).strip()
+    if _GROUPED_COUNT.fullmatch(text):
+        return int(re.sub(r"\D", "", text))
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        return None
+    return int(number) if 0 <= number < 1e15 else None

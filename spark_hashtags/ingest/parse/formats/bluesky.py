@@ -1,0 +1,100 @@
+"""Bluesky: post views and feed items from its API, and the events of Jetstream and Tap."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from spark_hashtags.ingest.normalise import ids
+from spark_hashtags.ingest.parse.formats.layout import FieldPaths, JsonFormat, JsonObject, at, link, objects
+from spark_hashtags.ingest.reading import Reading
+from spark_hashtags.ingest.records import Fields, Notice
+
+_POST, _REPOST = "app.bsky.feed.post", "app.bsky.feed.repost"
+_VIEW = FieldPaths(
+    user_name="author.handle", followers="author.followersCount", followees="author.followsCount", seen_at="indexedAt"
+)
+_RECORD = FieldPaths(text="text", created_at="createdAt", language="langs.0")
+_TARGETS = FieldPaths(
+    repost="subject.uri",
+    reply="reply.parent.uri",
+    quote="embed.record.record.uri|embed.record.uri",
+)
+_REPOSTER = FieldPaths(user_id="by.did", user_name="by.handle", created_at="indexedAt", post_id="uri")
+# Jetstream's first envelope has the change under `commit`, its second has it flat, and Tap has it under `record`.
+_EVENT = FieldPaths(
+    did="did|record.did|identity.did|user.did",
+    seen_at="time_us|time",
+    collection="commit.collection|collection|record.collection",
+    operation="commit.operation|operation|record.action",
+    key="commit.rkey|rkey|record.rkey",
+    record="commit.record|record.record|record",
+    status="account.status|identity.status|user.status|status",
+)
+
+
+def _fields(uri: str, record: object) -> Fields:
+    fields = _RECORD.extract(record) | ids.from_at_uri(uri) | {"states_replies": True}
+    features = [feature for facet in objects(at(record, "facets")) for feature in objects(facet.get("features"))]
+    unwritten = tags if isinstance(tags := at(record, "tags"), list) else []
+    if features or unwritten:  # bots and bridges write no facets, and then the text decides
+        fields["hashtags"] = [feature.get("tag") for feature in features] + unwritten
+        fields["mention_ids"] = [feature["did"] for feature in features if isinstance(feature.get("did"), str)]
+    links = [feature.get("uri") for feature in features] + [at(record, "embed.external.uri")]
+    fields["links"] = [address for address in links if address] or None
+    for kind, target in _TARGETS.extract(record).items():
+        link(fields, kind, ids.from_at_uri(target))
+    if "repost_post_id" in fields:
+        fields["text"] = ""  # a repost event carries only the original's address
+    return fields
+
+
+def _is_event(record: JsonObject) -> bool:
+    of_jetstream = ("did" in record and "time_us" in record) or str(record.get("$type")).startswith("network.bsky.")
+    of_tap = record.get("type") in ("record", "identity", "user") and at(record, f"{record['type']}.did")
+    return bool(of_jetstream or of_tap)
+
+
+def _event(event: Fields) -> Fields | Notice:
+    if event.get("status") == "deleted":
+        return Notice(deleted_user_id=ids.exact_id(event.get("did")))
+    if event.get("collection") not in (_POST, _REPOST):
+        return Notice()
+    uri = f"at://{event.get('did')}/{event['collection']}/{event.get('key')}"
+    if event.get("operation") == "delete":
+        return Notice(ids.exact_id(uri))
+    fields = _fields(uri, event.get("record")) | {"seen_at": event.get("seen_at")}
+    if event.get("operation") == "update":
+        fields["edited_at"] = event.get("seen_at") or fields.get("created_at")
+    return fields
+
+
+def _repost(reason: object, original: Fields) -> Fields:
+    fields = _REPOSTER.extract(reason) | {"text": "", "language": original.get("language")}
+    fields.setdefault("post_id", f"{original['post_id']}/reposted-by/{fields.get('user_id')}")
+    link(fields, "repost", original)
+    return fields
+
+
+def _read(record: JsonObject, reading: Reading) -> Fields | list[Fields] | Notice | None:
+    if record.get("$type") == "message" and isinstance(record.get("payload"), dict):
+        record = record["payload"]
+    if _is_event(record):
+        return _event(_EVENT.extract(record))
+    view = record.get("post", record)
+    if not ids.from_at_uri(at(view, "uri")):
+        return None
+    if not (content := view.get("record") or view.get("value")):
+        return Notice() if view.get("notFound") or view.get("blocked") else None
+    fields = _fields(view["uri"], content) | _VIEW.extract(view)
+    # A feed shows a repost as the original, with the reason that it is there.
+    return [fields, _repost(record["reason"], fields)] if at(record, "reason.by.did") else fields
+
+
+def _unpack(page: JsonObject) -> list[Any] | None:
+    for key in ("feed", "posts", "records"):
+        if isinstance(items := page.get(key), list):
+            return items
+    return None
+
+
+FORMAT = JsonFormat("bluesky", _read, _unpack)

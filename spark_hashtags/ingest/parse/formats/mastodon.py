@@ -1,0 +1,84 @@
+"""Mastodon statuses, as its API returns them.
+
+A server numbers accounts and statuses for itself, so ids are built from what is the same on every
+server: `name@home.server` and the status's URI.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+from spark_hashtags.common.text_rules import find_hashtags, normalise_hashtag
+from spark_hashtags.ingest.normalise.text_repairs import from_html
+from spark_hashtags.ingest.parse.formats.layout import FieldPaths, JsonFormat, JsonObject, at, link, objects
+from spark_hashtags.ingest.reading import Reading
+from spark_hashtags.ingest.records import Fields, Notice
+
+_LAYOUT = FieldPaths(
+    created_at="created_at",
+    hashtags="tags[].name",
+    language="language",
+    edited_at="edited_at",
+    followers="account.followers_count",
+    followees="account.following_count",
+)
+_HOST = re.compile(r"https?://([^/]+)")
+
+
+def _address(account: object) -> str | None:
+    name, host = at(account, "acct"), _HOST.match(str(at(account, "url")))
+    if not name or not isinstance(name, str):
+        return None
+    return name if "@" in name or not host else f"{name}@{host[1]}"
+
+
+def _user_id(address: str | None) -> str | None:
+    return address and f"mastodon:{address.casefold()}"
+
+
+def _fields(status: object) -> Fields:
+    fields = _LAYOUT.extract(status)
+    if address := _address(at(status, "account")):
+        fields |= {"user_id": _user_id(address), "user_name": address}
+    if isinstance(uri := at(status, "uri"), str):
+        fields["post_id"] = f"mastodon:{uri}"
+    if isinstance(content := at(status, "content"), str):
+        fields["text"] = from_html(content)
+        if isinstance(fields.get("hashtags"), list):
+            fields["hashtags"] = as_written(fields["hashtags"], fields["text"])
+    return fields
+
+
+def as_written(tags: list[object], text: str) -> list[str]:
+    """A server strips the accents from the hashtags that it lists, so the text's spelling is taken."""
+
+    def bare(tag: str) -> str:
+        decomposed = unicodedata.normalize("NFKD", normalise_hashtag(tag))
+        return "".join(sign for sign in decomposed if not unicodedata.combining(sign))
+
+    written = {bare(tag): tag for tag in reversed(find_hashtags(text))}
+    return [written.get(bare(tag), tag) for tag in tags if isinstance(tag, str)]
+
+
+def _read(record: JsonObject, reading: Reading) -> Fields | Notice | None:
+    if not isinstance(record.get("account"), dict) or "content" not in record:
+        return None
+    if record.get("visibility") in ("direct", "private") and (notice := reading.private()):
+        return notice
+    mentioned = list(objects(record.get("mentions")))
+    names = [_address(account) for account in mentioned]
+    fields = _fields(record) | {"states_replies": True, "mention_names": names}
+    fields["mention_ids"] = [_user_id(name) for name in names]
+    if answered := record.get("in_reply_to_account_id"):
+        for account in (*mentioned, record["account"]):
+            if account.get("id") == answered:
+                fields["reply_user_name"] = _address(account)
+                fields["reply_user_id"] = _user_id(_address(account))
+    if record.get("reblog"):
+        link(fields, "repost", _fields(record["reblog"]))
+    link(fields, "quote", _fields(at(record, "quote.quoted_status")))
+    return fields
+
+
+FORMAT = JsonFormat("mastodon", _read)
