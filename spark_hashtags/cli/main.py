@@ -20,6 +20,7 @@ from spark_hashtags.version import __version__
 COMMANDS = (
     "demo",
     "ingest",
+    "collect",
     "subset",
     "train-hcwmf",
     "dimensions",

@@ -90,4 +90,4 @@ def test_the_example_file_names_every_setting_and_is_valid_when_uncommented(tmp_
 def test_every_command_has_help(capsys, name):
     with pytest.raises(SystemExit, match="0"):
         execute([name, "--help"])
-    assert "--warehouse" in capsys.readouterr().out
+    assert "--config" in capsys.readouterr().out

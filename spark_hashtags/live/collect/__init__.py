@@ -1,0 +1,1 @@
+"""From Bluesky's or Mastodon's stream to closed files that `ingest` reads. Nothing here needs an engine."""
