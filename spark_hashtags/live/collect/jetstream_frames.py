@@ -30,7 +30,7 @@ def parse(line: bytes) -> Frame:
             if "seq" not in body:  # advice, such as OutdatedCursor, which the next event's time bears out
                 return Frame()
             seconds = datetime.fromisoformat(body["time"]).timestamp()
-            sequence = int(body["seq"])
+            sequence: int | None = int(body["seq"])
             change = body
         else:
             body = frame

@@ -13,7 +13,7 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection
 
 from spark_hashtags.errors import UserError
-from spark_hashtags.ingest.formats.layout import at
+from spark_hashtags.ingest.parse.formats.layout import at
 from spark_hashtags.live.collect import mastodon_statuses as statuses
 from spark_hashtags.live.collect.connections import TICK_SECONDS, Backoff, open_socket, server_of, waiting
 from spark_hashtags.live.collect.events import BadFrame, Connected, Cursor, Degraded, Delivery, Gap, Interrupted

@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from spark_hashtags.ingest.text_repairs import from_html
+from spark_hashtags.ingest.normalise.text_repairs import from_html
 from spark_hashtags.live.collect.events import Action, Event
 
 _OPEN = ("public", "unlisted")
