@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from spark_hashtags.ingest.records import Fields, Notice
+from spark_hashtags.ingest.records import Fields
 
-READER = 2  # raise it when the same file would give other posts; ingest then reads stored files again
+READER = 3  # raise it when the same file would give other posts; ingest then reads stored files again
 _MAX_NOTES = 20
 _SUMMED = ("posts", "notices", "deletes", "rejects", "undecodable", "cut_off", "lines", "cut_posts", "future", "unread")
 
@@ -48,6 +48,7 @@ class Report:
     months: dict[int, int] = field(default_factory=dict)  # posts in each span of 30 days since 1970
     layouts: list[str] = field(default_factory=list)  # of tables: which column became which field
     kept: list[str] = field(default_factory=list)  # the columns of --keep that it has
+    used_options: list[str] = field(default_factory=list)  # those of author and include_private that matter to it
     truncated: bool = False
     used_zone: bool = False
     used_date_order: bool = False
@@ -84,7 +85,7 @@ class Report:
         self.skip_reason = self.skip_reason or later.skip_reason
         for month, posts in later.months.items():
             self.months[int(month)] = self.months.get(int(month), 0) + posts  # JSON turns its keys to text
-        for name in ("formats", "notes", "layouts"):
+        for name in ("formats", "notes", "layouts", "used_options"):
             add_distinct(getattr(self, name), *getattr(later, name))
         self.kept = sorted({*self.kept, *later.kept})
 
@@ -104,13 +105,6 @@ class Reading:
     owner: Fields | None = None  # the author of a personal archive
     long_texts: dict[int, list[str]] = field(default_factory=dict)  # of a personal archive, by second
     limit: int | None = None  # read only so many records of each file or member
-
-    def private(self) -> Notice | None:
-        """What stands for a direct or followers-only post. None if the user wants such posts."""
-        if self.options.include_private:
-            return None
-        self.report.note("direct and followers-only posts were left out (--include-private)")
-        return Notice()
 
     def extra(self, value_of: Callable[[str], object]) -> dict[str, object]:
         """The columns of --keep that have a value."""

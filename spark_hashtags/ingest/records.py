@@ -29,6 +29,11 @@ class Post(NamedTuple):
     links: list[str]
     edited_at: int | None = None
     extra: str | None = None  # the columns of --keep, as a JSON object
+    quotable: bool = True
+    indexable: bool = True
+    is_bot: bool = False
+    by_handle: bool = False
+    alias_id: str | None = None
 
 
 class RawPost(NamedTuple):

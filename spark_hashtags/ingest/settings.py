@@ -109,7 +109,7 @@ class IngestSettings(ReadSettings):
     users: str | None = Field(None, description="table of user_id, user_name and any attributes")
     author: str | None = Field(None, description="handle of the account whose posts these are, if the files name none")
     keep: tuple[str, ...] = Field((), description="columns, or dotted paths in JSON, to keep in posts.extra")
-    include_private: bool = Field(False, description="also read Mastodon's direct and followers-only posts")
+    include_private: bool = Field(False, description="also count posts that are not public; none is ever quoted")
     max_rejects: float | None = Field(
         None, ge=0, le=1, description=f"largest share of records that may be rejected (default: {DEFAULT_MAX_REJECTS})"
     )

@@ -17,9 +17,21 @@ def migrate(warehouse: Warehouse) -> None:
     for table in warehouse.tables():
         warehouse.delta(table).add_missing_columns()
     for table in filter(warehouse.exists, (POSTS, POST_COPIES)):
-        if not warehouse.read(table).where("is_repost IS NULL").isEmpty():
-            warehouse.delta(table).overwrite(table.conform(_filled(warehouse.read(table))))
+        posts = warehouse.read(table)
+        if not posts.where("is_repost IS NULL").isEmpty():
+            posts = _filled(posts)
+        if not posts.where("quotable IS NULL").isEmpty():
+            warehouse.delta(table).overwrite(table.conform(_with_audience(posts)))
     warehouse.write_format()
+
+
+def _with_audience(posts: DataFrame) -> DataFrame:
+    """The columns of format 5. Only its file knows the wishes of a Mastodon or Bluesky post, so it stays unquoted."""
+    is_shown = ~F.col("user_id").rlike("^(mastodon|bluesky):")
+    by_handle = F.col("user_id").eqNullSafe(F.lower("user_name"))
+    return posts.withColumns(
+        {"quotable": is_shown, "indexable": is_shown, "is_bot": F.lit(False), "by_handle": by_handle}
+    )
 
 
 def _filled(posts: DataFrame) -> DataFrame:

@@ -72,6 +72,7 @@ class Account:
             "reader": READER,
             "layouts": report.layouts,
             "cut_posts": report.cut_posts,
+            "used_options": sorted(report.used_options),
         }
 
 

@@ -195,7 +195,6 @@ def _affects(options: ReadOptions, row: Recorded) -> bool:
         return True
     before, formats = _options_of(row), set((row["format"] or "").split(", "))
     flawed = bool(row["rejects"]) or row["status"] == "skipped"  # any flag might cure that
-    notes = " ".join(row["notes"])
     differs = {
         "timezone": ((options.timezone or "UTC") != (before.timezone or "UTC"), row["timezone"] is not None),
         "date_order": (options.date_order != before.date_order, row["used_date_order"]),
@@ -206,11 +205,11 @@ def _affects(options: ReadOptions, row: Recorded) -> bool:
         ),
         "columns": (options.columns != before.columns, not formats <= _JSON_FORMATS),
         "format": (options.format != before.format, formats != {options.format}),
-        "author": (options.author != before.author, "--author" in notes),
+        "author": (options.author != before.author, "author" in row["used_options"]),
         "keep": (options.keep != before.keep, True),
         "include_private": (
-            options.include_private != before.include_private,
-            before.include_private or "private" in notes,
+            bool(options.include_private) != bool(before.include_private),
+            "include_private" in row["used_options"],
         ),
     }
     return any(changed and (matters or flawed) for changed, matters in differs.values())

@@ -52,6 +52,8 @@ _POST_FIELDS = [
     ("links", pa.list_(_TEXT)),
     ("edited_at", pa.timestamp("us", "UTC")),
     ("extra", _TEXT),
+    *((name, pa.bool_()) for name in ("quotable", "indexable", "is_bot", "by_handle")),
+    ("alias_id", _TEXT),
 ]
 _POST = pa.struct(_POST_FIELDS)
 # `split` and `position` identify a row. The other kinds borrow a post's columns; see `Scan`.

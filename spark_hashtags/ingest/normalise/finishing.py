@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from spark_hashtags.ingest.limits import MAX_UNDECIDED_DATES
-from spark_hashtags.ingest.normalise import ids
+from spark_hashtags.ingest.normalise import audience, ids
 from spark_hashtags.ingest.normalise.posts import build_post
 from spark_hashtags.ingest.normalise.times import Clock, UndecidedDateError
-from spark_hashtags.ingest.reading import Reading
-from spark_hashtags.ingest.records import BadRecordError, Post, RawPost, Record, Reject, UnreadableError, shown
+from spark_hashtags.ingest.reading import Reading, add_distinct
+from spark_hashtags.ingest.records import BadRecordError, Notice, Post, RawPost, Record, Reject, UnreadableError, shown
 
 _SAMPLE = 300
 _MANY_AUTHORS, _MOST_AUTHORS = 50, 5_000
@@ -57,8 +57,16 @@ class _Finisher:
         self._posts, self._has_text = 0, False
         self._authors: set[str] = set()  # of the first posts
 
-    def finish(self, raw: RawPost) -> Post | Reject:
+    def finish(self, raw: RawPost) -> Post | Notice | Reject:
         fields = raw.fields
+        if fields.get("is_advert"):
+            self._report.note("adverts were left out, and are counted among the notices")
+            return Notice()
+        if audience.is_private(fields):
+            add_distinct(self._report.used_options, "include_private")
+            if not self._options.include_private:
+                self._report.note("posts that are neither public nor unlisted were left out (--include-private)")
+                return Notice()
         try:
             for name in self._rounded:
                 if name in fields:
@@ -79,6 +87,7 @@ class _Finisher:
     def _default_author(self) -> str:
         if not self._options.author:
             raise BadRecordError("the post has no author; if the file is one account's, name it with --author")
+        add_distinct(self._report.used_options, "author")
         self._report.note(f"posts that name no author were given to {shown(self._options.author)} (--author)")
         return self._options.author
 

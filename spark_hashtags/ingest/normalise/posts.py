@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from spark_hashtags.common import text_rules
 from spark_hashtags.common.languages import language_of
 from spark_hashtags.ingest.limits import MAX_NAME_CHARS, MAX_TEXT_CHARS
-from spark_hashtags.ingest.normalise import edges, ids
+from spark_hashtags.ingest.normalise import audience, edges, ids
 from spark_hashtags.ingest.normalise.times import Clock
 from spark_hashtags.ingest.reading import Report
 from spark_hashtags.ingest.records import BadRecordError, Fields, Post, shown
@@ -24,6 +24,9 @@ FIELDS = (
     "seen_at",  # when Bluesky's server first saw it
     "first_post_id",  # X gives each version of an edited post a new id
     "edited_at",
+    "alias_id",  # another id by which notices name it
+    *("visibility", "protected", "opted_out", "original_withheld"),  # see `audience`
+    *("is_bot", "is_advert"),
     "extra",  # the columns of --keep
 )
 _DOMAIN = re.compile(r"[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,}")
@@ -33,8 +36,7 @@ _GROUPED_COUNT = re.compile(r"\d{1,3}(?:[,.\s]\d{3}){1,4}")
 def build_post(fields: Fields, clock: Clock, report: Report) -> Post:
     """Check and convert a record's values. Raises `BadRecordError` if they make no post."""
     get = fields.get
-    user_name = ids.handle(get("user_name"))
-    user_id = _author(get("user_id"), user_name, report)
+    user_id, user_name, by_handle = author_of(get("user_id"), get("user_name"), report)
     try:
         post_id = ids.exact_id(get("post_id"))
     except ids.RoundedIdError:
@@ -42,8 +44,11 @@ def build_post(fields: Fields, clock: Clock, report: Report) -> Post:
         report.note("rounded post ids were replaced by a hash of author, time and text")
     created_at, edited_at = _created_at(fields, post_id, clock), _optional_time(get("edited_at"), clock)
     first_id = ids.id_or_none(get("first_post_id"))
+    alias_id = get("alias_id")
     if first_id not in (None, post_id):  # it keeps this version's time, so that no text is dated before it was written
-        post_id, edited_at = first_id, created_at
+        alias_id = post_id
+        post_id = first_id
+        edited_at = created_at
 
     text, hashtags, links, stated = _text(get("text")), get("hashtags"), get("links"), edges.stated_edges(fields)
     domains = _is_on_bluesky(user_id, user_name)
@@ -54,6 +59,7 @@ def build_post(fields: Fields, clock: Clock, report: Report) -> Post:
         hashtags, links = get("original_hashtags"), get("original_links")
     else:
         whole = text_rules.without_stump(text)
+    is_shown = audience.may_be_shown(fields)
     return Post(
         post_id or ids.derived_post_id(user_id, created_at, text),
         user_id,
@@ -68,6 +74,11 @@ def build_post(fields: Fields, clock: Clock, report: Report) -> Post:
         distinct_links(links, text),
         edited_at,
         _extra(get("extra")),
+        quotable=is_shown,
+        indexable=is_shown,
+        is_bot=get("is_bot") is True,
+        by_handle=by_handle,
+        alias_id=alias_id,
     )
 
 
@@ -138,7 +149,9 @@ def _extra(values: dict[str, object] | None) -> str | None:
     return json.dumps(texts, ensure_ascii=False)
 
 
-def _author(raw_id: object, name: str | None, report: Report) -> str:
+def author_of(raw_id: object, raw_name: object, report: Report) -> tuple[str, str | None, bool]:
+    """The author's id and handle, and whether the handle stands in for the id."""
+    name = ids.handle(raw_name)
     try:
         user_id = ids.exact_id(raw_id)
     except ids.RoundedIdError:
@@ -147,10 +160,10 @@ def _author(raw_id: object, name: str | None, report: Report) -> str:
         user_id = None
         report.note("authors with rounded ids are known by their names")
     if user_id:
-        return user_id
+        return user_id, name, False
     if name is None:
         raise BadRecordError("the post has no author")
-    return unicodedata.normalize("NFKC", name).casefold()
+    return unicodedata.normalize("NFKC", name).casefold(), name, True
 
 
 def _text(value: object) -> str:

@@ -25,9 +25,13 @@ POSTS = Table(
         Column("links", "array<string>", "The distinct addresses that it links to, expanded where the file has them"),
         Column("edited_at", "timestamp", "When it was last edited; null if it was not"),
         Column("extra", "map<string,string>", "The columns named by --keep that have a value"),
+        Column("quotable", "boolean", "A report may show it. False if it is not fully public, or its author opts out"),
+        Column("indexable", "boolean", "A search may find it. False if it is not fully public, or its author opts out"),
+        Column("is_bot", "boolean", "Its author declares that the account is automated"),
+        Column("by_handle", "boolean", "The file names its author by handle alone, so user_id is inferred"),
+        Column("alias_id", "string", "Another id by which a notice may name it: its last edit's, or its server's own"),
     ),
 )
-
 
 POST_COPIES = Table(
     "post_copies",
@@ -110,5 +114,6 @@ SOURCE_FILES = Table(
         Column("reader", "int", "The version of the reading rules; a file that older ones read is read again"),
         Column("layouts", "array<string>", "For a table: which column became which field, and which were left out"),
         Column("cut_posts", "bigint", "Posts whose text ends in an ellipsis at a length at which Twitter cut posts"),
+        Column("used_options", "array<string>", "Those of author and include_private that can affect it"),
     ),
 )

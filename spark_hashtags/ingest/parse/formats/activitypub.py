@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from spark_hashtags.ingest.normalise.audience import PRIVATE, PUBLIC, UNLISTED
 from spark_hashtags.ingest.normalise.text_repairs import from_html
 from spark_hashtags.ingest.parse.formats.layout import JsonFormat, JsonObject, at, link, objects
 from spark_hashtags.ingest.parse.formats.mastodon import as_written
@@ -23,11 +24,13 @@ def _status(address: object) -> Fields:
     return _owner(address) | {"post_id": f"mastodon:{address}"} if isinstance(address, str) else {}
 
 
-def _is_public(activity: JsonObject) -> bool:
-    """Unlisted posts have the public in `cc`."""
-    audiences = (activity.get(field) for field in ("to", "cc"))
-    names = (name for one in audiences for name in (one if isinstance(one, list) else [one]))
-    return any(str(name).endswith("Public") for name in names)
+def _visibility(activity: JsonObject) -> str:
+    """An unlisted post has the public only in `cc`."""
+    for field, visibility in (("to", PUBLIC), ("cc", UNLISTED)):
+        names = activity.get(field)
+        if any(str(name).endswith("Public") for name in (names if isinstance(names, list) else [names])):
+            return visibility
+    return PRIVATE
 
 
 def _note(note: JsonObject) -> Fields:
@@ -57,8 +60,7 @@ def _read(record: JsonObject, reading: Reading) -> Fields | Notice | None:
         fields = _note(subject)
     else:
         return Notice()
-    if not _is_public(record) and (notice := reading.private()):
-        return notice
+    fields["visibility"] = _visibility(record)
     created_at = at(subject, "published") if record["type"] != "Announce" else None
     return (
         fields | _owner(record["actor"]) | {"created_at": created_at or record.get("published"), "states_replies": True}

@@ -10,6 +10,7 @@ from spark_hashtags.ingest.reading import Reading
 from spark_hashtags.ingest.records import Fields, Notice
 
 _POST, _REPOST = "app.bsky.feed.post", "app.bsky.feed.repost"
+_LOGGED_IN_ONLY = "!no-unauthenticated"
 _VIEW = FieldPaths(
     user_name="author.handle", followers="author.followersCount", followees="author.followsCount", seen_at="indexedAt"
 )
@@ -32,8 +33,22 @@ _EVENT = FieldPaths(
 )
 
 
+def _has_label(holder: object, *names: str) -> bool:
+    """A view lists its labels, and a record has them under `values`."""
+    labels = at(holder, "labels.values") or at(holder, "labels")
+    return any(label.get("val") in names and not label.get("neg") for label in objects(labels))
+
+
+def _wishes(*holders: object) -> Fields:
+    """What the labels of a post and of its author declare."""
+    return {
+        "opted_out": any(_has_label(holder, _LOGGED_IN_ONLY) for holder in holders),
+        "is_bot": any(_has_label(holder, "bot") for holder in holders),
+    }
+
+
 def _fields(uri: str, record: object) -> Fields:
-    fields = _RECORD.extract(record) | ids.from_at_uri(uri) | {"states_replies": True}
+    fields = _RECORD.extract(record) | ids.from_at_uri(uri) | _wishes(record) | {"states_replies": True}
     features = [feature for facet in objects(at(record, "facets")) for feature in objects(facet.get("features"))]
     unwritten = tags if isinstance(tags := at(record, "tags"), list) else []
     if features or unwritten:  # bots and bridges write no facets, and then the text decides
@@ -69,7 +84,7 @@ def _event(event: Fields) -> Fields | Notice:
 
 
 def _repost(reason: object, original: Fields) -> Fields:
-    fields = _REPOSTER.extract(reason) | {"text": "", "language": original.get("language")}
+    fields = _REPOSTER.extract(reason) | _wishes(at(reason, "by")) | {"text": "", "language": original.get("language")}
     fields.setdefault("post_id", f"{original['post_id']}/reposted-by/{fields.get('user_id')}")
     link(fields, "repost", original)
     return fields
@@ -85,7 +100,7 @@ def _read(record: JsonObject, reading: Reading) -> Fields | list[Fields] | Notic
         return None
     if not (content := view.get("record") or view.get("value")):
         return Notice() if view.get("notFound") or view.get("blocked") else None
-    fields = _fields(view["uri"], content) | _VIEW.extract(view)
+    fields = _fields(view["uri"], content) | _VIEW.extract(view) | _wishes(content, view, view.get("author"))
     # A feed shows a repost as the original, with the reason that it is there.
     return [fields, _repost(record["reason"], fields)] if at(record, "reason.by.did") else fields
 

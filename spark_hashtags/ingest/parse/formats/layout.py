@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from spark_hashtags.ingest.normalise.audience import may_be_shown
 from spark_hashtags.ingest.reading import Reading
 from spark_hashtags.ingest.records import Fields, Notice
 
@@ -64,6 +65,7 @@ def link(fields: Fields, kind: str, target: Fields) -> None:
             fields[f"{kind}_{name}"] = target[name]
     if kind == "repost":
         fields |= {f"original_{name}": target.get(name) for name in ("text", "hashtags", "links")}
+        fields["original_withheld"] = not may_be_shown(target)
 
 
 @dataclass(frozen=True)

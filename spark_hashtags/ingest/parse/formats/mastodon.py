@@ -20,6 +20,8 @@ _LAYOUT = FieldPaths(
     hashtags="tags[].name",
     language="language",
     edited_at="edited_at",
+    visibility="visibility",
+    is_bot="account.bot",
     followers="account.followers_count",
     followees="account.following_count",
 )
@@ -39,6 +41,8 @@ def _user_id(address: str | None) -> str | None:
 
 def _fields(status: object) -> Fields:
     fields = _LAYOUT.extract(status)
+    fields["protected"] = at(status, "local_only") is True
+    fields["opted_out"] = at(status, "account.noindex") is True or at(status, "account.indexable") is False
     if address := _address(at(status, "account")):
         fields |= {"user_id": _user_id(address), "user_name": address}
     if isinstance(uri := at(status, "uri"), str):
@@ -64,8 +68,6 @@ def as_written(tags: list[object], text: str) -> list[str]:
 def _read(record: JsonObject, reading: Reading) -> Fields | Notice | None:
     if not isinstance(record.get("account"), dict) or "content" not in record:
         return None
-    if record.get("visibility") in ("direct", "private") and (notice := reading.private()):
-        return notice
     mentioned = list(objects(record.get("mentions")))
     names = [_address(account) for account in mentioned]
     fields = _fields(record) | {"states_replies": True, "mention_names": names}

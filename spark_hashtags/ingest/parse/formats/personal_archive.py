@@ -11,7 +11,7 @@ from spark_hashtags.ingest.normalise.times import SECOND, Clock
 from spark_hashtags.ingest.parse.formats.layout import FieldPaths, JsonFormat, JsonObject, at, objects
 from spark_hashtags.ingest.parse.formats.twitter_v1 import tweet_fields
 from spark_hashtags.ingest.parse.json_values import opening_length, parse
-from spark_hashtags.ingest.reading import Reading
+from spark_hashtags.ingest.reading import Reading, add_distinct
 from spark_hashtags.ingest.records import BadRecordError, Fields, Notice
 
 ACCOUNT_FILE = "account.js"  # the only file that says whose tweets these are
@@ -77,6 +77,8 @@ def _read(record: JsonObject, reading: Reading) -> Fields | Notice | None:
         fields = _with_long_text(fields, reading)
     if "user_id" in fields:
         return fields
+    if reading.owner is None:
+        add_distinct(reading.report.used_options, "author")
     if reading.owner is None and reading.options.author:
         reading.owner = {"user_name": reading.options.author}
     if reading.owner is None:

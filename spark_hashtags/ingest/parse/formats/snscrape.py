@@ -17,6 +17,7 @@ _LAYOUT = FieldPaths(
     language="lang",
     mention_ids="mentionedUsers[].id",
     mention_names="mentionedUsers[].username",
+    protected="user.protected",
     followers="user.followersCount",
     followees="user.friendsCount",
     reply_post_id="inReplyToTweetId",

@@ -22,6 +22,7 @@ LAYOUT = FieldPaths(
     links="extended_tweet.entities.urls[].expanded_url|entities.urls[].expanded_url",
     language="lang|iso_language_code",
     first_post_id="edit_history.initial_tweet_id|edit_info.edit.initialTweetId",
+    protected="user.protected",
     followers="user.followers_count",
     followees="user.friends_count",
     reply_post_id="in_reply_to_status_id_str|in_reply_to_status_id",

@@ -37,6 +37,7 @@ class _User(Struct, gc=False):
     screen_name: _Name
     followers_count: _Count | None = None
     friends_count: _Count | None = None
+    protected: bool | None = None
 
 
 class _Hashtag(Struct, gc=False):
@@ -91,6 +92,7 @@ class _Tweet(_Original, gc=False):
     quoted_status: _Quoted | None = None
 
 
+_USUAL_REST = tuple(Post._field_defaults.values())
 _decode = msgspec.json.Decoder(_Tweet).decode
 
 
@@ -105,6 +107,8 @@ def read_tweet(raw: bytes) -> Post | None:
 def _post(tweet: _Tweet) -> Post:
     user = tweet.user
     created_at = twitter_time(tweet.created_at)
+    if user.protected or (tweet.retweeted_status and tweet.retweeted_status.user.protected):
+        raise ValueError
     if created_at is None or (tweet.edit_history and tweet.edit_history.initial_tweet_id != tweet.id_str):
         raise ValueError
     text, entities = _content(tweet)
@@ -136,10 +140,8 @@ def _post(tweet: _Tweet) -> Post:
         user.friends_count,
         ENGLISH if tweet.lang == ENGLISH else language_of(tweet.lang, text),
         [] if entities and entities.urls == [] else _links(original or tweet, entities, text),
-        None,
-        None,
     )
-    return tuple.__new__(Post, values)  # Post's own constructor is a Python call
+    return tuple.__new__(Post, values + _USUAL_REST)  # Post's own constructor is a Python call
 
 
 def _links(tweet: _Original, entities: _Entities | None, text: str) -> list[str]:

@@ -17,6 +17,7 @@ _LAYOUT = FieldPaths(
     text="note_tweet.text|note_post.text|text",
     language="lang",
     first_post_id="edit_history_tweet_ids.0|edit_history_post_ids.0",
+    protected="author.protected",
     followers="author.public_metrics.followers_count",
     followees="author.public_metrics.following_count",
     reply_user_id="in_reply_to_user_id",

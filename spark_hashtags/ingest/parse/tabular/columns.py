@@ -13,6 +13,8 @@ from spark_hashtags.ingest.records import NoTweetsError, shown
 Sample = Sequence[Sequence[Any]]
 AUTHOR_FIELDS = frozenset(("user_id", "user_name", "user"))
 YES, NO = ("true", "t", "yes", "y", "1", "1.0"), ("false", "f", "no", "n", "0", "0.0")
+PERMISSIONS = ("indexable", "quotable")  # flags that matter only where they say no
+FLAGS = ("is_repost", "is_reply", "is_quote", "protected", "opted_out", "is_bot", "is_advert", *PERMISSIONS)
 KINDS = {
     **dict.fromkeys(("retweet", "retweeted", "repost", "reblog", "rt"), "repost"),
     **dict.fromkeys(("reply", "repliedto", "repliesto"), "reply"),
@@ -142,7 +144,7 @@ def _are_flags(values: list[Any]) -> bool:
 
 # Names that mean other things too. The column counts only if its values fit.
 _FITS = {
-    **dict.fromkeys(("is_repost", "is_reply", "is_quote"), _are_flags),
+    **dict.fromkeys(FLAGS, _are_flags),
     "permalink": lambda values: _mostly(lambda value: permalinks.read(value) or ids.from_at_uri(value), values),
     "user_created": lambda values: _mostly(lambda value: re.search(r"\d:\d\d:\d\d", str(value)), values),
 }

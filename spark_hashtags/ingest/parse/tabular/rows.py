@@ -10,7 +10,17 @@ from typing import Any
 from spark_hashtags.common.text_rules import clean_text, find_hashtags, find_links
 from spark_hashtags.ingest.normalise import ids, permalinks, times
 from spark_hashtags.ingest.normalise.text_repairs import repaired
-from spark_hashtags.ingest.parse.tabular.columns import AUTHOR_FIELDS, KINDS, YES, Sample, describe, settle_columns
+from spark_hashtags.ingest.parse.tabular.columns import (
+    AUTHOR_FIELDS,
+    FLAGS,
+    KINDS,
+    NO,
+    PERMISSIONS,
+    YES,
+    Sample,
+    describe,
+    settle_columns,
+)
 from spark_hashtags.ingest.parse.tabular.names import key
 from spark_hashtags.ingest.parse.tabular.tools import WEIBO_TOPIC, extra_columns, tool_of
 from spark_hashtags.ingest.reading import Reading, add_distinct
@@ -60,10 +70,8 @@ class RowMapper:
         if self.format.name == "table" and 4 * sum(bool(_CHINESE.search(topic)) for topic in topics) > len(texts):
             self._reading.report.note("it writes topics as #topic#, which X's rules do not read; give --format weibo")
 
-    def fields(self, cells: Sequence[Any]) -> Fields | Notice:
+    def fields(self, cells: Sequence[Any]) -> Fields:
         fields = {field: cells[place] for field, place in self._places}
-        if fields.get("visibility") in ("direct", "private") and (notice := self._reading.private()):
-            return notice
         self._identify(fields)
         if (default := self._reading.options.default_time) and _is_missing(fields.get("created_at")):
             fields["created_at"] = default
@@ -152,9 +160,12 @@ def _set_time(fields: Fields) -> None:
 
 
 def _set_flags(fields: Fields) -> None:
-    for flag in ("is_repost", "is_reply", "is_quote"):
+    is_refused = any(str(fields.get(flag)).strip().lower() in NO for flag in PERMISSIONS)
+    for flag in FLAGS:
         if flag in fields:
             fields[flag] = str(fields[flag]).strip().lower() in YES
+    if is_refused:
+        fields["opted_out"] = True
     if "kind" in fields and (kind := KINDS.get(key(str(fields["kind"])[:30]))):
         fields[f"is_{kind}"] = True
 
@@ -188,4 +199,4 @@ def read_rows(
         except BadRecordError as error:
             yield Reject(row[0], str(error), recognised=True)
         else:
-            yield found if isinstance(found, Notice) else RawPost(row[0], found)
+            yield RawPost(row[0], found)
