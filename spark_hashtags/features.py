@@ -11,6 +11,7 @@ from types import ModuleType
 FEATURES = {
     "trends": "trends",
     "networks": "networks",
+    "alerts": "alerts",
     "outlook": "outlook",
     "train-hcwmf": "forecast",
     "dimensions": "dimensions",

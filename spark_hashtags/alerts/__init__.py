@@ -10,6 +10,8 @@
     if lesson := monitor.lesson():                      # once a day, at 00:00 UTC; due an hour later
         monitor.adopt(lesson.learn())                   # `learn` is pure, so another thread or process may run it
 
+The job reads gaps from the table `gaps`, so a client that stores them there gets the same alerts from both.
+
 A `detector.Detector` follows some of the hashtags, and a `learning.Learner` learns from the examples of all of them.
 The monitor has one of each, and `replay` has a detector for each block of hashtags.
 """

@@ -99,7 +99,9 @@ class Detector:
         candidates = near.take(self.surges.around(near.tag, near.second)[0] > QUIET)
         features = features_at(self.window, self.surges, candidates)
         # In an archive's first week the usual levels are guesses, and every user looks new.
-        examples = Examples.of(candidates.tag, candidates.second, features).take(coverage.age(candidates.second) >= MEMORY)
+        examples = Examples.of(candidates.tag, candidates.second, features).take(
+            coverage.age(candidates.second) >= MEMORY
+        )
         self.unresolved = Examples.joined([self.unresolved, examples]).sampled()
 
         suspects = self._suspects(now.take(now.users >= staged.FEWEST_USERS), coverage)
@@ -107,11 +109,10 @@ class Detector:
         convicted, self.own_marks = _first_of(convicted, self.own_marks)
         return Scan(surges, candidates, features, suspects, [one.crew for one in convicted])
 
-    def resolved(self, before: int, coverage: Coverage) -> Examples:
-        """The examples from before this time, with their outcomes, except where a gap may have hidden those."""
+    def resolved(self, before: int) -> Examples:
+        """The examples from before this time, with their outcomes."""
         due = self.unresolved.take(self.unresolved.second < before)
-        due = due._replace(surged=self.surges.around(due.tag, due.second)[1] <= DAY)
-        return due.take(coverage.missing(due.second, due.second + DAY) <= HOUR)
+        return due._replace(surged=self.surges.around(due.tag, due.second)[1] <= DAY)
 
     def conclude(self, scan: Scan, schedule: Schedule, crews: Crews, coverage: Coverage) -> list[Row]:
         """The rows of `alerts`."""

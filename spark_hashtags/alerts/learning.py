@@ -16,7 +16,7 @@ from spark_hashtags.alerts.events import Events
 from spark_hashtags.alerts.features import FEATURES
 from spark_hashtags.alerts.model import FIRST_CALIBRATION, FIRST_TRUST, RULE, Schedule, WarningModel, rule_terms
 from spark_hashtags.common.forest import grow_trees
-from spark_hashtags.data.coverage import DAY, HOUR
+from spark_hashtags.data.coverage import DAY, HOUR, Coverage
 
 GRACE = HOUR
 _EXAMPLES_A_DAY = 3_000
@@ -101,16 +101,22 @@ class Learned(NamedTuple):
 
 
 class Lesson(NamedTuple):
-    """The examples of the whole days before `until` that a learner has not seen. It is plain data."""
+    """The examples of the whole days before `until` that a learner has not seen, in order. It is plain data."""
 
     learner: Learner
     examples: Examples
     until: int
 
+    @classmethod
+    def of(cls, learner: Learner, examples: Examples, until: int, coverage: Coverage) -> "Lesson":
+        """Leave out the examples whose outcome a gap may have hidden."""
+        is_known = coverage.missing(examples.second, examples.second + DAY) <= HOUR
+        return cls(learner, examples.take(is_known), until)
+
     def learn(self) -> Learned:
         learner = self.learner
         schedule: Schedule = []
-        examples = self.examples.sampled()
+        examples = self.examples
         days, firsts = np.unique(examples.second // DAY, return_index=True)
         for day, first, stop in zip(days.tolist(), firsts, [*firsts[1:], None], strict=False):
             earlier = learner.model

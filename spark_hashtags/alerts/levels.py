@@ -10,6 +10,7 @@ from spark_hashtags.data.window import MEMORY, Window
 
 QUIET = 3 * DAY  # after a surge, in which the hashtag cannot surge again
 _LOWEST_FLOOR = 20
+_SUBJECT_SHARE = 0.8
 _WEEK = MEMORY - DAY
 
 
@@ -50,12 +51,12 @@ def default_floor(coverage: Coverage, seconds: np.ndarray) -> np.ndarray:
 def is_subject(window: Window, coverage: Coverage, tags: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     """Whether the archive seems to be about the hashtag, so that its start is the hashtag's and not the collector's.
 
-    That is so if half of the posts so far have the hashtag, and no gap is on record.
+    That is so if nearly all of the posts so far have the hashtag, and no gap is on record.
     """
-    slot = seconds // SLOT * SLOT
+    slot = (seconds + 1) // SLOT * SLOT  # the end of the last complete one
     own = window.at(tags, coverage.clock(slot) - 1).uses(MEMORY)
     has_gap = coverage.missing(coverage.start - DAY, seconds) > 0
-    return (own > 0) & (2 * own >= coverage.posts_before(slot, MEMORY)) & ~has_gap
+    return (own > 0) & (own >= _SUBJECT_SHARE * coverage.posts_before(slot, MEMORY)) & ~has_gap
 
 
 def _usual_so_far(window: Window, coverage: Coverage, tags: np.ndarray, seconds: np.ndarray) -> np.ndarray:

@@ -28,12 +28,11 @@ class Monitor:
 
     >>> from datetime import timedelta
     >>> start = datetime(2024, 3, 1, tzinfo=UTC)
-    >>> posts = pa.Table.from_pylist([
-    ...     {"post_id": str(n), "user_id": f"u{n}", "created_at": start + n * timedelta(minutes=3), "hashtags": ["storm"]}
-    ...     for n in range(30)
-    ... ])
+    >>> ids = [str(n) for n in range(30)]
+    >>> times = [start + timedelta(minutes=3 * n) for n in range(30)]
+    >>> posts = pa.table({"post_id": ids, "user_id": ids, "created_at": times, "hashtags": [["storm"]] * 30})
     >>> monitor = Monitor()
-    >>> monitor.advance(posts, start + timedelta(minutes=50))["kind"].to_pylist()
+    >>> monitor.advance(posts, start + timedelta(minutes=55))["kind"].to_pylist()
     ['rising']
     >>> monitor.advance(posts.slice(0, 0), start + timedelta(hours=2)).select(["kind", "users"]).to_pylist()
     [{'kind': 'surge', 'users': 20}]
@@ -104,8 +103,8 @@ class Monitor:
         """The fit that fell due at midnight (UTC), if it is not done. From 01:00 `advance` would do it itself."""
         state = self._state
         before = resolved_before(state.detector.until)
-        examples = state.detector.resolved(before, state.coverage)
-        return Lesson(state.learner, examples, before) if len(examples.tag) else None
+        examples = state.detector.resolved(before)
+        return Lesson.of(state.learner, examples, before, state.coverage) if len(examples.tag) else None
 
     def adopt(self, learned: Learned) -> None:
         """Use the result of `lesson().learn()` from its due time on. It is ignored if `advance` could not wait."""
@@ -114,7 +113,9 @@ class Monitor:
             state.learner = learned.learner
             state.schedule = [*state.schedule, *learned.schedule]
             state.learned_until = learned.until
-            state.detector.unresolved = state.detector.unresolved.take(state.detector.unresolved.second >= learned.until)
+            state.detector.unresolved = state.detector.unresolved.take(
+                state.detector.unresolved.second >= learned.until
+            )
 
     def save(self, folder: str | Path) -> None:
         """Store the state in a local folder of its own, atomically. It holds ids of users and posts, and no text."""
@@ -137,7 +138,8 @@ class Monitor:
         state.detector.forget_old(state.coverage)
         state.complete_since = until - SETTLED
         state.coverage = state.coverage.trimmed(int(state.coverage.clock(until)) - MEMORY - DAY)
-        if len(crews := [one for one in state.crews.crews if one.second >= until - _CREWS_KEPT]) < len(state.crews.crews):
+        crews = [one for one in state.crews.crews if one.second >= until - _CREWS_KEPT]
+        if len(crews) < len(state.crews.crews):
             state.crews = Crews(crews)
         while len(state.schedule) > 1 and state.schedule[1][0] <= until:
             state.schedule.pop(0)

@@ -154,7 +154,8 @@ def _state(index: dict[str, Any], files: _Files) -> State:
     gaps, slots, posts = files.get_arrays(index["coverage"])
     model, grown_on, ungrown = index["learner"]
     examples, waiting = (Examples(*files.get_arrays(index[name])) for name in ("examples", "waiting"))
-    keys = np.split(*files.get_arrays(index["crew_keys"]), np.cumsum([size for _, _, size in index["crews"]], dtype=int))
+    (all_keys,) = files.get_arrays(index["crew_keys"])
+    keys = np.split(all_keys, np.cumsum([size for _, _, size in index["crews"]], dtype=int))
     return State(
         detector,
         Coverage(gaps, index["start"], slots, posts),

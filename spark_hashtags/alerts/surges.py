@@ -37,6 +37,10 @@ def schema_of(table: Table) -> pa.Schema:
     return pa.schema([one for one in arrow_schema(table.schema) if one.name not in (AS_OF.name, RUN_ID.name)])
 
 
+def ddl_of(table: Table) -> str:
+    return ", ".join(f"{column.name} {column.type}" for column in table.columns if column not in (AS_OF, RUN_ID))
+
+
 def as_table(table: Table, rows: Iterable[Row]) -> pa.Table:
     """In order of time."""
     ordered = sorted(rows, key=lambda row: (row["raised_at"], row["hashtag"], row.get("kind")))

@@ -26,6 +26,7 @@ COMMANDS = (
     "dimensions",
     "build-core",
     "trends",
+    "alerts",
     "outlook",
     "networks",
     "recommend",

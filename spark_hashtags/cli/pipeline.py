@@ -1,6 +1,6 @@
 """The job `pipeline`: from an archive to the report. A stage that the archive is too small for is left out."""
 
-from spark_hashtags.cli import build_core, dimensions, evaluate, networks, outlook, recommend, train_hcwmf
+from spark_hashtags.cli import alerts, build_core, dimensions, evaluate, networks, outlook, recommend, train_hcwmf
 from spark_hashtags.cli.command import Command
 from spark_hashtags.dimensions.stage import lexicons_of
 from spark_hashtags.evaluate.settings import EvaluateSettings
@@ -18,7 +18,7 @@ from spark_hashtags.settings import CutoffSettings, Options, WarehouseSettings
 from spark_hashtags.trends.settings import TrendSettings
 
 _FLAGS = (WarehouseSettings, CutoffSettings, IngestSettings, TrendSettings, ReportSettings)
-_JOBS = (networks, outlook, train_hcwmf, dimensions, build_core, recommend, evaluate)
+_JOBS = (networks, alerts, outlook, train_hcwmf, dimensions, build_core, recommend, evaluate)
 _FROM_FILE = tuple(dict.fromkeys(kind for job in _JOBS for kind in job.COMMAND.settings if kind not in _FLAGS))
 
 

@@ -35,7 +35,7 @@ def hashed(names: pa.Array | pa.ChunkedArray | Sequence[str]) -> np.ndarray:
 
 
 def keys_of(known: np.ndarray, tags: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """One number that sorts by the hashtag's place among the sorted `known` and then by time. Unknown ones are first."""
+    """A number that sorts by the hashtag's place among the sorted `known`, unknown ones first, and then by time."""
     return (find(known, tags).astype(np.int64) << _TIME_BITS) + times
 
 

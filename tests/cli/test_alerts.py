@@ -1,0 +1,21 @@
+from tests.alerts.streams import DAY, at, burst, rush, steady
+
+
+def archive(posts):
+    rows = (f"{one['user_id']},{one['created_at']:%F %T},so #{one['hashtags'][0]}\n" for one in posts)
+    return "user,date,text\n" + "".join(rows)
+
+
+def test_the_job_stores_alerts_and_reads_opening_dates_from_the_users_file(project, tmp_path):
+    project.save("posts.csv", archive(steady(12, a_day=5) + burst("storm", 9 * DAY, 30) + rush("promo", 11 * DAY)))
+    users = tmp_path / "users.csv"
+    users.write_text("user_name,account_creation_date\n" + "".join(f"s{n},2024-01-0{1 + n % 3}\n" for n in range(12)))
+    project.ingest("--users", users)
+    project.run("alerts")
+    assert project.rows("alerts", "hashtag", "kind") == [("promo", "staged"), ("storm", "rising"), ("storm", "surge")]
+    assert project.rows("surges", "hashtag", "users", "same_week_users") == [("promo", 12, 12), ("storm", 30, 0)]
+    assert len(project.rows("surge_users", "user_id")) == 42
+
+    project.run("alerts", "--since", f"{at(10 * DAY):%F}")
+    assert project.rows("surges", "hashtag") == [("promo",)]
+    project.run("alerts", "--since", "2030-01-01", status=2)
