@@ -1,30 +1,26 @@
 """The Python interface: run a job, and query its tables. Spark is imported only when one of them is called."""
 
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 
-def run(job: str, /, **flags: object) -> None:
+def run(job: str, /, **flags: object) -> Any:
     """Run a command, as in `run("trends", warehouse="w", group_by="party")`.
 
     Each keyword is a flag. A list gives several values, a bool sets a switch, and None leaves the flag out.
     The job uses the active Spark session, or starts one that stays: classic Spark where there is Java, and else the
     embedded engine. `engine=` chooses as --engine does. A mistake raises UserError.
     """
-    from spark_hashtags.cli.main import dispatch
-    from spark_hashtags.cli.options import flag
+    from spark_hashtags.cli.main import command_named, from_keywords, perform
+    from spark_hashtags.runtime.console import Console
     from spark_hashtags.runtime.java import has_java
 
-    arguments = [job]
-    for name, value in flags.items():
-        if isinstance(value, bool):
-            arguments += [flag(name)] if value else [] if name == "verbose" else [flag(f"no_{name}")]
-        elif value is not None:
-            arguments += [f"{flag(name)}={one}" for one in (value if isinstance(value, list | tuple) else [value])]
-    dispatch(arguments, default_engine="spark" if has_java() else "auto")
+    options = from_keywords(name := command_named(job), flags)
+    options.default_engine = "spark" if has_java() else "auto"
+    return perform(name, options, Console())
 
 
 def sql(query: str, /, warehouse: str | os.PathLike[str] = "warehouse", **parameters: object) -> "DataFrame":

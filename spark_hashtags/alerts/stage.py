@@ -2,15 +2,14 @@
 
 from pyspark.sql import functions as F
 
-from spark_hashtags.alerts.reasons import CAVEAT
+from spark_hashtags.alerts.findings import AlertFindings, LatestAlert
 from spark_hashtags.alerts.replay import replay, with_opening_dates
 from spark_hashtags.alerts.settings import AlertSettings
 from spark_hashtags.alerts.storage import METHOD
-from spark_hashtags.alerts.tables import ALERTS, RISING, STAGED, SURGE, SURGE_USERS, SURGES
+from spark_hashtags.alerts.tables import ALERTS, SURGE_USERS, SURGES
 from spark_hashtags.data.gaps import gaps_before
 from spark_hashtags.errors import UserError
 from spark_hashtags.pipeline.stage import Result, Stage, Task
-from spark_hashtags.runtime.console import Summary
 from spark_hashtags.settings import show_time
 from spark_hashtags.warehouse.tables.gaps import GAPS
 from spark_hashtags.warehouse.tables.ingest import POSTS, USERS
@@ -29,33 +28,14 @@ def _build(task: Task) -> Result:
         posts = with_opening_dates(warehouse.read(POSTS), warehouse.read(USERS))
         gaps = gaps_before(warehouse.read(GAPS), task.as_of)
         found = replay(posts, task.census().total("posts"), task.as_of, settings, gaps, console.detail)
-    return Result(dict(zip(STAGE.outputs, found, strict=True)), lambda: _summary(task))
+    return Result(dict(zip(STAGE.outputs, found, strict=True)), lambda: _findings(task))
 
 
-def _summary(task: Task) -> Summary:
+def _findings(task: Task) -> AlertFindings:
     alerts = task.stored(ALERTS)
-    counts = {row[0]: row[1] for row in alerts.groupBy("kind").count().collect()}
-    if not counts:
-        return ["\nNo alert: no hashtag came near its bar. To see smaller rises, lower --floor or --factor."]
     latest = alerts.orderBy(F.desc("raised_at"), "hashtag", "kind").limit(_SHOWN).toArrow().to_pylist()
-    rows = [
-        [
-            show_time(alert["raised_at"].replace(second=0, microsecond=0)),
-            f"#{alert['hashtag']}",
-            f"rising, {alert['probability']:.0%}" if alert["kind"] == RISING else alert["kind"],
-            alert["reason"].removesuffix(f" {CAVEAT}"),
-        ]
-        for alert in latest
-    ]
-    summary: Summary = [
-        f"\nWarnings: {counts.get(RISING, 0):,}. Surges: {counts.get(SURGE, 0):,}. "
-        f"Marked as staged: {counts.get(STAGED, 0):,}. The latest alerts:\n",
-        [["raised (UTC)", "hashtag", "kind", "why"], *rows],
-        "",
-    ]
-    if STAGED in counts:
-        summary.append("Staged is evidence of acting together, not of intent. Read the posts before you name anyone.")
-    return summary
+    counts = {row[0]: row[1] for row in alerts.groupBy("kind").count().collect()}
+    return AlertFindings(counts=counts, latest=[LatestAlert(**row) for row in latest])
 
 
 STAGE = Stage(
@@ -65,4 +45,6 @@ STAGE = Stage(
     outputs=(ALERTS, SURGES, SURGE_USERS),
     build=_build,
     method=lambda _: METHOD,
+    help="warn of hashtags that are taking off, and mark staged surges",
+    findings=AlertFindings,
 )

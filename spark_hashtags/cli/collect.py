@@ -4,7 +4,7 @@ import shlex
 import time
 from datetime import UTC, datetime
 
-from spark_hashtags.cli.command import Command
+from spark_hashtags.jobs.job import Job
 from spark_hashtags.live.collect.collector import Collector
 from spark_hashtags.live.collect.events import Action, BadFrame, Connected, Degraded, Gap, Interrupted, News
 from spark_hashtags.live.collect.settings import CollectSettings
@@ -79,4 +79,4 @@ def _counts(collector: Collector) -> str:
     )
 
 
-COMMAND = Command("keep live posts of bluesky or mastodon in files", (CollectSettings,), main, argument="NETWORK")
+JOB = Job("keep live posts of bluesky or mastodon in files", (CollectSettings,), main, argument="NETWORK")

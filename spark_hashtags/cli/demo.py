@@ -8,13 +8,13 @@ from typing import ClassVar
 import orjson
 from pydantic import Field
 
-from spark_hashtags.cli import train_hcwmf
-from spark_hashtags.cli.command import Command, command_line
 from spark_hashtags.errors import UserError
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.settings import ForecasterSettings, ForecastSettings
+from spark_hashtags.forecast.stage import ingest_and_forecast
 from spark_hashtags.ingest.load.plan import Listing, find_files
 from spark_hashtags.ingest.settings import IngestSettings
+from spark_hashtags.jobs.job import Job, command_line
 from spark_hashtags.jobs.writing import writing
 from spark_hashtags.pipeline.runner import Runner
 from spark_hashtags.pipeline.workload import workload_of
@@ -72,9 +72,9 @@ def main(options: Options, console: Console) -> None:
         "train_hcwmf", job, console, workload_of(where, settings.posts), brief=settings.posts <= _BRIEF_POSTS
     ) as run:
         _refuse_to_mix(run.warehouse, listing)
-        train_hcwmf.train(run, listing)
+        console.show(ingest_and_forecast(run, listing).describe())
         runner = Runner(run, [trends.STAGE])
-        console.show(runner.ensure(trends.STAGE).summary)
+        console.show(runner.result(trends.STAGE).describe())
         write_report(run, runner.as_of, page, {})
     console.say("All of it is synthetic. To add the outlook, recommendations and backtests, run:\n")
     console.say(f"  {command_line('pipeline', job)} --out {shlex.quote(report.out)}")
@@ -83,10 +83,6 @@ def main(options: Options, console: Console) -> None:
 def _generate(settings: DemoSettings, folder: Path, console: Console) -> None:
     world, label = World(**settings.model_dump(exclude={"out", "train"})), folder / _LABEL
     stored = label.read_bytes() if label.is_file() else None
-    # Release 0.1 had no story, and another default length. Its finished demos are used as they are.
-    earlier = world if "weeks" in settings.model_fields_set else replace(world, weeks=World.weeks)
-    if stored == orjson.dumps({"synthetic": True, **asdict(earlier)}) and (folder / "users.csv").exists():
-        return
     if stored != (wanted := orjson.dumps({"synthetic": True, **asdict(world), "story": True})):
         if folder.is_dir() and any(folder.iterdir()):
             held = "a demo with other settings" if stored else "other files"
@@ -110,6 +106,4 @@ def _refuse_to_mix(warehouse: Warehouse, listing: Listing) -> None:
             )
 
 
-COMMAND = Command(
-    "make a synthetic archive and report its trends and forecasts", (DemoWarehouseSettings, DemoSettings), main
-)
+JOB = Job("make a synthetic archive and report its trends and forecasts", (DemoWarehouseSettings, DemoSettings), main)

@@ -3,8 +3,8 @@
 import secrets
 from collections.abc import Callable
 
-from spark_hashtags.cli.command import Command
 from spark_hashtags.errors import UserError
+from spark_hashtags.jobs.job import Job
 from spark_hashtags.pipeline.run import reading
 from spark_hashtags.runtime import checks
 from spark_hashtags.runtime.console import Console
@@ -60,4 +60,4 @@ def _trial_write(warehouse: Warehouse) -> str:
             warehouse.folder.delete("")
 
 
-COMMAND = Command("check Java, versions, libraries, a Delta write and an executor", (WarehouseSettings,), main)
+JOB = Job("check Java, versions, libraries, a Delta write and an executor", (WarehouseSettings,), main)

@@ -4,8 +4,8 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from spark_hashtags.cli.command import Command
 from spark_hashtags.errors import UserError, suggest
+from spark_hashtags.jobs.job import Job
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import CutoffSettings, Options, Settings, WarehouseSettings
 
@@ -49,7 +49,7 @@ def main(options: Options, console: Console) -> None:
     console.say(f"Wrote {count:,} rows to {out.name}.")
 
 
-COMMAND = Command(
+JOB = Job(
     "write a network (hashtags, users, interactions or coordination) or a query's rows to a file",
     (WarehouseSettings, CutoffSettings, ExportSettings),
     main,

@@ -4,47 +4,27 @@ import gc
 import importlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
-from spark_hashtags.cli.command import Command
 from spark_hashtags.cli.options import Parser, add_flags, build, fields, flag, read_settings_file
 from spark_hashtags.errors import UserError, suggest, user_error_within
+from spark_hashtags.jobs.job import Job
+from spark_hashtags.jobs.registry import JOBS, job_named
 from spark_hashtags.runtime.console import Console, printable
 from spark_hashtags.runtime.failures import resource_failure
 from spark_hashtags.runtime.garbage import spare_loaded_modules
 from spark_hashtags.runtime.versions import require_supported_spark
-from spark_hashtags.settings import Options
+from spark_hashtags.settings import Options, WarehouseSettings
 from spark_hashtags.version import __version__
+from spark_hashtags.warehouse.privacy import as_private_as
 
-COMMANDS = (
-    "demo",
-    "ingest",
-    "collect",
-    "subset",
-    "train-hcwmf",
-    "dimensions",
-    "build-core",
-    "trends",
-    "alerts",
-    "outlook",
-    "networks",
-    "recommend",
-    "suggest",
-    "evaluate",
-    "report",
-    "export",
-    "pipeline",
-    "status",
-    "maintain",
-    "erase",
-    "sql",
-    "doctor",
-)
+CLIENTS = ("demo", "collect", "export", "sql", "doctor")  # modules of this package, which print as they go
+COMMANDS = (*JOBS, *CLIENTS)
 
 
-def load(name: str) -> Command:
-    return importlib.import_module(f"spark_hashtags.cli.{name.replace('-', '_')}").COMMAND
+def load(name: str) -> Job:
+    return importlib.import_module(f"spark_hashtags.cli.{name}").JOB if name in CLIENTS else job_named(name)
 
 
 def main(job: str | None = None) -> NoReturn:
@@ -73,7 +53,7 @@ def execute(arguments: Sequence[str]) -> int:
     return 0
 
 
-def dispatch(arguments: Sequence[str], default_engine: str = "auto") -> None:
+def dispatch(arguments: Sequence[str]) -> None:
     """Run a command line, and let its errors rise."""
     first = arguments[0] if arguments else "--help"
     if first in ("-h", "--help", "help"):
@@ -81,13 +61,26 @@ def dispatch(arguments: Sequence[str], default_engine: str = "auto") -> None:
         print("\n".join(f"  {name:13}{load(name).summary}" for name in COMMANDS))
     elif first == "--version":
         print(f"spark-hashtags {__version__}")
-    elif (name := first.replace("_", "-")) in COMMANDS:
-        require_supported_spark()
-        options = parse(name, arguments[1:])
-        options.default_engine = default_engine
-        load(name).main(options, Console())
     else:
-        raise UserError(f"There is no command `{first}`.{suggest(name, COMMANDS)} Start with {', '.join(COMMANDS)}.")
+        name = command_named(first)
+        perform(name, parse(name, arguments[1:]), Console())
+
+
+def command_named(typed: str) -> str:
+    if (name := typed.replace("_", "-")) not in COMMANDS:
+        raise UserError(f"There is no command `{typed}`.{suggest(name, COMMANDS)} Start with {', '.join(COMMANDS)}.")
+    require_supported_spark()
+    return name
+
+
+def perform(name: str, options: Options, console: Console, *, show: bool = True) -> Any:
+    """Run a job, and return its result. What it writes is no more readable than its warehouse."""
+    job = load(name)
+    with as_private_as(options[WarehouseSettings].warehouse):
+        result = job.run(options, console)
+    if show:
+        job.show(result, options, console)
+    return result
 
 
 def parse(name: str, arguments: Sequence[str]) -> Options:
@@ -102,12 +95,36 @@ def parse(name: str, arguments: Sequence[str]) -> Options:
     add_flags(parser, command.settings)
     given, unknown = parser.parse_known_args(arguments)
     if unknown:
-        valid = ["--config", "--verbose", *(flag(key) for kind in command.settings for key in fields(kind))]
-        word = unknown[0].partition("=")[0]
-        raise UserError(f"{name} does not take `{word}`.{suggest(word, valid)} See `{parser.prog} --help`.")
+        raise _unknown_flag(name, unknown[0].partition("=")[0])
+    return _options(command, vars(given))
+
+
+def from_keywords(name: str, keywords: Mapping[str, object]) -> Options:
+    """The same from Python's keywords. A list gives several values, a bool sets a switch, and None gives nothing."""
+    job = load(name)
+    known = {key: field for kind in job.settings for key, field in fields(kind).items()}
+    given: dict[str, Any] = {}
+    for key, value in ((key, value) for key, value in keywords.items() if value is not None):
+        if key.upper() in job.argument.strip("[]").split("|"):
+            given["argument"] = str(value)
+        elif key not in (*known, "config", "verbose"):
+            raise _unknown_flag(name, flag(key))
+        elif isinstance(value, list | tuple):
+            given[key] = list(map(str, value))
+        else:
+            given[key] = value if isinstance(value, bool) else str(value)
+    return _options(job, {key: value for key, value in given.items() if value != []})
+
+
+def _unknown_flag(name: str, word: str) -> UserError:
+    valid = ["--config", "--verbose", *(flag(key) for kind in load(name).settings for key in fields(kind))]
+    return UserError(f"{name} does not take `{word}`.{suggest(word, valid)} See `spark-hashtags {name} --help`.")
+
+
+def _options(job: Job, given: Mapping[str, Any]) -> Options:
     file = {}
-    if given.config:
-        file = read_settings_file(given.config, list(dict.fromkeys(k for c in COMMANDS for k in load(c).settings)))
-    settings = [build(kind, vars(given), file) for kind in command.settings]
-    settings += [build(kind, {}, file) for kind in command.file_settings]
-    return Options(*settings, verbose=given.verbose, argument=getattr(given, "argument", ""))
+    if path := given.get("config"):
+        file = read_settings_file(path, list(dict.fromkeys(kind for name in COMMANDS for kind in load(name).settings)))
+    settings = [build(kind, given, file) for kind in job.settings]
+    settings += [build(kind, {}, file) for kind in job.file_settings]
+    return Options(*settings, verbose=bool(given.get("verbose")), argument=given.get("argument", ""))

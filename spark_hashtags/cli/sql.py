@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from spark_hashtags.cli.command import Command
+from spark_hashtags.jobs.job import Job
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import Options, Settings, WarehouseSettings
 
@@ -41,4 +41,4 @@ def main(options: Options, console: Console) -> None:
                 print_json(answer)
 
 
-COMMAND = Command("query the tables in Spark SQL", (WarehouseSettings, SqlSettings), main, argument="QUERY")
+JOB = Job("query the tables in Spark SQL", (WarehouseSettings, SqlSettings), main, argument="QUERY")

@@ -1,11 +1,11 @@
 """The stage `dimensions`: weekly profiles of users and hashtags, and their patterns."""
 
 from spark_hashtags.common.weeks import monday, window_start
+from spark_hashtags.dimensions.findings import ProfileFindings
 from spark_hashtags.dimensions.lexicon import Lexicons, load_lexicons
 from spark_hashtags.dimensions.profiles import Profiles, profiles_at
 from spark_hashtags.dimensions.settings import DimensionSettings
 from spark_hashtags.dimensions.stored_parts import parts_before, scoring_method
-from spark_hashtags.dimensions.summary import summarise_profiles
 from spark_hashtags.dimensions.tables import (
     HASHTAG_PATTERNS,
     HASHTAG_WEEKS,
@@ -58,7 +58,7 @@ def _build(task: Task) -> Result:
         WEEK_COVERAGE: task.run.warehouse.rows(WEEK_COVERAGE, weeks),
     }
     notes = [note for lexicon in lexicons.values() for note in lexicon.notes]
-    return Result(rows, lambda: [*summarise_profiles(found, census), *notes])
+    return Result(rows, lambda: ProfileFindings.of(found, census, notes))
 
 
 STAGE = Stage(
@@ -68,5 +68,10 @@ STAGE = Stage(
     outputs=(USER_WEEKS, HASHTAG_WEEKS, USER_PATTERNS, HASHTAG_PATTERNS, USER_COVERAGE, WEEK_COVERAGE),
     build=_build,
     method=lambda task: (METHOD, scoring_method(lexicons_of(task.options))),
+    help="profile each user and hashtag week by week",
+    findings=ProfileFindings,
+    query="SELECT hashtag, week, posts, users, sentiment FROM hashtag_weeks WHERE run_id = '{run_id}' "
+    "ORDER BY hotness DESC, 1, 2 LIMIT 10",
+    check=lexicons_of,
     remembers=True,
 )

@@ -1,9 +1,9 @@
 """The tables of `dimensions`. docs/dimensions.md has the formulas."""
 
-from spark_hashtags.warehouse.schema import AS_OF, RUN_ID, Column, Table
+from spark_hashtags.warehouse.schema import AS_OF, RUN_ID, Column, Holds, Table
 
-_USER = Column("user_id", "string", "The user")
-_HASHTAG = Column("hashtag", "string", "The hashtag")
+_USER = Column("user_id", "string", "The user", Holds.USER)
+_HASHTAG = Column("hashtag", "string", "The hashtag", Holds.HASHTAG)
 _WEEK = Column("week", "date", "The week's Monday; weeks run in UTC")
 _PARTIAL = Column("partial", "boolean", "The archive covers only part of the week; see week_coverage")
 _POSTS = Column("posts", "bigint", "Posts in the week")
@@ -34,14 +34,16 @@ POST_SCORES = Table(
     "The text scores of each post, kept once its week has ended",
     (
         _WEEK,
-        Column("post_id", "string", "The post"),
+        Column("post_id", "string", "The post", Holds.POST),
         _USER,
         Column("valence", "double", "-1 to 1; null without text, or without a list for its language"),
         *_WORD_COUNTS,
         _FINGERPRINT,
         RUN_ID,
         _SCORED_WORDS,
-        Column("language", "string", "As in posts. A count is null where the language has no list for it"),
+        Column(
+            "language", "string", "As in posts. A count is null where the language has no list for it", Holds.NOTHING
+        ),
     ),
 )
 
@@ -154,7 +156,12 @@ _PATTERNS = (
     Column("dwt", "array<float>", "For each dimension in turn, Haar coefficients 2 to 8, coarsest first"),
     Column("pca", "array<float>", "Unit eigenvectors one after another, largest eigenvalue first; zero if negligible"),
     Column("eigenvalues", "array<float>", "Their eigenvalues"),
-    Column("dimensions", "array<string>", "The dimensions, in the arrays' order; the same in every row of an as_of"),
+    Column(
+        "dimensions",
+        "array<string>",
+        "The dimensions, in the arrays' order; the same in every row of an as_of",
+        Holds.NOTHING,
+    ),
     Column("eros_weights", "array<double>", "The weight of each eigenvector; the same in every row of an as_of"),
     RUN_ID,
 )
@@ -193,7 +200,7 @@ WEEK_COVERAGE = Table(
         _POSTS,
         Column("days", "double", "Days covered, 0 to 7"),
         Column("partial", "boolean", "Fewer than 7 days are covered"),
-        Column("reason", "string", "Why: archive starts, gap or cutoff"),
+        Column("reason", "string", "Why: archive starts, gap or cutoff", Holds.NOTHING),
         RUN_ID,
     ),
     partition_by=("as_of",),

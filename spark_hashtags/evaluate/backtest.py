@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from spark_hashtags.evaluate.settings import EvaluateSettings
 from spark_hashtags.evaluate.study import Archive
 from spark_hashtags.recommend.accuracy import WINDOW
+from spark_hashtags.recommend.findings import WORDING
 from spark_hashtags.recommend.models.base import Model
 from spark_hashtags.recommend.registry import MODELS, spark_only
 from spark_hashtags.recommend.settings import ModelSettings
@@ -51,4 +52,4 @@ def rolling_cutoffs(archive: Archive) -> list[datetime]:
 def report_notes(archive: Archive, snapshot: Snapshot) -> None:
     """Pass the snapshot's warnings on to the user."""
     for note in snapshot.notes:
-        archive.warn(note)
+        archive.warn(note.worded(WORDING))

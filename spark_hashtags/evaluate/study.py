@@ -1,7 +1,8 @@
 """The interface of a study: it is given an `Archive`, and returns `Metric`s."""
 
+import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta
 
 from pyspark.sql import DataFrame
@@ -32,6 +33,17 @@ class Metric:
         if self.cases is not None and self.cases < FEWEST_CASES:
             for end in ("low", "high"):
                 object.__setattr__(self, end, None)
+
+    def plain(self) -> "Metric":
+        """With Python's numbers in place of NumPy's, and the settings as text."""
+        low, high = (None if end is None or math.isnan(end) else float(end) for end in (self.low, self.high))
+        setting = {name: str(value) for name, value in self.setting.items()}
+        cases = None if self.cases is None else int(self.cases)
+        return replace(self, value=float(self.value), low=low, high=high, setting=setting, cases=cases)
+
+    def as_row(self, study: str) -> dict[str, object]:
+        plain = self.plain()
+        return asdict(plain) | {"study": study, "setting": list(plain.setting.items())}
 
 
 @dataclass(frozen=True)

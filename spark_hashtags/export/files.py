@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import functions as F
 
+from spark_hashtags.common.notes import Summary
 from spark_hashtags.common.spreadsheets import inert
 from spark_hashtags.errors import UserError
 from spark_hashtags.export.graph_files import MARK, graph_file
@@ -22,7 +23,6 @@ from spark_hashtags.pipeline.run import Run
 from spark_hashtags.pipeline.runner import cutoff
 from spark_hashtags.pipeline.status import stale_builds
 from spark_hashtags.report.stored import Stored
-from spark_hashtags.runtime.console import Summary
 from spark_hashtags.runtime.stores import open_file
 from spark_hashtags.settings import show_time
 

@@ -6,7 +6,9 @@ from datetime import datetime, timedelta
 from pyspark.sql import DataFrame
 
 from spark_hashtags.common.frames import union
+from spark_hashtags.common.notes import note
 from spark_hashtags.forecast.blocking import binned_uses
+from spark_hashtags.forecast.findings import ExpectedReach, ForecastFindings
 from spark_hashtags.forecast.fitting import Forecasts, forecast
 from spark_hashtags.forecast.forecaster import HashtagForecast
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
@@ -23,31 +25,18 @@ from spark_hashtags.forecast.tables import (
 )
 from spark_hashtags.ingest import stage as ingest
 from spark_hashtags.ingest.load.plan import Listing
-from spark_hashtags.pipeline.builds import Build
 from spark_hashtags.pipeline.run import Run
-from spark_hashtags.pipeline.runner import Runner, cutoff
+from spark_hashtags.pipeline.runner import Runner, StageResult, cutoff
 from spark_hashtags.pipeline.stage import Result, Stage, Task
-from spark_hashtags.runtime.console import Summary
-from spark_hashtags.settings import show_time
 from spark_hashtags.warehouse.post_days import count_days
 from spark_hashtags.warehouse.store import KeyValue
 from spark_hashtags.warehouse.tables.ingest import POSTS
 
 METHOD = 2  # raise it when the same posts would give other forecasts
 _SHOWN = 10
-_HEADER = [
-    "hashtag",
-    "past users",
-    "expected posters",
-    "80% interval",
-    "newcomers",
-    "busiest bin",
-    "precision",
-    "baseline",
-]
 
 
-def ingest_and_forecast(run: Run, listing: Listing) -> Build:
+def ingest_and_forecast(run: Run, listing: Listing) -> StageResult:
     """A request that will be refused is refused before the new posts are stored."""
     if pending := ingest.prepare(run, listing):
         with run.console.step("Checking the request against the new posts"):
@@ -56,7 +45,7 @@ def ingest_and_forecast(run: Run, listing: Listing) -> Build:
         if run.options[HcwmfSettings].step is not None:  # only training shows whether a fixed step diverges
             _train(run, pending.posts, as_of, sizes)
         pending.commit()
-    return Runner(run, [STAGE]).ensure(STAGE)
+    return Runner(run, [STAGE]).result(STAGE)
 
 
 def _train(run: Run, posts: DataFrame, as_of: datetime, sizes: dict[str, int]) -> Forecasts:
@@ -86,45 +75,41 @@ def _build(task: Task) -> Result:
         "bin_seconds": [settings.bin_seconds],
         "hashtag": sorted(sizes),
     }
-    return Result(rows, lambda: [*_summary(forecasts), *(f"Warning: {warning}" for warning in warnings)], keys)
+    return Result(rows, lambda: _findings(forecasts, warnings), keys)
 
 
-def _summary_row(forecasts: Forecasts, one: HashtagForecast) -> list[str]:
+def _expected_reach(forecasts: Forecasts, one: HashtagForecast) -> ExpectedReach:
     reach, peak = forecasts.hazard.reach[one.hashtag], int(forecasts.hazard.hashtags[one.hashtag].posters.argmax())
-    return [
-        f"#{one.hashtag}",
-        f"{one.fit.users:,}",
-        f"{reach.posters:,.1f}",
-        f"{reach.low:,.0f} to {reach.high:,.0f}",
-        f"{reach.newcomers / reach.posters:.0%}",
-        show_time(forecasts.as_of + timedelta(seconds=peak * forecasts.settings.bin_seconds)),
-        *("-" if value is None else f"{value:.3f}" for value in (one.precision, one.baseline_precision)),
-    ]
+    return ExpectedReach(
+        hashtag=one.hashtag,
+        past_users=one.fit.users,
+        posters=reach.posters,
+        low=reach.low,
+        high=reach.high,
+        newcomers=reach.newcomers,
+        busiest_bin=forecasts.as_of + timedelta(seconds=peak * forecasts.settings.bin_seconds),
+        precision=one.precision,
+        baseline_precision=one.baseline_precision,
+    )
 
 
-def _summary(forecasts: Forecasts) -> Summary:
-    settings, hashtags = forecasts.settings, forecasts.hashtags
-    summary: Summary = [
-        f"\nForecast {settings.horizon} bins of {settings.bin} from {show_time(forecasts.as_of)} UTC.\n",
-        [_HEADER, *(_summary_row(forecasts, one) for one in hashtags[:_SHOWN])],
-    ]
-    if len(hashtags) > _SHOWN:
-        summary.append(f"... and {len(hashtags) - _SHOWN:,} more.")
-    summary += [
-        "\nThe expected posters are distinct people over the whole horizon. News cannot be foreseen.",
-        "Precision is hcwmf's average precision at earlier origins; the baseline is recent posts times rhythm.",
-    ]
+def _findings(forecasts: Forecasts, left_out: list[str]) -> ForecastFindings:
+    settings, hashtags, notes = forecasts.settings, forecasts.hashtags, []
     if count := sum(not one.fit.trainer.converged for one in hashtags):
-        summary.append(f"Warning: {count:,} of {len(hashtags):,} fits stopped at --max-sweeps before converging.")
+        notes.append(note("unconverged", count=int(count), hashtags=len(hashtags)))
     if count := sum(one.origins == 0 for one in hashtags):
-        summary.append(
-            f"Warning: {count:,} of {len(hashtags):,} hashtags are too new to calibrate; trust only their ranking."
-        )
-    if (quiet := forecasts.quiet_bins) >= settings.horizon:
-        summary.append(
-            f"Warning: Nobody posted these hashtags in the last {quiet:,} bins. Is --until past the end of the archive?"
-        )
-    return summary
+        notes.append(note("uncalibrated", count=int(count), hashtags=len(hashtags)))
+    if forecasts.quiet_bins >= settings.horizon:
+        notes.append(note("quiet", bins=int(forecasts.quiet_bins)))
+    return ForecastFindings(
+        as_of=forecasts.as_of,
+        bin=settings.bin,
+        horizon=settings.horizon,
+        hashtags=len(hashtags),
+        leaders=[_expected_reach(forecasts, one) for one in hashtags[:_SHOWN]],
+        left_out=left_out,
+        notes=tuple(notes),
+    )
 
 
 STAGE = Stage(
@@ -142,4 +127,6 @@ STAGE = Stage(
     ),
     build=_build,
     method=lambda _: METHOD,
+    help="forecast who will post a hashtag, and when",
+    findings=ForecastFindings,
 )

@@ -1,16 +1,16 @@
 """What `train_hcwmf` writes. A run replaces the rows of its own hashtags, cutoff and bin width."""
 
-from spark_hashtags.warehouse.schema import AS_OF, RUN_ID, Column, Table
+from spark_hashtags.warehouse.schema import AS_OF, RUN_ID, Column, Holds, Table
 
 _KEYS = (
-    Column("hashtag", "string", "Without #, NFKC-normalised and case-folded"),
+    Column("hashtag", "string", "Without #, NFKC-normalised and case-folded", Holds.HASHTAG),
     AS_OF,
     Column("bin_seconds", "int", "Width of a time bin"),
 )
-_USER = Column("user_id", "string", "A user who posted the hashtag within the history")
+_USER = Column("user_id", "string", "A user who posted the hashtag within the history", Holds.USER)
 _BIN_START = Column("bin_start", "timestamp", "Start of the bin; bins are anchored at as_of")
 _HORIZON_END = Column("horizon_end", "timestamp", "End of the last bin")
-_HAZARD = Column("model", "string", "The forecaster: hazard")
+_HAZARD = Column("model", "string", "The forecaster: hazard", Holds.NOTHING)
 _OF_POSTERS = (
     Column("newcomers", "double", "Those of them who did not post it within the history"),
     Column("low", "double", "The 10% quantile of the posters: with high, an 80% interval"),
@@ -21,7 +21,7 @@ FORECASTS = Table(
     "forecasts",
     "The chance that a user posts a hashtag in each coming bin",
     (
-        Column("model", "string", "The forecaster: hazard or hcwmf"),
+        Column("model", "string", "The forecaster: hazard or hcwmf", Holds.NOTHING),
         *_KEYS,
         _USER,
         _BIN_START,
@@ -100,7 +100,9 @@ HCWMF_FITS = Table(
         Column("loss", "double", "The final loss"),
         Column("loss_history", "array<double>", "The loss after each sweep"),
         Column("half_life", "double", "In bins, of the weights that carried V forward"),
-        Column("calibration", "map<string,double>", "Logistic coefficients, and the floor added to habits"),
+        Column(
+            "calibration", "map<string,double>", "Logistic coefficients, and the floor added to habits", Holds.NOTHING
+        ),
         Column("origins", "int", "Earlier origins that calibrated the forecast; with 0 it is uncalibrated"),
         Column("backtest_precision", "double", "Mean average precision of the uncalibrated scores at those origins"),
         Column("baseline_precision", "double", "The same for recent posts times rhythm, with no factors"),

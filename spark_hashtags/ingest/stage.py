@@ -31,6 +31,7 @@ from spark_hashtags.runtime.stores import local_path
 from spark_hashtags.settings import Options, WarehouseSettings
 from spark_hashtags.warehouse.erased import ACCOUNT, POST, Erased
 from spark_hashtags.warehouse.origin import Origin
+from spark_hashtags.warehouse.privacy import keep_as_private_as
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POST_COPIES, POSTS, REJECTS, SOURCE_FILES, TOMBSTONES, USERS
 from spark_hashtags.warehouse.transaction import transaction
 
@@ -77,6 +78,7 @@ def prepare(run: Run, listing: Listing) -> PendingIngest | None:
 
     for file in {one.file.store: one.file for one in plan.wanted if not one.file.is_delta}.values():
         require_readable(run.spark, file.name, file.fingerprint)
+    keep_as_private_as(warehouse, filter(None, (local_path(one.file.name) for one in plan.wanted)))
     size = sum(one.file.size for one in plan.wanted)
     with run.console.step(f"Reading {counted(len(plan.wanted), 'file')}, {size / 1e6:,.1f} MB"):
         pending = PendingIngest(run, plan)

@@ -1,202 +1,50 @@
-"""A subset: a warehouse of those of another's posts that meet a condition. It follows its parent."""
+"""The job `subset`: a warehouse of the posts that meet a condition."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shlex
+from dataclasses import dataclass
+from typing import ClassVar
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+from pydantic import Field
 
-from spark_hashtags.common.digest import digest
 from spark_hashtags.errors import UserError
-from spark_hashtags.ingest.load import people
-from spark_hashtags.jobs.upkeep import erase_buried
-from spark_hashtags.pipeline.run import Run, locked
-from spark_hashtags.query.condition import matching_posts, named_tables
-from spark_hashtags.runtime.scratch import checkpoint
-from spark_hashtags.runtime.sql import ENGINE_ERRORS
-from spark_hashtags.runtime.stores import local_path
-from spark_hashtags.settings import WarehouseSettings
-from spark_hashtags.warehouse import transaction
-from spark_hashtags.warehouse.erased import HANDLE, USER, Erased
-from spark_hashtags.warehouse.origin import Origin, marks_of
-from spark_hashtags.warehouse.store import MARKER, Warehouse
-from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, TOMBSTONES, USERS
-
-_CHILD = "subset-"  # the start of a parent's note of a subset
-_UNFINISHED = "inherited_erasure"  # a note that outlasts a kill
-_COPIED = (POSTS, USERS, FOLLOWS, TOMBSTONES)
+from spark_hashtags.jobs.job import Job
+from spark_hashtags.jobs.subsets import make_subset
+from spark_hashtags.pipeline.run import reading
+from spark_hashtags.pipeline.workload import workload_of
+from spark_hashtags.runtime.console import Console
+from spark_hashtags.settings import Options, Settings, WarehouseSettings
 
 
-def make_subset(reader: Run, where: str | None, into: str) -> int:
-    """Make or renew a subset of the reader's warehouse, and return its posts. A refusal leaves nothing behind."""
-    if (path := local_path(into)) and path.is_file():
-        raise UserError(f"{into} is a file. Give --into a new or empty folder.")
-    parent, child = reader.warehouse, Warehouse(reader.spark, into)
-    origin = Origin.of(child)
-    if origin and not where:  # only renew it, whatever its parent
-        parent = origin.open_parent(child)
-    else:
-        if not where:
-            raise UserError("""Give --where a condition, such as "language = 'de' AND NOT is_repost".""")
-        if not parent.exists(POSTS):
-            raise UserError(f"{parent.uri} has no posts. Give --warehouse the one to take them from.")
-        _require_room(parent, child, origin, where)
-        origin = origin or Origin(parent.uri, where)
-        parent = origin.open_parent(child)
-    with reader.console.step("Checking the condition"), matching_posts(parent, origin.where) as ids:
-        is_empty = ids.isEmpty()
-    if is_empty and not child.exists(POSTS):
-        raise UserError(
-            f"No post of {parent.uri} meets the condition, so no subset was made. Text is compared exactly, and "
-            "hashtags are in lower case without #. To see a column's values, try `sql` with "
-            '"SELECT language, count(*) FROM posts GROUP BY ALL".'
-        )
-    run = Run("subset", child, reader.options, reader.console)
-    with locked(run):
-        origin.save(child)
-        _register(run, parent)
-        _renew(run, origin, parent)
-        return child.read(POSTS).count()
+class SubsetSettings(Settings):
+    section: ClassVar[str] = "subset"
+
+    # Excluded, since it may name people, whom `erase` could not take out of the record of the run.
+    where: str | None = Field(
+        None, exclude=True, description="SQL condition on the columns of posts and of the --users file"
+    )
+    into: str | None = Field(None, min_length=1, description="folder or URI of the subset; alone, it renews one")
 
 
-def _require_room(parent: Warehouse, child: Warehouse, origin: Origin | None, where: str) -> None:
-    if f"{child.uri}/".startswith(f"{parent.uri}/"):
-        raise UserError(f"--into must lie outside the warehouse {parent.uri}. Give it a new folder.")
-    if origin and (origin.parent, origin.where.split()) != (parent.uri, where.split()):
-        raise UserError(
-            f"{child.uri} holds another subset: {origin.where}, of {origin.parent}. "
-            "Give --into a new folder, or delete that one."
-        )
-    ours = {MARKER, "_builds", "_writers", "_scratch"}  # a killed start leaves these
-    if not origin and set(child.folder.names("")) - ours:
-        raise UserError(f"{child.uri} already holds other data. Give --into a new or empty folder.")
+@dataclass(frozen=True)
+class SubsetResult:
+    warehouse: str
+    posts: int
 
 
-def _register(run: Run, parent: Warehouse) -> None:
-    """Each subset has a note of its own, so this needs no hold on the parent."""
-    name, writable = f"{_CHILD}{digest(run.warehouse.uri) % 2**64:x}", Warehouse(run.spark, parent.uri)
-    try:
-        if not writable.note(name):
-            writable.write_note(name, run.warehouse.uri)
-    except (OSError, UserError):
-        run.console.warn(
-            f"{parent.uri} cannot be written to, so an erasure there reaches this subset only at its next job."
-        )
+def run(options: Options, console: Console) -> SubsetResult:
+    settings, place = options[SubsetSettings], options[WarehouseSettings]
+    if not settings.into:
+        raise UserError("Give --into a new folder for the subset, and --where its condition.")
+    of_parent, of_subset = workload_of(place), workload_of(place.model_copy(update={"warehouse": settings.into}))
+    workload = of_subset._replace(needs_spark=of_parent.needs_spark or of_subset.needs_spark)
+    with reading("subset", options, console, workload) as reader:
+        return SubsetResult(settings.into, make_subset(reader, (settings.where or "").strip(), settings.into))
 
 
-def follow_parent(run: Run) -> bool:
-    """If the held warehouse is a subset, bring it up to date. Return whether it is one."""
-    if not (origin := Origin.of(run.warehouse)):
-        return False
-    try:
-        parent = origin.open_parent(run.warehouse)
-    except (UserError, OSError) as error:
-        run.console.warn(f"this subset stays as it was, since its parent cannot be read. {error}")
-    else:
-        _register(run, parent)  # again, in case the subset has moved
-        _renew(run, origin, parent)
-    return True
+def show(subset: SubsetResult, _: Options, console: Console) -> None:
+    console.say(f"The subset has {subset.posts:,} posts. Every job on it first takes the parent's new ones.")
+    report = f"{subset.warehouse.rstrip('/')}.html"  # so that it does not replace the parent's
+    console.say(f"Try: spark-hashtags pipeline --warehouse {shlex.quote(subset.warehouse)} --out {shlex.quote(report)}")
 
 
-def _renew(run: Run, origin: Origin, parent: Warehouse) -> None:
-    child = run.warehouse
-    marks = marks_of(parent, (*_COPIED, *named_tables(parent, origin.where)))
-    if marks == origin.marks:
-        return
-    with run.console.step(f"Taking the posts of {parent.uri} that meet the subset's condition"):
-        _inherit_erasures(run, parent)
-        if _is_another_archive(parent, child):
-            run.console.warn(
-                f"this subset stays as it was, since {parent.uri} now has none of its posts. "
-                "Put its parent back there, or make a new subset."
-            )
-            return
-        with matching_posts(parent, origin.where) as matching:
-            ids = checkpoint(matching)
-        erased = Erased.of(child.read(TOMBSTONES))  # the subset may have erasures of its own
-
-        def kept(rows: DataFrame) -> DataFrame:
-            return erased.drop(rows) if erased else rows
-
-        posts = kept(parent.read(POSTS).join(ids, "post_id", "semi"))
-        listed = parent.read(USERS).where("attributes IS NOT NULL").select("listed_id", "listed_name", "attributes")
-        with transaction.transaction(child, (POSTS, USERS, FOLLOWS)):
-            lost = _write_posts(child, POSTS.conform(posts.withColumns(erased.redactions()) if erased else posts))
-            child.overwrite(USERS, kept(people.users(people.authors(child.read(POSTS)), listed)))
-            if not origin.marks or origin.marks[FOLLOWS.name] != marks[FOLLOWS.name]:
-                child.overwrite(FOLLOWS, kept(parent.read(FOLLOWS)))
-    origin.marks = marks
-    origin.save(child)
-    if lost:
-        run.console.warn(
-            f"{lost:,} of its posts have left this subset: they no longer meet its condition, or have left the parent."
-        )
-
-
-def _is_another_archive(parent: Warehouse, child: Warehouse) -> bool:
-    """Whether the parent has no trace of the subset's posts, as when another warehouse has taken its path."""
-    posts, deleted = child.read(POSTS), parent.read(TOMBSTONES).select("id")
-    traces = (("post_id", parent.read(POSTS).select("post_id")), ("post_id", deleted), ("user_id", deleted))
-    return not posts.isEmpty() and all(posts.join(ids.toDF(name), name, "semi").isEmpty() for name, ids in traces)
-
-
-def _write_posts(child: Warehouse, posts: DataFrame) -> int:
-    """Write only what differs, so that a new week is an append and earlier results stay current. Count those lost."""
-
-    def with_hash(rows: DataFrame) -> DataFrame:
-        columns = (F.to_json(name) if name == "extra" else F.col(name) for name in POSTS.column_names)
-        return rows.withColumn("content", F.xxhash64(*columns))
-
-    if not child.exists(POSTS):
-        child.append(POSTS, posts)
-        return 0
-    new, old = with_hash(posts), checkpoint(with_hash(child.read(POSTS)).select("post_id", "content"))
-    added = checkpoint(POSTS.conform(new.join(old, ["post_id", "content"], "anti")))
-    removed = checkpoint(old.join(new, ["post_id", "content"], "anti").select("post_id"))
-    if not removed.isEmpty():
-        child.changing(POSTS).upsert(added, removed, "post_id")
-        return removed.join(added, "post_id", "anti").count()
-    if not added.isEmpty():
-        child.append(POSTS, added)
-    return 0
-
-
-def _inherit_erasures(run: Run, parent: Warehouse) -> None:
-    child = run.warehouse
-    buried = parent.read(TOMBSTONES).where(F.col("kind").isin(USER, HANDLE))
-    new = [row.asDict() for row in buried.subtract(child.read(TOMBSTONES)).collect()]
-    if new:
-        child.write_note(_UNFINISHED, True)
-        child.append(TOMBSTONES, child.rows(TOMBSTONES, new))
-    if child.note(_UNFINISHED):
-        if child.exists(POSTS):
-            erase_buried(run)
-        child.write_note(_UNFINISHED, None)
-
-
-def erase_in_subsets(run: Run) -> list[str]:
-    """Pass the warehouse's erasures on to its subsets and theirs. Return a line for each."""
-    lines = []
-    for name in (name for name in run.warehouse.note_names() if name.startswith(_CHILD)):
-        uri = run.warehouse.note(name)
-        try:
-            with _held_subset(run, uri) as inner:
-                _inherit_erasures(inner, run.warehouse)
-                lines += [f"The subset {uri} is erased too.", *erase_in_subsets(inner)]
-        except (UserError, OSError, *ENGINE_ERRORS) as error:
-            cause = str(error).partition("\n")[0]
-            lines.append(
-                f"Warning: the subset {uri} was NOT erased. {cause} If it still exists anywhere, run `erase` on it."
-            )
-    return lines
-
-
-@contextmanager
-def _held_subset(run: Run, uri: str) -> Iterator[Run]:
-    child = Warehouse(run.spark, uri)
-    origin = Origin.of(child)
-    if not origin or origin.parent != run.warehouse.uri:
-        raise UserError("It is no longer there.")
-    inner = Run("erase", child, run.options.replacing(WarehouseSettings(warehouse=uri)), run.console)
-    with locked(inner):
-        yield inner
+JOB = Job("make a warehouse of the posts that meet a condition", (WarehouseSettings, SubsetSettings), run, show)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from spark_hashtags.jobs.subset import follow_parent
+from spark_hashtags.jobs.subsets import follow_parent
 from spark_hashtags.pipeline.run import Run, locked, reading
 from spark_hashtags.pipeline.status import announce_stale
 from spark_hashtags.runtime.console import Console

@@ -1,21 +1,21 @@
 """The stage `networks`: topics, communities and coordination. A part that has too little data is left empty."""
 
-from collections.abc import Callable
 from datetime import timedelta
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from spark_hashtags.common.notes import Note, note
 from spark_hashtags.common.weeks import before
 from spark_hashtags.data.graph import handles, links
 from spark_hashtags.errors import TooLittleDataError
 from spark_hashtags.networks import communities, coordination, tables, topics
 from spark_hashtags.networks.coactions import MOST_PARTNERS
+from spark_hashtags.networks.findings import Cluster, NetworkFindings
 from spark_hashtags.networks.groups import distinctive_hashtags
 from spark_hashtags.networks.settings import NetworkSettings
 from spark_hashtags.pipeline.stage import Result, Stage, Task
-from spark_hashtags.runtime.console import Summary
 from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.tables.ingest import POSTS, USERS
@@ -39,7 +39,7 @@ class _Networks:
 
     def __init__(self, task: Task) -> None:
         self._task, self._settings = task, task.options[NetworkSettings]
-        self.warnings: list[str] = []
+        self.notes: list[Note] = []
         self._posts = before(task.run.warehouse.read(POSTS), task.as_of)
         if self._settings.weeks:
             start = task.as_of - timedelta(weeks=self._settings.weeks)
@@ -72,11 +72,9 @@ class _Networks:
         count = self._task.census().total("posts")
         found = coordination.find_coordination(self._posts, count, self._settings.within_seconds)
         if found.crowded:
-            self.warnings.append(
-                f"{found.crowded:,} posts were in such a crowd that each was paired with only the next {MOST_PARTNERS}."
-            )
+            self.notes.append(note("crowded", posts=found.crowded, partners=MOST_PARTNERS))
         if found.pairs > coordination.MOST_PAIRS:
-            self.warnings.append(f"Of {found.pairs:,} pairs, only those that met more than once are stored.")
+            self.notes.append(note("many_pairs", pairs=found.pairs))
         return {tables.COORDINATION: found.rows}
 
 
@@ -84,55 +82,36 @@ def _build(task: Task) -> Result:
     warehouse, console = task.run.warehouse, task.run.console
     with console.step("Counting each user's hashtags"):
         networks = _Networks(task)
-    parts: dict[str, tuple[Callable[[], dict[Table, DataFrame]], Callable[[Task], Summary]]] = {
-        "topics": (networks.topics, _describe_topics),
-        "communities": (networks.communities, _describe_communities),
-        "coordination": (networks.coordination, _describe_coordination),
-    }
-    rows, described = {table: warehouse.empty(table) for table in OUTPUTS}, []
-    for name, (find, describe) in parts.items():
+    rows = {table: warehouse.empty(table) for table in OUTPUTS}
+    for find in (networks.topics, networks.communities, networks.coordination):
         try:
-            with console.step(f"Finding {name}"):
+            with console.step(f"Finding {find.__name__}"):
                 rows |= find()
-            described.append(describe)
         except TooLittleDataError as error:
-            networks.warnings.append(f"the table {name} is empty. {error}")
-    warnings = [f"Warning: {warning}" for warning in networks.warnings]
-    return Result(rows, lambda: [*(line for describe in described for line in describe(task)), *warnings])
+            networks.notes.append(note("too_little_data", table=find.__name__, cause=str(error)))
+    return Result(rows, lambda: _findings(task, networks.notes))
 
 
-def _describe_topics(task: Task) -> Summary:
+def _findings(task: Task, notes: list[Note]) -> NetworkFindings:
     found = task.stored(tables.TOPICS).groupBy("topic", "topic_name").count().orderBy("topic").collect()
-    rows = [[str(row.topic), f"{row[2]:,}", row.topic_name] for row in found[:_SHOWN]]
-    return [f"\nTopics: {len(found):,}. The largest:\n", [["topic", "hashtags", "led by"], *rows]]
-
-
-def _describe_communities(task: Task) -> Summary:
     sizes = task.stored(tables.COMMUNITIES).groupBy("community").count().orderBy("community").collect()
-    leading = (
-        task.stored(tables.COMMUNITY_HASHTAGS)
-        .where(f"rank <= 3 AND low > 0 AND community <= {_SHOWN}")
-        .orderBy("rank")
-        .collect()
+    distinctive = task.stored(tables.COMMUNITY_HASHTAGS).where(f"rank <= 3 AND low > 0 AND community <= {_SHOWN}")
+    leading = distinctive.orderBy("rank").collect()
+    pairs = task.stored(tables.COORDINATION).where(F.col("q_value") <= coordination.LEVEL)
+    accounts = pairs.select("account_group", F.explode(F.array("user_id", "other_id")).alias("user_id")).distinct()
+
+    def set_apart_by(community: int) -> str:
+        return " ".join(f"#{row.hashtag}" for row in leading if row.community == community)
+
+    return NetworkFindings(
+        topics=len(found),
+        largest_topics=[Cluster(number=number, size=size, hashtags=name) for number, name, size in found[:_SHOWN]],
+        communities=len(sizes),
+        largest_communities=[Cluster(number=n, size=size, hashtags=set_apart_by(n)) for n, size in sizes[:_SHOWN]],
+        within_seconds=task.options[NetworkSettings].within_seconds,
+        account_groups=sorted(row[1] for row in accounts.groupBy("account_group").count().collect()),
+        notes=tuple(notes),
     )
-    rows = [
-        [str(number), f"{size:,}", " ".join(f"#{row.hashtag}" for row in leading if row.community == number)]
-        for number, size in sizes[:_SHOWN]
-    ]
-    return [f"\nCommunities: {len(sizes):,}. The largest:\n", [["community", "users", "set apart by"], *rows]]
-
-
-def _describe_coordination(task: Task) -> Summary:
-    findings = task.stored(tables.COORDINATION).where(F.col("q_value") <= coordination.LEVEL)
-    accounts = findings.select("account_group", F.explode(F.array("user_id", "other_id")).alias("user_id")).distinct()
-    sizes = [row[1] for row in accounts.groupBy("account_group").count().collect()]
-    within = f"within {task.options[NetworkSettings].within_seconds:,} s of each other"
-    if not sizes:
-        return [f"\nNo two accounts act {within} more often than chance explains. Try a longer --within."]
-    return [
-        f"\n{sum(sizes):,} accounts act {within} more often than chance explains. Groups: {len(sizes):,}, "
-        f"the largest of {max(sizes):,} accounts. That is evidence of acting together, not of intent."
-    ]
 
 
 STAGE = Stage(
@@ -142,5 +121,8 @@ STAGE = Stage(
     outputs=OUTPUTS,
     build=_build,
     method=lambda _: METHOD,
+    help="find topics, communities, and accounts that act together",
+    findings=NetworkFindings,
+    if_empty="The archive is too small to cluster. The warnings above say what each part needs.",
     remembers=True,
 )

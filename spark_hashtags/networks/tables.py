@@ -1,13 +1,13 @@
 """The tables of `networks`. docs/networks.md has the methods."""
 
-from spark_hashtags.warehouse.schema import AS_OF, RUN_ID, Column, Table
+from spark_hashtags.warehouse.schema import AS_OF, RUN_ID, Column, Holds, Table
 
-_HASHTAG = Column("hashtag", "string", "The hashtag")
+_HASHTAG = Column("hashtag", "string", "The hashtag", Holds.HASHTAG)
 _TOPIC = Column("topic", "int", "From 1, largest first. The numbers hold for one cutoff only")
-_TOPIC_NAME = Column("topic_name", "string", "The topic's three hashtags with the most users")
+_TOPIC_NAME = Column("topic_name", "string", "The topic's three hashtags with the most users", Holds.NOTHING)
 _COMMUNITY = Column("community", "int", "From 1, by the users who were clustered. The numbers hold for one cutoff only")
-_USER = Column("user_id", "string", "The account with the lower id")
-_OTHER = Column("other_id", "string", "The other account")
+_USER = Column("user_id", "string", "The account with the lower id", Holds.USER)
+_OTHER = Column("other_id", "string", "The other account", Holds.USER)
 
 DISTINCTIVE = (
     Column("rank", "int", "From 1 to at most 1,000, by `low`"),
@@ -47,13 +47,13 @@ HASHTAG_EDGES = _table(
     "hashtag_edges",
     "The graph in which the topics were found",
     _HASHTAG,
-    Column("other_hashtag", "string", "A hashtag that sorts after it"),
+    Column("other_hashtag", "string", "A hashtag that sorts after it", Holds.HASHTAG),
     Column("users", "bigint", "Users who have put both in one post"),
 )
 COMMUNITIES = _table(
     "communities",
     "Clusters of users, by their hashtags and by whom they repost, answer, quote and mention",
-    Column("user_id", "string", "A user who has any of those in common with another"),
+    Column("user_id", "string", "A user who has any of those in common with another", Holds.USER),
     _COMMUNITY,
     Column("clustered", "boolean", "True for the 10,000 most active; each of the rest joined the nearest community"),
 )
@@ -74,6 +74,7 @@ COORDINATION = _table(
         "kind",
         "string",
         "What they shared: a repost, a text, a link, a hashtag that was new to both, or the caption of a link",
+        Holds.NOTHING,
     ),
     _USER,
     _OTHER,
@@ -81,6 +82,6 @@ COORDINATION = _table(
     Column("expected", "double", "The times that their activity, and the items' popularity at the time, would explain"),
     Column("q_value", "double", "The share of pairs at least this striking that chance would give"),
     Column("account_group", "int", "From 1, largest first: the accounts that findings link. Null for other pairs"),
-    Column("post_id", "string", "An example: user_id's post in the last event"),
-    Column("other_post_id", "string", "other_id's post in that event"),
+    Column("post_id", "string", "An example: user_id's post in the last event", Holds.POST),
+    Column("other_post_id", "string", "other_id's post in that event", Holds.POST),
 )

@@ -2,19 +2,19 @@
 
 from pyspark.sql import functions as F
 
+from spark_hashtags.common.notes import Note, note
 from spark_hashtags.errors import TooLittleDataError
 from spark_hashtags.outlook.counts import weekly_counts
+from spark_hashtags.outlook.findings import NextWeek, OutlookFindings
 from spark_hashtags.outlook.model import Outlook
 from spark_hashtags.outlook.settings import OutlookSettings
 from spark_hashtags.outlook.tables import OUTLOOK
 from spark_hashtags.pipeline.stage import Result, Stage, Task
-from spark_hashtags.runtime.console import Summary
 from spark_hashtags.settings import show_time
 from spark_hashtags.warehouse.tables.ingest import POSTS
 
 METHOD = 1  # raise it when the same posts would give another outlook
 _SHOWN, _RISERS, _LIKELY = 10, 5, 0.2
-_HEADER = ["hashtag", "users", "80% interval", "chance of a rise", "why"]
 
 
 def _build(task: Task) -> Result:
@@ -26,37 +26,36 @@ def _build(task: Task) -> Result:
         raise TooLittleDataError(f"No post of the seven years before {show_time(task.as_of)} has a hashtag.")
     with console.step("Learning from the earlier weeks"):
         model = outlook.fit(0, weeks_ahead)
-    notes = ["News cannot be foreseen: the largest hashtag of a week is often one that nobody has used yet."]
-    if not model.forest:
-        notes.append("Warning: there are too few weeks or hashtags to learn from, so this is a fixed rule.")
-    elif outlook.archive.first_week > -52:
-        notes.append("The archive covers less than a year, so no season is known.")
+    notes = [] if model.forest else [note("untrained")]
     if not outlook.archive.users[-1]:
-        notes.append("Warning: no post of the last seven days has a hashtag. Is --until past the end of the archive?")
-    return Result({OUTLOOK: outlook.rows(model, weeks_ahead)}, lambda: [*_next_week(task), *notes])
+        notes.append(note("silent_week"))
+    under_a_year = bool(model.forest and outlook.archive.first_week > -52)
+    return Result({OUTLOOK: outlook.rows(model, weeks_ahead)}, lambda: _findings(task, under_a_year, notes))
 
 
-def _next_week(task: Task) -> Summary:
+def _findings(task: Task, under_a_year: bool, notes: list[Note]) -> OutlookFindings:
     week = task.stored(OUTLOOK).where("weeks_ahead = 1 AND high > 0")
     leaders = week.orderBy(F.desc("median_users"), F.desc("expected_users"), "hashtag").limit(_SHOWN).collect()
-    if not leaders:
-        return ["No known hashtag is expected to be posted next week."]
-    likely = (F.col("rise_probability") >= _LIKELY) & ~F.col("hashtag").isin([row.hashtag for row in leaders])
-    risers = week.where(likely).orderBy(F.desc("rise_probability"), "hashtag").limit(_RISERS).collect()
-    rows = [
-        [
-            f"#{row.hashtag}",
-            f"{row.median_users:,.0f}",
-            f"{row.low:,.0f} to {row.high:,.0f}",
-            f"{row.rise_probability:.0%}",
-            row.reason,
-        ]
-        for row in (*leaders, *risers)
-    ]
-    which = "The largest hashtags, and the likeliest other risers," if risers else "The largest hashtags"
-    return [f"\n{which} in the seven days from {show_time(task.as_of)} UTC:\n", [_HEADER, *rows], ""]
+    likely = week.where(F.col("rise_probability") >= _LIKELY).orderBy(F.desc("rise_probability"), "hashtag")
+    risers = [row for row in likely.limit(_SHOWN + _RISERS).collect() if row not in leaders]
+    return OutlookFindings(
+        as_of=task.as_of,
+        largest=[NextWeek(**row.asDict()) for row in leaders],
+        risers=[NextWeek(**row.asDict()) for row in risers[:_RISERS]],
+        under_a_year=under_a_year,
+        notes=tuple(notes),
+    )
 
 
 STAGE = Stage(
-    "outlook", inputs=(POSTS,), settings=(OutlookSettings,), outputs=(OUTLOOK,), build=_build, method=lambda _: METHOD
+    "outlook",
+    inputs=(POSTS,),
+    settings=(OutlookSettings,),
+    outputs=(OUTLOOK,),
+    build=_build,
+    method=lambda _: METHOD,
+    help="forecast which hashtags will be big in the coming weeks",
+    findings=OutlookFindings,
+    query="SELECT hashtag, weeks_ahead, median_users, round(rise_probability, 2) AS rise, reason FROM outlook "
+    "WHERE run_id = '{run_id}' ORDER BY rise_probability DESC, hashtag LIMIT 20",
 )

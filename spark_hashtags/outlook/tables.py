@@ -1,20 +1,20 @@
 """What `outlook` writes."""
 
-from spark_hashtags.warehouse.schema import AS_OF, RUN_ID, Column, Table
+from spark_hashtags.warehouse.schema import AS_OF, RUN_ID, Column, Holds, Table
 
 OUTLOOK = Table(
     "outlook",
     "The distinct users of each hashtag that is alive or in season, in each of the coming weeks",
     (
         AS_OF,
-        Column("hashtag", "string", "Without #, NFKC-normalised and case-folded"),
+        Column("hashtag", "string", "Without #, NFKC-normalised and case-folded", Holds.HASHTAG),
         Column("weeks_ahead", "int", "1 is the seven days from as_of, 2 the seven after, and so on"),
         Column("expected_users", "double", "The mean of the distinct users who will post it in that week"),
         Column("median_users", "double", "Their median, which is the best single guess"),
         Column("low", "double", "With high, an 80% interval; both ends count as inside"),
         Column("high", "double", "The upper end of that interval"),
         Column("rise_probability", "double", "Chance of 5 users or more, and 3 times its mean of the last four weeks"),
-        Column("reason", "string", "Facts of its history, in words"),
+        Column("reason", "string", "Facts of its history, in words", Holds.NOTHING),
         RUN_ID,
     ),
     partition_by=("as_of",),

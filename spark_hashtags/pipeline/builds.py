@@ -5,8 +5,10 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
+from spark_hashtags.common.notes import Findings
 from spark_hashtags.pipeline.stage import Stage
-from spark_hashtags.runtime.console import Summary
 from spark_hashtags.settings import Options
 from spark_hashtags.warehouse.store import Warehouse
 
@@ -22,13 +24,20 @@ class Build:
     inputs: dict[str, int] | None = None  # a hash of each thing that it read; None if its rows cannot be trusted
     run_id: str = ""
     given: Values = field(default_factory=dict)  # the settings to remember that the user gave for this cutoff
-    summary: Summary = field(default_factory=list)
+    findings: Values | None = None  # as JSON; None if an earlier format stored them
     refusal: str | None = None  # why there was too little data; then it stored nothing
     key_columns: list[str] = field(default_factory=list)
     key_count: int = 1  # the combinations of their values that it stored in the main table
     key_hash: int = 0
     commits: dict[str, tuple[int, int]] = field(default_factory=dict)  # the mark of each table that it gave rows
     announced: bool = False  # a job has said that it is stale
+
+    def findings_of(self, stage: Stage) -> Findings | None:
+        """None if they were stored by a release that found other things."""
+        try:
+            return stage.findings.model_validate(self.findings)
+        except ValidationError:
+            return None
 
     def options(self, stage: Stage) -> Options:
         """The settings that it was made with."""
@@ -40,16 +49,18 @@ class Build:
         return of(stage.with_earlier(of([stage])))
 
 
+_BUILDS = TypeAdapter(list[Build])
+
+
 def settings_of(stage: Stage, options: Options) -> dict[str, Values]:
     kinds = (kind for one in stage.with_earlier(options) for kind in one.settings)
     return {kind.__name__: options[kind].model_dump(mode="json") for kind in kinds}
 
 
 def load(warehouse: Warehouse, stage: Stage, as_of: datetime) -> list[Build]:
-    note = warehouse.note(_name(stage, as_of)) or []
-    if isinstance(note, dict):  # format 1 kept settings and a summary, and fingerprints of another kind
-        return [Build({stage.settings[0].__name__: note["settings"]}, given=note["settings"], summary=note["summary"])]
-    return [Build(**one | {"commits": {name: tuple(mark) for name, mark in one["commits"].items()}}) for one in note]
+    """A note of format 1, which is no list, reads as no build until the migration has rewritten it."""
+    note = warehouse.note(_name(stage, as_of))
+    return _BUILDS.validate_python(note) if isinstance(note, list) else []
 
 
 def save(warehouse: Warehouse, stage: Stage, as_of: datetime, builds: list[Build]) -> None:
@@ -57,8 +68,8 @@ def save(warehouse: Warehouse, stage: Stage, as_of: datetime, builds: list[Build
 
 
 def recorded_cutoffs(warehouse: Warehouse, stage: Stage) -> list[datetime]:
-    parts = (name.rpartition("-") for name in warehouse.note_names())
-    return [datetime.strptime(time, _TIME).replace(tzinfo=UTC) for name, _, time in parts if name == _prefix(stage)]
+    found = (re.fullmatch(rf"{_prefix(stage)}-(\d{{8}}T\d{{6}}\.\d{{6}})", name) for name in warehouse.note_names())
+    return [datetime.strptime(match[1], _TIME).replace(tzinfo=UTC) for match in found if match]
 
 
 def newest_cutoff(warehouse: Warehouse, stage: Stage, as_of: datetime) -> datetime | None:

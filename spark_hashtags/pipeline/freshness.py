@@ -8,6 +8,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.digest import digest
+from spark_hashtags.errors import UserError
 from spark_hashtags.pipeline import builds
 from spark_hashtags.pipeline.builds import Build
 from spark_hashtags.pipeline.run import Run
@@ -41,12 +42,30 @@ class Freshness:
         settings = builds.settings_of(stage, options)
         for build in builds.load(self._warehouse, stage, as_of):
             if build.settings == settings and build.inputs == self.inputs(stage, as_of, options):
-                return build if self.has_all_rows(stage, as_of, build) else None
+                is_whole = build.refusal or build.findings_of(stage) is not None
+                return build if is_whole and self.has_all_rows(stage, as_of, build) else None
         return None
 
     def is_stored(self, stage: Stage, as_of: datetime, options: Options) -> bool:
         build = self.current_build(stage, as_of, options)
         return build is not None and not build.refusal
+
+    def why_stale(self, stage: Stage, as_of: datetime, build: Build) -> str | None:
+        """None if the rows that are left of a build are what it would give now."""
+        if build.inputs is None:
+            return "a job was killed while it wrote these tables"
+        options = build.options(stage)
+        try:
+            now = self.inputs(stage, as_of, options)
+        except UserError as error:
+            return f"it cannot be checked. {error}"
+        if changed := [name for name, value in now.items() if build.inputs.get(name) != value]:
+            return f"the {' and the '.join(changed)} have changed"
+        for earlier in () if stage.study else stage.earlier(options):
+            newest = next((one for one in builds.load(self._warehouse, earlier, as_of) if not one.refusal), None)
+            if newest and newest.settings != builds.settings_of(earlier, options):
+                return f"{earlier.name} has since run with other settings"
+        return None
 
     def has_all_rows(self, stage: Stage, as_of: datetime, build: Build) -> bool:
         """False once pruning, another run or the user has taken some of them."""

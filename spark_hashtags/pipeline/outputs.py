@@ -9,6 +9,7 @@ from typing import IO
 from pyarrow import fs
 
 from spark_hashtags.errors import UserError
+from spark_hashtags.runtime.permissions import current_umask, restrict
 from spark_hashtags.runtime.stores import failure, file_type, local_path, open_file, without_credentials
 
 _HEAD_BYTES = 4_096
@@ -39,6 +40,8 @@ class OutputFile:
 
     def write(self, content: bytes | IO[bytes]) -> None:
         try:
+            if (local := local_path(self._location)) and local.is_file():  # it keeps its mode when it is written again
+                restrict(local.resolve(), current_umask() & 0o077)
             with open_file(self._location, "wb") as file:
                 shutil.copyfileobj(io.BytesIO(content) if isinstance(content, bytes) else content, file)
         except OSError as error:

@@ -13,11 +13,12 @@ from typing import Any
 import orjson
 from pyspark.sql import SparkSession
 
-from spark_hashtags.errors import UserError, user_error_within
+from spark_hashtags.errors import user_error_within
 from spark_hashtags.pipeline.workload import workload_of
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.runtime.engines import EMBEDDED, REMOTE, SPARK, Workload, choose_engine, engine_versions
 from spark_hashtags.runtime.failures import resource_failure
+from spark_hashtags.runtime.permissions import umask_for_hadoop
 from spark_hashtags.runtime.reach import require_shared
 from spark_hashtags.runtime.scratch import using_scratch
 from spark_hashtags.runtime.sessions import prepared
@@ -27,9 +28,11 @@ from spark_hashtags.version import __version__
 from spark_hashtags.warehouse import catalog, transaction
 from spark_hashtags.warehouse.lock import sole_writer
 from spark_hashtags.warehouse.migrations import migrate
+from spark_hashtags.warehouse.ownership import require_own_tables, require_room
 from spark_hashtags.warehouse.post_days import PostDays
+from spark_hashtags.warehouse.privacy import as_private_as
 from spark_hashtags.warehouse.schema import Table
-from spark_hashtags.warehouse.store import FORMAT_VERSION, MARKER, Warehouse
+from spark_hashtags.warehouse.store import FORMAT_VERSION, Warehouse
 from spark_hashtags.warehouse.tables.runs import RUNS
 
 _STARTING = {EMBEDDED: "Starting the embedded engine", SPARK: "Starting Spark", REMOTE: "Connecting to Spark"}
@@ -80,6 +83,8 @@ def reading(
             )
             stack.enter_context(prepared(spark))
         stack.enter_context(using_scratch(None))
+        stack.enter_context(as_private_as(place.warehouse))
+        stack.enter_context(umask_for_hadoop(spark))
         warehouse = Warehouse(spark, place.warehouse)
         warehouse.read_only = True
         yield Run(job, warehouse, options, console)
@@ -89,8 +94,8 @@ def reading(
 def locked(run: Run) -> Iterator[None]:
     """Hold the warehouse, mend what a killed job left, and record the run. One that changes no table leaves no row."""
     warehouse = run.warehouse
+    require_room(warehouse)
     with sole_writer(warehouse.folder, run.run_id, run.job) as lock, using_scratch(warehouse.scratch):
-        _refuse_foreign_tables(warehouse)
         warehouse.lock, warehouse.read_only = lock, False
         try:
             _take_over(run)
@@ -112,16 +117,9 @@ def locked(run: Run) -> Iterator[None]:
             warehouse.lock, warehouse.read_only = None, True
 
 
-def _refuse_foreign_tables(warehouse: Warehouse) -> None:
-    if not warehouse.folder.exists(MARKER) and (tables := warehouse.tables()):
-        raise UserError(
-            f"{warehouse.uri} holds a table `{tables[0].name}` but no {MARKER}, so it may not be this program's. "
-            f"Choose another --warehouse, or restore {MARKER}."
-        )
-
-
 def _take_over(run: Run) -> None:
     warehouse = run.warehouse
+    require_own_tables(warehouse)
     warehouse.scratch.clear()
     require_shared(run.spark, warehouse.scratch)
     if row := warehouse.note(_RUNNING):

@@ -1,7 +1,7 @@
 """The runner, which single jobs and `pipeline` both use: it builds a stage unless its stored results are current."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from math import prod
@@ -11,6 +11,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.digest import digest
+from spark_hashtags.common.notes import Findings, Summary
 from spark_hashtags.errors import TooLittleDataError, UserError
 from spark_hashtags.pipeline import builds
 from spark_hashtags.pipeline.builds import Build
@@ -18,10 +19,26 @@ from spark_hashtags.pipeline.freshness import Freshness
 from spark_hashtags.pipeline.run import Run
 from spark_hashtags.pipeline.stage import Result, Stage
 from spark_hashtags.settings import CutoffSettings, show_time
+from spark_hashtags.warehouse import latest
 from spark_hashtags.warehouse.post_days import Days
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.span import FAR, ArchiveSpan
 from spark_hashtags.warehouse.store import key_predicate
+
+
+@dataclass(frozen=True)
+class StageResult:
+    """A stage's stored results at one cutoff."""
+
+    stage: str
+    as_of: datetime
+    run_id: str  # of its rows
+    was_current: bool  # so that an earlier run made them
+    tables: tuple[str, ...]  # that have rows of it
+    findings: Findings
+
+    def describe(self) -> Summary:
+        return self.findings.describe()
 
 
 def cutoff(run: Run, days: Days) -> datetime:
@@ -61,7 +78,9 @@ class Runner:
         with run.console.step("Checking which posts are new"):
             days = run.post_days.times() if run.warehouse.read_only else run.post_days.all()
         self.as_of = run.as_of = cutoff(run, days)
-        _warn_of_cutoff(run, self.as_of, cast(ArchiveSpan, ArchiveSpan.of(days)))
+        span = cast(ArchiveSpan, ArchiveSpan.of(days))
+        self._end = span.end
+        _warn_of_cutoff(run, self.as_of, span)
         # A stage's own settings come first, since they may decide which stages it rests on.
         self._given = {stage: self._resolve(stage) for stage in stages if stage.remembers}
         needed = dict.fromkeys(one for stage in stages for one in stage.with_earlier(run.options))
@@ -80,11 +99,32 @@ class Runner:
             run.console.progress(f"The results of {stage.name} at {show_time(as_of)} are current")
         if build.refusal:
             raise TooLittleDataError(build.refusal)
+        self._supersede_later(stage, as_of)
         if given := self._given.get(stage):
             builds.remember(run.warehouse, stage, given)
             if build.given | given != build.given:
                 builds.save(run.warehouse, stage, as_of, [replace(build, given=build.given | given)])
         return build
+
+    def result(self, stage: Stage, as_of: datetime | None = None) -> StageResult:
+        """`ensure`, with its outcome in the form that callers get."""
+        build = self.ensure(stage, as_of)
+        findings = build.findings_of(stage)
+        assert findings is not None
+        was_current = build.run_id != self.run.run_id
+        return StageResult(stage.name, as_of or self.as_of, build.run_id, was_current, tuple(build.commits), findings)
+
+    def _supersede_later(self, stage: Stage, as_of: datetime) -> None:
+        """Stale results of later cutoffs must not pass for the latest, as they would once the posts have moved back.
+
+        After a deliberate look at the past with --until they stay the latest, unless the archive now ends before them.
+        """
+        warehouse = self.run.warehouse
+        after = max(as_of, self._end) if self.run.options[CutoffSettings].until else as_of
+        for later in (cutoff for cutoff in builds.recorded_cutoffs(warehouse, stage) if cutoff > after):
+            for build in builds.load(warehouse, stage, later):
+                if build.run_id and not build.refusal and self.freshness.why_stale(stage, later, build):
+                    latest.supersede(warehouse, stage.outputs, later, build.run_id)
 
     def _resolve(self, stage: Stage) -> builds.Values:
         """Flags win, then what was given for this cutoff, then what was last given for any. Returns the flags."""
@@ -119,7 +159,8 @@ class Runner:
             # Until all tables are written they may be out of step, which a kill must not hide.
             builds.save(warehouse, stage, as_of, [replace(other, inputs=None) for other in others])
             self._store(stage, as_of, build, result, others)
-            build.summary = result.summary()
+            latest.record_run(warehouse, result.rows, as_of, build.run_id, is_empty=not build.commits)
+            build.findings = result.findings().model_dump(mode="json")
             others = [
                 other
                 for other in others

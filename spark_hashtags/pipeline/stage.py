@@ -1,4 +1,4 @@
-"""How a stage is declared. A new one is a `Stage` in a file of its own, and a line in `registry`."""
+"""How a stage is declared. A feature declares its own in its `stage.py`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pyspark.sql import DataFrame
 
+from spark_hashtags.common.notes import Findings
 from spark_hashtags.pipeline.run import Run
-from spark_hashtags.runtime.console import Summary
 from spark_hashtags.settings import Options, Settings
 from spark_hashtags.warehouse.census import Census
 from spark_hashtags.warehouse.schema import Table
@@ -38,7 +38,7 @@ class Result:
     """What a build gives back. The runner adds `as_of` and `run_id` to the rows, and stores them."""
 
     rows: Mapping[Table, DataFrame]
-    summary: Callable[[], Summary]  # called once the rows are stored
+    findings: Callable[[], Findings] = Findings  # called once the rows are stored
     # They replace the stored rows of the cutoff that have these values, in whichever of the columns a table has.
     keys: Mapping[str, Sequence[KeyValue]] = field(default_factory=dict)
 
@@ -53,6 +53,12 @@ class Stage:
     outputs: tuple[Table, ...]  # the first holds its main result
     build: Callable[[Task], Result]
     method: Callable[[Task], object]  # anything else that decides the results, such as a number to raise with the code
+    help: str = ""  # what the command does, as in "find what is trending"
+    findings: type[Findings] = Findings  # what its `Result` gives
+    query: str = ""  # to try next, with {run_id} in it and no double quote; without one the command offers the report
+    if_empty: str = ""  # why its own command fails if it stores no row at all; by default that is no failure
+    check: Callable[[Options], object] = lambda _: None  # refuses bad settings before an engine starts
+    spark_models: Callable[[Options], Sequence[str]] = lambda _: ()  # the wanted models that only Spark can fit
     earlier: Callable[[Options], tuple["Stage", ...]] = lambda _: ()
     test_window: Callable[[Options], timedelta] = lambda _: timedelta(0)
     study: str | None = None  # a study computes its earlier stages for itself, and stores only its figures

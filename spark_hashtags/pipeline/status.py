@@ -5,9 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from spark_hashtags.errors import UserError
 from spark_hashtags.pipeline import builds
-from spark_hashtags.pipeline.builds import Build
 from spark_hashtags.pipeline.freshness import Freshness
 from spark_hashtags.pipeline.registry import all_stages
 from spark_hashtags.pipeline.run import Run
@@ -41,29 +39,11 @@ def statuses(run: Run) -> Iterator[Status]:
                 if run_id not in recorded:
                     state, reason = UNKNOWN, "an earlier release or a killed job wrote it"
                 else:
-                    reason = why_stale(run, freshness, stage, as_of, recorded[run_id]) or ""
+                    reason = freshness.why_stale(stage, as_of, recorded[run_id]) or ""
                     state = STALE if reason else CURRENT
                 if span and as_of > span.latest_cutoff:
                     reason = "; ".join(filter(None, (reason, "the cutoff is far past the posts")))
                 yield Status(stage, as_of, run_id, state, reason)
-
-
-def why_stale(run: Run, freshness: Freshness, stage: Stage, as_of: datetime, build: Build) -> str | None:
-    """None if the rows that are left of a build are what it would give now."""
-    if build.inputs is None:
-        return "a job was killed while it wrote these tables"
-    options = build.options(stage)
-    try:
-        now = freshness.inputs(stage, as_of, options)
-    except UserError as error:
-        return f"it cannot be checked. {error}"
-    if changed := [name for name, value in now.items() if build.inputs.get(name) != value]:
-        return f"the {' and the '.join(changed)} have changed"
-    for earlier in () if stage.study else stage.earlier(options):
-        newest = next((one for one in builds.load(run.warehouse, earlier, as_of) if not one.refusal), None)
-        if newest and newest.settings != builds.settings_of(earlier, options):
-            return f"{earlier.name} has since run with other settings"
-    return None
 
 
 def stale_builds(run: Run, cutoff_of: Callable[[Stage], datetime | None]) -> Iterator[tuple[Stage, datetime, str]]:
@@ -72,7 +52,7 @@ def stale_builds(run: Run, cutoff_of: Callable[[Stage], datetime | None]) -> Ite
     for stage in all_stages(run.warehouse.note_names()):
         if as_of := cutoff_of(stage):
             newest = next((b for b in builds.load(run.warehouse, stage, as_of) if b.run_id and not b.refusal), None)
-            if newest and (reason := why_stale(run, freshness, stage, as_of, newest)):
+            if newest and (reason := freshness.why_stale(stage, as_of, newest)):
                 yield stage, as_of, reason
 
 
@@ -83,7 +63,7 @@ def announce_stale(run: Run) -> None:
         for as_of in builds.recorded_cutoffs(warehouse, stage):
             recorded = builds.load(warehouse, stage, as_of)
             unchecked = (b for b in recorded if b.inputs and not (b.announced or b.refusal))
-            stale = [build for build in unchecked if why_stale(run, freshness, stage, as_of, build)]
+            stale = [build for build in unchecked if freshness.why_stale(stage, as_of, build)]
             for build in stale:
                 build.announced = True
             if stale:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from spark_hashtags.runtime.delta import list_files
 from spark_hashtags.runtime.delta_log import suits_deltalake
 from spark_hashtags.runtime.engines import Workload
 from spark_hashtags.runtime.stores import local_path
@@ -28,5 +29,8 @@ def workload_of(place: WarehouseSettings, new_posts: int = 0, spark_models: Iter
 
 
 def stored_posts(warehouse: Path) -> int:
-    """An estimate, from the size of the files."""
-    return sum(file.stat().st_size for file in (warehouse / POSTS.name).glob("*.parquet")) // _STORED_POST_BYTES
+    """As the table's log counts them, or as the size of a file suggests. Replaced files do not count."""
+    table = warehouse / POSTS.name
+    if not any(table.glob("_delta_log/*.json")) or not suits_deltalake(table):
+        return 0
+    return sum(file["num_records"] or file["size_bytes"] // _STORED_POST_BYTES for file in list_files(table))

@@ -15,4 +15,4 @@ def offer_tables(warehouse: Warehouse, statement: Statement, *, every: bool = Fa
     tables, words = warehouse.tables(), statement.words
     if not tables:
         raise UserError(f"{warehouse.uri} has no tables. Check --warehouse, or run `ingest` or `demo` first.")
-    create_views(warehouse, [table for table in tables if every or words.intersection(view_names(table))])
+    create_views(warehouse, tables, None if every else words)

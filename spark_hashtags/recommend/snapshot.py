@@ -13,6 +13,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.columns import key
+from spark_hashtags.common.notes import Note
 from spark_hashtags.common.weeks import before
 from spark_hashtags.data.adoptions import adoptions
 from spark_hashtags.recommend.routing import scatter_by_key
@@ -67,7 +68,7 @@ class Snapshot:
         self._sample, self._blocks = sample, blocks
         self._cache: dict[Hashable, Any] = {}
         self.recall: dict[tuple[str, str], float] = {}  # of each approximate neighbour search
-        self.notes: list[str] = []  # warnings for the user
+        self.notes: list[Note] = []
 
     def cached(self, name: Hashable, make: Callable[[], T]) -> T:
         """Return the value of this name, and make it on first use. Several models may need the same one."""
@@ -75,10 +76,10 @@ class Snapshot:
             self._cache[name] = make()
         return self._cache[name]
 
-    def note(self, warning: str) -> None:
-        """Record a warning for the user, once."""
-        if warning not in self.notes:
-            self.notes.append(warning)
+    def note(self, code: str, **values: object) -> None:
+        """Record a caution for the user, once. `findings.WORDING` has the codes."""
+        if (new := Note(code=code, values=values)) not in self.notes:
+            self.notes.append(new)
 
     def in_every_block(self, value: T) -> Blocks[T]:
         """Broadcast a value to every block of users."""
@@ -98,13 +99,9 @@ class Snapshot:
         graph = checkpoint(self.sources.graph(self.as_of))
         edges, undated = graph.agg(F.count("*"), F.count_if("listed")).collect()[0]
         if undated:
-            self.note(
-                "the follow list has no dates. If it was taken after --until, a backtest flatters models that use it."
-            )
+            self.note("undated_follows")
         elif not edges:
-            self.note(
-                "there is no graph: no follow list, and no reposts, replies or mentions. Give `ingest` --follows."
-            )
+            self.note("no_graph")
         rows = graph.select(
             key("follower_id").alias("key"), key("followee_id").alias("other"), self.age("since").alias("age")
         )
@@ -115,9 +112,7 @@ class Snapshot:
         degrees = edges.groupBy("key").count().where(F.col("count") > MAX_OUT_DEGREE)
         if not (avid := [row.key for row in degrees.collect()]):
             return edges
-        self.note(
-            f"{len(avid):,} of the users follow over {MAX_OUT_DEGREE:,} accounts; models see a sample of that size."
-        )
+        self.note("sampled_followees", users=len(avid), limit=MAX_OUT_DEGREE)
         is_avid, draw = F.col("key").isin(avid), F.row_number().over(Window.partitionBy("key").orderBy("other"))
         sampled = edges.where(is_avid).withColumn("draw", draw).where(F.col("draw") <= MAX_OUT_DEGREE)
         return edges.where(~is_avid).unionByName(sampled.drop("draw"))

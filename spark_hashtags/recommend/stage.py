@@ -1,23 +1,21 @@
 """The stage `recommend`: the hashtags that each user is most likely to post next."""
 
-from collections.abc import Sequence
-
 from pyspark.sql import functions as F
 
 from spark_hashtags.data import stage as core
 from spark_hashtags.dimensions import stage as dimensions
 from spark_hashtags.pipeline.stage import Result, Stage, Task
 from spark_hashtags.recommend import results as stage
+from spark_hashtags.recommend.findings import ModelFit, RankerFit, RecommendFindings
 from spark_hashtags.recommend.job_settings import RecommendSettings
-from spark_hashtags.recommend.models.base import Model
-from spark_hashtags.recommend.registry import MODELS
+from spark_hashtags.recommend.ranker.training import RankerTraining
+from spark_hashtags.recommend.registry import MODELS, spark_only
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.sources import sources
 from spark_hashtags.recommend.tables import RANKER_MODELS, RECOMMENDATIONS, RECOMMENDER_FITS
 from spark_hashtags.recommend.tuning import Choices, tune
-from spark_hashtags.runtime.console import Summary
-from spark_hashtags.settings import Options, show_time
+from spark_hashtags.settings import Options
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
 
 METHOD = 2  # raise it when the same inputs would give other lists
@@ -34,29 +32,29 @@ def _build(task: Task) -> Result:
     with console.step("Tuning and fitting the models"):
         choices = tune(snapshot.sources, task.as_of, settings, models, console.detail)
         rows = stage.result_rows(snapshot, models, choices, wanted.request, console.detail)
-    return Result(rows, lambda: _summary(task, snapshot, models, choices), {"model": wanted.model})
+    return Result(rows, lambda: _findings(task, snapshot, choices), {"model": wanted.model})
 
 
-def _summary(task: Task, snapshot: Snapshot, models: Sequence[Model], choices: dict[str, Choices]) -> Summary:
+def _findings(task: Task, snapshot: Snapshot, choices: dict[str, Choices]) -> RecommendFindings:
     leaders = task.stored(RECOMMENDATIONS).where("rank = 1 AND scope = 'any'").groupBy("model")
     on_fallback = {row[0]: row[1] for row in leaders.agg(F.count_if("fallback")).collect()}
 
-    def tuned(name: str) -> str:
-        found = [(scope, choice.variant) for scope, choice in choices[name].items() if choice.ndcg is not None]
-        return "; ".join(f"{scope}: {', '.join(map(' '.join, stage.as_text(variant)))}" for scope, variant in found)
+    def fit(name: str) -> ModelFit:
+        tuned = {
+            scope: dict(stage.as_text(one.variant)) for scope, one in choices[name].items() if one.ndcg is not None
+        }
+        return ModelFit(model=name, users_on_fallback=on_fallback.get(name, 0), tuned=tuned)
 
-    sizes = f"{snapshot.user_count:,} users, from {len(snapshot.vocabulary):,} hashtags"
-    rows = [[model.name, f"{on_fallback.get(model.name, 0):,}", tuned(model.name)] for model in models]
-    return [
-        f"Lists for {sizes}, as of {show_time(task.as_of)} UTC:",
-        [["model", "users on the fallback", "tuned"], *rows],
-        *(line for model in models for line in model.summary(snapshot)),
-        *(
-            f"The {kind} neighbours by {space} are approximate, with a measured recall of {recall:.3f}."
-            for (kind, space), recall in snapshot.recall.items()
-        ),
-        *(f"Warning: {note}" for note in snapshot.notes),
-    ]
+    learned = RankerTraining.of(snapshot).model() if "ranker" in choices else None
+    return RecommendFindings(
+        as_of=task.as_of,
+        users=snapshot.user_count,
+        hashtags=len(snapshot.vocabulary),
+        models=list(map(fit, choices)),
+        ranker=RankerFit(as_of=task.as_of, examples=learned.examples, cutoffs=learned.cutoffs) if learned else None,
+        search_recall=[(*search, recall) for search, recall in snapshot.recall.items()],
+        notes=tuple(snapshot.notes),
+    )
 
 
 def _earlier(options: Options) -> tuple[Stage, ...]:
@@ -79,5 +77,10 @@ STAGE = Stage(
     outputs=(RECOMMENDATIONS, RECOMMENDER_FITS, *dict.fromkeys(t for model in MODELS.values() for t in model.tables)),
     build=_build,
     method=_method,
+    help="list the hashtags that each user is most likely to post next",
+    findings=RecommendFindings,
+    query="SELECT model, user_id, rank, hashtag, reason FROM recommendations WHERE run_id = '{run_id}' "
+    "AND scope = 'new' ORDER BY model, user_id, rank LIMIT 10",
+    spark_models=lambda options: spark_only(options[RecommendSettings].model),
     earlier=_earlier,
 )

@@ -1,11 +1,13 @@
 """What `recommend` writes. A run replaces the rows of its own models and cutoff."""
 
-from spark_hashtags.warehouse.schema import AS_OF, RUN_ID, Column, Table
+from spark_hashtags.warehouse.schema import AS_OF, RUN_ID, Column, Holds, Table
 
-_MODEL = Column("model", "string", "The recommender, such as ranker or integrated")
-_SCOPE = Column("scope", "string", "any: among all hashtags; new: among those that the user has never posted")
-_HASHTAG = Column("hashtag", "string", "Without #, NFKC-normalised and case-folded")
-_REASON = Column("reason", "string", "What drove the score, in plain words")
+_MODEL = Column("model", "string", "The recommender, such as ranker or integrated", Holds.NOTHING)
+_SCOPE = Column(
+    "scope", "string", "any: among all hashtags; new: among those that the user has never posted", Holds.NOTHING
+)
+_HASHTAG = Column("hashtag", "string", "Without #, NFKC-normalised and case-folded", Holds.HASHTAG)
+_REASON = Column("reason", "string", "What drove the score, in plain words", Holds.NOTHING)
 
 RECOMMENDATIONS = Table(
     "recommendations",
@@ -14,7 +16,7 @@ RECOMMENDATIONS = Table(
         _MODEL,
         AS_OF,
         _SCOPE,
-        Column("user_id", "string", "Any user who posted before as_of"),
+        Column("user_id", "string", "Any user who posted before as_of", Holds.USER),
         Column("rank", "int", "From 1, best first"),
         _HASHTAG,
         Column("score", "double", "Comparable within one list; the ranker's is the chance of posting it"),
@@ -33,7 +35,7 @@ AUDIENCES = Table(
         AS_OF,
         _HASHTAG,
         Column("rank", "int", "From 1, most likely first"),
-        Column("user_id", "string", "A user who has never posted the hashtag"),
+        Column("user_id", "string", "A user who has never posted the hashtag", Holds.USER),
         Column("probability", "double", "Chance that the user posts it in the four weeks from as_of"),
         _REASON,
         RUN_ID,
@@ -47,13 +49,13 @@ NEIGHBOURS = Table(
     (
         _MODEL,
         AS_OF,
-        Column("kind", "string", "user or hashtag"),
-        Column("space", "string", "What was compared: usage, or the pattern mean, dft, dwt or pca"),
-        Column("user_id", "string", "The subject, if it is a user"),
-        Column("hashtag", "string", "The subject, if it is a hashtag"),
+        Column("kind", "string", "user or hashtag", Holds.NOTHING),
+        Column("space", "string", "What was compared: usage, or the pattern mean, dft, dwt or pca", Holds.NOTHING),
+        Column("user_id", "string", "The subject, if it is a user", Holds.USER),
+        Column("hashtag", "string", "The subject, if it is a hashtag", Holds.HASHTAG),
         Column("rank", "int", "From 1, nearest first"),
-        Column("neighbour_user_id", "string", "The neighbour, if it is a user"),
-        Column("neighbour_hashtag", "string", "The neighbour, if it is a hashtag"),
+        Column("neighbour_user_id", "string", "The neighbour, if it is a user", Holds.USER),
+        Column("neighbour_hashtag", "string", "The neighbour, if it is a hashtag", Holds.HASHTAG),
         Column("similarity", "double", "Cosine for usage, Eros for pca, and else 1 / (1 + distance)"),
         Column("search_recall", "double", "Measured on a sample if the search was approximate; null if it was exact"),
         RUN_ID,
@@ -85,7 +87,7 @@ RECOMMENDER_FITS = Table(
         _MODEL,
         AS_OF,
         _SCOPE,
-        Column("setting", "map<string,string>", "The tuned settings"),
+        Column("setting", "map<string,string>", "The tuned settings", Holds.NOTHING),
         Column("tuning_ndcg", "double", "Their nDCG@10 in those weeks; null if nothing was tuned"),
         RUN_ID,
     ),
@@ -97,8 +99,8 @@ RANKER_MODELS = Table(
     "The trained ranker, with which `recommend --no-refit` scores a later cutoff",
     (
         AS_OF,
-        Column("trees", "string", "The trees that calibrate the network, in LightGBM's text format"),
-        Column("features", "array<string>", "Its inputs in order, each as family/name"),
+        Column("trees", "string", "The trees that calibrate the network, in LightGBM's text format", Holds.NOTHING),
+        Column("features", "array<string>", "Its inputs in order, each as family/name", Holds.NOTHING),
         Column("window_days", "int", "How far ahead it predicts: 28, or less on a short archive"),
         Column(
             "negative_share", "double", "Share of the unposted candidates that it saw; its odds are multiplied by this"
@@ -106,9 +108,19 @@ RANKER_MODELS = Table(
         Column("cutoffs", "int", "Earlier times that it learned from"),
         Column("examples", "bigint", "Candidates that it learned from"),
         Column("positives", "bigint", "Those that were then posted"),
-        Column("importance", "map<string,double>", "Each feature's share of the contributions to the log odds"),
+        Column(
+            "importance",
+            "map<string,double>",
+            "Each feature's share of the contributions to the log odds",
+            Holds.NOTHING,
+        ),
         RUN_ID,
-        Column("network", "string", "The network and its calibration line, as JSON; null if the trees stand alone"),
+        Column(
+            "network",
+            "string",
+            "The network and its calibration line, as JSON; null if the trees stand alone",
+            Holds.NOTHING,
+        ),
     ),
     partition_by=("as_of",),
 )

@@ -18,7 +18,6 @@ from spark_hashtags.report.hashtags import unknown_hashtags
 from spark_hashtags.report.page import is_report, render
 from spark_hashtags.report.settings import ReportSettings
 from spark_hashtags.report.stored import Stored
-from spark_hashtags.runtime.console import warnings_in
 from spark_hashtags.runtime.stores import without_credentials
 from spark_hashtags.settings import WarehouseSettings, show_time
 from spark_hashtags.trends import stage as trends
@@ -53,15 +52,17 @@ def write_report(run: Run, as_of: datetime, out: OutputFile, skipped: Mapping[st
             run.console.warn(warning)
         content = gather(stored, wanted, networked, run.console.detail)
     profiled, trended, foreseen = (_shown_build(run, stored, stage.STAGE) for stage in (dimensions, trends, outlook))
-    content["profile_notes"] = profiled.summary if profiled else []
-    content["outlook"]["warnings"] = warnings_in(foreseen.summary) if foreseen else []
+    content["profile_notes"] = (
+        found.describe() if (found := profiled and profiled.findings_of(dimensions.STAGE)) else []
+    )
+    content["outlook"]["warnings"] = _warnings(foreseen, outlook.STAGE)
     content["group_by"] = trended and trended.options(trends.STAGE)[TrendSettings].group_by
     content["groups_are_found"] = uses_found_communities(stored.whole(USERS), content["group_by"])
     if networked:
         build = builds.load(warehouse, networks.STAGE, networked)[0]
         settings = build.options(networks.STAGE)[NetworkSettings]
         content["networks"] |= {"within": settings.within_seconds, "weeks": settings.weeks}
-        content["networks"]["warnings"] = warnings_in(build.summary)
+        content["networks"]["warnings"] = _warnings(build, networks.STAGE)
     content["subset"] = origin.where if (origin := Origin.of(warehouse)) else None
     content["warehouse"], content["out"] = location, out.name
     content["skipped"] = dict(skipped)
@@ -80,3 +81,8 @@ def write_report(run: Run, as_of: datetime, out: OutputFile, skipped: Mapping[st
 def _shown_build(run: Run, stored: Stored, stage: Stage) -> builds.Build | None:
     cutoff = stored.cutoff(stage.outputs[0])
     return next((b for b in builds.load(run.warehouse, stage, cutoff) if not b.refusal), None) if cutoff else None
+
+
+def _warnings(build: builds.Build | None, stage: Stage) -> list[str]:
+    findings = build.findings_of(stage) if build else None
+    return [f"Warning: {warning}" for warning in findings.warnings()] if findings else []

@@ -1,5 +1,6 @@
 """What a job tells its user: progress on standard error, results on standard output."""
 
+import logging
 import re
 import sys
 import threading
@@ -12,9 +13,9 @@ import rich.console
 import rich.table
 from rich.text import Text
 
+from spark_hashtags.common.notes import Summary
 from spark_hashtags.runtime.engines import task_counts
 
-Summary = list[str | list[list[str]]]  # lines, and tables whose first row is the header
 _HEARTBEAT_SECONDS, _LONGEST_PAUSE_SECONDS = 10, 150
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -22,10 +23,6 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 def printable(text: str) -> str:
     """Text with its control characters spelt out, so that a post or file name cannot drive the terminal."""
     return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
-
-
-def warnings_in(summary: Summary) -> list[str]:
-    return [line for line in summary if isinstance(line, str) and line.startswith("Warning: ")]
 
 
 class Console:
@@ -97,6 +94,25 @@ class Console:
         for line in output.render_lines(table, pad=False):
             print("".join(segment.text for segment in line).rstrip())
         sys.stdout.flush()
+
+
+class LoggingConsole(Console):
+    """For a caller in Python, who gets the result as a value. Everything goes to the logger `spark_hashtags`."""
+
+    _log = logging.getLogger("spark_hashtags")
+
+    def say(self, text: str = "") -> None:
+        self._log.info(printable(text))
+
+    def warn(self, text: str) -> None:
+        self._log.warning(printable(text))
+
+    def progress(self, text: str) -> None:
+        self._log.debug(printable(text))
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        for row in (header, *rows):
+            self.say("  ".join(map(str, row)))
 
 
 def _task_share() -> str:

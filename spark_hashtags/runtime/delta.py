@@ -2,8 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -11,17 +10,24 @@ from urllib.parse import unquote
 import deltalake
 import pyarrow as pa
 import pyarrow.parquet as pq
+from deltalake.exceptions import DeltaError
 from deltalake.transaction import AddAction, RemoveAction, create_table_with_add_actions
 from pyspark.sql import Column, DataFrame, DataFrameWriter, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructField, StructType
 
+from spark_hashtags.errors import UserError
 from spark_hashtags.runtime.delta_log import DeltaLog, suits_deltalake
 from spark_hashtags.runtime.files import Folder
-from spark_hashtags.runtime.sessions import configured
+from spark_hashtags.runtime.own_files import data_files, delete_table, delete_unused, file_name
+from spark_hashtags.runtime.sql import ENGINE_ERRORS
 
 # Each property's default in Delta, and the least that we set.
 _RETENTION_DAYS = {"delta.deletedFileRetentionDuration": (7, 1), "delta.logRetentionDuration": (30, 30)}
+
+
+_FEWEST_COLUMNS = 10  # of `posts` in format 1. A user's own file may well begin with fewer of them
+_NO_FOOTER = ("magic bytes not found", "Parquet file size is", "CANNOT_READ_FILE_FOOTER")
 
 
 class Layout(NamedTuple):
@@ -63,7 +69,8 @@ class DeltaTable:
             rows = cast_to(self.spark.createDataFrame(row), self.layout.schema)
             self.append(rows) if self.log.version() is None else self.replace_where(rows, f"{key} = '{value}'")
             return
-        stored = {} if self.log.version() is None else {f["path"]: path / unquote(f["path"]) for f in list_files(path)}
+        base = self._current(path)
+        stored = {file["path"]: path / unquote(file["path"]) for file in files_of(base)}
         holding = [name for name, file in stored.items() if value in pq.ParquetFile(file).read([key])[key]]
         others = (pq.ParquetFile(stored[name]).read().to_pylist() for name in holding)
         kept = [one for rows in others for one in rows if one[key] != value.as_py()]
@@ -73,7 +80,7 @@ class DeltaTable:
         added = AddAction(
             file.name, file.stat().st_size, {}, round(time.time() * 1000), True, f'{{"numRecords":{len(kept) + 1}}}'
         )
-        self._commit_files(path, [added], holding)
+        self._commit_files(path, base, [added], holding)
 
     def append(self, rows: DataFrame) -> None:
         self._writer(rows).mode("append").save(self.folder.address(self.name))
@@ -116,10 +123,40 @@ class DeltaTable:
         return len(before) - len(self.read().inputFiles())
 
     def vacuum(self, days: int) -> None:
-        """Delete the files that no version of the last `days` has used. Call it within `vacuuming`."""
-        # Since Delta 4.1 VACUUM takes any window but 0 from the table's properties alone.
+        """Delete the files of ours that no version of the last `days` has used."""
         self._retain(days)
-        self.spark.sql(f"VACUUM {self._sql_name}{'' if days else ' RETAIN 0 HOURS'}")
+        path = self._direct_path()
+        live = [file["path"] for file in list_files(path)] if path else self.read().inputFiles()
+        delete_unused(self.folder, self.name, live, days, self._is_own_write)
+
+    def drop(self) -> None:
+        delete_table(self.folder, self.name, self._is_own_write)
+
+    def foreign_files(self) -> list[str]:
+        """The files in the table's folder that no write of ours can have left there. Hidden ones do not count."""
+        ours = data_files(self.folder, self.name)
+        files = (path for path in self.folder.files(self.name, skip="_delta_log") if file_name(path)[0] != ".")
+        return [path for path in files if path not in ours or not self._is_own_write(path)]
+
+    def foreign_columns(self) -> list[str]:
+        """The stored table's columns that no release has written."""
+        path = self._direct_path()
+        stored = (
+            [field.name for field in deltalake.DeltaTable(path).schema().fields] if path else self._stored_columns()
+        )
+        return [name for name in stored if name not in self.layout.schema.names]
+
+    def _is_own_write(self, file: str) -> bool:
+        """Whether a Parquet file has the table's columns, or the first few as in older formats, or was cut short."""
+        try:
+            if self.folder.local:
+                columns = pq.read_schema(self.folder.local / file).names
+            else:
+                columns = self.spark.read.parquet(self.folder.pattern(file)).columns
+        except (pa.ArrowInvalid, *ENGINE_ERRORS) as error:
+            return any(sign in str(error) for sign in _NO_FOOTER)
+        ours = [name for name in self.layout.schema.names if name not in self.layout.partition_by]
+        return columns == ours[: len(columns)] and (len(columns) == len(ours) or len(columns) >= _FEWEST_COLUMNS)
 
     def purge(self) -> None:
         """Rewrite the files in which deletion vectors only hide rows."""
@@ -163,21 +200,47 @@ class DeltaTable:
         path = self.folder.local and self.folder.local / self.name
         return path if path and suits_deltalake(path) else None
 
+    def _current(self, path: Path) -> deltalake.DeltaTable | None:
+        """The table as it is now, or None before its first commit."""
+        return None if self.log.version() is None else deltalake.DeltaTable(path)
+
     def _commit_files(
-        self, path: Path, added: list[AddAction], removed: Sequence[str], data_change: bool = True
+        self,
+        path: Path,
+        base: deltalake.DeltaTable | None,
+        added: list[AddAction],
+        removed: Sequence[str],
+        data_change: bool = True,
     ) -> None:
-        """Commit with the `deltalake` package. `removed` are paths as the log spells them."""
+        """Commit with the `deltalake` package. `removed` are paths as the log spells them.
+
+        `base` is the table as it was before the change read any of it. If another writer has committed since, the
+        change may rest on rows that are gone, so it fails.
+        """
         self._before_commit()
         partition_by, now = list(self.layout.partition_by), round(time.time() * 1000)
-        if self.log.version() is None:
-            schema, properties = deltalake.Schema.from_json(self.layout.schema.json()), self.layout.properties
-            create_table_with_add_actions(str(path), schema, added, partition_by=partition_by, configuration=properties)
-        else:
-            table, removals = (
-                deltalake.DeltaTable(path),
-                [RemoveAction(unquote(name), data_change, now) for name in removed],
-            )
-            table.create_write_transaction([*added, *removals], "append", table.schema(), partition_by)
+        try:
+            if base is None:
+                schema, properties = deltalake.Schema.from_json(self.layout.schema.json()), self.layout.properties
+                create_table_with_add_actions(
+                    str(path), schema, added, partition_by=partition_by, configuration=properties
+                )
+            else:
+                actions: list[AddAction | RemoveAction] = [
+                    *added,
+                    *(RemoveAction(unquote(name), data_change, now) for name in removed),
+                ]
+                only_next = deltalake.CommitProperties(max_commit_retries=0)
+                base.create_write_transaction(
+                    actions, "append", base.schema(), partition_by, commit_properties=only_next
+                )
+        except DeltaError as error:
+            if self.log.version() == (None if base is None else base.version()):
+                raise
+            raise UserError(
+                f"Another program changed the table {self.name} while this job did, so this job's change was not "
+                "made. Run it again."
+            ) from error
 
     @property
     def _sql_name(self) -> str:
@@ -191,7 +254,11 @@ class DeltaTable:
 
 def list_files(path: Path) -> list[dict[str, Any]]:
     """The current files of a table that `suits_deltalake`, each with its `path`, `size_bytes` and `partition`."""
-    return pa.table(deltalake.DeltaTable(path).get_add_actions()).to_pylist()
+    return files_of(deltalake.DeltaTable(path))
+
+
+def files_of(table: deltalake.DeltaTable | None) -> list[dict[str, Any]]:
+    return [] if table is None else pa.table(table.get_add_actions()).to_pylist()
 
 
 def cast_to(rows: DataFrame, schema: StructType) -> DataFrame:
@@ -203,16 +270,3 @@ def read_directly(path: Path, schema: StructType) -> list[dict[str, Any]]:
     """The rows of a small table that `suits_deltalake`, with None in the columns that it lacks."""
     rows = deltalake.DeltaTable(path).to_pyarrow_dataset().to_table().to_pylist()
     return [dict.fromkeys(schema.names) | row for row in rows]
-
-
-@contextmanager
-def vacuuming(spark: SparkSession) -> Iterator[None]:
-    """The session's settings for `DeltaTable.vacuum`."""
-    settings = {
-        # The check protects other writers' new files, and a warehouse has one writer.
-        "spark.databricks.delta.retentionDurationCheck.enabled": "false",
-        "spark.databricks.delta.vacuum.logging.enabled": "false",  # two commits a table
-        "spark.sql.sources.parallelPartitionDiscovery.parallelism": "4",  # or 10,000 tasks a table
-    }
-    with configured(spark, settings):
-        yield

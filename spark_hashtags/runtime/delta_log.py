@@ -18,10 +18,14 @@ class DeltaLog:
     def __init__(self, folder: Folder, table: str) -> None:
         self._folder, self._name = folder, f"{table}/_delta_log"
 
+    def versions(self) -> list[int]:
+        """The commits that the log still has, in order."""
+        stems = (name.removesuffix(".json") for name in self._folder.names(self._name))
+        return sorted(int(stem) for stem in stems if stem.isdigit())
+
     def version(self) -> int | None:
         """The newest commit, or None before the first."""
-        stems = (name.removesuffix(".json") for name in self._folder.names(self._name))
-        return max((int(stem) for stem in stems if stem.isdigit()), default=None)
+        return max(self.versions(), default=None)
 
     def mark(self, version: int | None = None) -> tuple[int, int] | None:
         """A commit's version and a hash of it, which tells it from that of a table made anew. By default the newest."""

@@ -21,7 +21,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructField, StructType, TimestampType
 
 from spark_hashtags.errors import UserError
-from spark_hashtags.runtime.delta import DeltaTable, list_files
+from spark_hashtags.runtime.delta import DeltaTable, files_of, list_files
 from spark_hashtags.runtime.scratch import current_scratch
 
 Partition = tuple[object, ...]  # the values of the partition columns; () for a table that has none
@@ -36,9 +36,10 @@ class EmbeddedDeltaTable(DeltaTable):
         self._commit(rows, lambda _: True)
 
     def replace_where(self, rows: DataFrame, predicate: str) -> None:
+        base = self._current(self._path)
         matches = F.coalesce(F.expr(predicate), F.lit(False))
         touched = self._partitions(self.read().where(matches))
-        self._commit(rows.unionByName(self._rows_in(touched).where(~matches)), touched.__contains__)
+        self._commit(rows.unionByName(self._rows_in(touched).where(~matches)), touched.__contains__, base)
 
     def delete(self, predicate: str) -> None:
         self.replace_where(self.read().limit(0), predicate)
@@ -47,11 +48,12 @@ class EmbeddedDeltaTable(DeltaTable):
         self.overwrite(rows.unionByName(self.read().join(removed, key, "anti")))
 
     def redact(self, context: DataFrame, touched: Column, gone: Column, changes: Mapping[str, Column]) -> None:
+        base = self._current(self._path)
         partitions = self._partitions(self.read().crossJoin(context).where(touched))
         kept = self._rows_in(partitions).crossJoin(context).where(~F.coalesce(gone, F.lit(False)))
         changed = {name: F.when(touched, value).otherwise(F.col(name)) for name, value in changes.items()}
         rows = kept.select(*(changed.get(name, F.col(name)).alias(name) for name in self.read().columns))
-        self._commit(rows, partitions.__contains__)
+        self._commit(rows, partitions.__contains__, base)
 
     def compact(self) -> int:
         before = list_files(self._path)
@@ -60,10 +62,6 @@ class EmbeddedDeltaTable(DeltaTable):
             return 0
         self._commit(self._rows_in(crowded).coalesce(1), crowded.__contains__, data_change=False)
         return len(before) - len(list_files(self._path))
-
-    def vacuum(self, days: int) -> None:
-        self._retain(days)
-        deltalake.DeltaTable(self._path).vacuum(24 * days, dry_run=False, enforce_retention_duration=False, full=True)
 
     def restore(self, version: int) -> None:
         deltalake.DeltaTable(self._path).restore(version)
@@ -108,13 +106,22 @@ class EmbeddedDeltaTable(DeltaTable):
             inside |= matches
         return self.read().where(inside)
 
-    def _commit(self, rows: DataFrame, replaces: Callable[[Partition], bool], *, data_change: bool = True) -> None:
-        """Add the rows, and remove the files of the partitions that `replaces` picks."""
+    def _commit(
+        self,
+        rows: DataFrame,
+        replaces: Callable[[Partition], bool],
+        base: deltalake.DeltaTable | None = None,
+        *,
+        data_change: bool = True,
+    ) -> None:
+        """Add the rows, and remove the files of the partitions that `replaces` picks.
+
+        A change that has already read the table gives the `base` that it read.
+        """
+        base = base or self._current(self._path)
         added = self._write_files(rows, data_change)
-        stored = [] if self.log.version() is None else list_files(self._path)
-        self._commit_files(
-            self._path, added, [f["path"] for f in stored if replaces(self._partition_of(f))], data_change
-        )
+        removed = [file["path"] for file in files_of(base) if replaces(self._partition_of(file))]
+        self._commit_files(self._path, base, added, removed, data_change)
 
     def _write_files(self, rows: DataFrame, data_change: bool) -> list[AddAction]:
         """Have Sail write a table of its own, whose log gives each file's partition and statistics, and move them."""

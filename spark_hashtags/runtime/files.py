@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import stat
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -45,12 +46,26 @@ class Folder(ABC):
                 "to, on a disk that has room."
             ) from error
 
+    def files(self, name: str, skip: str = "") -> dict[str, float]:
+        """Every file below a subfolder, with its modification time. Links and folders named `skip` are not entered."""
+        found = {}
+        for entry, modified in self._entries(name).items():
+            if modified is not None:
+                found[f"{name}/{entry}"] = modified
+            elif entry != skip:
+                found |= self.files(f"{name}/{entry}", skip)
+        return found
+
+    def names(self, name: str = "") -> list[str]:
+        """The entries of a subfolder; none if it is missing."""
+        return list(self._entries(name))
+
     @abstractmethod
     def exists(self, name: str) -> bool: ...
 
     @abstractmethod
-    def names(self, name: str = "") -> list[str]:
-        """The entries of a subfolder; none if it is missing."""
+    def _entries(self, name: str) -> dict[str, float | None]:
+        """The entries of a subfolder, each with its modification time, or None if it is a folder."""
 
     @abstractmethod
     def modified(self, name: str) -> float:
@@ -82,6 +97,10 @@ class LocalFolder(Folder):
     def names(self, name: str = "") -> list[str]:
         folder = self.local / name
         return [entry.name for entry in folder.iterdir()] if folder.is_dir() else []
+
+    def _entries(self, name: str) -> dict[str, float | None]:
+        entries = ((entry, (self.local / name / entry).lstat()) for entry in self.names(name))
+        return {entry: None if stat.S_ISDIR(status.st_mode) else status.st_mtime for entry, status in entries}
 
     def modified(self, name: str) -> float:
         return (self.local / name).stat().st_mtime_ns // 10**6 / 1000
@@ -147,6 +166,13 @@ class HadoopFolder(Folder):
         with self._at(name) as path:
             return [status.getPath().getName() for status in self._system.listStatus(path)] if self.exists(name) else []
 
+    def _entries(self, name: str) -> dict[str, float | None]:
+        with self._at(name) as path:
+            statuses = self._system.listStatus(path) if self.exists(name) else []
+            return {
+                s.getPath().getName(): None if s.isDirectory() else s.getModificationTime() / 1000 for s in statuses
+            }
+
     def modified(self, name: str) -> float:
         with self._at(name) as path:
             return self._system.getFileStatus(path).getModificationTime() / 1000
@@ -189,9 +215,10 @@ class ArrowFolder(Folder):
     def exists(self, name: str) -> bool:
         return self._info(name).type != fs.FileType.NotFound
 
-    def names(self, name: str = "") -> list[str]:
+    def _entries(self, name: str) -> dict[str, float | None]:
         selector = fs.FileSelector(f"{self._root}/{name}".rstrip("/"), allow_not_found=True)
-        return [entry.base_name for entry in self._system.get_file_info(selector)]
+        entries = self._system.get_file_info(selector)
+        return {entry.base_name: (entry.mtime_ns or 0) / 1e9 if entry.is_file else None for entry in entries}
 
     def modified(self, name: str) -> float:
         if (moment := self._info(name).mtime_ns) is None:

@@ -4,6 +4,7 @@ They are on shared storage, so losing an executor loses none of them. What `cach
 """
 
 import pickle
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,7 +51,15 @@ class Scratch:
     def clear(self) -> None:
         while self.cached:
             self.cached.pop().unpersist()
-        self.parent.delete(SCRATCH)
+        for name in filter(is_scratch_name, names := self.parent.names(SCRATCH)):
+            self.parent.delete(f"{SCRATCH}/{name}")
+        if names and all(map(is_scratch_name, names)):
+            self.parent.delete(SCRATCH)
+
+
+def is_scratch_name(name: str) -> bool:
+    """Whether `new_name` can have given it, or Hadoop as its checksum. All else in the folder is somebody's own."""
+    return bool(re.fullmatch(r"\.?[0-9a-f]{12}4[0-9a-f]{3}[89ab][0-9a-f]{15}(\.crc)?", name))
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from datetime import datetime
 
+import pandas as pd
 import pyarrow as pa
 from pyspark.sql import functions as F
 
@@ -59,14 +60,11 @@ def suggestions(
         yield from suggester.suggest(drafts_with_habits(table, posts, as_of), n)
 
 
-def as_csv(batches: Iterable[pa.RecordBatch]) -> str:
+def as_csv(rows: pd.DataFrame) -> str:
     writer = csv.writer(text := io.StringIO())
     writer.writerow(CSV_COLUMNS)
-    for batch in batches:
-        for post_id, rank, hashtag, probability, reason in zip(
-            *batch.select(CSV_COLUMNS).to_pydict().values(), strict=True
-        ):
-            writer.writerow((inert(post_id), rank, inert(hashtag), f"{probability:.4g}", reason))
+    for row in rows.itertuples():
+        writer.writerow((inert(row.post_id), row.rank, inert(row.hashtag), f"{row.probability:.4g}", row.reason))
     return text.getvalue()
 
 

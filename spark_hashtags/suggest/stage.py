@@ -43,7 +43,7 @@ def _build_model(task: Task) -> Result:
         SUGGEST_MODELS: warehouse.rows(SUGGEST_MODELS, [row]),
         SUGGEST_INDEX: warehouse.spark.createDataFrame(indexed),
     }
-    return Result(rows, list)
+    return Result(rows)
 
 
 def stored_suggester(warehouse: Warehouse, as_of: datetime) -> model.Suggester:
@@ -66,7 +66,7 @@ def _label(task: Task) -> Result:
             yield from suggester.value.suggest(pa.Table.from_batches([batch]), n, explain=False)
 
     rows = drafts.repartition(tasks, "post_id").mapInArrow(label, model.COLUMNS)
-    return Result({SUGGESTIONS: rows}, lambda: ["The table suggestions has hashtags for each post that had none."])
+    return Result({SUGGESTIONS: rows})
 
 
 MODEL = Stage(
@@ -85,6 +85,8 @@ LABELS = Stage(
     outputs=(SUGGESTIONS,),
     build=_label,
     method=lambda _: METHOD,
+    query="SELECT text, hashtag, probability FROM suggestions JOIN posts USING (post_id) WHERE run_id = '{run_id}' "
+    "ORDER BY 3 DESC LIMIT 10",
     earlier=lambda _: (MODEL,),
     in_pipeline=False,
 )

@@ -1,15 +1,20 @@
 """What `suggest` writes."""
 
-from spark_hashtags.warehouse.schema import AS_OF, RUN_ID, Column, Table
+from spark_hashtags.warehouse.schema import AS_OF, RUN_ID, Column, Holds, Table
 
-_POST_ID, _USER_ID = Column("post_id", "string", "As in posts"), Column("user_id", "string", "Its author")
+_POST_ID, _USER_ID = (
+    Column("post_id", "string", "As in posts", Holds.POST),
+    Column("user_id", "string", "Its author", Holds.USER),
+)
 
 SUGGEST_MODELS = Table(
     "suggest_models",
     "The model that suggests hashtags for a text",
     (
         AS_OF,
-        Column("trees", "string", "LightGBM's model as text; null if there was too little to learn from"),
+        Column(
+            "trees", "string", "LightGBM's model as text; null if there was too little to learn from", Holds.NOTHING
+        ),
         Column("posts", "bigint", "In suggest_index"),
         Column("examples", "bigint", "Pairs of post and candidate hashtag that it learned from"),
         RUN_ID,
@@ -25,8 +30,8 @@ SUGGEST_INDEX = Table(
         _POST_ID,
         _USER_ID,
         Column("created_at", "timestamp", "As in posts"),
-        Column("text", "string", "Its first 1,000 characters"),
-        Column("hashtags", "array<string>", "As in posts"),
+        Column("text", "string", "Its first 1,000 characters", Holds.POST_TEXT),
+        Column("hashtags", "array<string>", "As in posts", Holds.HASHTAG),
         Column("words", "array<int>", "Its words, hashed"),
         RUN_ID,
     ),
@@ -41,7 +46,7 @@ SUGGESTIONS = Table(
         _POST_ID,
         _USER_ID,
         Column("rank", "int", "From 1"),
-        Column("hashtag", "string", "Without #, NFKC-normalised and case-folded"),
+        Column("hashtag", "string", "Without #, NFKC-normalised and case-folded", Holds.HASHTAG),
         Column("probability", "double", "Chance that the post would have this hashtag, if it had any"),
         RUN_ID,
     ),

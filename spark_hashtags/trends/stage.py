@@ -4,15 +4,14 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.common.weeks import before
 from spark_hashtags.data.attributes import attribute_names
-from spark_hashtags.data.graph import HANDLES_HINT
 from spark_hashtags.networks import stage as networks
 from spark_hashtags.networks.groups import distinctive_hashtags
 from spark_hashtags.networks.tables import COMMUNITIES
 from spark_hashtags.pipeline.stage import Result, Stage, Task
-from spark_hashtags.runtime.console import Summary
 from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.trends import drivers, spread
-from spark_hashtags.trends.influence import LEVEL, MIN_ADOPTERS, WAVE_WEEKS, dated_edges, influence_tests
+from spark_hashtags.trends.findings import Group, Trend, TrendFindings
+from spark_hashtags.trends.influence import LEVEL, dated_edges, influence_tests
 from spark_hashtags.trends.settings import TrendSettings
 from spark_hashtags.trends.tables import (
     GROUP_HASHTAGS,
@@ -29,7 +28,6 @@ from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
 
 METHOD = 2  # raise it when the same posts would give other results
 _SHOWN = 10
-_SEASONAL = {True: "yes", False: "no", None: "unknown"}
 
 
 def _build(task: Task) -> Result:
@@ -45,16 +43,6 @@ def _build(task: Task) -> Result:
         firsts = checkpoint(spread.first_uses(pairs, everyone))
     with console.step("Testing for influence"):
         tests = influence_tests(firsts, activity, dated_edges(posts, users, follows, settings.follows_date))
-    notes = [_describe_tests([row["q_value"] for row in tests if row["edges"]], len(tests))]
-    if not settings.follows_date and not follows.isEmpty():
-        notes.append("The follow list has no date, so the test leaves it out. If you know it, give --follows-date.")
-    if communities is not None:
-        notes.append(
-            "The communities were found from these hashtags, so even random posts would seem to set them apart."
-        )
-    if groups is None:
-        names = dict.fromkeys([*attribute_names(users), spread.COMMUNITY])
-        notes.append(f"Everyone is in one group. To tell them apart, give --group-by one of: {', '.join(names)}.")
     with console.step("Finding who drives each hashtag"):
         posters = checkpoint(drivers.leaders(pairs, "poster"))
         reposted = drivers.leaders(checkpoint(drivers.reposted_authors(posts, users)), "reposted")
@@ -75,44 +63,35 @@ def _build(task: Task) -> Result:
         rows[GROUP_TRENDING] = trending(
             uses.join(grouped, "user_id"), activity.join(grouped, "user_id"), partial, "user_group"
         )
-    return Result(rows, lambda: [*_latest_week(task), *_groups(task), *notes])
+
+    def findings() -> TrendFindings:
+        q_values = [row["q_value"] for row in tests if row["edges"]]
+        return TrendFindings(
+            leaders=_leaders(task),
+            groups=_groups(task),
+            waves=len(tests),
+            tested=len(q_values),
+            influenced=sum(q <= LEVEL for q in q_values),
+            undated_follows=not settings.follows_date and not follows.isEmpty(),
+            groups_are_found=communities is not None,
+            group_columns=[] if settings.group_by else list(dict.fromkeys([*attribute_names(users), spread.COMMUNITY])),
+        )
+
+    return Result(rows, findings)
 
 
-def _groups(task: Task) -> Summary:
+def _groups(task: Task) -> list[Group]:
     leading = task.stored(GROUP_HASHTAGS).where("rank <= 5 AND low > 0")
-    found: dict[tuple[str, str], list[str]] = {}
+    found: dict[str, Group] = {}
     for row in leading.orderBy(F.desc("group_users"), "user_group", "rank").limit(5 * _SHOWN).collect():
-        found.setdefault((row.user_group, f"{row.group_users:,}"), []).append(f"#{row.hashtag}")
-    rows = [[*group, " ".join(hashtags)] for group, hashtags in found.items()]
-    return [[["group", "users", "set apart by"], *rows[:_SHOWN]], ""] if rows else []
+        group = found.setdefault(row.user_group, Group(name=row.user_group, users=row.group_users, hashtags=[]))
+        group.hashtags.append(row.hashtag)
+    return list(found.values())[:_SHOWN]
 
 
-def _describe_tests(q_values: list[float], waves: int) -> str:
-    if not waves:
-        return f"No hashtag gained {MIN_ADOPTERS} users in {WAVE_WEEKS} weeks, so none was tested for influence."
-    if not q_values:
-        return f"No hashtag was tested for influence, as no adopters had ties to each other beforehand. {HANDLES_HINT}"
-    return (
-        f"Of {len(q_values):,} hashtags tested for influence, {sum(q <= LEVEL for q in q_values):,} spread along "
-        f"earlier ties more than chance explains (false discovery rate {LEVEL:.0%})."
-    )
-
-
-def _latest_week(task: Task) -> Summary:
+def _leaders(task: Task) -> list[Trend]:
     top = task.stored(TRENDING).orderBy(F.desc("week"), "rank").limit(_SHOWN).collect()
-    if not top:
-        return ["Nothing trends: no hashtag has two users in one week."]
-
-    def figure(value: float | None) -> str:
-        return "-" if value is None else f"{value:,.1f}"
-
-    rows = [
-        [f"#{row.hashtag}", f"{row.users:,}", figure(row.expected_users), figure(row.score), _SEASONAL[row.seasonal]]
-        for row in top
-        if row.week == top[0].week
-    ]
-    title = f"\nThe week of {top[0].week}{' (partial)' * top[0].partial}:\n"
-    return [title, [["hashtag", "users", "expected", "score", "seasonal"], *rows], ""]
+    return [Trend(**row.asDict()) for row in top if row.week == top[0].week]
 
 
 STAGE = Stage(
@@ -132,5 +111,7 @@ STAGE = Stage(
     earlier=lambda options: (networks.STAGE,) if spread.means_community(options[TrendSettings].group_by) else (),
     build=_build,
     method=lambda _: METHOD,
+    help="find what is trending, who started it and how it spread",
+    findings=TrendFindings,
     remembers=True,
 )

@@ -1,13 +1,13 @@
 """The tables of `trends`. docs/trends.md has the formulas."""
 
 from spark_hashtags.networks.tables import DISTINCTIVE
-from spark_hashtags.warehouse.schema import AS_OF, RUN_ID, Column, Table
+from spark_hashtags.warehouse.schema import AS_OF, RUN_ID, Column, Holds, Table
 
-_HASHTAG = Column("hashtag", "string", "The hashtag")
+_HASHTAG = Column("hashtag", "string", "The hashtag", Holds.HASHTAG)
 _WEEK = Column("week", "date", "The week's Monday; weeks run in UTC")
 _POSTS = Column("posts", "bigint", "Posts with the hashtag in the week")
 _USERS = Column("users", "bigint", "Distinct users who posted it in the week")
-_GROUP = Column("user_group", "string", "The user's value in the --group-by column; null without one")
+_GROUP = Column("user_group", "string", "The user's value in the --group-by column; null without one", Holds.NOTHING)
 
 TRENDING = Table(
     "trending",
@@ -37,10 +37,10 @@ SPREAD = Table(
         AS_OF,
         _HASHTAG,
         Column("rank", "int", "From 1, earliest adopter first"),
-        Column("user_id", "string", "The adopter"),
+        Column("user_id", "string", "The adopter", Holds.USER),
         _GROUP,
         Column("adopted_at", "timestamp", "The user's first post with the hashtag in the archive"),
-        Column("post_id", "string", "That post"),
+        Column("post_id", "string", "That post", Holds.POST),
         Column(
             "late_record",
             "boolean",
@@ -113,9 +113,9 @@ HASHTAG_DRIVERS = Table(
     (
         AS_OF,
         _HASHTAG,
-        Column("role", "string", "poster or reposted"),
+        Column("role", "string", "poster or reposted", Holds.NOTHING),
         Column("rank", "int", "From 1, by posts"),
-        Column("user_id", "string", "The account; a reposted one whose id is unknown has its handle"),
+        Column("user_id", "string", "The account; a reposted one whose id is unknown has its handle", Holds.USER),
         Column("posts", "bigint", "A poster's posts with the hashtag, reposts included; or the reposts of an author's"),
         Column("share", "double", "Their share of all such posts or reposts"),
         RUN_ID,

@@ -91,6 +91,15 @@ def sole_writer(folder: Folder, run_id: str, job: str) -> Iterator[Lock]:
             folder.delete(name)
 
 
+def parse_claim(text: str) -> dict | None:
+    """None if the file is somebody's own. On some stores a claim is empty while its owner renews it."""
+    try:
+        claim = orjson.loads(text or "{}")
+    except orjson.JSONDecodeError:
+        return None
+    return claim if isinstance(claim, dict) and (not text or claim.keys() == {"job", "host", "pid"}) else None
+
+
 def _live_rival(folder: Folder, own: str) -> str | None:
     now = folder.modified(own)  # the store's clock, so that hosts need not agree on the time
     for entry in folder.names(CLAIMS):
@@ -99,11 +108,14 @@ def _live_rival(folder: Folder, own: str) -> str | None:
             continue
         try:
             age, text = now - folder.modified(name), folder.read(name)
+        except UnicodeDecodeError:
+            continue
         except OSError:
             if folder.exists(name):
                 raise
             continue
-        claim = orjson.loads(text or "{}")  # empty while its owner renews it
+        if (claim := parse_claim(text)) is None:
+            continue
         died_here = claim.get("host") == socket.gethostname() and not psutil.pid_exists(claim["pid"])
         if died_here or age > LAPSE_SECONDS:
             folder.delete(name)

@@ -1,5 +1,6 @@
 """Bringing a warehouse of an older format up to date. Readers need none of this: a missing column reads as null."""
 
+import re
 from collections.abc import Iterator
 
 import pyarrow as pa
@@ -22,6 +23,8 @@ def migrate(warehouse: Warehouse) -> None:
             posts = _filled(posts)
         if not posts.where("quotable IS NULL").isEmpty():
             warehouse.delta(table).overwrite(table.conform(_with_audience(posts)))
+    _list_builds(warehouse)
+    warehouse.write_note("post_days", None)  # its hashes left some columns out
     warehouse.write_format()
 
 
@@ -49,3 +52,11 @@ def _filled(posts: DataFrame) -> DataFrame:
     schema = ", ".join([*(f"{name} {kind}" for name, kind in old.dtypes), "language string", "links array<string>"])
     is_repost = F.coalesce(F.exists("interactions", lambda edge: edge["kind"] == "repost"), F.lit(False))
     return old.mapInArrow(fill, schema).withColumns({"is_repost": is_repost, "extra": F.lit(None)})
+
+
+def _list_builds(warehouse: Warehouse) -> None:
+    """Format 1 kept one build a cutoff, and of that the settings given are still of use."""
+    for name in warehouse.note_names():
+        note = warehouse.note(name)
+        if re.fullmatch(r"\w+-\d{8}T[\d.]+", name) and isinstance(note, dict):
+            warehouse.write_note(name, [{"settings": {}, "given": note["settings"]}])

@@ -1,8 +1,9 @@
 """What each day of `posts` holds. The counts are kept in a note, so a new week costs a pass over that week alone."""
 
 import math
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 from pyspark.sql import DataFrame
@@ -11,12 +12,13 @@ from pyspark.sql import functions as F
 from spark_hashtags.common.weeks import DAY, before
 from spark_hashtags.runtime.delta_log import DeltaLog
 from spark_hashtags.settings import parse_instant
+from spark_hashtags.warehouse.schema import row_hash
 from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables.ingest import POSTS
 
 PASSED_ON = ("repost", "quote")
-_CONTENT = ("post_id", "user_id", "user_name", "created_at", "text", "hashtags", "interactions", "language")
-_NOTE = "post_days"
+_CONTENT = [column for column in POSTS.columns if column.name != "source"]  # from which file does not matter
+_NOTE = "days"
 
 
 class Day(NamedTuple):
@@ -35,17 +37,22 @@ Days = dict[int, Day]  # by days since 1970; only days with posts
 def count_days(posts: DataFrame, *, times_only: bool = False) -> Days:
     """One pass over the posts. With `times_only` it reads one column, and gives `posts`, `first` and `last`."""
     second = F.unix_seconds("created_at")
-    counts = [F.coalesce(name, F.lit(-1)) for name in ("followers", "followees")]  # a hash skips nulls
     content = (
         F.sum(F.coalesce(F.array_size("hashtags"), F.lit(0))),
         F.count_if(F.exists("interactions", lambda one: one["kind"].isin(*PASSED_ON))),
         F.count_if(F.exists("interactions", lambda one: one["user_id"].isNull())),
-        F.bit_xor(F.xxhash64(*_CONTENT, *counts)),
+        F.bit_xor(row_hash(_CONTENT)),
     )
     rows = posts.groupBy(F.floor(second / DAY)).agg(
         F.count("*"), F.min(second), F.max(second), *content * (not times_only)
     )
     return {row[0]: Day(*row[1:]) for row in rows.collect()}
+
+
+def noted_days(note: Callable[[str], Any], mark: tuple[int, int] | None) -> Days | None:
+    """The days that the note holds, if it is of this commit of `posts`."""
+    found = note(_NOTE)
+    return {day: Day(*counts) for day, *counts in found["days"]} if found and tuple(found["mark"]) == mark else None
 
 
 class PostDays:

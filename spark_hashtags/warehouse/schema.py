@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import pyarrow as pa
+from pyspark.sql import Column as SqlColumn
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
@@ -12,11 +14,29 @@ from spark_hashtags.runtime.arrow import arrow_schema
 from spark_hashtags.runtime.delta import cast_to
 
 
+class Holds(Enum):
+    """What a column of text can say about a person, and so what `erase` does with it. A list loses the element."""
+
+    NOTHING = auto()  # our own words, such as a model's name
+    USER = auto()  # a user's id, which may be a handle. The row is deleted
+    HANDLE = auto()  # the row is deleted, if the person's id was never known
+    HASHTAG = auto()  # the row is deleted, if nobody else has posted it
+    POST = auto()  # a post's id. It becomes null
+    POST_TEXT = auto()  # a copy of the text of the row's `post_id`. The row is deleted
+    FREE_TEXT = auto()  # a path, setting or message, which may have a name in it. The name is replaced
+    ROW_CONTENT = auto()  # said by or about the row's own user, so it goes with the row
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
     type: str  # Spark SQL's spelling
     comment: str
+    holds: Holds | None = None  # required if the type has text in it
+
+    def __post_init__(self) -> None:
+        if "string" in self.type and self.holds is None:
+            raise TypeError(f"The column {self.name} has text, so it must say what it holds. See `Holds`.")
 
 
 @dataclass(frozen=True)
@@ -31,6 +51,9 @@ class Table:
     @property
     def column_names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    def holding(self, *kinds: Holds) -> list[Column]:
+        return [column for column in self.columns if column.holds in kinds]
 
     @property
     def schema(self) -> T.StructType:
@@ -49,6 +72,12 @@ class Table:
     def conform(self, rows: DataFrame) -> DataFrame:
         """Exactly this table's columns, in order, with their types."""
         return cast_to(rows, self.schema)
+
+
+def row_hash(columns: Sequence[Column]) -> SqlColumn:
+    """A hash of a row's values in these columns. Spark's own skips nulls and takes no maps, so both are prepared."""
+    values = [F.to_json(one.name) if one.type.startswith("map") else F.col(one.name) for one in columns]
+    return F.xxhash64(*values, *(F.col(one.name).isNull() for one in columns))
 
 
 _ATOMS = {
@@ -73,4 +102,4 @@ def _parse(spelling: str) -> T.DataType:
 
 
 AS_OF = Column("as_of", "timestamp", "The run's --until: nothing from this instant on was used")
-RUN_ID = Column("run_id", "string", "The run that wrote the row; see runs")
+RUN_ID = Column("run_id", "string", "The run that wrote the row; see runs", Holds.NOTHING)

@@ -16,7 +16,7 @@ from spark_hashtags.runtime.delta_log import DeltaLog
 from spark_hashtags.runtime.embedded import is_embedded
 from spark_hashtags.runtime.embedded_delta import EmbeddedDeltaTable
 from spark_hashtags.runtime.engines import in_thread
-from spark_hashtags.runtime.files import open_folder
+from spark_hashtags.runtime.files import Folder, open_folder
 from spark_hashtags.runtime.scratch import Scratch
 from spark_hashtags.warehouse.lock import Lock
 from spark_hashtags.warehouse.schema import Table
@@ -44,22 +44,7 @@ class Warehouse:
         self.before_first_change: Callable[[], None] | None = None
         self._first_change = threading.Lock()
         self.read_only = False  # then notes are not kept either
-        self.format = self._stored_format() if self.folder.exists(MARKER) else FORMAT_VERSION
-
-    def _stored_format(self) -> int:
-        try:
-            found = int(orjson.loads(self.folder.read(MARKER))["format_version"])
-        except (ValueError, KeyError, TypeError):
-            raise UserError(
-                f"{self.uri}/{MARKER} is damaged. Restore it; this release writes "
-                f'{{"format_version": {FORMAT_VERSION}}} there.'
-            ) from None
-        if found > FORMAT_VERSION:
-            raise UserError(
-                f"{self.uri} has format version {found}, and this release reads up to {FORMAT_VERSION}. "
-                "Upgrade spark-hashtags."
-            )
-        return found
+        self.format = stored_format(self.folder)
 
     def path(self, table: Table) -> str:
         return f"{self.uri}/{table.name}"
@@ -136,12 +121,7 @@ class Warehouse:
         self.format = FORMAT_VERSION
 
     def note(self, name: str) -> Any:
-        """A small JSON file of `_builds`. None if it is missing, or was cut short by a kill."""
-        path = f"{NOTES}/{name}.json"
-        try:
-            return orjson.loads(self.folder.read(path)) if self.folder.exists(path) else None
-        except orjson.JSONDecodeError:
-            return None
+        return read_note(self.folder, name)
 
     def write_note(self, name: str, content: object) -> None:
         """None deletes the note."""
@@ -164,12 +144,51 @@ class Warehouse:
 
     def changing(self, table: Table) -> DeltaTable:
         """The table, for one commit that counts among the run's outputs."""
+        if not self.exists(table):
+            self._make_room(table)
         with self._first_change:
             self.mark()
             if not self.written and self.before_first_change:
                 self.before_first_change()
             self.written.add(table.name)
         return self.delta(table)
+
+    def _make_room(self, table: Table) -> None:
+        if files := self.delta(table).foreign_files():
+            raise UserError(
+                f"{self.uri} holds {files[0]}, and the table {table.name} needs that folder for itself. "
+                "Move the folder out of the warehouse, and run the command again."
+            )
+        if self.folder.local:  # here, so that it follows this process's umask and not an engine's
+            (self.folder.local / table.name).mkdir(parents=True, exist_ok=True)
+
+
+def stored_format(folder: Folder) -> int:
+    """The warehouse's format version. A folder that is no warehouse yet will get today's."""
+    if not folder.exists(MARKER):
+        return FORMAT_VERSION
+    try:
+        found = int(orjson.loads(folder.read(MARKER))["format_version"])
+    except (ValueError, KeyError, TypeError):
+        raise UserError(
+            f"{folder.uri}/{MARKER} is damaged. Restore it; this release writes "
+            f'{{"format_version": {FORMAT_VERSION}}} there.'
+        ) from None
+    if found > FORMAT_VERSION:
+        raise UserError(
+            f"{folder.uri} has format version {found}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade spark-hashtags."
+        )
+    return found
+
+
+def read_note(folder: Folder, name: str) -> Any:
+    """A small JSON file of `_builds`. None if it is missing, or was cut short by a kill."""
+    path = f"{NOTES}/{name}.json"
+    try:
+        return orjson.loads(folder.read(path)) if folder.exists(path) else None
+    except (orjson.JSONDecodeError, FileNotFoundError):  # a writer may delete it between the two looks
+        return None
 
 
 def _properties(table: Table) -> dict[str, str]:

@@ -11,27 +11,27 @@ from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables import all_tables
 
-_NOTE = "transaction"
+NOTE = "transaction"
 
 
 @contextmanager
 def transaction(warehouse: Warehouse, tables: Sequence[Table]) -> Iterator[None]:
-    warehouse.write_note(_NOTE, {table.name: warehouse.version(table) for table in tables})
+    warehouse.write_note(NOTE, {table.name: warehouse.version(table) for table in tables})
     yield
-    warehouse.write_note(_NOTE, None)
+    warehouse.write_note(NOTE, None)
 
 
 def is_unfinished(warehouse: Warehouse) -> bool:
-    return warehouse.note(_NOTE) is not None
+    return warehouse.note(NOTE) is not None
 
 
 def roll_back(warehouse: Warehouse) -> None:
     """Undo the transaction that did not finish."""
-    for name, version in warehouse.note(_NOTE).items():
+    for name, version in warehouse.note(NOTE).items():
         if warehouse.version(table := all_tables()[name]) != version:
             changing = warehouse.changing(table)
             if version is None:
-                warehouse.folder.delete(name)
+                changing.drop()
             else:
                 changing.restore(version)
-    warehouse.write_note(_NOTE, None)
+    warehouse.write_note(NOTE, None)

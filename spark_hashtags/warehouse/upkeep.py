@@ -3,10 +3,9 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from functools import partial
-from operator import itemgetter
 from typing import TypeVar
 
-from spark_hashtags.runtime.delta import vacuuming
+from spark_hashtags.warehouse.latest import Latest, StoredRun, series_columns
 from spark_hashtags.warehouse.schema import AS_OF, Table
 from spark_hashtags.warehouse.store import Warehouse, key_predicate
 
@@ -17,43 +16,38 @@ def for_each(warehouse: Warehouse, tables: Sequence[Table], work: Callable[[Tabl
     return dict(zip(tables, warehouse.together(*(partial(work, table) for table in tables)), strict=True))
 
 
-def stored_cutoffs(warehouse: Warehouse, table: Table) -> dict[tuple, list[datetime]]:
-    """The cutoffs of a result table, oldest first, for each of its series: a study, model and bin width."""
-    found: dict[tuple, list[datetime]] = {}
-    if AS_OF in table.columns:
-        rows = warehouse.read(table).select(AS_OF.name, *_series_columns(table)).distinct().toArrow().to_pydict()
-        for as_of, *series in sorted(zip(*rows.values(), strict=True), key=itemgetter(0)):
-            found.setdefault(tuple(series), []).append(as_of)
-    return found
+def stored_runs(warehouse: Warehouse, table: Table) -> list[StoredRun]:
+    """The distinct series, cutoffs and runs of a result table."""
+    if AS_OF not in table.columns:
+        return []
+    rows = warehouse.read(table).select("as_of", "run_id", *series_columns(table)).distinct().toArrow().to_pydict()
+    return [StoredRun(tuple(series), as_of, run_id) for as_of, run_id, *series in zip(*rows.values(), strict=True)]
 
 
 def prune(
     warehouse: Warehouse,
     table: Table,
-    stored: Mapping[Table, dict[tuple, list[datetime]]],
+    stored: Mapping[Table, list[StoredRun]],
     keep: int | None,
     dropped: Collection[datetime],
-    latest: datetime,
+    rule: Latest,
 ) -> int:
-    """Delete the `dropped` cutoffs and all but the newest `keep` of each series. Returns how many cutoffs lost rows.
+    """Delete the `dropped` cutoffs and all but the latest `keep` of each series. Returns how many cutoffs lost rows.
 
-    `stored` has each table's `stored_cutoffs`. Any after `latest` do not count for `keep`, and go only if dropped.
+    `stored` has each table's `stored_runs`. A cutoff far past the posts does not count, and goes only if dropped.
     """
+    runs = (run for source in warehouse.cutoff_sources(table) for run in stored[source])
     conditions, lost = [], set()
-    for series, cutoffs in stored[table].items():
-        runs = {cutoff for source in warehouse.cutoff_sources(table) for cutoff in stored[source].get(series, ())}
-        counted = sorted(cutoff for cutoff in runs if cutoff <= latest and cutoff not in dropped)
-        if gone := {*(counted[:-keep] if keep else ()), *dropped}.intersection(cutoffs):
-            keys = dict(zip(_series_columns(table), series, strict=True))
+    for series, cutoffs in rule.ranked(table, [*runs, *stored[table]]).items():
+        counted = [cutoff for cutoff in cutoffs if not rule.is_far(cutoff) and cutoff not in dropped]
+        present = {run.as_of for run in stored[table] if run.series == series}
+        if gone := {*(counted[:-keep] if keep else ()), *dropped} & present:
+            keys = dict(zip(series_columns(table), series, strict=True))
             conditions.append(f"({key_predicate(keys | {AS_OF.name: sorted(gone)})})")
             lost |= gone
     if conditions:
         warehouse.changing(table).delete(" OR ".join(conditions))
     return len(lost)
-
-
-def _series_columns(table: Table) -> list[str]:
-    return [name for name in ("study", "model", "bin_seconds") if name in table.column_names]
 
 
 def compact(warehouse: Warehouse, table: Table) -> int:
@@ -71,5 +65,4 @@ def vacuum(warehouse: Warehouse, tables: Sequence[Table], days: int) -> None:
         warehouse.require_lock()
         warehouse.delta(table).vacuum(days)
 
-    with vacuuming(warehouse.spark):
-        for_each(warehouse, tables, vacuum_one)
+    for_each(warehouse, tables, vacuum_one)

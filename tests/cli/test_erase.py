@@ -6,20 +6,13 @@ from deltalake import DeltaTable
 
 from spark_hashtags.recommend.tables import NEIGHBOURS
 from spark_hashtags.runtime.sessions import configured
-from spark_hashtags.warehouse.erased import Erased, user_columns
+from spark_hashtags.warehouse.erased import Erased
 from spark_hashtags.warehouse.store import Warehouse
-from spark_hashtags.warehouse.tables import all_tables
 from spark_hashtags.warehouse.tables.ingest import POSTS, TOMBSTONES
 from tests.cli.project import Project
 from tests.ingest.samples import IDS, V1, lines, table, v1
 
 ANN = "1100110011"
-
-
-def test_every_column_of_ids_is_known_to_name_a_user_or_something_else():
-    for one in all_tables().values():
-        ids = {name for name in one.column_names if name.endswith(("_id", "_ids"))}
-        assert ids - set(user_columns(one.column_names)) <= {"post_id", "other_post_id", "run_id"}, one.name
 
 
 def test_an_id_or_a_bare_handle_is_erased_and_an_account_that_took_over_the_handle_is_not(warehouse):

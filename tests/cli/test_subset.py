@@ -108,7 +108,7 @@ def test_mistakes_say_what_would_work_and_leave_nothing(parent, cli, tmp_path):
         return parent.run("subset", "--where", where, "--into", into, status=2)
 
     misspelt = refused("partie = 'a'")
-    assert "is_repost, links, edited_at, extra, party name." in misspelt and misspelt.count("edited_at") == 1
+    assert ", party name." in misspelt and misspelt.count("edited_at") == 1
     assert "--where cannot be used" in refused("language = ")
     assert "only reads" in refused("true); DELETE FROM posts WHERE (true")
     assert "No post of" in refused("language = 'xx'")

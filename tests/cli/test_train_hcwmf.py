@@ -53,7 +53,7 @@ def test_the_demo_fills_the_tables_and_records_its_run(demo):
 def test_running_again_replaces_only_its_own_rows(cli, spark, demo, tmp_path):
     warehouse = Path(shutil.copytree(demo / "warehouse", tmp_path / "copy"))
     before = read(warehouse, "forecasts")
-    tag = before.hashtag[0]
+    tag = before.groupby("hashtag").user_id.nunique().idxmax()  # rows come in any order, and it needs ten users
     flags = ["--hashtag", f"#{tag.upper()}", "--horizon", 3, "--model", "hazard"]
     status, printed = cli("train-hcwmf", "--warehouse", warehouse, *flags)
     assert status == 0

@@ -9,9 +9,9 @@ import pytest
 from spark_hashtags.common.weeks import before
 from spark_hashtags.data.graph import graph_at
 from spark_hashtags.dimensions import influence, influence_facts, novelty, profiles
+from spark_hashtags.dimensions.findings import ProfileFindings
 from spark_hashtags.dimensions.lexicon import Lexicon, load_lexicons
 from spark_hashtags.dimensions.parts import weekly_parts
-from spark_hashtags.dimensions.summary import summarise_profiles
 from spark_hashtags.dimensions.tables import HASHTAG_WEEKS, USER_WEEKS
 from spark_hashtags.warehouse.census import take_census
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
@@ -35,7 +35,7 @@ def profile(posts, follows, users, day, weeks, lexicon):
         "hashtags": keyed(found.hashtags.weeks(HASHTAG_WEEKS), "hashtag", "week"),
         "user patterns": keyed(found.users.patterns(), "user_id"),
         "hashtag patterns": keyed(found.hashtags.patterns(), "hashtag"),
-        "summary": "\n".join(summarise_profiles(found, census)),
+        "summary": "\n".join(ProfileFindings.of(found, census).describe()),
     }
 
 

@@ -150,7 +150,7 @@ def test_a_writer_that_stalled_stops_before_its_next_commit(project, monkeypatch
         return files
 
     monkeypatch.setattr(embedded_delta.EmbeddedDeltaTable, "_write_files", write_then_stall)
-    assert "hold on" in project.run("build-core", status=2)
+    assert "lock on" in project.run("build-core", status=2)
     assert {commit.parents[1].name for commit in set(project.commits()) - set(commits)} == {"runs"}
 
 

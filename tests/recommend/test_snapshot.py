@@ -15,4 +15,4 @@ def test_a_user_with_too_many_followees_keeps_a_sample(past, monkeypatch):
     kept, degrees = edges(bounded), Counter(follower for follower, _ in whole)
     assert kept < whole
     assert Counter(follower for follower, _ in kept) == {follower: min(count, 2) for follower, count in degrees.items()}
-    assert "follow over 2 accounts" in bounded.notes[-1]
+    assert (bounded.notes[-1].code, bounded.notes[-1].values["limit"]) == ("sampled_followees", 2)

@@ -6,10 +6,12 @@ from deltalake import DeltaTable
 from pyspark.sql import functions as F
 
 from spark_hashtags.errors import UserError
-from spark_hashtags.warehouse.schema import AS_OF, Column, Table
+from spark_hashtags.warehouse.schema import AS_OF, Column, Holds, Table
 from spark_hashtags.warehouse.store import FORMAT_VERSION, MARKER, Warehouse
 
-NOTES = Table("notes", "", (AS_OF, Column("tag", "string", "A tag"), Column("value", "int", "A value")), ("as_of",))
+NOTES = Table(
+    "notes", "", (AS_OF, Column("tag", "string", "A tag", Holds.NOTHING), Column("value", "int", "A value")), ("as_of",)
+)
 EARLY, LATE = datetime(2020, 1, 1, tzinfo=UTC), datetime(2020, 1, 1, 0, 0, 0, 5, tzinfo=UTC)
 AWKWARD = "o'\\\" OR 1=1 -- ${x} é"
 

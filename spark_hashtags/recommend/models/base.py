@@ -70,10 +70,6 @@ class Model(ABC, Generic[State]):
         """
         return {}
 
-    def summary(self, snapshot: Snapshot) -> list[str]:
-        """Return the lines to print after the run."""
-        return []
-
     def scorers(self, snapshot: Snapshot, variants: Sequence[Variant]) -> Blocks[Scorer]:
         """Fit the model, and apply it to each block."""
         return snapshot.users.map(self.score, self.fit(snapshot, variants))

@@ -60,14 +60,6 @@ class Ranker(Model[RankerState | Popularity]):
             rows[RECOMMENDATIONS], rows[AUDIENCES] = scored
         return rows
 
-    def summary(self, snapshot: Snapshot) -> list[str]:
-        if not (learned := RankerTraining.of(snapshot).model()):
-            return []
-        return [
-            f"The ranker learned from {learned.examples:,} examples at {learned.cutoffs} earlier times. "
-            "The table audiences has each leading hashtag's likeliest adopters."
-        ]
-
 
 def _stored_ranker(snapshot: Snapshot) -> TrainedRanker:
     earlier = snapshot.sources.stored(RANKER_MODELS).where(F.col("as_of") <= F.lit(snapshot.as_of))

@@ -31,10 +31,7 @@ def item_indices(snapshot: Snapshot, typed: Sequence[str]) -> list[int]:
     items = {hashtag: names.index(hashtag).as_py() for hashtag in hashtags}
     for hashtag in (hashtag for hashtag, item in items.items() if item < 0):
         hint = suggest(hashtag, names[:_SUGGESTIONS].to_pylist(), "#")
-        snapshot.note(
-            f"#{hashtag} is not among the hashtags posted before {show_time(snapshot.as_of)}, "
-            f"so it can have no audience.{hint}"
-        )
+        snapshot.note("unknown_audience", hashtag=hashtag, as_of=show_time(snapshot.as_of), hint=hint)
     return [item for item in items.values() if item >= 0]
 
 

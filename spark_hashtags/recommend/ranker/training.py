@@ -45,13 +45,9 @@ class RankerTraining:
             self._models[families] = learn(found, self.plan, self.snapshot.settings.seed, families) if found else None
         learned = self._models[families]
         if not learned:
-            self.snapshot.note(
-                "the archive is too short or too small to train the ranker, so its lists are the fallback's."
-            )
+            self.snapshot.note("untrained_ranker")
         elif learned.window_days < WINDOW_DAYS:
-            self.snapshot.note(
-                f"the archive is short, so the ranker's chances are for {learned.window_days} days, not {WINDOW_DAYS}."
-            )
+            self.snapshot.note("short_window", days=learned.window_days, usual=WINDOW_DAYS)
         return learned
 
     def _say(self, work: str, part: int) -> None:

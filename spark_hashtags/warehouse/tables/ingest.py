@@ -1,35 +1,65 @@
 """The tables that ingest writes."""
 
-from spark_hashtags.warehouse.schema import Column, Table
+from spark_hashtags.warehouse.schema import Column, Holds, Table
 
 POSTS = Table(
     "posts",
     "One row for each distinct post",
     (
-        Column("post_id", "string", "The network's id, or hash: and a hash of author, time and text if it has none"),
-        Column("user_id", "string", "The author's id, or the case-folded handle if the file gives no exact id"),
-        Column("user_name", "string", "The author's handle as the post gives it"),
+        Column(
+            "post_id",
+            "string",
+            "The network's id, or hash: and a hash of author, time and text if it has none",
+            Holds.POST,
+        ),
+        Column(
+            "user_id", "string", "The author's id, or the case-folded handle if the file gives no exact id", Holds.USER
+        ),
+        Column("user_name", "string", "The author's handle as the post gives it", Holds.HANDLE),
         Column("created_at", "timestamp", "When it was posted or reposted"),
-        Column("text", "string", "The full text; a repost reads RT @handle: and the original's text"),
-        Column("hashtags", "array<string>", "Distinct hashtags, without #, NFKC-normalised and case-folded"),
+        Column(
+            "text", "string", "The full text; a repost reads RT @handle: and the original's text", Holds.ROW_CONTENT
+        ),
+        Column(
+            "hashtags",
+            "array<string>",
+            "Distinct hashtags, without #, NFKC-normalised and case-folded",
+            Holds.ROW_CONTENT,
+        ),
         Column(
             "interactions",
             "array<struct<kind:string,user_id:string,user_name:string,post_id:string>>",
             "Whom it reposts, replies to, quotes or mentions: the id, case-folded handle and post, where known",
+            Holds.ROW_CONTENT,
         ),
         Column("followers", "bigint", "The author's followers, as the post reports them"),
         Column("followees", "bigint", "The accounts that the author follows, as the post reports them"),
-        Column("source", "string", "The file that this row was read from; see source_files"),
-        Column("language", "string", "Its ISO 639 code, as the file states it or else identified; null if unknown"),
+        Column("source", "string", "The file that this row was read from; see source_files", Holds.FREE_TEXT),
+        Column(
+            "language",
+            "string",
+            "Its ISO 639 code, as the file states it or else identified; null if unknown",
+            Holds.NOTHING,
+        ),
         Column("is_repost", "boolean", "It is a repost, by the file's own mark or by an opening RT @handle"),
-        Column("links", "array<string>", "The distinct addresses that it links to, expanded where the file has them"),
+        Column(
+            "links",
+            "array<string>",
+            "The distinct addresses that it links to, expanded where the file has them",
+            Holds.ROW_CONTENT,
+        ),
         Column("edited_at", "timestamp", "When it was last edited; null if it was not"),
-        Column("extra", "map<string,string>", "The columns named by --keep that have a value"),
+        Column("extra", "map<string,string>", "The columns named by --keep that have a value", Holds.ROW_CONTENT),
         Column("quotable", "boolean", "A report may show it. False if it is not fully public, or its author opts out"),
         Column("indexable", "boolean", "A search may find it. False if it is not fully public, or its author opts out"),
         Column("is_bot", "boolean", "Its author declares that the account is automated"),
         Column("by_handle", "boolean", "The file names its author by handle alone, so user_id is inferred"),
-        Column("alias_id", "string", "Another id by which a notice may name it: its last edit's, or its server's own"),
+        Column(
+            "alias_id",
+            "string",
+            "Another id by which a notice may name it: its last edit's, or its server's own",
+            Holds.ROW_CONTENT,
+        ),
     ),
 )
 
@@ -43,11 +73,21 @@ USERS = Table(
     "users",
     "One row for each author, and for each user in the --users file",
     (
-        Column("user_id", "string", "As in posts"),
-        Column("user_name", "string", "The handle on the user's latest post that has one, or else listed_name"),
-        Column("listed_id", "string", "The id in the --users file"),
-        Column("listed_name", "string", "The case-folded handle in the --users file"),
-        Column("attributes", "map<string,string>", "The other columns of the --users file; null if not listed there"),
+        Column("user_id", "string", "As in posts", Holds.USER),
+        Column(
+            "user_name",
+            "string",
+            "The handle on the user's latest post that has one, or else listed_name",
+            Holds.HANDLE,
+        ),
+        Column("listed_id", "string", "The id in the --users file", Holds.USER),
+        Column("listed_name", "string", "The case-folded handle in the --users file", Holds.HANDLE),
+        Column(
+            "attributes",
+            "map<string,string>",
+            "The other columns of the --users file; null if not listed there",
+            Holds.ROW_CONTENT,
+        ),
         Column("is_author", "boolean", "The archive has a post of theirs"),
         Column("named_at", "timestamp", "When they last posted under user_name; null if no post gives a handle"),
     ),
@@ -57,8 +97,10 @@ FOLLOWS = Table(
     "follows",
     "The edges of the latest --follows file",
     (
-        Column("follower_id", "string", "Who follows: a user_id, or the case-folded handle of an unknown user"),
-        Column("followee_id", "string", "Who is followed, likewise"),
+        Column(
+            "follower_id", "string", "Who follows: a user_id, or the case-folded handle of an unknown user", Holds.USER
+        ),
+        Column("followee_id", "string", "Who is followed, likewise", Holds.USER),
     ),
 )
 
@@ -70,8 +112,9 @@ TOMBSTONES = Table(
             "kind",
             "string",
             "post or account if the platform deleted it; user or, without a known id, handle if erased",
+            Holds.NOTHING,
         ),
-        Column("id", "string", "Its post_id, user_id or case-folded handle"),
+        Column("id", "string", "Its post_id, user_id or case-folded handle", Holds.NOTHING),
     ),
 )
 
@@ -79,10 +122,10 @@ REJECTS = Table(
     "rejects",
     "One row for each record that could not be used",
     (
-        Column("source", "string", "The file; see source_files"),
-        Column("member", "string", "The file within it, if it is a zip or tar archive"),
+        Column("source", "string", "The file; see source_files", Holds.FREE_TEXT),
+        Column("member", "string", "The file within it, if it is a zip or tar archive", Holds.FREE_TEXT),
         Column("position", "bigint", "The line on which the record begins, or its row in Parquet or Delta, from 1"),
-        Column("reason", "string", "What is wrong with it"),
+        Column("reason", "string", "What is wrong with it", Holds.FREE_TEXT),
     ),
 )
 
@@ -91,29 +134,46 @@ SOURCE_FILES = Table(
     "One row for each file as last read, and for each replaced version that still has posts. In each,"
     " records = posts + duplicates + notices + rejects",
     (
-        Column("source", "string", "The file's absolute path or URI; for a replaced version, then # and its time"),
-        Column("role", "string", "posts, follows or users: the flag that named it"),
-        Column("status", "string", "read, truncated (its readable part was kept), skipped (no tweets) or replaced"),
-        Column("format", "string", "The formats found in it"),
+        Column(
+            "source",
+            "string",
+            "The file's absolute path or URI; for a replaced version, then # and its time",
+            Holds.FREE_TEXT,
+        ),
+        Column("role", "string", "posts, follows or users: the flag that named it", Holds.NOTHING),
+        Column(
+            "status",
+            "string",
+            "read, truncated (its readable part was kept), skipped (no tweets) or replaced",
+            Holds.NOTHING,
+        ),
+        Column("format", "string", "The formats found in it", Holds.NOTHING),
         Column("records", "bigint", "Records in the file"),
         Column("posts", "bigint", "Records that were a post not seen before"),
         Column("duplicates", "bigint", "Records that repeat a post of this file or another"),
         Column("notices", "bigint", "Sound records that are not posts: stream notices, follows and users"),
         Column("rejects", "bigint", "Records that could not be used; see rejects"),
         Column("deleted", "bigint", "Those of its posts that a tombstone kept out when it was read"),
-        Column("timezone", "string", "The zone assumed for times that had none; null if all had one"),
-        Column("notes", "array<string>", "What was assumed, damaged or skipped"),
+        Column("timezone", "string", "The zone assumed for times that had none; null if all had one", Holds.NOTHING),
+        Column("notes", "array<string>", "What was assumed, damaged or skipped", Holds.FREE_TEXT),
         Column("size", "bigint", "Bytes"),
         Column("modified_at", "timestamp", "Its modification time; with size, this tells whether it has changed"),
-        Column("options", "string", "The reading flags that it was given, as JSON"),
-        Column("run_id", "string", "The run that read it; see runs"),
+        Column("options", "string", "The reading flags that it was given, as JSON", Holds.FREE_TEXT),
+        Column("run_id", "string", "The run that read it; see runs", Holds.NOTHING),
         Column(
             "fingerprint", "bigint", "Hash of its size and its first and last bytes, by which it is known if it moves"
         ),
         Column("used_date_order", "boolean", "It has dates such as 03/04/2021, so --date-order can affect it"),
         Column("reader", "int", "The version of the reading rules; a file that older ones read is read again"),
-        Column("layouts", "array<string>", "For a table: which column became which field, and which were left out"),
+        Column(
+            "layouts",
+            "array<string>",
+            "For a table: which column became which field, and which were left out",
+            Holds.FREE_TEXT,
+        ),
         Column("cut_posts", "bigint", "Posts whose text ends in an ellipsis at a length at which Twitter cut posts"),
-        Column("used_options", "array<string>", "Those of author and include_private that can affect it"),
+        Column(
+            "used_options", "array<string>", "Those of author and include_private that can affect it", Holds.NOTHING
+        ),
     ),
 )

@@ -3,29 +3,27 @@
 import sys
 from typing import ClassVar
 
+import pandas as pd
+import pyarrow as pa
 from pydantic import Field
 
-from spark_hashtags.cli.command import Command, command_line
 from spark_hashtags.errors import UserError
 from spark_hashtags.ingest import summary
 from spark_hashtags.ingest.drafts import read_drafts, typed_draft
 from spark_hashtags.ingest.files.listing import list_files
+from spark_hashtags.ingest.load.accounting import counted
 from spark_hashtags.ingest.settings import ReadSettings
+from spark_hashtags.jobs.job import Job, next_command
 from spark_hashtags.jobs.writing import writing
 from spark_hashtags.pipeline.outputs import OutputFile
 from spark_hashtags.pipeline.run import reading
-from spark_hashtags.pipeline.runner import Runner
+from spark_hashtags.pipeline.runner import Runner, StageResult
 from spark_hashtags.pipeline.workload import workload_of
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import CutoffSettings, Options, Settings, WarehouseSettings
 from spark_hashtags.suggest.drafts import as_csv, current_suggester, is_our_csv, suggestions
 from spark_hashtags.suggest.settings import SuggestSettings
 from spark_hashtags.suggest.stage import LABELS, MODEL
-
-_QUERY = (
-    "SELECT text, hashtag, probability FROM suggestions JOIN posts USING (post_id) WHERE run_id = '{}' "
-    "ORDER BY 3 DESC LIMIT 10"
-)
 
 
 class DraftSettings(Settings):
@@ -40,27 +38,25 @@ class DraftSettings(Settings):
     out: str | None = Field(None, exclude=True, description="CSV file to write (default: print)")
 
 
-def main(options: Options, console: Console) -> None:
+def run(options: Options, console: Console) -> pd.DataFrame | StageResult:
+    """The suggestions for a text or for drafts, or else the stage's result."""
     wanted = options[DraftSettings]
     if sum(map(bool, (options.argument.strip(), wanted.drafts, wanted.untagged))) != 1:
         raise UserError('Give one of a text in quotes, --drafts FILE and --untagged, as in: suggest "Polls open at 7".')
     if not wanted.untagged:
-        _answer(options, console)
-    elif wanted.out or wanted.user:
+        return _answer(options, console)
+    if wanted.out or wanted.user:
         raise UserError("--untagged writes the table suggestions for every author, so it takes no --out or --user.")
-    else:
-        with writing("suggest", options, console) as run:
-            build = Runner(run, [LABELS]).ensure(LABELS)
-        console.show(build.summary)
-        console.say(f"Try: {command_line('sql', options, _QUERY.format(build.run_id))}")
+    with writing("suggest", options, console) as work:
+        return Runner(work, [LABELS]).result(LABELS)
 
 
-def _answer(options: Options, console: Console) -> None:
+def _answer(options: Options, console: Console) -> pd.DataFrame:
     wanted, files = options[DraftSettings], list_files(options[DraftSettings].drafts)
     out = OutputFile(wanted.out, "a file of suggestions", is_our_csv) if wanted.out else None
     # The work is the driver's however large the archive, so its size is no reason to start Spark.
-    with reading("suggest", options, console, workload_of(options[WarehouseSettings])._replace(posts=0)) as run:
-        runner = Runner(run, [MODEL])
+    with reading("suggest", options, console, workload_of(options[WarehouseSettings])._replace(posts=0)) as work:
+        runner = Runner(work, [MODEL])
         if wanted.drafts:
             drafts, accounts = read_drafts(files, options[ReadSettings].read_options, wanted.user, runner.as_of)
             for line in summary.warnings(accounts):
@@ -73,22 +69,34 @@ def _answer(options: Options, console: Console) -> None:
                 "Warning: too few posts have hashtags to learn from. Trust the order, and not the chances."
             )
         with console.step("Suggesting"):
-            found = list(suggestions(run, suggester, drafts, runner.as_of, options[SuggestSettings].n))
+            found = list(suggestions(work, suggester, drafts, runner.as_of, options[SuggestSettings].n))
+    rows = pa.Table.from_batches(found).to_pandas()
     if out:
-        out.write(as_csv(found).encode())
-        console.say(f"The suggestions for {len(drafts):,} draft{'s' * (len(drafts) > 1)} are in {out.name}.")
+        out.write(as_csv(rows).encode())
+        console.say(f"The suggestions for {counted(len(drafts), 'draft')} are in {out.name}.")
+    return rows
+
+
+def show(result: pd.DataFrame | StageResult, options: Options, console: Console) -> None:
+    wanted = options[DraftSettings]
+    if isinstance(result, StageResult):
+        console.say("The table suggestions has hashtags for each post that had none.")
+        console.say(next_command(LABELS, result.run_id, options))
+    elif wanted.out:
+        return
     elif wanted.drafts:
-        sys.stdout.write(as_csv(found))
-    elif not len(found[0]):
+        sys.stdout.write(as_csv(result))
+    elif result.empty:
         console.say("There is nothing to suggest besides the hashtags that the text has.")
     else:
-        rows = ([f"#{row['hashtag']}", f"{row['probability']:.1%}", row["reason"]] for row in found[0].to_pylist())
+        rows = ([f"#{row.hashtag}", f"{row.probability:.1%}", row.reason] for row in result.itertuples())
         console.table(("hashtag", "chance", "why"), rows)
 
 
-COMMAND = Command(
+JOB = Job(
     "suggest hashtags for a text",
     (WarehouseSettings, CutoffSettings, SuggestSettings, DraftSettings, ReadSettings),
-    main,
+    run,
+    show,
     argument="[TEXT]",
 )

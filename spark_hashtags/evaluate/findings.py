@@ -1,8 +1,40 @@
-"""Lay out a study's figures as a table to print."""
+"""What a study found, and its layout as a table to print."""
 
 from collections.abc import Sequence
 
+from spark_hashtags.common.notes import Findings, Summary
 from spark_hashtags.evaluate.study import Metric
+
+_FEW_CASES = 30
+
+
+class StudyFindings(Findings):
+    study: str
+    title: str
+    cases: str  # what the metrics' `cases` count
+    across: str | None
+    headlines: list[Metric]  # the table `metrics` has the rest
+    is_empty: bool
+    cautions: list[str]
+
+    def lines(self) -> Summary:
+        if self.is_empty:
+            return []
+        header, cells = tabulate(self.headlines, self.across)
+        return [f"\n{self.study}: {self.title}", [header, *cells], *self._evidence()]
+
+    def warnings(self) -> list[str]:
+        if self.is_empty:
+            return [*self.cautions, f"the study {self.study} found nothing to measure at this --until."]
+        return self.cautions
+
+    def _evidence(self) -> Summary:
+        cases = sorted({metric.cases for metric in self.headlines if metric.cases is not None})
+        if not cases:
+            return []
+        extent = f"{cases[0]:,}" + (f" to {cases[-1]:,}" if len(cases) > 1 else "")
+        caution = " That is too few to tell the models apart." if cases[-1] < _FEW_CASES else ""
+        return [f"These figures rest on {extent} {self.cases}.{caution}"]
 
 
 def _number(value: float) -> str:
