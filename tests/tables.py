@@ -17,7 +17,7 @@ def read(table):
 
 def table_names(warehouse):
     names = {log.parents[1].name for log in warehouse.glob("*/_delta_log/*.json")}
-    return names - {"runs", "source_files", "post_copies"}
+    return names - {"runs", "source_files", "post_copies", "user_names"}
 
 
 def versions(warehouse):

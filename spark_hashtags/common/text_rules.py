@@ -18,6 +18,7 @@ _HASHTAG = regex.compile(
     rf"{_SIGN}(?<![&{_WORD}].)(?!\u20e3)(?=[\p{{Nd}}{_INNER}]*+{_LETTER})({_WORD}++)(?!{_SIGN}|://)",
     regex.V1,
 )
+_CASHTAG = re.compile(r"(?<![^\s(])\$[A-Za-z]{1,6}(?:[._][A-Za-z]{1,2})?(?![\w$])")
 _LATIN_ACCENTS = r"\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0300-\u036f\u1e00-\u1eff"
 _HANDLE = rf"([A-Za-z0-9_]{{1,20}})(?![A-Za-z0-9_@\uff20{_LATIN_ACCENTS}]|://)"
 _MENTION = re.compile(
@@ -57,6 +58,11 @@ def find_hashtags(text: str) -> list[str]:
     if "#" not in text and "\uff03" not in text:
         return []
     return _HASHTAG.findall(_without_urls(text))
+
+
+def find_cashtags(text: str) -> list[str]:
+    """The ticker symbols of `text`, such as `$AAPL`, as written."""
+    return _CASHTAG.findall(text) if "$" in text else []
 
 
 def find_mentions(text: str, domains: bool = False) -> list[str]:

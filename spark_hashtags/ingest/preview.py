@@ -34,7 +34,7 @@ def preview(listing: Listing, settings: IngestSettings, console: Console) -> Non
     if tables := [file.name for files in listing.values() for file in files if file.is_delta]:
         console.warn(f"{tables[0]} is a Delta table, which only a real run reads.")
     accounting.check(accounts, settings.max_rejects)
-    if settings.input and not (in_turn or tables or any(one.report.deletes for one in accounts)):
+    if settings.input and not (in_turn or tables or any(one.report.binding for one in accounts)):
         raise accounting.no_posts(accounts)
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from spark_hashtags.common.text_rules import SHORTEST_CUT, looks_cut
 from spark_hashtags.ingest.files import containers
+from spark_hashtags.ingest.files.checksum import Checksum
 from spark_hashtags.ingest.files.lines import lines_within
 from spark_hashtags.ingest.files.listing import SourceFile
 from spark_hashtags.ingest.files.stream import ENDS_EARLY, Stream
@@ -50,13 +51,17 @@ def read_split(split: Split, report: Report, limit: int | None = None) -> Iterat
         if not split.span or not split.span[0]:
             report.fingerprint = split.file.fingerprint()
         with split.file.open() as file:
+            start, stop = split.span or (0, split.file.size)
+            checksum = Checksum(file, start, stop)
+            file.seek(start)
+            stream = Stream.of_file(file, checksum.read)
             if split.span:
-                start, stop = split.span
-                file.seek(start)
-                blocks = lines_within(Stream.of_file(file).blocks(), stop - start, start > 0)
+                blocks = lines_within(stream.blocks(), stop - start, start > 0)
                 yield from account_for(JsonReader(reading).read_lines(blocks), reading, known=True)
             else:
-                yield from _read_members(Stream.of_file(file), split, reading)
+                yield from _read_members(stream, split, reading)
+            if limit is None:
+                report.checksum = checksum.value()
     except (OSError, UnreadableError) as error:
         report.error = str(error)
 
@@ -156,5 +161,5 @@ def _counted(record: Record, report: Report, member: str | None) -> Record:
         return record._replace(member=member)
     if not isinstance(record, Post):
         report.notices += 1
-        report.deletes += isinstance(record, Notice) and any(record)
+        report.binding += isinstance(record, Notice) and bool(record.post_id or record.user_id)
     return record

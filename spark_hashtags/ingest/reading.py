@@ -6,11 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import pyarrow as pa
+
+from spark_hashtags.ingest.files.checksum import MODULUS
 from spark_hashtags.ingest.records import Fields
 
 READER = 3  # raise it when the same file would give other posts; ingest then reads stored files again
 _MAX_NOTES = 20
-_SUMMED = ("posts", "notices", "deletes", "rejects", "undecodable", "cut_off", "lines", "cut_posts", "future", "unread")
+_SUMMED = ("posts", "notices", "binding", "rejects", "undecodable", "cut_off", "lines", "cut_posts", "future", "unread")
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Report:
 
     posts: int = 0  # before duplicates collapse
     notices: int = 0
-    deletes: int = 0  # among the notices
+    binding: int = 0  # the notices that name a post or an account
     rejects: int = 0
     undecodable: int = 0  # among the rejects
     cut_off: int = 0  # likewise
@@ -53,6 +56,7 @@ class Report:
     used_zone: bool = False
     used_date_order: bool = False
     fingerprint: int | None = None  # of the file; only its first split has it
+    checksum: int | None = None
     formats: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     first_reject: tuple[int, str] | None = None
@@ -80,6 +84,8 @@ class Report:
         self.used_zone |= later.used_zone
         self.used_date_order |= later.used_date_order
         self.fingerprint = self.fingerprint or later.fingerprint
+        if later.checksum is not None:
+            self.checksum = ((self.checksum or 0) + later.checksum) % MODULUS
         self.skipped_members += later.skipped_members
         self.error = self.error or later.error
         self.skip_reason = self.skip_reason or later.skip_reason
@@ -104,6 +110,7 @@ class Reading:
     report: Report = field(default_factory=Report)
     owner: Fields | None = None  # the author of a personal archive
     long_texts: dict[int, list[str]] = field(default_factory=dict)  # of a personal archive, by second
+    sample: pa.Table | None = None  # of the whole table, so that all of its partitions choose the same columns
     limit: int | None = None  # read only so many records of each file or member
 
     def extra(self, value_of: Callable[[str], object]) -> dict[str, object]:

@@ -8,6 +8,10 @@ from typing import Any, NamedTuple
 UNDECODABLE = "the bytes do not decode; name the file's encoding with --encoding"
 CUT_OFF = "the record is cut off"
 
+# What a notice does to posts, from the mildest on. Withheld ones are counted, but never quoted or found by a search.
+EFFECTS = SHOW, WITHHOLD, HIDE, REMOVE = "show", "withhold", "hide", "remove"
+DELETED, DEACTIVATED, HANDLE = "deleted", "deactivated", "handle"  # the matters that several modules name
+
 # kind, user id, case-folded handle, post id
 Interaction = tuple[str, str | None, str | None, str | None]
 
@@ -45,10 +49,19 @@ class RawPost(NamedTuple):
 
 
 class Notice(NamedTuple):
-    """A well-formed record that is not a post."""
+    """A well-formed record that is not a post. One that names no post or account changes nothing.
 
-    deleted_post_id: str | None = None
-    deleted_user_id: str | None = None  # all of this account's posts go
+    A line of X's batch compliance names both, since it does not say which its id is.
+    """
+
+    post_id: str | None = None
+    user_id: str | None = None
+    matter: str = DELETED  # of a subject's notices on one matter, the newest decides
+    effect: str = REMOVE
+    noticed_at: int | None = None
+    lapses: bool = False  # no notice may ever lift it, so the account's next post does
+    subject_created_at: int | None = None
+    user_name: str | None = None  # the account's handle, where that is the matter
 
 
 class Reject(NamedTuple):

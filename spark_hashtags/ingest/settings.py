@@ -7,9 +7,11 @@ from typing import Literal
 
 from pydantic import Field, field_serializer, field_validator
 
+from spark_hashtags.common.text_rules import normalise_hashtag
 from spark_hashtags.errors import suggest
 from spark_hashtags.ingest.limits import MAX_NAME_CHARS
 from spark_hashtags.ingest.normalise import ids
+from spark_hashtags.ingest.normalise.terms import Terms
 from spark_hashtags.ingest.parse.formats import FORMAT_NAMES
 from spark_hashtags.ingest.parse.tabular.names import SETTABLE_FIELDS
 from spark_hashtags.ingest.reading import ReadOptions
@@ -110,6 +112,10 @@ class IngestSettings(ReadSettings):
     author: str | None = Field(None, description="handle of the account whose posts these are, if the files name none")
     keep: tuple[str, ...] = Field((), description="columns, or dotted paths in JSON, to keep in posts.extra")
     include_private: bool = Field(False, description="also count posts that are not public; none is ever quoted")
+    cashtags: bool = Field(False, description="count cashtags such as $AAPL as hashtags; the warehouse remembers it")
+    track: tuple[str, ...] = Field(
+        (), description="words or phrases that count as hashtags, in place of those that the warehouse remembers"
+    )
     max_rejects: float | None = Field(
         None, ge=0, le=1, description=f"largest share of records that may be rejected (default: {DEFAULT_MAX_REJECTS})"
     )
@@ -119,10 +125,22 @@ class IngestSettings(ReadSettings):
         return bool(self.input or self.follows or self.users)
 
     @property
+    def names_terms(self) -> bool:
+        return not self.model_fields_set.isdisjoint(("cashtags", "track"))
+
+    @property
     def read_options(self) -> ReadOptions:
         private = self.include_private if "include_private" in self.model_fields_set else None
         keep = sorted({name.strip() for names in self.keep for name in names.split(",")} - {""})
         return replace(super().read_options, author=self.author, keep=keep, include_private=private)
+
+    def terms(self, remembered: Terms) -> Terms:
+        """A flag that is left out keeps its remembered value."""
+        phrases = sorted({normalise_hashtag(" ".join(phrase.split())) for phrase in self.track} - {""})
+        return Terms(
+            self.cashtags if "cashtags" in self.model_fields_set else remembered.cashtags,
+            tuple(phrases) if "track" in self.model_fields_set else remembered.phrases,
+        )
 
     @field_serializer("input", "follows", "users", when_used="json-unless-none")
     def _as_recorded(self, given: str | tuple[str, ...]) -> str | list[str]:

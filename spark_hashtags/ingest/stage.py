@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_hashtags.common.frames import lookup, union
+from spark_hashtags.common.frames import lookup
 from spark_hashtags.errors import UserError
 from spark_hashtags.ingest import summary
-from spark_hashtags.ingest.load import accounting, people
+from spark_hashtags.ingest.load import accounting, people, tracking
 from spark_hashtags.ingest.load.accounting import Account, counted
 from spark_hashtags.ingest.load.plan import REPLACED, IngestPlan, Listing, Recorded, Wanted, make_plan
-from spark_hashtags.ingest.load.post_changes import PostChanges, Succession, Withdrawals, stored_counts
+from spark_hashtags.ingest.load.post_changes import Arrivals, PostChanges
 from spark_hashtags.ingest.load.scan import Scan
 from spark_hashtags.ingest.load.splits import estimated_posts, split_files
+from spark_hashtags.ingest.load.withdrawals import Succession, Withdrawals
 from spark_hashtags.ingest.parse import contents
 from spark_hashtags.ingest.settings import IngestSettings
 from spark_hashtags.pipeline.run import Run
@@ -29,14 +31,34 @@ from spark_hashtags.runtime.reach import require_readable
 from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.runtime.stores import local_path
 from spark_hashtags.settings import Options, WarehouseSettings
-from spark_hashtags.warehouse.erased import ACCOUNT, POST, Erased
+from spark_hashtags.warehouse.erased import Erased
+from spark_hashtags.warehouse.migrations import OF_ALL_VERSIONS
 from spark_hashtags.warehouse.origin import Origin
 from spark_hashtags.warehouse.privacy import keep_as_private_as
-from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POST_COPIES, POSTS, REJECTS, SOURCE_FILES, TOMBSTONES, USERS
+from spark_hashtags.warehouse.schema import Table
+from spark_hashtags.warehouse.store import Warehouse
+from spark_hashtags.warehouse.tables.ingest import (
+    FOLLOWS,
+    NOTICES,
+    POST_COPIES,
+    POSTS,
+    REJECTS,
+    SOURCE_FILES,
+    TOMBSTONES,
+    TRACKED_TERMS,
+    USER_NAMES,
+    USERS,
+)
 from spark_hashtags.warehouse.transaction import transaction
 
 _STORED_POSTS_A_NEW_ONE = 20  # about what they cost `ingest`, which reads only their ids
 _ALWAYS = (POSTS, USERS, FOLLOWS, REJECTS, TOMBSTONES)  # they exist after any ingest, so that SQL can name them
+_CHANGES = {
+    "deleted": "Delete notices and erasures removed {}.",
+    "hidden": "Notices that can be undone, such as a suspension, hid {}; they wait in post_copies.",
+    "clashes": "Kept apart {} whose id a post of another author or time has. Those ids end in ~~ and a hash.",
+    "reassigned": "New evidence on handles gave {} to another user_id.",
+}
 
 
 def ingest_workload(
@@ -60,7 +82,7 @@ def ingest_workload(
 def prepare(run: Run, listing: Listing) -> PendingIngest | None:
     """Read and check what is new; None if nothing is. A refusal leaves the tables as they were."""
     warehouse, settings = run.warehouse, run.options[IngestSettings]
-    if not listing:
+    if not listing and not settings.names_terms:
         return None
     if origin := Origin.of(warehouse):
         raise UserError(f"{warehouse.uri} is a subset, and takes its posts from {origin.parent}. Ingest them there.")
@@ -72,7 +94,8 @@ def prepare(run: Run, listing: Listing) -> PendingIngest | None:
         idle = {row["source"]: row for row in plan.unchanged if row["role"] == contents.POSTS}
         files = (file for file in listing[contents.POSTS] if file.name in idle)
         plan.wanted += [Wanted(file, contents.POSTS, settings.read_options, idle[file.name]) for file in files]
-    if not plan.wanted and not plan.renames:
+    remembered = tracking.remembered(warehouse)
+    if not plan.wanted and not plan.renames and settings.terms(remembered) == remembered:
         run.console.say("Nothing new to read: every file is as it was.")
         return None
 
@@ -83,7 +106,7 @@ def prepare(run: Run, listing: Listing) -> PendingIngest | None:
     with run.console.step(f"Reading {counted(len(plan.wanted), 'file')}, {size / 1e6:,.1f} MB"):
         pending = PendingIngest(run, plan)
     accounting.check(pending.accounts, settings.max_rejects)
-    if settings.input and not (had_posts or pending.total("posts") or pending.total("deletes")):
+    if settings.input and not (had_posts or pending.total("posts") or pending.total("binding")):
         raise accounting.no_posts(pending.accounts)
     with run.console.step("Collapsing duplicates"):
         pending.deduplicate()
@@ -101,7 +124,9 @@ class PendingIngest:
     def __init__(self, run: Run, plan: IngestPlan) -> None:
         self._run, self._warehouse, self._plan = run, run.warehouse, plan
         splits, tasks = split_files(plan.wanted, parallelism(run.spark))
-        self._scan = Scan(run.spark, splits, tasks)
+        self._remembered = tracking.remembered(run.warehouse)
+        self._terms = run.options[IngestSettings].terms(self._remembered)
+        self._scan = Scan(run.spark, splits, tasks, self._terms)
         accounts = {(one.role, one.file): Account(one) for one in plan.wanted}
         self.accounts = list(accounts.values())
         self._of_split = [accounts[split.role, split.file] for split in splits]
@@ -121,37 +146,27 @@ class PendingIngest:
 
     def deduplicate(self) -> None:
         """Work out which new posts are written and which stored ones go."""
-        withdrawals, deleted = self._withdrawals(), None
-        if not (self.total("posts") or self.total("deletes") or any(withdrawals)):
+        withdrawals, listed = self._withdrawals(), self._has(contents.USERS)
+        if not (self.total("posts") or self.total("binding") or any(withdrawals) or listed):
             return
-        buried = self._warehouse.read(TOMBSTONES).where(F.col("kind").isin(POST, ACCOUNT))
-        if self.total("deletes") or (self._warehouse.exists(TOMBSTONES) and not buried.isEmpty()):
-            deleted = self._deleted_posts(checkpoint(self._scan.deletes.unionByName(buried)))
-        self._changes = PostChanges(
-            self._warehouse, self._scan.posts, self.total("posts"), withdrawals, deleted, self._erased
-        )
+        notices = self._scan.notices if self.total("binding") else None
+        arrivals = Arrivals(self._scan.posts, self.total("posts"), notices, self._listed_users(), listed)
+        self._changes = PostChanges(self._warehouse, arrivals, withdrawals, self._erased)
         self.posts = self._changes.posts
         for split, counts in self._changes.by_split.items():
-            self._of_split[split].duplicates += counts.duplicates
-            self._of_split[split].deleted += counts.deleted
-
-    def _deleted_posts(self, tombstones: DataFrame) -> DataFrame:
-        """(post_id) of the posts that were deleted, singly or with their account."""
-        deleted = tombstones.where(F.col("kind") == POST).select(F.col("id").alias("post_id"))
-        accounts = tombstones.where(F.col("kind") == ACCOUNT).select(F.col("id").alias("user_id"))
-        if accounts.isEmpty():
-            return deleted
-        every = union(rows.select("post_id", "user_id") for rows in (self._scan.posts, self._warehouse.read(POSTS)))
-        return checkpoint(deleted.union(every.join(accounts, "user_id", "semi").select("post_id")))
+            if split is not None:
+                self._of_split[split].duplicates += counts.duplicates
+                self._of_split[split].deleted += counts.deleted
 
     def commit(self) -> None:
         warehouse = self._warehouse
         with (
             self._run.console.step("Writing the tables"),
-            transaction(warehouse, (*_ALWAYS, POST_COPIES, SOURCE_FILES)),
+            transaction(warehouse, (*_ALWAYS, NOTICES, POST_COPIES, SOURCE_FILES, TRACKED_TERMS, USER_NAMES)),
         ):
             warehouse.together(self._write_posts_and_people, self._write_rejects)
-            self._write_tombstones()
+            if self._terms != self._remembered:
+                tracking.change(warehouse, self._remembered, self._terms)
             self._write_source_files()
             missing = (table for table in _ALWAYS if not warehouse.exists(table))
             warehouse.together(*(partial(warehouse.append, table, warehouse.empty(table)) for table in missing))
@@ -161,11 +176,9 @@ class PendingIngest:
         again = {
             one.source: row for one in self._read if (row := one.wanted.supersedes) and row["posts"] + row["duplicates"]
         }
-        # Format 1 kept the posts of all of a file's versions under one name. Those of earlier ones must stay.
+        # Such a reading has the posts of the file's earlier versions too, and those must stay.
         old_names = {new: old for old, new in self._plan.renames.items()}
-        unversioned = {old_names.get(name, name): name for name, row in again.items() if row["fingerprint"] is None}
-        stored = stored_counts(self._warehouse, POSTS, list(unversioned))
-        mixed = {name for old, name in unversioned.items() if stored[old] > again[name]["posts"]}
+        mixed = [name for name, row in again.items() if row["reader"] == OF_ALL_VERSIONS]
         retired = {name: self._plan.retire(again.pop(name), old_names.get(name, name)) for name in mixed}
         successions = [
             Succession(row["source"], one.source, row["timezone"] not in (None, one.wanted.options.timezone or "UTC"))
@@ -182,13 +195,10 @@ class PendingIngest:
 
     def _write_posts_and_people(self) -> None:
         warehouse, changes = self._warehouse, self._changes
-        write_posts = changes.write if changes else lambda: None
-        if changes or self._has(contents.USERS):
-            if (authors := self._authors_with_added()) is not None:
-                warehouse.together(write_posts, partial(self._write_users, authors))
-            else:
-                write_posts()
-                self._write_users(people.authors(warehouse.read(POSTS)))
+        if changes:
+            changes.write()
+            names = checkpoint(self._without_erased(changes.names()))
+            warehouse.together(partial(warehouse.overwrite, USER_NAMES, names), partial(self._write_users, names))
         users = warehouse.read(USERS)
         follows = self._scan.follows if self._has(contents.FOLLOWS) else None
         if follows is None and USERS.name in warehouse.written and self._had(contents.FOLLOWS):
@@ -196,18 +206,9 @@ class PendingIngest:
         if follows is not None:
             warehouse.overwrite(FOLLOWS, self._without_erased(people.resolved_follows(follows, users)))
 
-    def _write_users(self, authors: DataFrame) -> None:
-        self._warehouse.overwrite(USERS, self._without_erased(people.users(authors, self._listed_users())))
-
-    def _authors_with_added(self) -> DataFrame | None:
-        """From the stored users and the added posts. None if posts have gone or format 1 wrote the users."""
-        warehouse, changes = self._warehouse, self._changes
-        added, stored = changes.added if changes else warehouse.empty(POSTS), warehouse.read(USERS)
-        if not warehouse.exists(USERS):
-            return None if warehouse.exists(POSTS) else people.authors(added)
-        if (not changes or changes.only_adds) and stored.where("is_author IS NULL").isEmpty():
-            return people.authors(added, stored)
-        return None
+    def _write_users(self, names: DataFrame) -> None:
+        users = people.users(people.authors_among(names), self._listed_users())
+        self._warehouse.overwrite(USERS, self._without_erased(users))
 
     def _listed_users(self) -> DataFrame | None:
         if self._has(contents.USERS):
@@ -217,10 +218,6 @@ class PendingIngest:
 
     def _without_erased(self, rows: DataFrame) -> DataFrame:
         return self._erased.drop(rows) if self._erased else rows
-
-    def _write_tombstones(self) -> None:
-        if self.total("deletes"):
-            self._warehouse.append(TOMBSTONES, self._scan.deletes.subtract(self._warehouse.read(TOMBSTONES)))
 
     def _write_rejects(self) -> None:
         """A file's rejects are those of its last reading."""
@@ -256,7 +253,7 @@ class PendingIngest:
             return
         # A retired reading is recorded as no more than the posts that it still has.
         retired = [row["source"] for row in kept if row["status"] == REPLACED]
-        posts, copies = (stored_counts(warehouse, table, retired) for table in (POSTS, POST_COPIES))
+        posts, copies = (_stored_counts(warehouse, table, retired) for table in (POSTS, POST_COPIES))
         for row in kept:
             if row["status"] != REPLACED:
                 rows.append(row)
@@ -273,8 +270,12 @@ class PendingIngest:
             console.say(people.users_matched(self._warehouse.read(USERS)))
         if self._has(contents.FOLLOWS):
             console.say(people.follows_matched(*map(self._warehouse.read, (FOLLOWS, USERS))))
-        if changes and changes.deleted:
-            console.say(f"Delete notices and erasures removed {counted(changes.deleted, 'post')}.")
+        for count, sentence in _CHANGES.items():
+            if changes and (posts := changes.total(count)):
+                console.say(sentence.format(counted(posts, "post")))
+        if self._terms:
+            named = [*(["cashtags"] if self._terms.cashtags else []), *map(repr, self._terms.phrases)]
+            console.say(f"These count as hashtags too: {', '.join(named)}.")
         if changes and changes.withdrawn:
             console.say(
                 f"Reading files again removed {counted(changes.withdrawn, 'post')} that their earlier reading gave."
@@ -289,3 +290,9 @@ class PendingIngest:
             console.warn(line)
         if self.total("rejects") or any(account.skipped for account in self.accounts):
             console.say("The tables source_files and rejects account for every file and record.")
+
+
+def _stored_counts(warehouse: Warehouse, table: Table, sources: Sequence[str]) -> Counter[str]:
+    """How many rows each of these readings has in `posts` or `post_copies`."""
+    rows = warehouse.read(table).where(F.col("source").isin(list(sources))).groupBy("source").count()
+    return Counter({row[0]: row[1] for row in rows.collect()} if sources else {})

@@ -38,7 +38,7 @@ class IngestResult:
 
 def run(options: Options, console: Console) -> IngestResult | None:
     """A dry run has no result."""
-    if not options[IngestSettings].has_files:
+    if not options[IngestSettings].has_files and not options[IngestSettings].names_terms:
         raise UserError("There is nothing to read. Name files or folders of posts with --input.")
     listing = find_files(options[IngestSettings], options[WarehouseSettings].warehouse)
     if options[DryRunSettings].dry_run:

@@ -59,7 +59,13 @@ def test_erased_people_leave_every_table_and_file_and_stay_out(cli, spark, tmp_p
     pairs = [{"user_id": "22", "neighbour_user_id": other} for other in (ANN, "33")]
     pairs += [{"hashtag": "soon", "neighbour_hashtag": other} for other in ("secret", "harbour")]
     warehouse.append(NEIGHBOURS, warehouse.rows(NEIGHBOURS, [keys | pair for pair in pairs]))
-    assert files_holding(project.warehouse, "Tea", "secret", ANN) == {"posts", "users", "follows", "neighbours"}
+    assert files_holding(project.warehouse, "Tea", "secret", ANN) == {
+        "posts",
+        "users",
+        "user_names",
+        "follows",
+        "neighbours",
+    }
 
     commits = project.commits()
     for people, cause in [(["@twin"], "5, 6"), (["22", "nobody"], "no user nobody")]:

@@ -53,15 +53,31 @@ def test_an_edit_has_the_id_of_the_first_version(read_bytes):
 @pytest.mark.parametrize(
     ("record", "notice"),
     [
-        ({"id": "5", "action": "delete", "created_at": ISO[0], "reason": "deleted"}, Notice("5", "5")),
+        (
+            {"id": "5", "action": "delete", "created_at": ISO[0], "reason": "deleted"},
+            Notice("5", "5", "deleted", "hide", lapses=True, subject_created_at=MICROS[0]),
+        ),
         ({"id": "5", "action": "delete", "redacted_at": ISO[0], "reason": "scrub_geo"}, Notice()),
-        ({"user_delete": {"id": 5, "timestamp_ms": "1"}}, Notice(None, "5")),
-        ({"data": {"user_delete": {"user": {"id": "5"}, "event_at": ISO[0]}}}, Notice(None, "5")),
-        ({"data": {"user_protect": {"user": {"id": "5"}, "event_at": ISO[0]}}}, Notice()),
+        ({"user_delete": {"id": 5, "timestamp_ms": "1"}}, Notice(None, "5", "deactivated", "hide")),
+        (
+            {"data": {"user_protect": {"user": {"id": "5"}, "event_at": ISO[0]}}},
+            Notice(None, "5", "protected", "hide", MICROS[0]),
+        ),
+        (
+            {"verb": "user_unsuspend", "object": {"id": "id:twitter.com:5"}, "timestampMs": ISO[0]},
+            Notice(None, "5", "suspended", "show", MICROS[0]),
+        ),
+        ({"drop": {"status": {"id_str": "5"}, "timestamp_ms": "1"}}, Notice("5", None, "dropped", "hide")),
         ({"title": "Too Many Requests", "detail": "Slow down"}, Notice()),
-        ({"did": DID, "time_us": 1, "account": {"active": False, "status": "deleted"}}, Notice(None, f"bluesky:{DID}")),
-        ({"did": DID, "time_us": 1, "account": {"active": False, "status": "deactivated"}}, Notice()),
-        ({"id": 1, "type": "identity", "identity": {"did": DID, "status": "deleted"}}, Notice(None, f"bluesky:{DID}")),
+        (
+            {"did": DID, "time_us": 1, "account": {"active": False, "status": "deleted"}},
+            Notice(None, f"bluesky:{DID}", "status", "remove"),
+        ),
+        ({"did": DID, "time_us": 1, "account": {"active": False}}, Notice(None, f"bluesky:{DID}", "status", "hide")),
+        (
+            {"id": 1, "type": "identity", "identity": {"did": DID, "status": "active", "handle": "a.test"}},
+            Notice(None, f"bluesky:{DID}", "status", "show", user_name="a.test"),
+        ),
     ],
 )
 def test_notices_of_accounts(read_bytes, record, notice):
@@ -85,7 +101,7 @@ def test_lists_take_dids_and_dotted_handles(read_bytes):
     ]
 
 
-@pytest.mark.parametrize("visibility", ["direct", "private"])
+@pytest.mark.parametrize("visibility", ["direct", "private", "list", "local", "limited"])
 def test_private_toots_stay_out_by_default(read_bytes, visibility):
     content = lines(TOOT | {"visibility": visibility}, TOOT | {"visibility": "unlisted"})
     assert (len((result := read_bytes(content)).posts), result.report.notices) == (1, 1)

@@ -23,6 +23,7 @@ import pyarrow as pa
 from pyarrow import fs
 
 from spark_hashtags.errors import UserError
+from spark_hashtags.ingest.files.checksum import Checksum
 from spark_hashtags.runtime.stores import failure, file_system, locate, split_uri, without_credentials
 
 _URI = re.compile(r"[a-z][a-z0-9]+://")
@@ -55,12 +56,16 @@ class SourceFile(NamedTuple):
         return cast("IO[bytes]", file_system(self.store)[0].open_input_file(self.path))
 
     def fingerprint(self) -> int:
-        """A hash of the size and of both ends, which is enough to know the file again under another name."""
+        """A hash of the size and of both ends, which tells most files apart without reading them."""
         with self.open() as file:
             content = file.read(_SAMPLE_BYTES)
             file.seek(max(len(content), self.size - _SAMPLE_BYTES))
             content += file.read(_SAMPLE_BYTES)
         return int.from_bytes(hashlib.blake2b(b"%d %b" % (self.size, content), digest_size=8).digest(), signed=True)
+
+    def checksum(self) -> int:
+        with self.open() as file:
+            return Checksum(file, 0, self.size).value()
 
 
 def printable(name: str) -> str:

@@ -54,10 +54,10 @@ class Stream(io.RawIOBase):
         self._unread = memoryview(self.head)
 
     @classmethod
-    def of_file(cls, file: IO[bytes]) -> Stream:
+    def of_file(cls, file: IO[bytes], read_file: Callable[[int], bytes]) -> Stream:
         def read(size: int) -> bytes:
             try:
-                return file.read(size)
+                return read_file(size)
             except OSError as error:  # the storage failed, which says nothing of the content
                 raise UnreadableError(str(error)) from None
 

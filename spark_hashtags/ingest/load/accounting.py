@@ -68,6 +68,7 @@ class Account:
             "options": wanted.options_json,
             "run_id": run_id,
             "fingerprint": report.fingerprint,
+            "checksum": report.checksum,
             "used_date_order": report.used_date_order,
             "reader": READER,
             "layouts": report.layouts,

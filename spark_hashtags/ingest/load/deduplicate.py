@@ -1,7 +1,9 @@
-"""Which copy of each post survives, among new rows, stored rows and tombstones.
+"""Which rows are copies of one post, and which copy is the best.
 
-Only ids and ranks are shuffled. Most posts are uncontested, and go from the scan to the table in the order of their
-files, which keeps Delta's statistics on `created_at` useful.
+An id alone proves little: files number their rows, and store comments under the id of what they answer. So copies must
+also agree in author and time. Of several posts that share an id, one keeps it and the others get a suffix.
+
+The rows have the columns of `posts`. A new one also has `split` and `position`, and a stored one its `table`.
 """
 
 from __future__ import annotations
@@ -9,77 +11,105 @@ from __future__ import annotations
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-ROW_KEYS = ["post_id", "split", "position"]  # identify a new row
-_CONTENT = ("user_id", "user_name", "created_at", "text", "hashtags", "interactions", "followers", "followees")
+from spark_hashtags.ingest.normalise.ids import DERIVED, SNOWFLAKE_EPOCH_MS
+
+SUFFIX = "~~"
+LARGEST_ZONE_SHIFT = 26 * 3600
+QUARTER_HOUR = 900  # every zone's offset is a multiple of it
 
 
-def _completeness() -> Column:
-    """Larger for the copy that says more: an author's id before a name, then the longer text."""
-    has_id = ~F.col("user_id").eqNullSafe(F.lower("user_name"))
-    has_counts = F.col("followers").isNotNull()
-    details = F.least(F.size("hashtags") + F.size("interactions"), F.lit(999))
-    return ((has_id.cast("long") * 10**6 + F.length("text")) * 2 + has_counts.cast("long")) * 1000 + details
+def file_id() -> Column:
+    """The id that the file gave."""
+    return F.substring_index("post_id", SUFFIX, 1)
 
 
-def _entries(posts: DataFrame) -> DataFrame:
-    ranks = ("edited_at", _completeness().alias("completeness"), F.xxhash64(*_CONTENT).alias("fingerprint"))
-    return posts.select(
-        *ROW_KEYS, F.xxhash64("source").alias("file"), "erased", F.lit(False).alias("tombstone"), *ranks
-    )
+def is_derived() -> Column:
+    return F.col("post_id").startswith(DERIVED)
 
 
-def duplicate_resolution(
-    new: DataFrame, stored: DataFrame | None, deleted: DataFrame | None, erased: Column
-) -> DataFrame:
-    """The exceptions: a row for each new post that is a duplicate or is not written, and for each stored one that goes.
+def is_platform_id() -> Column:
+    """Whether the id is certainly this post's own, so that a copy with another time is merely misdated.
 
-    `new` has `split` and `position`, which are null for a stored post. `deleted` holds post ids, and `erased` tells the
-    posts of erased users. A row is `dropped` if it loses or is `dead`, and `spare` if it loses to another file's copy.
+    A tweet's id holds its time, which the stated one must match but for its zone, its seconds or its time of day.
     """
-    entries, touched = _entries(new.withColumn("erased", erased)), new.select("post_id")
-    if deleted is not None:
-        entries = entries.unionByName(deleted.withColumn("tombstone", F.lit(True)), allowMissingColumns=True)
-        touched = touched.union(deleted)
-    if stored is not None:
-        blanks = {"split": F.lit(None).cast("int"), "position": F.lit(None).cast("long"), "erased": F.lit(False)}
-        # Ids grow with time, so for a new week Parquet's statistics rule out every stored file.
-        lowest, highest = touched.agg(F.min("post_id"), F.max("post_id")).collect()[0]
-        near = stored.where(F.col("post_id").between(lowest or "", highest or ""))
-        entries = entries.unionByName(_entries(near.withColumns(blanks)).join(touched, "post_id", "semi"))
+    number = F.when(file_id().rlike("^[1-8]?[0-9]{17,18}$"), file_id()).cast("long")
+    second = F.unix_seconds("created_at")
+    offset = second - F.floor((F.shiftright(number, 22) + SNOWFLAKE_EPOCH_MS) / 1000)
+    is_round = (F.pmod(offset + 60, F.lit(QUARTER_HOUR)) <= 62) | (second % QUARTER_HOUR == 0)
+    is_tweet = F.coalesce((F.abs(offset) <= LARGEST_ZONE_SHIFT) & is_round, F.lit(False))
+    return is_tweet | F.col("edited_at").isNotNull() | F.col("post_id").rlike("^(bluesky|mastodon):")
 
-    # The last edit wins, then the fullest. Between equals the stored row stays, and then the first file by name.
-    order = Window.partitionBy("post_id").orderBy(
-        "tombstone",
+
+def minute() -> Column:
+    return F.floor(F.unix_seconds("created_at") / 60)
+
+
+def with_twins_ids(rows: DataFrame) -> DataFrame:
+    """A row without an id of its own takes that of a row with its author, time and text.
+
+    A spreadsheet that rounds the ids often drops the seconds too, so a time without them matches by the minute.
+    """
+    best_first = (is_derived(), _lacks_seconds(), F.desc_nulls_last("table"), "post_id", "source")
+    for exact in (True, False):
+        twins = Window.partitionBy("user_id", "text", F.unix_seconds("created_at") if exact else minute())
+        rows = rows.withColumns(
+            {f"twin_{name}": F.first(name).over(twins.orderBy(*best_first)) for name in ("post_id", "source")}
+        )
+        elsewhere = F.col("twin_source") != F.col("source")
+        # Posts without text are all alike, so only another file's id can stand for one.
+        is_evident = (F.col("text") != "") | (elsewhere & ~F.col("twin_post_id").startswith(DERIVED))
+        takes = is_derived() & is_evident & (F.lit(True) if exact else elsewhere & _lacks_seconds())
+        rows = rows.withColumn("post_id", F.when(takes, F.col("twin_post_id")).otherwise(F.col("post_id")))
+    return rows.drop("twin_post_id", "twin_source")
+
+
+def with_distinct_ids(rows: DataFrame) -> DataFrame:
+    """Rows end with the same `post_id` if and only if they are copies of one post. `clashes` marks a new suffix."""
+    second = F.unix_seconds("created_at")
+    rows = rows.withColumns({"file_id": file_id(), "own": is_platform_id()})
+
+    # A handle may have changed between two exports of one tweet, so it yields to the id that another copy has.
+    known = F.max(F.when(F.col("own") & ~F.col("by_handle"), F.col("user_id")))
+    known = F.when(F.col("own") & F.col("by_handle"), known.over(Window.partitionBy("file_id", "is_repost")))
+    rows = rows.withColumn("author", F.coalesce(known, "user_id"))
+    precise = F.min(F.when(~_lacks_seconds(), second)).over(Window.partitionBy("file_id", "author", minute()))
+    rows = rows.withColumn("moment", F.when(_lacks_seconds(), F.coalesce(precise, second)).otherwise(second))
+    is_certain = F.max("own").over(Window.partitionBy("file_id", "author"))
+    rows = rows.withColumn("moment", F.when(is_certain, F.lit(0)).otherwise(F.col("moment")))
+    rows = rows.withColumn("variant", F.substring(F.md5(F.concat_ws(" ", "author", "moment").cast("binary")), 1, 16))
+
+    # A stored post keeps its id. A free one goes to the post that it certainly names, or else to the earliest.
+    stored_id = F.when(F.col("table").isNotNull(), F.col("post_id"))
+    rows = rows.withColumn("held", F.min(stored_id).over(Window.partitionBy("file_id", "variant")))
+    claim = F.when(F.col("held") == F.col("file_id"), 0).when(F.col("held").isNull(), 1).otherwise(2)
+    first = F.first("variant").over(Window.partitionBy("file_id").orderBy(claim, "moment", "author"))
+    rows = rows.withColumn("is_first", F.col("variant") == first)
+    suffixed = F.concat("file_id", F.lit(SUFFIX), "variant")
+    kept = F.when(F.col("held") != F.col("file_id"), F.col("held"))
+    settled = {
+        "post_id": F.coalesce(kept, F.when(F.col("is_first"), F.col("file_id")), suffixed),
+        "clashes": kept.isNull() & ~F.col("is_first"),
+    }
+    return rows.withColumns(settled).drop("file_id", "own", "author", "moment", "variant", "held", "is_first")
+
+
+def best_first() -> list[Column]:
+    """The last edit, and then the copy that says most. Between equals the stored row stays, and then the first file."""
+    details = F.size("hashtags") + F.size("interactions")
+    return [
         F.desc_nulls_last("edited_at"),
-        F.desc("completeness"),
-        "fingerprint",
-        F.asc_nulls_first("split"),
-        "position",
-    )
-    group = order.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
-    is_stored = F.col("split").isNull() & ~F.col("tombstone")
-    judged = entries.withColumns(
-        {
-            "loses": F.row_number().over(order) > 1,
-            "winning_file": F.first("file").over(group),
-            "known": F.max(is_stored).over(group),
-            "dead": F.max(F.col("tombstone") | F.coalesce("erased", F.lit(False))).over(group),
-        }
-    ).where(~F.col("tombstone") & (F.col("loses") | F.col("dead") | (F.col("known") & ~is_stored)))
-    return judged.select(
-        *ROW_KEYS,
-        (F.col("loses") | F.col("known")).alias("duplicate"),
-        "dead",
-        (F.col("loses") | F.col("dead")).alias("dropped"),
-        (~F.col("dead") & (F.col("file") != F.col("winning_file"))).alias("spare"),
-    )
+        F.asc("by_handle"),
+        F.desc(F.length("text")),
+        F.asc(_lacks_seconds()),
+        F.asc(F.col("followers").isNull()),
+        F.desc(details),
+        *(F.asc_nulls_last(name) for name in ("text", "created_at", "user_name", "followers", "followees")),
+        F.desc_nulls_last("table"),  # posts before post_copies
+        F.asc("source"),
+        F.asc("split"),
+        F.asc("position"),
+    ]
 
 
-def tally(exceptions: DataFrame) -> DataFrame:
-    """(split, duplicates, deleted, dropped, spare). The row without a split counts stored posts."""
-    return exceptions.groupBy("split").agg(
-        F.count_if("duplicate").alias("duplicates"),
-        F.count_if(F.col("dead") & (~F.col("duplicate") | F.col("split").isNull())).alias("deleted"),
-        F.count_if("dropped").alias("dropped"),
-        F.count_if("spare").alias("spare"),
-    )
+def _lacks_seconds() -> Column:
+    return F.unix_seconds("created_at") % 60 == 0

@@ -5,19 +5,24 @@ from __future__ import annotations
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from spark_hashtags.ingest.load.identities import sightings
+from spark_hashtags.warehouse.tables.ingest import POST_COPIES, POSTS
+
 _ENDS = ("follower_id", "followee_id")
 
 
-def authors(posts: DataFrame, stored_users: DataFrame | None = None) -> DataFrame:
-    """(user_id, user_name, named_at): each author's latest handle. `stored_users` stand for all earlier posts."""
-    # Two steps, since only the first is large, and it can aggregate by hash.
-    names = posts.groupBy("user_id", "user_name").agg(F.max("created_at").alias("named_at"))
-    if stored_users is not None:
-        posted_name = F.when(F.col("named_at").isNotNull(), F.col("user_name")).alias("user_name")
-        names = names.unionByName(stored_users.where("is_author").select("user_id", posted_name, "named_at"))
+def authors(posts: DataFrame) -> DataFrame:
+    """(user_id, user_name, named_at): each author's latest handle."""
+    return authors_among(sightings(posts))
+
+
+def authors_among(names: DataFrame) -> DataFrame:
+    """The same, from rows of `user_names`."""
     named = F.col("user_name").isNotNull()
-    latest = F.max(F.struct(named, F.when(named, F.col("named_at")).alias("named_at"), "user_name"))
-    return names.groupBy("user_id").agg(latest.alias("last")).select("user_id", "last.user_name", "last.named_at")
+    latest = F.max(F.struct(named, F.when(named, F.col("last_at")).alias("named_at"), "user_name"))
+    by_user = names.where(F.col("origin") != POST_COPIES.name).groupBy("user_id")
+    people = by_user.agg(latest.alias("last"), F.max(F.col("origin") == POSTS.name).alias("has_posts"))
+    return people.where("has_posts").select("user_id", "last.user_name", "last.named_at")
 
 
 def users(known: DataFrame, listed: DataFrame | None) -> DataFrame:

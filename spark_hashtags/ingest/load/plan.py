@@ -15,6 +15,7 @@ from __future__ import annotations
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -106,10 +107,8 @@ def _plan_posts(
     plan: IngestPlan, files: Sequence[SourceFile], given: ReadOptions, readings: dict[str, Recorded]
 ) -> None:
     earlier = {file.name: readings[file.name] for file in files if _is_untouched(file, readings.get(file.name))}
-    in_place, elsewhere = (
-        _by_size(earlier.values()),
-        _by_size(row for name, row in readings.items() if name not in earlier),
-    )
+    by_size = _by_size(readings.values())
+    elsewhere = _by_size(row for name, row in readings.items() if name not in earlier)
     # A file's own earlier reading comes first, so that a copy of it cannot claim that.
     for file in sorted(
         (file for file in files if file.name not in earlier), key=lambda file: file.name not in readings
@@ -139,7 +138,7 @@ def _plan_posts(
             )
             plan.wanted.append(Wanted(file, contents.POSTS, options, succeeds=row))
         else:
-            twin = _same_content(file, in_place[file.size])  # a copy is read as its original was
+            twin = _likely_original(file, by_size[file.size])  # a copy is read as its original was
             plan.wanted.append(Wanted(file, contents.POSTS, _with_flags(twin, given) if twin else given))
 
 
@@ -160,24 +159,37 @@ def _by_size(rows: Iterable[Recorded]) -> dict[int, list[Recorded]]:
 
 def _same_content(file: SourceFile, rows: Sequence[Recorded]) -> Recorded | None:
     """The one of these readings, of files of its size, that read this content."""
+    if not rows:
+        return None
     try:
-        fingerprint = file.fingerprint() if rows and not file.is_delta else None
+        fingerprint = None if file.is_delta else file.fingerprint()
+        rows = [row for row in rows if row["fingerprint"] in (None, fingerprint)]
+        checksum = file.checksum() if any(row["checksum"] is not None for row in rows) and not file.is_delta else None
     except OSError:
         return None  # the task that reads it reports why
 
     def matches(row: Recorded) -> bool:
-        if row["fingerprint"] is not None:
-            return row["fingerprint"] == fingerprint
-        # A Delta table has no fingerprint, and nor has a file that format 1 recorded.
-        return row["modified_at"] == modified_at(file) and posixpath.basename(row["source"]) == posixpath.basename(
-            file.name
-        )
+        if row["checksum"] is not None:
+            return row["checksum"] == checksum
+        # A Delta table has no checksum, and nor has a file that an earlier release read.
+        has_its_name = posixpath.basename(row["source"]) == posixpath.basename(file.name)
+        return row["modified_at"] == modified_at(file) and (row["fingerprint"] is not None or has_its_name)
 
     return min(
         filter(matches, rows),
         key=lambda row: (row["source"] != file.name, not _is_untouched(file, row), row["source"]),
         default=None,
     )
+
+
+def _likely_original(file: SourceFile, rows: Sequence[Recorded]) -> Recorded | None:
+    """Only flags are taken from it, so where there is no checksum the same ends will do."""
+    if row := _same_content(file, rows):
+        return row
+    unsummed = [row for row in rows if row["checksum"] is None and row["fingerprint"] is not None]
+    with suppress(OSError):
+        return next((row for row in unsummed if row["fingerprint"] == file.fingerprint()), None)
+    return None
 
 
 def _options_of(row: Recorded) -> ReadOptions:

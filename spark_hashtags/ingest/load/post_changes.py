@@ -1,164 +1,257 @@
 """What an ingest does to `posts` and `post_copies`.
 
 Between them the two tables hold every reading's posts: `posts` the best copy of each, and `post_copies` the copies that
-lost to another file's. So withdrawing one reading never takes away what another gave.
+lost to another file's, or that a notice hides. So withdrawing one reading never takes away what another gave.
+
+Most new posts are uncontested, and go straight from the scan to the table. Narrow passes find the ids that are
+*contested*: repeated, named by a notice, or given to another author. Only their rows, new and stored, are judged.
 """
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
-from spark_hashtags.common.frames import lookup, union
-from spark_hashtags.ingest.load import deduplicate
+from spark_hashtags.common.frames import union
+from spark_hashtags.common.weeks import DAY
+from spark_hashtags.ingest.load import fates, identities, reposts
+from spark_hashtags.ingest.load.deduplicate import file_id, is_derived, minute
+from spark_hashtags.ingest.load.extent import Extent, day, during
+from spark_hashtags.ingest.load.identities import Identities
+from spark_hashtags.ingest.load.notices import Notices, concerned
+from spark_hashtags.ingest.load.withdrawals import Withdrawals
 from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.warehouse.erased import Erased
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.store import Warehouse
-from spark_hashtags.warehouse.tables.ingest import POST_COPIES, POSTS
+from spark_hashtags.warehouse.tables.ingest import NOTICES, POST_COPIES, POSTS, USER_NAMES
 
-_FROM_COPIES = 2**31 - 1  # the `split` of a copy that competes again; it is last, so a new row wins a tie
-_LARGEST_ZONE_SHIFT = 26 * 3600
-
-
-class Succession(NamedTuple):
-    """A reading that keeps only those of its posts that a newer one lacks."""
-
-    earlier: str
-    later: str
-    other_zone: bool  # then a post without an id of its own has another id in each
+_TABLES = (POSTS, POST_COPIES)
 
 
-class Withdrawals(NamedTuple):
-    renames: Mapping[str, str]  # applied first; the other two use the new names
-    superseded: Sequence[str]
-    successions: Sequence[Succession]
+class Arrivals(NamedTuple):
+    """What the files gave."""
+
+    posts: DataFrame
+    post_count: int
+    notices: DataFrame | None
+    listed_users: DataFrame | None  # of the --users file, new or stored
+    has_new_list: bool
 
 
 class PostChanges:
-    """`new` are the scanned posts, and `count` their number. `deleted` holds the ids of all deleted posts."""
+    """`posts` is what that table will hold. `by_split` counts what became of each split's rows; None's are stored."""
 
-    def __init__(
-        self,
-        warehouse: Warehouse,
-        new: DataFrame,
-        count: int,
-        withdrawals: Withdrawals,
-        deleted: DataFrame | None,
-        erased: Erased | None,
-    ) -> None:
-        self._warehouse, self._withdrawals = warehouse, withdrawals
-        new = new.withColumns(erased.redactions()) if erased else new
-        stored = warehouse.read(POSTS)
-        self._copies = warehouse.read(POST_COPIES)
-        self._rewrites_copies = warehouse.exists(POST_COPIES) and (any(withdrawals) or deleted is not None)
-        withdrawn = renamed = None
-        if any(withdrawals) and warehouse.exists(POSTS):
-            marked = self._marked(stored, new)
-            withdrawn = checkpoint(marked.where("withdrawn").select("post_id"))
-            renamed, stored = (
-                POSTS.conform(marked.where(rows)) for rows in ("renamed AND NOT withdrawn", "NOT withdrawn")
-            )
-            new = new.unionByName(self._promote_copies(new, withdrawn))
-            count = new.count()
+    def __init__(self, warehouse: Warehouse, arrivals: Arrivals, withdrawals: Withdrawals, erased: Erased | None):
+        self._warehouse, self._arrivals, self._erased = warehouse, arrivals, erased
+        self._has_stored = warehouse.exists(POSTS)
+        self._withdraws = any(withdrawals) and self._has_stored
+        tables = [table for table in _TABLES if table is POSTS or warehouse.exists(table)]
+        rows = union(POSTS.conform(warehouse.read(table)).withColumn("table", F.lit(table.name)) for table in tables)
+        self._marked = withdrawals.marked(rows, arrivals.posts)
+        self._stored = self._marked.where("NOT withdrawn")
+        # Without the table, as after a migration, or where posts are withdrawn, it is made from all stored posts.
+        self._renews_names = self._withdraws or (self._has_stored and not warehouse.exists(USER_NAMES))
 
-        is_erased = erased.named_in(POSTS.column_names) if erased else F.lit(False)
-        rivals = stored if warehouse.exists(POSTS) else None
-        exceptions = checkpoint(deduplicate.duplicate_resolution(new, rivals, deleted, is_erased))
-        self.by_split = {row.split: row for row in deduplicate.tally(exceptions).collect()}  # None: the stored posts
-        self.deleted = sum(row.deleted for row in self.by_split.values())
-        of_stored, displaced = self.by_split.pop(None, None), exceptions.where("split IS NULL")
-        dropped = sum(row.dropped for row in self.by_split.values())
+        self._arrived_names = checkpoint(self._names_of_arrivals())
+        names = identities.merged(self._stored_names(), self._arrived_names)
+        names = checkpoint(names) if self._renews_names else names
+        self._identities = Identities(names, arrivals.listed_users)
+        self._extent = Extent.of(arrivals.posts) if self._has_stored else None
+        self._new = self._prepared(arrivals.posts)
+        self._notices = Notices(warehouse, arrivals.notices, self._new, self._stored, names)
+        self._lent = self._lent_hashtags()
+        if self._lent is not None:
+            self._new = reposts.with_lent_hashtags(self._new, self._lent)
 
-        self._spares = []
-        if any(row.spare for row in self.by_split.values()):
-            self._spares.append(new.join(exceptions.where("spare"), deduplicate.ROW_KEYS, "semi"))
-        if of_stored and of_stored.spare:
-            self._spares.append(stored.join(displaced.where("spare"), "post_id", "semi"))
-        if deleted is not None:
-            self._copies = self._copies.join(deleted, "post_id", "anti")
-        self.by_split.pop(_FROM_COPIES, None)
+        self._contested = checkpoint(union(self._contested_ids()).select(file_id().alias("file_id")).distinct())
+        self._judged = None if self._contested.isEmpty() else checkpoint(self._judge())
+        counts = [] if self._judged is None else fates.tally(self._judged).collect()
+        self.by_split: dict[int | None, Row] = {row.split: row for row in counts}
+        self._added, self._removed = self._changes_to_posts()
+        kept = POSTS.conform(warehouse.read(POSTS))
+        kept = kept if self._removed is None else kept.join(self._removed, "post_id", "anti")
+        self.posts = kept.unionByName(self._added)
+        self.withdrawn = 0
+        if self._withdraws:
+            withdrawn = self._marked.where(F.col("withdrawn") & (F.col("table") == POSTS.name))
+            self.withdrawn = withdrawn.join(self._added, "post_id", "anti").count()
 
-        self.added = POSTS.conform(
-            new.join(exceptions.where("dropped"), deduplicate.ROW_KEYS, "anti") if dropped else new
-        )
-        self._adds, removed = count > dropped, [] if withdrawn is None else [withdrawn]
-        if of_stored:
-            removed.append(displaced.select("post_id"))
-            stored = stored.join(displaced, "post_id", "anti")
-        self.posts = stored.unionByName(self.added)  # what the table will hold
-        self.withdrawn = 0 if withdrawn is None else withdrawn.join(self.added, "post_id", "anti").count()
-        self._rewritten = self.added
-        if renamed is not None and withdrawals.renames:
-            removed.append(renamed.select("post_id"))
-            self._rewritten = self.added.unionByName(renamed.join(displaced, "post_id", "anti"))
-        self._removed = checkpoint(union(removed).distinct()) if removed else None
-
-    @property
-    def only_adds(self) -> bool:
-        return self._removed is None
+    def total(self, count: str) -> int:
+        return sum(row[count] for row in self.by_split.values())
 
     def write(self) -> None:
-        """The copies go first, since they are computed from the posts as they were."""
-        warehouse, spares = self._warehouse, [POSTS.conform(rows) for rows in self._spares]
-        if self._rewrites_copies:
-            warehouse.overwrite(POST_COPIES, union([POSTS.conform(self._copies), *spares]))
-        elif spares:
-            warehouse.append(POST_COPIES, union(spares))
+        warehouse = self._warehouse
+        self._notices.write()
         if self._removed is not None:
-            warehouse.changing(POSTS).upsert(checkpoint(self._rewritten), self._removed, "post_id")
-        elif self._adds:
-            warehouse.append(POSTS, self.added)
-
-    def _marked(self, rows: DataFrame, new: DataFrame) -> DataFrame:
-        """The rows under their sources' new names, with the flags `renamed` and `withdrawn`."""
-        renames, superseded, successions = self._withdrawals
-        rows = rows.join(
-            lookup(rows.sparkSession, source=list(renames), new_source=list(renames.values())), "source", "left"
-        )
-        rows = rows.withColumns(
-            {"renamed": F.col("new_source").isNotNull(), "source": F.coalesce("new_source", "source")}
-        )
-        rows = rows.join(lookup(rows.sparkSession, source=superseded, superseded=superseded), "source", "left")
-        withdrawn = F.col("superseded").isNotNull()
-        if successions:
-            rows = rows.join(self._taken_over(rows, new), ["source", "post_id"], "left")
-            withdrawn |= F.col("taken_over").isNotNull()
-        return rows.withColumn("withdrawn", withdrawn)
-
-    def _taken_over(self, rows: DataFrame, new: DataFrame) -> DataFrame:
-        """(source, post_id, taken_over) for the rows that their reading's successor also has."""
-
-        def as_earlier(successions: Sequence[Succession]) -> DataFrame:
-            pairs = lookup(
-                rows.sparkSession,
-                source=[one.later for one in successions],
-                earlier=[one.earlier for one in successions],
+            added = checkpoint(self._added) if self._withdraws else self._added  # it then reads the table itself
+            warehouse.changing(POSTS).upsert(added, self._removed, "post_id")
+        elif self._arrivals.post_count > self.total("new") or self.total("to_posts"):
+            warehouse.append(POSTS, self._added)
+        if self._judged is None:
+            return
+        if self.total("from_copies") or (self._withdraws and warehouse.exists(POST_COPIES)):
+            copies = POSTS.conform(self._judged.where(F.col("fate") == POST_COPIES.name))
+            warehouse.overwrite(
+                POST_COPIES, self._among(POSTS.conform(warehouse.read(POST_COPIES)), "anti").unionByName(copies)
             )
-            return new.join(pairs, "source").withColumn("source", F.col("earlier"))
+        elif self.total("to_copies"):
+            warehouse.append(POST_COPIES, self._arriving_in(POST_COPIES))
 
-        found = as_earlier(self._withdrawals.successions).select("source", "post_id")
-        if shifted := [one for one in self._withdrawals.successions if one.other_zone]:
-            times = as_earlier(shifted).select("source", "user_id", "text", F.unix_seconds("created_at").alias("then"))
-            twins = rows.where(F.col("post_id").startswith("hash:")).join(times, ["source", "user_id", "text"])
-            twins = twins.where(F.abs(F.unix_seconds("created_at") - F.col("then")) <= _LARGEST_ZONE_SHIFT)
-            found = found.unionByName(twins.select("source", "post_id"))
-        return found.distinct().withColumn("taken_over", F.lit(True))
+    def names(self) -> DataFrame:
+        """The rows of `user_names`, once the posts are written. Only users who lost a post are counted again."""
+        warehouse = self._warehouse
+        stored = identities.merged(
+            warehouse.read(USER_NAMES), self._arrived_names.where(F.col("origin") == NOTICES.name)
+        )
+        is_announced = F.col("origin") == NOTICES.name
+        tables = [table for table in _TABLES if warehouse.exists(table)]
+        if self._renews_names:
+            parts = [stored.where(is_announced), *(identities.sightings(warehouse.read(t), t.name) for t in tables)]
+        elif self._judged is None and self._identities.claims is None:
+            parts = [stored, self._arrived_names]
+        else:
+            parts = [stored, identities.sightings(self._added)]
+            if self.total("to_copies"):
+                parts.append(identities.sightings(self._arriving_in(POST_COPIES), POST_COPIES.name))
+            if self._judged is not None and (self.total("from_posts") or self.total("from_copies")):
+                losers = self._judged.where("moves AND was_user_id IS NOT NULL").select(
+                    F.col("was_user_id").alias("user_id")
+                )
+                parts[:1] = [stored.where(is_announced), stored.join(losers, "user_id", "anti")]
+                for table in tables:
+                    parts.append(
+                        identities.sightings(warehouse.read(table).join(losers, "user_id", "semi"), table.name)
+                    )
+        return identities.merged(*parts)
 
-    def _promote_copies(self, new: DataFrame, withdrawn: DataFrame) -> DataFrame:
-        """Take the copies of withdrawn posts out of `post_copies`, and return them as new rows."""
-        copies = POSTS.conform(self._marked(self._copies, new).where("NOT withdrawn"))
-        self._copies = copies.join(withdrawn, "post_id", "anti")
-        position = F.row_number().over(Window.partitionBy("post_id").orderBy("source")).cast("long")
-        promoted = copies.join(withdrawn, "post_id", "semi")
-        return checkpoint(promoted.withColumns({"split": F.lit(_FROM_COPIES), "position": position}))
+    def _names_of_arrivals(self) -> DataFrame:
+        names, notices = identities.sightings(self._arrivals.posts), self._arrivals.notices
+        return names if notices is None else names.unionByName(identities.announced(notices))
+
+    def _stored_names(self) -> DataFrame:
+        names = self._warehouse.read(USER_NAMES)
+        if not self._renews_names:
+            return names
+        return names.where(F.col("origin") == NOTICES.name).unionByName(identities.sightings(self._stored))
+
+    def _prepared(self, posts: DataFrame) -> DataFrame:
+        """The new posts under their authors' ids. `erased` marks those of erased users, by either name."""
+        if not self._erased:
+            return self._identities.resolve(posts).withColumn("erased", F.lit(False))
+        is_erased = self._erased.named_in(POSTS.column_names)
+        posts = self._identities.resolve(posts.withColumn("erased", is_erased))
+        return posts.withColumn("erased", F.col("erased") | is_erased)
+
+    def _redacted(self, posts: DataFrame) -> DataFrame:
+        """It comes after every filter, which Sail cannot apply to a column that a lambda has computed."""
+        return posts.withColumns(self._erased.redactions()) if self._erased else posts
+
+    def _lent_hashtags(self) -> DataFrame | None:
+        """For the new reposts without text, and for stored ones that may be of a new post. None if there are none."""
+        wanted = self._new.select(reposts.bare_original().alias("original_id"))
+        if self._extent and self._extent.days:
+            later = self._stored_reposts().select(reposts.bare_original().alias("original_id"))
+            wanted = wanted.union(
+                later.join(self._new.select(F.col("post_id").alias("original_id")), "original_id", "semi")
+            )
+        wanted = checkpoint(wanted.where("original_id IS NOT NULL").distinct())
+        if wanted.isEmpty():
+            return None
+        posts = union(
+            rows.select("post_id", "hashtags", "edited_at") for rows in (self._new.where("NOT erased"), self._stored)
+        )
+        return checkpoint(reposts.lent_hashtags(posts, wanted))
+
+    def _stored_reposts(self) -> DataFrame:
+        """Those that are no older than the new posts. A day allows for the authors' clocks."""
+        assert self._extent
+        start = F.timestamp_seconds(F.lit((min(self._extent.days) - 1) * DAY))
+        return self._stored.where(F.col("is_repost") & (F.col("created_at") >= start))
+
+    def _contested_ids(self) -> Iterator[DataFrame]:
+        """Frames of (post_id)."""
+        new, stored, notices, extent = self._new, self._stored, self._notices, self._extent
+        yield new.groupBy("post_id").count().where(F.col("count") > 1).select("post_id")
+        if self._erased:
+            yield new.where("erased").select("post_id")
+        if notices.verdicts is not None:
+            yield concerned(new, notices.verdicts)
+        if extent is None:
+            if not new.where(is_derived()).isEmpty():
+                yield _twins(new)
+            return
+        near = stored.where(extent.may_share_an_id()).select(file_id().alias("post_id"))
+        yield near.join(new.select(file_id().alias("post_id")), "post_id", "semi")
+        same_days = stored.where(during(extent.days))
+        same_days = same_days if extent.has_derived_ids else same_days.where(is_derived())
+        if extent.has_derived_ids or not same_days.isEmpty():
+            yield _twins(new, self._identities.resolve(same_days))
+        if notices.changed is not None:
+            yield concerned(stored, notices.changed)
+        if self._lent is not None and extent.days:
+            bare = self._stored_reposts().select("post_id", "hashtags", reposts.bare_original().alias("original_id"))
+            differs = F.array_join("hashtags", " ") != F.array_join("lent", " ")
+            yield bare.join(self._lent, "original_id").where(differs).select("post_id")
+        if self._may_change_authors():
+            named = stored.where("by_handle").withColumn("was_user_id", F.col("user_id"))
+            moved = checkpoint(
+                self._identities.resolve(named).where("user_id != was_user_id").select("post_id", "created_at")
+            )
+            yield moved.select("post_id")
+            if days := [row.day for row in moved.select(day()).distinct().collect()]:
+                yield _twins(self._identities.resolve(stored.where(during(days))))
+        if self._withdraws and self._warehouse.exists(POST_COPIES):
+            affected = self._marked.where("withdrawn OR renamed").select("post_id")
+            yield self._warehouse.read(POST_COPIES).select("post_id").join(affected, "post_id", "semi")
+
+    def _may_change_authors(self) -> bool:
+        """Whether there is new evidence on a handle that is in doubt."""
+        if (claims := self._identities.claims) is None:
+            return False
+        if self._renews_names or self._arrivals.has_new_list:
+            return True
+        return not claims.join(self._arrived_names.select(F.col("user_id").alias("holder")), "holder", "semi").isEmpty()
+
+    def _among(self, rows: DataFrame, how: str = "semi") -> DataFrame:
+        """The rows whose ids are contested, or with `anti` the others."""
+        return rows.withColumn("file_id", file_id()).join(self._contested, "file_id", how).drop("file_id")
+
+    def _judge(self) -> DataFrame:
+        rows = [self._redacted(self._among(self._new))]
+        if self._has_stored:
+            days = self._among(self._stored.select("post_id", "created_at")).select(day()).distinct().collect()
+            stored = fates.remembered(self._among(self._stored.where(during(row.day for row in days))))
+            stored = self._identities.resolve(checkpoint(stored.drop("withdrawn")))
+            rows.append(stored if self._lent is None else reposts.with_lent_hashtags(stored, self._lent))
+        return fates.decide(self._notices.judged(checkpoint(fates.together(*rows))))
+
+    def _arriving_in(self, table: Table) -> DataFrame:
+        assert self._judged is not None
+        return POSTS.conform(self._judged.where(F.col("moves") & (F.col("fate") == table.name)))
+
+    def _changes_to_posts(self) -> tuple[DataFrame, DataFrame | None]:
+        """The rows that `posts` gains, and the ids of those that it loses, if any."""
+        added = POSTS.conform(self._redacted(self._new))
+        removed = []
+        if self._withdraws:
+            stored = self._marked.where(F.col("table") == POSTS.name)
+            removed.append(stored.where("withdrawn OR renamed").select("post_id"))
+            added = added.unionByName(POSTS.conform(stored.where("renamed AND NOT withdrawn")))
+        if self._judged is not None:
+            added = POSTS.conform(self._among(added, "anti")).unionByName(self._arriving_in(POSTS))
+            if self.total("from_posts"):
+                leaving = self._judged.where(F.col("moves") & (F.col("table") == POSTS.name))
+                removed.append(leaving.select(F.col("was_post_id").alias("post_id")))
+        return added, checkpoint(union(removed).distinct()) if removed else None
 
 
-def stored_counts(warehouse: Warehouse, table: Table, sources: Sequence[str]) -> Counter[str]:
-    """How many rows each of these readings has in `posts` or `post_copies`."""
-    rows = warehouse.read(table).where(F.col("source").isin(list(sources))).groupBy("source").count()
-    return Counter({row[0]: row[1] for row in rows.collect()} if sources else {})
+def _twins(*posts: DataFrame) -> DataFrame:
+    """(post_id) of the posts that share author, minute and text with one of another id, where one id is derived."""
+    key = F.xxhash64("user_id", minute(), "text").alias("key")
+    keyed = checkpoint(union(rows.select("post_id", key) for rows in posts))
+    groups = keyed.groupBy("key").agg(F.count("*").alias("rows"), F.max(is_derived()).alias("derived"))
+    return keyed.join(groups.where("rows > 1 AND derived"), "key", "semi").select("post_id")

@@ -41,6 +41,8 @@ def split_files(wanted: Sequence[Wanted], slots: int) -> tuple[list[Split], list
                 tasks.append([])
                 room = task_bytes
             stop = min(start + room, size) if split.file in divisible else size
+            if stop < size and stop - start > BLOCK_BYTES:  # then the checksum's blocks are those that are read
+                stop = min(stop + -stop % BLOCK_BYTES, size)
             if not split.file.is_delta:
                 tasks[-1].append(len(splits))
             splits.append(split if stop - start == size else replace(split, span=(start, stop)))

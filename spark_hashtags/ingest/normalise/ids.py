@@ -19,6 +19,8 @@ MISSING = frozenset(
 )
 
 BLUESKY = "bluesky:"  # the prefix of its ids
+DERIVED = "hash:"  # and of those that we derive
+SNOWFLAKE_EPOCH_MS = 1_288_834_974_657
 _SPREADSHEET_DIGITS = 15
 _KEY_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
 _DID = re.compile(r"did:(?:plc|web):\S+", re.IGNORECASE)
@@ -129,13 +131,13 @@ def handle(value: object) -> str | None:
 def derived_post_id(user_id: str, created_at: int, text: str) -> str:
     """The id of a post that has none of its own. Editors change the form of accents and spaces, so it ignores that."""
     content = f"{user_id}\n{created_at}\n{unicodedata.normalize('NFKC', text)}".encode()
-    return "hash:" + hashlib.blake2b(content, digest_size=12).hexdigest()
+    return DERIVED + hashlib.blake2b(content, digest_size=12).hexdigest()
 
 
 def time_in_id(post_id: str | None) -> int | None:
     """When Twitter made this id, in microseconds. Ids have held the time since November 2010."""
     if post_id and 17 <= len(post_id) <= 19 and post_id.isdecimal():
-        return ((int(post_id) >> 22) + 1_288_834_974_657) * 1000
+        return ((int(post_id) >> 22) + SNOWFLAKE_EPOCH_MS) * 1000
     return None
 
 

@@ -24,11 +24,13 @@ FIELDS = (
     "seen_at",  # when Bluesky's server first saw it
     "first_post_id",  # X gives each version of an edited post a new id
     "edited_at",
+    *("row_number", "address"),  # they tell apart posts that have neither id nor text
     "alias_id",  # another id by which notices name it
     *("visibility", "protected", "opted_out", "original_withheld"),  # see `audience`
     *("is_bot", "is_advert"),
     "extra",  # the columns of --keep
 )
+_HANDLE = re.compile(r"@?(?!\d+$)\w{1,20}", re.ASCII)
 _DOMAIN = re.compile(r"[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,}")
 _GROUPED_COUNT = re.compile(r"\d{1,3}(?:[,.\s]\d{3}){1,4}")
 
@@ -61,7 +63,7 @@ def build_post(fields: Fields, clock: Clock, report: Report) -> Post:
         whole = text_rules.without_stump(text)
     is_shown = audience.may_be_shown(fields)
     return Post(
-        post_id or ids.derived_post_id(user_id, created_at, text),
+        post_id or ids.derived_post_id(user_id, created_at, text or _without_text(fields)),
         user_id,
         user_name,
         created_at,
@@ -80,6 +82,12 @@ def build_post(fields: Fields, clock: Clock, report: Report) -> Post:
         by_handle=by_handle,
         alias_id=alias_id,
     )
+
+
+def _without_text(fields: Fields) -> str:
+    """What tells apart an author's posts of one second that have no text, such as the pictures of an album."""
+    marks = (fields.get(name) for name in ("row_number", "address", "hashtags", "links"))
+    return " ".join(str(mark) for mark in marks if mark)
 
 
 def repost_text(author: str | None, original: str) -> str:
@@ -105,7 +113,9 @@ def _hashtags(stated: object, text: str, whole: str) -> list[str]:
     if stated is None:
         return distinct_hashtags(text_rules.find_hashtags(whole))
     listed = stated if isinstance(stated, list) else ()
-    tags = distinct_hashtags(tag for tag in listed if isinstance(tag, str) and len(tag) <= MAX_NAME_CHARS)
+    tags = distinct_hashtags(
+        tag for tag in listed if isinstance(tag, str) and len(tag) <= MAX_NAME_CHARS and tag[:1] != "$"
+    )
     if whole == text:
         return tags
     stump = set(_hashtags(None, text, text)) - set(_hashtags(None, whole, whole))
@@ -159,6 +169,8 @@ def author_of(raw_id: object, raw_name: object, report: Report) -> tuple[str, st
             raise
         user_id = None
         report.note("authors with rounded ids are known by their names")
+    if user_id and not name and _HANDLE.fullmatch(user_id):  # a column of ids holds handles
+        return user_id.removeprefix("@"), user_id.removeprefix("@"), True
     if user_id:
         return user_id, name, False
     if name is None:

@@ -239,6 +239,14 @@ class Clock:
         raise BadRecordError(f"the zone {name} is unknown; {remedy}")
 
 
+def instant_or_none(value: object) -> int | None:
+    """A time that a platform wrote, and that a record can do without."""
+    try:
+        return Clock(None, "day-first", lambda _: None).read(value) if value else None
+    except (BadRecordError, UnreadableError):
+        return None
+
+
 def _is_day_first(year: int, a: int, b: int, dotted: bool, id_time: int | None) -> bool:
     if max(a, b) > 12 or not min(a, b):
         datetime(year, min(a, b), max(a, b))  # an impossible date is no evidence

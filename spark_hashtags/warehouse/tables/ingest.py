@@ -65,7 +65,8 @@ POSTS = Table(
 
 POST_COPIES = Table(
     "post_copies",
-    "Other files' copies of stored posts, kept so that one can take over if the stored post's file is read another way",
+    "Posts that no result counts: those that a notice hides until it is undone, and other files' copies of stored"
+    " posts, of which one takes over if the stored post's file is read another way",
     POSTS.columns,
 )
 
@@ -93,6 +94,30 @@ USERS = Table(
     ),
 )
 
+USER_NAMES = Table(
+    "user_names",
+    "When each user went by each handle. By this a post that has only a handle finds its author",
+    (
+        Column("user_id", "string", "As in posts", Holds.USER),
+        Column("user_name", "string", "The handle as written; null for posts that give none", Holds.HANDLE),
+        Column("by_handle", "boolean", "As in posts. If so, the row is no evidence of who held the handle"),
+        Column(
+            "origin", "string", "Where it was seen: posts, post_copies, or notices for an identity event", Holds.NOTHING
+        ),
+        Column("first_at", "timestamp", "When it was first seen"),
+        Column("last_at", "timestamp", "When it was last seen"),
+    ),
+)
+
+TRACKED_TERMS = Table(
+    "tracked_terms",
+    "What counts as a hashtag though it has no #",
+    (
+        Column("kind", "string", "cashtags for --cashtags, or phrase for --track", Holds.NOTHING),
+        Column("phrase", "string", "The phrase, as it stands in posts.hashtags", Holds.FREE_TEXT),
+    ),
+)
+
 FOLLOWS = Table(
     "follows",
     "The edges of the latest --follows file",
@@ -111,10 +136,36 @@ TOMBSTONES = Table(
         Column(
             "kind",
             "string",
-            "post or account if the platform deleted it; user or, without a known id, handle if erased",
+            "post if the platform deleted it; user or, without a known id, handle if erased",
             Holds.NOTHING,
         ),
         Column("id", "string", "Its post_id, user_id or case-folded handle", Holds.NOTHING),
+    ),
+)
+
+NOTICES = Table(
+    "notices",
+    "The platforms' newest notice on each matter that can be undone, for each account or post",
+    (
+        Column(
+            "post_id",
+            "string",
+            "The post. A line of batch compliance has both ids, until a post has its id",
+            Holds.ROW_CONTENT,
+        ),
+        Column("user_id", "string", "The account", Holds.USER),
+        Column(
+            "matter",
+            "string",
+            "deactivated, deleted, protected, suspended, dropped, or Bluesky's status or label",
+            Holds.NOTHING,
+        ),
+        Column(
+            "effect", "string", "On the posts: show, withhold (from reports and search), hide or remove", Holds.NOTHING
+        ),
+        Column("noticed_at", "timestamp", "When it happened, if that is known"),
+        Column("lapses_after", "timestamp", "A post of the account after this time undoes it"),
+        Column("subject_created_at", "timestamp", "When the post or account was made, as a batch line says"),
     ),
 )
 
@@ -160,9 +211,7 @@ SOURCE_FILES = Table(
         Column("modified_at", "timestamp", "Its modification time; with size, this tells whether it has changed"),
         Column("options", "string", "The reading flags that it was given, as JSON", Holds.FREE_TEXT),
         Column("run_id", "string", "The run that read it; see runs", Holds.NOTHING),
-        Column(
-            "fingerprint", "bigint", "Hash of its size and its first and last bytes, by which it is known if it moves"
-        ),
+        Column("fingerprint", "bigint", "Hash of its size and its first and last bytes"),
         Column("used_date_order", "boolean", "It has dates such as 03/04/2021, so --date-order can affect it"),
         Column("reader", "int", "The version of the reading rules; a file that older ones read is read again"),
         Column(
@@ -175,5 +224,6 @@ SOURCE_FILES = Table(
         Column(
             "used_options", "array<string>", "Those of author and include_private that can affect it", Holds.NOTHING
         ),
+        Column("checksum", "bigint", "Of all of its bytes, by which it is known if it moves"),
     ),
 )

@@ -58,6 +58,8 @@ def _read(record: JsonObject, reading: Reading) -> Fields | Notice | None:
         link(fields, "repost", _status(at(subject, "id") or subject))
     elif record["type"] in ("Create", "Update") and at(subject, "content") is not None:
         fields = _note(subject)
+    elif record["type"] == "Delete":
+        return Notice(_status(at(subject, "id") or subject).get("post_id"))
     else:
         return Notice()
     fields["visibility"] = _visibility(record)

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
+from spark_hashtags.common.text_rules import find_hashtags
 from spark_hashtags.ingest.normalise import ids
+from spark_hashtags.ingest.normalise.times import instant_or_none
 from spark_hashtags.ingest.parse.formats.layout import FieldPaths, JsonFormat, JsonObject, at, link, objects
 from spark_hashtags.ingest.reading import Reading
-from spark_hashtags.ingest.records import Fields, Notice
+from spark_hashtags.ingest.records import DEACTIVATED, DELETED, HANDLE, HIDE, REMOVE, SHOW, WITHHOLD, Fields, Notice
 
 _POST, _REPOST = "app.bsky.feed.post", "app.bsky.feed.repost"
+_PROFILE = "app.bsky.actor.profile"
 _LOGGED_IN_ONLY = "!no-unauthenticated"
 _VIEW = FieldPaths(
     user_name="author.handle", followers="author.followersCount", followees="author.followsCount", seen_at="indexedAt"
@@ -30,6 +33,8 @@ _EVENT = FieldPaths(
     key="commit.rkey|rkey|record.rkey",
     record="commit.record|record.record|record",
     status="account.status|identity.status|user.status|status",
+    active="account.active|identity.is_active|identity.isActive|user.is_active|user.isActive",
+    handle="identity.handle|user.handle",
 )
 
 
@@ -51,8 +56,10 @@ def _fields(uri: str, record: object) -> Fields:
     fields = _RECORD.extract(record) | ids.from_at_uri(uri) | _wishes(record) | {"states_replies": True}
     features = [feature for facet in objects(at(record, "facets")) for feature in objects(facet.get("features"))]
     unwritten = tags if isinstance(tags := at(record, "tags"), list) else []
-    if features or unwritten:  # bots and bridges write no facets, and then the text decides
-        fields["hashtags"] = [feature.get("tag") for feature in features] + unwritten
+    written = [feature["tag"] for feature in features if "tag" in feature]
+    if written or unwritten:  # bots and bridges write no facets, or only those of links, and then the text decides
+        fields["hashtags"] = (written or find_hashtags(str(fields.get("text")))) + unwritten
+    if features:
         fields["mention_ids"] = [feature["did"] for feature in features if isinstance(feature.get("did"), str)]
     links = [feature.get("uri") for feature in features] + [at(record, "embed.external.uri")]
     fields["links"] = [address for address in links if address] or None
@@ -69,11 +76,28 @@ def _is_event(record: JsonObject) -> bool:
     return bool(of_jetstream or of_tap)
 
 
+def _of_account(event: Fields) -> Notice:
+    """What an event that is about no post says of its account. Tap's can give a status and a handle at once."""
+    notice = Notice(
+        user_id=ids.exact_id(event.get("did")),
+        noticed_at=instant_or_none(event.get("seen_at")),
+        user_name=ids.handle(event.get("handle")),
+    )
+    status = event.get("status")
+    if event.get("active") is True or status == "active":
+        return notice._replace(matter="status", effect=SHOW)
+    if event.get("active") is False or status:
+        effect = REMOVE if status == DELETED else HIDE
+        return notice._replace(matter="status", effect=effect, lapses=status == DEACTIVATED)
+    if event.get("collection") == _PROFILE:
+        opts_out = _has_label(event.get("record"), _LOGGED_IN_ONLY)
+        return notice._replace(matter="label", effect=WITHHOLD if opts_out else SHOW)
+    return notice._replace(matter=HANDLE, effect=SHOW) if notice.user_name else Notice()
+
+
 def _event(event: Fields) -> Fields | Notice:
-    if event.get("status") == "deleted":
-        return Notice(deleted_user_id=ids.exact_id(event.get("did")))
     if event.get("collection") not in (_POST, _REPOST):
-        return Notice()
+        return _of_account(event)
     uri = f"at://{event.get('did')}/{event['collection']}/{event.get('key')}"
     if event.get("operation") == "delete":
         return Notice(ids.exact_id(uri))
@@ -93,6 +117,8 @@ def _repost(reason: object, original: Fields) -> Fields:
 def _read(record: JsonObject, reading: Reading) -> Fields | list[Fields] | Notice | None:
     if record.get("$type") == "message" and isinstance(record.get("payload"), dict):
         record = record["payload"]
+    if record.get("$type") == "error" and "error" in record:  # Jetstream's last frame
+        return Notice()
     if _is_event(record):
         return _event(_EVENT.extract(record))
     view = record.get("post", record)

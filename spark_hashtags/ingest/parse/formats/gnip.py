@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from spark_hashtags.ingest.normalise import ids
+from spark_hashtags.ingest.parse.formats import compliance
 from spark_hashtags.ingest.parse.formats.layout import FieldPaths, JsonFormat, JsonObject, at, link
 from spark_hashtags.ingest.reading import Reading
 from spark_hashtags.ingest.records import Fields, Notice
@@ -38,10 +38,9 @@ def _fields(activity: object) -> Fields:
 def _read(record: JsonObject, reading: Reading) -> Fields | Notice | None:
     if "verb" not in record or not ("actor" in record or "object" in record):
         return None
-    if record["verb"] == "delete":
-        return Notice(ids.exact_id(_fields(record.get("object")).get("post_id")))
-    if record["verb"] == "user_delete":
-        return Notice(deleted_user_id=ids.exact_id(_fields(record.get("object")).get("post_id")))
+    if str(record["verb"]) in compliance.EVENTS:
+        time = record.get("timestampMs") or record.get("postedTime")
+        return compliance.notice_of(record["verb"], _fields(record.get("object")).get("post_id"), time)
     if record["verb"] not in ("post", "share"):
         return Notice()
     fields = _fields(record) | {"states_replies": True}

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from spark_hashtags.common.text_rules import clean_text
 from spark_hashtags.ingest.normalise import ids
-from spark_hashtags.ingest.normalise.times import SECOND, Clock
+from spark_hashtags.ingest.normalise.times import SECOND, instant_or_none
 from spark_hashtags.ingest.parse.formats.layout import FieldPaths, JsonFormat, JsonObject, at, objects
 from spark_hashtags.ingest.parse.formats.twitter_v1 import tweet_fields
 from spark_hashtags.ingest.parse.json_values import opening_length, parse
@@ -43,10 +43,8 @@ def _remember(note: JsonObject, reading: Reading) -> None:
 
 
 def _second(time: object) -> int | None:
-    try:
-        return Clock(None, "day-first", lambda _: None).read(time) // SECOND
-    except BadRecordError:
-        return None
+    instant = instant_or_none(time)
+    return instant and instant // SECOND
 
 
 def _with_long_text(fields: Fields, reading: Reading) -> Fields:

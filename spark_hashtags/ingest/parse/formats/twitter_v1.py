@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from spark_hashtags.ingest.normalise import ids
+from spark_hashtags.ingest.parse.formats import compliance
 from spark_hashtags.ingest.parse.formats.layout import FieldPaths, JsonFormat, JsonObject, at, link, objects
 from spark_hashtags.ingest.reading import Reading
-from spark_hashtags.ingest.records import BadRecordError, Fields, Notice
+from spark_hashtags.ingest.records import Fields, Notice
 
 LAYOUT = FieldPaths(
     post_id="id_str|id",
@@ -33,9 +33,7 @@ LAYOUT = FieldPaths(
 _REPLY_KEYS = {"in_reply_to_status_id", "in_reply_to_status_id_str", "in_reply_to_user_id_str"}
 _NOTICES = {
     *("limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning"),
-    *("user_delete", "user_undelete", "user_protect", "user_unprotect"),
-    *("user_suspend", "user_unsuspend", "friends", "control", "info"),
-    *("drop", "undrop", "tweet_edit", "error", "errors", "system"),
+    *("friends", "control", "info", "tweet_edit", "error", "errors", "system"),
 }
 
 
@@ -53,16 +51,8 @@ def _read(record: JsonObject, reading: Reading) -> Fields | Notice | None:
     has_text = "text" in record or "full_text" in record or "extended_tweet" in record
     if has_author and has_text + ("created_at" in record) + ("id_str" in record) >= 2:
         return tweet_fields(record)
-    if isinstance(record.get("delete"), dict) and "tweet" not in record["delete"]:  # that one is v2's
-        status = at(record, "delete.status")
-        if status is None:
-            return Notice()  # of a like or a message
-        if deleted := ids.exact_id(at(status, "id_str") or at(status, "id")):
-            return Notice(deleted)
-        raise BadRecordError("the delete notice names no post")
-    closed = at(record, "user_delete.user") or record.get("user_delete")  # the first is v2's
-    if account := at(closed, "id_str") or at(closed, "id"):
-        return Notice(deleted_user_id=ids.exact_id(account))
+    if (notice := compliance.read_event(record)) is not None:
+        return notice
     kinds = _NOTICES.intersection(record)
     if kinds and len(record) <= 2 and isinstance(record[min(kinds)], (dict, list)):
         return Notice()

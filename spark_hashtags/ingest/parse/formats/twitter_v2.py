@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from spark_hashtags.ingest.normalise import ids
+from spark_hashtags.ingest.parse.formats import compliance
 from spark_hashtags.ingest.parse.formats.layout import FieldPaths, JsonFormat, JsonObject, at, link, objects
 from spark_hashtags.ingest.reading import Reading
 from spark_hashtags.ingest.records import Fields, Notice
@@ -59,12 +59,8 @@ def _read(record: JsonObject, reading: Reading) -> Fields | Notice | None:
 
 
 def _notice(record: JsonObject) -> Notice | None:
-    if deleted := at(record, "delete.tweet.id") or at(record, "delete.post.id"):  # the compliance stream
-        return Notice(ids.exact_id(deleted))
-    if "action" in record and "id" in record and not record.keys().isdisjoint(("reason", "redacted_at")):
-        # A batch compliance job. Its lines do not say whether the id is a post's or an account's.
-        gone = record["action"] == "delete" and record.get("reason") not in ("scrub_geo", "edited", "tweet_edit")
-        return Notice(*[ids.exact_id(record["id"])] * 2) if gone else Notice()
+    if (notice := compliance.read_event(record) or compliance.read_batch_line(record)) is not None:
+        return notice
     is_event = len(record) == 1 and any(at(event, "event_at") for event in record.values())
     is_empty = "data" not in record and (at(record, "meta.result_count") == 0 or _is_error(record))
     return Notice() if is_event or is_empty else None

@@ -10,6 +10,7 @@ from typing import Any
 from spark_hashtags.common.text_rules import clean_text, find_hashtags, find_links
 from spark_hashtags.ingest.normalise import ids, permalinks, times
 from spark_hashtags.ingest.normalise.text_repairs import repaired
+from spark_hashtags.ingest.parse.tabular.columnar import rows_of
 from spark_hashtags.ingest.parse.tabular.columns import (
     AUTHOR_FIELDS,
     FLAGS,
@@ -98,6 +99,7 @@ class RowMapper:
             number = ids.id_or_none(fields["post_id"]) or ""
             if number.isdigit() and len(number) <= _ROW_NUMBER_DIGITS:
                 fields["post_id"] = None
+                fields["row_number"] = number
                 note("short numbers in the column id were taken for row numbers; --column post_id=id keeps them")
         if "permalink" in fields:
             stated = {field: fields[field] for field in (*AUTHOR_FIELDS, "post_id") if fields.get(field)}
@@ -117,6 +119,8 @@ class RowMapper:
         # `full_text` is often filled only where `text` is cut, and Apify has it the other way round.
         if other and (_is_missing(text) or (self._longer_text and len(str(other)) > len(str(text)))):
             text = other
+        if _is_missing(text) and text != "-":
+            text = ""
         fields["text"] = text = repaired(text) if isinstance(text, str) else text
         if "original_text" in fields:
             original = fields.pop("original_text")
@@ -187,7 +191,10 @@ def read_rows(
 ) -> Iterator[RawPost | Notice | Reject]:
     rows = iter(rows)
     first = list(islice(rows, _SAMPLE_ROWS))
-    table = RowMapper(names, [row[1] for row in first if not isinstance(row, Reject)], reading)
+    sample = [row[1] for row in first if not isinstance(row, Reject)]
+    if reading.sample:
+        sample = [cells for batch in reading.sample.to_batches() for cells in rows_of(batch)][:_SAMPLE_ROWS]
+    table = RowMapper(names, sample, reading)
     if named:
         reading.report.saw(table.format.name)
     for row in chain(first, rows):
