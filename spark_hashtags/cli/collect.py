@@ -71,9 +71,10 @@ def main(options: Options, console: Console) -> None:
 
 def _counts(collector: Collector) -> str:
     kept = collector.kept
+    of_accounts = kept[Action.ACCOUNT] + kept[Action.OPT_OUT] + kept[Action.DELETE_ACCOUNT]
     return (
         f"Kept {kept[Action.POST]:,} posts and edits, {kept[Action.REPOST]:,} reposts, {kept[Action.DELETE]:,} "
-        f"deletions and {kept[Action.ACCOUNT] + kept[Action.DELETE_ACCOUNT]:,} account events; left out "
+        f"deletions and {of_accounts:,} account events; left out "
         f"{collector.passed_over:,} by the filters, {collector.repeats:,} repeats and "
         f"{collector.bad_frames:,} bad frames"
     )

@@ -15,14 +15,13 @@ from spark_hashtags.common.notes import Summary
 from spark_hashtags.common.spreadsheets import inert
 from spark_hashtags.errors import UserError
 from spark_hashtags.export.graph_files import MARK, graph_file
-from spark_hashtags.export.networks import NETWORKS
+from spark_hashtags.export.networks import NETWORKS, Stored
 from spark_hashtags.networks import stage as networks
 from spark_hashtags.pipeline import builds
 from spark_hashtags.pipeline.outputs import OutputFile
 from spark_hashtags.pipeline.run import Run
 from spark_hashtags.pipeline.runner import cutoff
 from spark_hashtags.pipeline.status import stale_builds
-from spark_hashtags.report.stored import Stored
 from spark_hashtags.runtime.stores import open_file
 from spark_hashtags.settings import show_time
 

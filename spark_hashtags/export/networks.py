@@ -7,13 +7,27 @@ from typing import NamedTuple
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from spark_hashtags.common.weeks import before
 from spark_hashtags.data.graph import handles, links
 from spark_hashtags.networks.coordination import LEVEL
 from spark_hashtags.networks.tables import COMMUNITIES, COORDINATION, HASHTAG_EDGES, TOPICS, USER_EDGES
-from spark_hashtags.report.stored import Stored
-from spark_hashtags.warehouse.tables.ingest import USERS
+from spark_hashtags.warehouse.schema import Table
+from spark_hashtags.warehouse.store import Warehouse
+from spark_hashtags.warehouse.tables.ingest import POSTS, USERS
 
 _INTERACTIONS = {"repost": "reposts", "reply": "replies", "quote": "quotes", "mention": "mentions"}
+
+
+class Stored:
+    """The warehouse's tables, with the posts before a cutoff."""
+
+    def __init__(self, warehouse: Warehouse, as_of: datetime) -> None:
+        self._warehouse = warehouse
+        self.whole = warehouse.read
+        self.posts = before(warehouse.read(POSTS), as_of)
+
+    def at(self, table: Table, cutoff: datetime | None) -> DataFrame:
+        return self.whole(table).where(F.col("as_of") == F.lit(cutoff)) if cutoff else self._warehouse.empty(table)
 
 
 class ExportedGraph(NamedTuple):

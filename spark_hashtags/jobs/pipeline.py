@@ -23,7 +23,7 @@ from spark_hashtags.pipeline.stage import Stage
 from spark_hashtags.recommend.job_settings import RecommendSettings
 from spark_hashtags.report.hashtags import unknown_hashtags
 from spark_hashtags.report.settings import ReportSettings
-from spark_hashtags.report.stored import Stored
+from spark_hashtags.report.stored import opened
 from spark_hashtags.report.writing import destination, write_report
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import CutoffSettings, Options, Settings, WarehouseSettings
@@ -79,7 +79,8 @@ def run_pipeline(run: Run, listing: Listing, page: OutputFile) -> PipelineResult
             run.console.warn(f"{stage.name} is left out. {error}")
         # Trends come first, so that a wrong --group-by or --hashtag costs little.
         if stage is trends.STAGE and (wanted := run.options[ReportSettings].hashtag):
-            unknown_hashtags(Stored(run.warehouse, runner.as_of), wanted)
+            with opened(run.warehouse, runner.as_of) as stored:
+                unknown_hashtags(stored, wanted)
 
     timed("ingest", partial(ingest, run, listing))
     runner = Runner(run, stages)

@@ -1,45 +1,81 @@
-"""Everything that the report shows, gathered from the tables."""
+"""Everything that the pages show, gathered from the tables."""
 
 from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime
 
-from spark_hashtags.report import groups, hashtags, load, networks, outlook, short_pages, studies, trends, users
-from spark_hashtags.report.stored import Record, Stored, plain
+from spark_hashtags.report import (
+    groups,
+    hashtags,
+    load,
+    networks,
+    outlook,
+    provenance,
+    short_pages,
+    studies,
+    trends,
+    users,
+)
+from spark_hashtags.report.stored import Stored
+from spark_hashtags.report.values import Record
 from spark_hashtags.version import __version__
+from spark_hashtags.warehouse.store import Warehouse
 
 
-def gather(
-    stored: Stored, wanted: Sequence[str], networks_cutoff: datetime | None, progress: Callable[[str], None]
-) -> Record:
-    """Everything that the page shows. `wanted` hashtags get the first pages."""
-    content: Record = {"version": __version__, "as_of": stored.as_of.timestamp()}
+def common(stored: Stored, warehouse: Warehouse) -> Record:
+    """All but the load, and the pages of single hashtags and users."""
+    made = provenance.section(stored, warehouse)
+    sizes = groups.sizes(stored)
+    network_facts = made.pop("networks")
+    return made | {
+        "version": __version__,
+        "as_of": stored.as_of.timestamp(),
+        "trends": trends.section(stored),
+        "outlook": outlook.section(stored) | made["outlook"],
+        "group_sizes": sizes,
+        "groups": groups.section(stored, sizes),
+        "networks": network_facts and networks.section(stored) | network_facts,
+        "users": users.overview(stored),
+        "studies": studies.section(stored),
+    }
+
+
+def gather(stored: Stored, warehouse: Warehouse, wanted: Sequence[str], progress: Callable[[str], None]) -> Record:
+    """The content of the file. `wanted` hashtags get the first pages."""
+    progress("trends, groups and networks")
+    content = common(stored, warehouse)
     progress("the load")
     content["load"] = load.section(stored)
-    progress("trends and groups")
-    content["trends"] = trends.section(stored)
-    content["outlook"] = outlook.section(stored)
-    content["group_sizes"] = groups.sizes(stored)
-    content["groups"] = groups.section(stored, content["group_sizes"])
-    progress("networks")
-    content["networks"] = networks.section(stored, networks_cutoff)
     progress("hashtags")
     popular = hashtags.most_used(stored, wanted)
-    content["hashtags"] = hashtags.section(stored, wanted, popular, content["trends"], content["group_sizes"])
+    leading = hashtags.leading(stored, wanted, popular, content["trends"])
+    content["hashtags"] = hashtags.pages(stored, leading, content["group_sizes"])
     progress("users")
-    content["users"] = users.section(
-        stored, hashtags.users_named(content["hashtags"]) | networks.users_named(content["networks"])
-    )
-    progress("short pages")
+    people = users.pages(stored, hashtags.users_named(content["hashtags"]) | networks.users_named(content["networks"]))
     named = {*_hashtags_in(content), *popular[: short_pages.MOST_USED]}
-    content["users"] = users.within_budget(content["users"], named, short_pages.USUAL_MOST)
-    content["short"] = short_pages.section(stored, named | users.hashtags_named(content["users"]["people"]))
-    content["studies"] = studies.section(stored)
-    content["cutoffs"] = load.cutoffs(stored) | {"networks": plain(networks_cutoff)}
+    content["users"] = users.within_budget(content["users"] | {"people": people}, named, short_pages.USUAL_MOST)
+    progress("short pages")
+    content["short"] = short_pages.section(stored, named | users.hashtags_named(content["users"]["people"]), leading)
+    content["names"] = names_in(stored, content)
     return content
 
 
-def _hashtags_in(value: object) -> Iterator[str]:
-    if isinstance(value, dict) and "hashtag" in value:
-        yield value["hashtag"]
-    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _hashtags_in(item)
+def names_in(stored: Stored, content: Record) -> list[list[str]]:
+    """[id, handle] of everyone whom the content names."""
+    found = {*_values_of(content, ("user_id", "other_id", "accounts", "members"))}
+    found |= short_pages.users_named(content.get("short", {}).get("pages", []))
+    return [list(pair) for pair in stored.names(found).items()]
+
+
+def _hashtags_in(content: Record) -> Iterator[str]:
+    return _values_of(content, ("hashtag",))
+
+
+def _values_of(value: object, keys: Sequence[str], is_wanted: bool = False) -> Iterator[str]:
+    """The strings that stand under these keys, at any depth."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _values_of(item, keys, key in keys)
+    elif isinstance(value, list) and value and not isinstance(value[0], int | float):
+        for item in value:
+            yield from _values_of(item, keys, is_wanted)
+    elif is_wanted and isinstance(value, str):
+        yield value

@@ -1,7 +1,5 @@
 """Reduce a hashtag's hourly counts to what a chart can show, in plain NumPy."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 HOUR = 3_600
@@ -9,14 +7,16 @@ WINDOW_HOURS = 14 * 24
 _POINTS = 100
 
 
-def busiest_window(hours: np.ndarray, posts: np.ndarray, users: np.ndarray) -> list[list[int]]:
-    """Return [start, posts, users] for each hour of the busiest two weeks.
+def around_peak(hours: np.ndarray, posts: np.ndarray, users: np.ndarray) -> list[list[int]]:
+    """Return [start, posts, users] for each hour of the busiest two weeks that hold the busiest hour.
 
     `hours` are sorted, and counted from 1970.
     """
     totals = np.concatenate([[0], np.cumsum(posts)])
     stops = np.searchsorted(hours, hours + WINDOW_HOURS)
-    best = int(np.argmax(totals[stops] - totals[:-1]))
+    peak = posts.argmax()
+    holds_peak = (hours <= hours[peak]) & (stops > peak)
+    best = int(np.argmax((totals[stops] - totals[:-1]) * holds_peak))
     inside = slice(best, stops[best])
     every = np.arange(hours[best] - 1, hours[inside][-1] + 1)  # from the quiet hour before, so that one post is a line
     dense = np.zeros((len(every), 3), np.int64)
@@ -34,7 +34,7 @@ def chart_hours(hours: np.ndarray, posts: np.ndarray) -> np.ndarray:
     )
 
 
-def cumulative(hours: Sequence[int], counts: Sequence[int], marks: np.ndarray) -> list[list[int]]:
+def cumulative(hours: np.ndarray, counts: np.ndarray, marks: np.ndarray) -> list[list[int]]:
     """Return [time, total before it] at the start of each hour of `marks`."""
     totals = np.concatenate([[0], np.cumsum(counts)])[np.searchsorted(hours, marks)]
     return np.column_stack([marks * HOUR, totals]).astype(np.int64).tolist()

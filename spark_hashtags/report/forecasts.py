@@ -1,67 +1,68 @@
 """Each hashtag's newest forecast, beside the posters that were really counted."""
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+from collections.abc import Collection
 
-from spark_hashtags.forecast.tables import FORECAST_REACH, FORECAST_TOTALS, FORECAST_USERS, FORECASTS
-from spark_hashtags.report.stored import Record, Stored, first_few, grouped, records
-from spark_hashtags.runtime.scratch import checkpoint
+from spark_hashtags.forecast.tables import FORECASTS
+from spark_hashtags.report.stored import USES, Stored
+from spark_hashtags.report.values import Record, grouped
 
 _LEADING = 10
 _PEOPLE = 10
 _PAST_BINS = 96
-_KEYS = ["hashtag", "as_of", "bin_seconds"]
+_KEYS = "hashtag, as_of, bin_seconds"
+# Each hashtag's newest run, by the narrowest bins, with the model that is shown of it.
+_RUNS = f"""
+    SELECT {_KEYS}, min((model != 'hazard', model))[2] AS best, max(bin_start) AS last
+    FROM latest_forecasts WHERE hashtag IN $tags GROUP BY {_KEYS}
+    QUALIFY row_number() OVER (PARTITION BY hashtag ORDER BY as_of DESC, bin_seconds) = 1"""
+_BEST = f"(FROM latest_forecasts JOIN runs_shown USING ({_KEYS}) WHERE model = best)"
+_USES = f"(SELECT *, epoch(as_of) AS origin FROM {USES} JOIN runs_shown USING (hashtag))"
+_LISTS = {
+    "reach": f"""
+        SELECT hashtag, posters, newcomers, low, high FROM latest_forecast_reach JOIN runs_shown USING ({_KEYS})""",
+    "totals": f"""
+        SELECT hashtag, bin_start, posters, low, high FROM latest_forecast_totals
+        JOIN runs_shown USING ({_KEYS}) ORDER BY bin_start""",
+    "returning": f"SELECT hashtag, bin_start, sum(probability) AS posters FROM {_BEST} GROUP BY ALL ORDER BY bin_start",
+    "users": f"""
+        SELECT hashtag, user_id, bins, probability
+        FROM (SELECT {_KEYS}, user_id, sum(probability) AS bins FROM {_BEST} GROUP BY ALL)
+        LEFT JOIN latest_forecast_users USING ({_KEYS}, user_id)
+        QUALIFY row_number() OVER (PARTITION BY hashtag ORDER BY round(bins, 6) DESC, user_id) <= {_PEOPLE}
+        ORDER BY round(bins, 6) DESC, user_id""",
+    "earlier": f"""
+        SELECT hashtag, count(DISTINCT user_id) AS posters FROM {_USES}
+        WHERE created_at < as_of AND origin - epoch(created_at) <= epoch(last) + bin_seconds - origin
+        GROUP BY hashtag""",
+    "counted": f"""
+        SELECT hashtag, (origin + floor((epoch(created_at) - origin) / bin_seconds) * bin_seconds)::BIGINT AS bin_start,
+            count(DISTINCT user_id) AS posters
+        FROM {_USES} WHERE epoch(created_at) >= origin - {_PAST_BINS} * bin_seconds GROUP BY ALL""",
+}
 
 
 def leading(stored: Stored) -> list[str]:
     """The hashtags that are expected to be posted most, by the narrowest bins and the hazard model if it has run."""
-    runs = stored.newest(FORECASTS).groupBy("bin_seconds", "model", "hashtag")
-    expected = runs.agg(F.round(F.sum("probability"), 6).alias("expected"))
-    ranked = expected.orderBy("bin_seconds", F.col("model") != "hazard", F.desc("expected"), "hashtag")
-    return list(dict.fromkeys(row.hashtag for row in ranked.limit(_LEADING).collect()))
+    ranked = stored.column(f"""
+        SELECT hashtag FROM latest_forecasts GROUP BY bin_seconds, model, hashtag
+        ORDER BY bin_seconds, model != 'hazard', round(sum(probability), 6) DESC, hashtag LIMIT {_LEADING}""")
+    return list(dict.fromkeys(ranked))
 
 
-def section(stored: Stored, hashtags: list[str], uses: DataFrame) -> dict[str, Record]:
-    if not stored.cutoff(FORECASTS):
+def section(stored: Stored, hashtags: Collection[str]) -> dict[str, Record]:
+    runs = stored.rows(_RUNS, tags=hashtags) if stored.cutoff(FORECASTS) else []
+    if not runs:
         return {}
-    rows = stored.so_far(FORECASTS).where(F.col("hashtag").isin(hashtags))
-    runs = rows.groupBy(*_KEYS).agg(
-        F.min(F.struct(F.col("model") != "hazard", "model"))["model"].alias("best"), F.max("bin_start").alias("last")
-    )
-    runs = checkpoint(first_few(runs, 1, "hashtag", F.desc("as_of"), "bin_seconds"))
-    rows = rows.join(F.broadcast(runs), _KEYS)
-    returning = rows.where("model = best").groupBy("hashtag", "bin_start").agg(F.sum("probability").alias("posters"))
-    users = rows.where("model = best").groupBy("hashtag", "user_id").agg(F.sum("probability").alias("bins"))
-    chances = stored.whole(FORECAST_USERS).join(F.broadcast(runs), _KEYS).select("hashtag", "user_id", "probability")
-    reach = stored.whole(FORECAST_REACH).join(F.broadcast(runs), _KEYS)
-    totals = stored.whole(FORECAST_TOTALS).join(F.broadcast(runs), _KEYS)
-
-    origin, width = F.unix_seconds("as_of"), F.col("bin_seconds")
-    start = origin + F.floor((F.unix_seconds("created_at") - origin) / width) * width
-    counted = uses.join(F.broadcast(runs), "hashtag").withColumn("bin_start", start)
-    counted = counted.where(F.col("bin_start").between(origin - _PAST_BINS * width, F.unix_seconds("last")))
-    horizon, age = F.unix_seconds("last") + width - origin, origin - F.unix_seconds("created_at")
-    earlier = uses.join(F.broadcast(runs), "hashtag").where((age > 0) & (age <= horizon))
-    lists = {
-        "reach": reach.select("hashtag", "posters", "newcomers", "low", "high"),
-        "earlier": earlier.groupBy("hashtag").agg(F.count_distinct("user_id").alias("posters")),
-        "returning": returning.orderBy("bin_start"),
-        "totals": totals.select("hashtag", "bin_start", "posters", "low", "high").orderBy("bin_start"),
-        "users": first_few(
-            users.join(chances, ["hashtag", "user_id"], "left"),
-            _PEOPLE,
-            "hashtag",
-            F.desc(F.round("bins", 6)),
-            "user_id",
-        ),
-        "counted": counted.groupBy("hashtag", "bin_start").agg(F.count_distinct("user_id").alias("posters")),
+    parts = {
+        name: grouped(stored.rows(f"WITH runs_shown AS ({_RUNS}) {query}", tags=hashtags), "hashtag")
+        for name, query in _LISTS.items()
     }
-    parts = {name: grouped(records(frame), "hashtag") for name, frame in lists.items()}
     found: dict[str, Record] = {
-        run["hashtag"]: run | {n: p.get(run["hashtag"], []) for n, p in parts.items()} for run in records(runs)
+        run["hashtag"]: run | {name: part.get(run["hashtag"], []) for name, part in parts.items()} for run in runs
     }
     for run in found.values():
-        posters, step = {row["bin_start"]: row["posters"] for row in run["counted"]}, run["bin_seconds"]
+        posters = {row["bin_start"]: row["posters"] for row in run["counted"]}
+        step = run["bin_seconds"]
         last = min(run["last"], int(stored.as_of.timestamp()) - step)
         run["counted"] = [[at, posters.get(at, 0)] for at in range(run["as_of"] - _PAST_BINS * step, last + 1, step)]
     return found

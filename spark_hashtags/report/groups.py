@@ -1,42 +1,37 @@
 """What sets the largest groups apart, and what is trending in each."""
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+from spark_hashtags.report.stored import Stored
+from spark_hashtags.report.values import Record, grouped
 
-from spark_hashtags.report.stored import Record, Stored, grouped, records
-from spark_hashtags.trends.tables import GROUP_HASHTAGS, GROUP_TRENDING, SPREAD, SPREAD_WEEKS
-
-MOST_GROUPS, _HASHTAGS = 12, 10
+MOST_GROUPS, _HASHTAGS, _TRENDS = 12, 10, 5
+SIZES = """
+    SELECT user_group AS name, max(observed_users) AS users FROM latest_spread_weeks
+    GROUP BY name ORDER BY users DESC, name NULLS FIRST"""
 
 
 def sizes(stored: Stored) -> list[Record]:
     """The largest groups as (name, users). The users without one are the group None."""
-    rows = (
-        stored.newest(SPREAD_WEEKS)
-        .groupBy(F.col("user_group").alias("name"))
-        .agg(F.max("observed_users").alias("users"))
-    )
-    return records(rows.orderBy(F.desc("users"), "name").limit(MOST_GROUPS))
+    return stored.rows(f"{SIZES} LIMIT {MOST_GROUPS}")
 
 
-def distinctive(rows: DataFrame, group: str, among: list) -> dict[object, list[Record]]:
+def distinctive(stored: Stored, table: str, group: str, among: list) -> dict[object, list[Record]]:
     """The leading rows of `group_hashtags` or `community_hashtags`, by group."""
-    rows = rows.where(F.col(group).isin(among) & (F.col("rank") <= _HASHTAGS)).orderBy("rank")
-    return grouped(records(rows.drop("as_of", "run_id", "rank")), group)
+    query = f"""
+        SELECT * EXCLUDE (as_of, run_id, rank) FROM latest_{table}
+        WHERE {group}::VARCHAR IN $among AND rank <= {_HASHTAGS} ORDER BY rank"""
+    return grouped(stored.rows(query, among=[str(one) for one in among]), group)
 
 
 def section(stored: Stored, largest: list[Record]) -> list[Record]:
-    names, cutoff = [group["name"] for group in largest if group["name"] is not None], stored.cutoff(SPREAD)
+    names = [group["name"] for group in largest if group["name"] is not None]
     if not names:
         return []
-    weeks = stored.at(GROUP_TRENDING, cutoff).where(F.col("user_group").isin(names) & (F.col("rank") <= 5))
-    latest = weeks.groupBy("user_group").agg(
-        F.coalesce(F.max(F.when(~F.col("partial"), F.col("week"))), F.max("week")).alias("week")
-    )
-    trends = grouped(
-        records(weeks.join(latest, ["user_group", "week"]).orderBy("rank").drop("as_of", "run_id")), "user_group"
-    )
-    hashtags = distinctive(stored.at(GROUP_HASHTAGS, cutoff), "user_group", names)
+    query = f"""
+        SELECT * EXCLUDE (as_of, run_id) FROM latest_group_trending WHERE user_group IN $names AND rank <= {_TRENDS}
+        WINDOW own AS (PARTITION BY user_group)
+        QUALIFY week = coalesce(max(week) FILTER (NOT partial) OVER own, max(week) OVER own) ORDER BY rank"""
+    trends = grouped(stored.rows(query, names=names), "user_group")
+    hashtags = distinctive(stored, "group_hashtags", "user_group", names)
     return [
         group | {"hashtags": hashtags.get(group["name"], []), "trends": trends.get(group["name"], [])}
         for group in largest

@@ -1,95 +1,121 @@
-"""A page for each leading hashtag."""
+"""A hashtag's full page, and which hashtags get one in the file."""
 
 from collections.abc import Sequence
 from datetime import timedelta
 from operator import itemgetter
 
 import numpy as np
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+import pandas as pd
 
-from spark_hashtags.dimensions.tables import HASHTAG_WEEKS
 from spark_hashtags.errors import UserError, suggest
 from spark_hashtags.recommend.tables import AUDIENCES
 from spark_hashtags.report import forecasts
-from spark_hashtags.report.curves import HOUR, busiest_window, chart_hours, cumulative
+from spark_hashtags.report.curves import HOUR, around_peak, chart_hours, cumulative
 from spark_hashtags.report.settings import MAX_PAGES
-from spark_hashtags.report.stored import Record, Stored, first_few, grouped, records
-from spark_hashtags.runtime.scratch import checkpoint
-from spark_hashtags.trends.tables import HASHTAG_DRIVERS, INFLUENCE_TESTS, SPREAD, SPREAD_WEEKS
+from spark_hashtags.report.stored import USES, Stored
+from spark_hashtags.report.values import Record, grouped
 
-_DIMENSIONS = ("sentiment", "controversy", "content_richness", "hotness", "trend_momentum")
-_PEOPLE = 10
+_DIMENSIONS = "sentiment, controversy, content_richness, hotness, trend_momentum"
+_PEOPLE, _QUOTED = 10, 4
 _GROUPS = 7  # and one for the rest
 _TRENDS, _TREND_WEEKS = 5, 12
 _RECENT = timedelta(weeks=52)
 _SUGGESTION_POOL = 5_000
+_USES = f"(FROM {USES} WHERE hashtag IN $tags)"
+# Each user's first post of a hashtag. It is counted from the posts, since `trends` may have run long before them.
+_ADOPTIONS = f"""(
+    SELECT hashtag, user_id, user_group, first[1] AS adopted_at, first[2] AS post_id, first[3] AS is_repost,
+        coalesce(late_record, false) AS late_record
+    FROM (SELECT hashtag, user_id, min((created_at, post_id, is_repost)) AS first FROM {_USES} GROUP BY ALL)
+    LEFT JOIN (SELECT hashtag, user_id, user_group, late_record FROM latest_spread WHERE hashtag IN $tags)
+    USING (hashtag, user_id)
+)"""
+ADOPTERS = f"FROM {_ADOPTIONS} ORDER BY adopted_at, user_id"
+_LISTS = {
+    "first_written": f"""
+        SELECT hashtag, min((created_at, user_id))[2] AS user_id, min(created_at) AS created_at
+        FROM {_USES} WHERE NOT is_repost GROUP BY hashtag""",
+    "dimensions": f"""
+        SELECT hashtag, week, {_DIMENSIONS} FROM latest_hashtag_weeks WHERE hashtag IN $tags
+        QUALIFY row_number() OVER (PARTITION BY hashtag ORDER BY week DESC) <= {_RECENT.days // 7}
+        ORDER BY week DESC""",
+    "audience": f"""
+        SELECT hashtag, user_id, probability, reason FROM latest_audiences
+        WHERE hashtag IN $tags AND model = $model AND rank <= {_PEOPLE} ORDER BY rank""",
+    "influence": "SELECT * EXCLUDE (as_of, run_id) FROM latest_influence_tests WHERE hashtag IN $tags",
+}
 
 
-def section(
-    stored: Stored, wanted: Sequence[str], popular: list[str], trends: Record, groups: list[Record]
-) -> list[Record]:
-    """`popular` is from `most_used`, and `groups` are the largest."""
-    chosen = _leading(stored, wanted, popular, trends)
-    if not chosen:
+def pages(stored: Stored, hashtags: Sequence[str], groups: list[Record]) -> list[Record]:
+    """The pages of those of the hashtags that have a post. `groups` are the largest."""
+    query = f"""
+        SELECT hashtag, period(created_at, {HOUR}) AS hour, count(*) AS posts, count(DISTINCT user_id) AS users
+        FROM {_USES} GROUP BY ALL ORDER BY hour"""
+    hourly = dict(iter(stored.arrow(query, tags=hashtags).to_pandas().groupby("hashtag")))
+    if not hourly:
         return []
-    among = F.col("hashtag").isin(chosen)
-    uses = stored.posts.select(F.explode("hashtags").alias("hashtag"), "user_id", "created_at", "is_repost").where(
-        among
-    )
-    uses, spread = checkpoint(uses), checkpoint(stored.newest(SPREAD).where(among))
-    hourly = uses.groupBy("hashtag", F.floor(F.unix_seconds("created_at") / HOUR).alias("hour")).agg(
-        F.count("*").alias("posts"), F.count_distinct("user_id").alias("users")
-    )
-    by_hour = hourly.orderBy("hour").toArrow().to_pandas().groupby("hashtag")
-    weeks = stored.newest(HASHTAG_WEEKS).where(among).select("hashtag", "week", *_DIMENSIONS)
-    _, audiences = stored.best_model(AUDIENCES)
-    audiences = audiences.where(among & (F.col("rank") <= _PEOPLE)).orderBy("rank")
-    written = uses.where(~F.coalesce("is_repost", F.lit(False)))
-    lists = {
-        "first_adopters": _first_adopters(stored, spread),
-        "first_written": first_few(written.drop("is_repost"), 1, "hashtag", "created_at", "user_id"),
-        "dimensions": first_few(weeks, _RECENT.days // 7, "hashtag", F.desc("week")),
-        "audience": audiences.select("hashtag", "user_id", "probability", "reason"),
-        "drivers": stored.newest(HASHTAG_DRIVERS)
-        .where(among & (F.col("rank") <= 5))
-        .drop("as_of", "run_id")
-        .orderBy("role", "rank"),
-        "influence": stored.newest(INFLUENCE_TESTS).where(among).drop("as_of", "run_id"),
-    }
-    parts = {name: grouped(records(rows), "hashtag") for name, rows in lists.items()}
-    adoptions, outlook = _adoptions(spread, groups), forecasts.section(stored, chosen, uses)
+    adoptions = dict(iter(stored.arrow(ADOPTERS, tags=hashtags).to_pandas().groupby("hashtag")))
+    model = stored.best_model(AUDIENCES)
+    parts = {name: grouped(stored.rows(query, tags=hashtags, model=model), "hashtag") for name, query in _LISTS.items()}
+    foreseen = forecasts.section(stored, hashtags)
+    quotes = stored.quotes([post for rows in adoptions.values() for post in rows["post_id"][:_QUOTED]])
 
     def page(hashtag: str) -> Record:
-        hours, posts, users = (by_hour.get_group(hashtag)[name].to_numpy() for name in ("hour", "posts", "users"))
-        by_group, marks = grouped(adoptions[hashtag], "place"), chart_hours(hours, posts)
+        hours, posts, users = (hourly[hashtag][name].to_numpy() for name in ("hour", "posts", "users"))
+        adopters = adoptions[hashtag].assign(adopted_at=_seconds(adoptions[hashtag]["adopted_at"]))
+        halfway = int(adopters["adopted_at"].iloc[(len(adopters) - 1) // 2])
+        marks = np.union1d(chart_hours(hours, posts), [halfway // HOUR, halfway // HOUR + 1])
+        first = adopters[:_PEOPLE].drop(columns="hashtag").to_dict("records")
+        first[:_QUOTED] = [row | {"text": quotes.get(row["post_id"])} for row in first[:_QUOTED]]
         return {
             "hashtag": hashtag,
             "posts": int(posts.sum()),
             "peak": [int(hours[posts.argmax()]) * HOUR, int(posts.max())],
-            "hourly": busiest_window(hours, posts, users),
-            "cumulative": cumulative(hours.tolist(), posts.tolist(), marks),
-            "groups": [_group(place, by_group[place], marks) for place in sorted(by_group)],
-            "forecast": outlook.get(hashtag),
+            "halfway": halfway,
+            "hourly": around_peak(hours, posts, users),
+            "cumulative": cumulative(hours, posts, marks),
+            "groups": _groups(adopters, groups, marks),
+            "first_adopters": first,
+            "forecast": foreseen.get(hashtag),
             **{name: part.get(hashtag, []) for name, part in parts.items()},
         }
 
-    return [page(hashtag) for hashtag in chosen]
+    return [page(hashtag) for hashtag in hashtags if hashtag in hourly]
 
 
-def users_named(pages: list[Record]) -> set[str]:
-    lists = [page[name] for page in pages for name in ("first_adopters", "first_written", "audience", "drivers")]
-    lists += [page["forecast"]["users"] for page in pages if page["forecast"]]
+def _seconds(times: pd.Series) -> np.ndarray:
+    return times.to_numpy().astype("datetime64[s]").astype(np.int64)
+
+
+def _groups(adopters: pd.DataFrame, groups: list[Record], marks: np.ndarray) -> list[Record]:
+    """Each group's running total of users. A group has the same `place`, and so colour, on every page."""
+    places = {group["name"]: place for place, group in enumerate(groups[:_GROUPS])}
+    place_of = [places.get(name, _GROUPS) for name in adopters["user_group"]]
+    return [
+        {
+            "place": int(place),
+            "is_rest": bool(place == _GROUPS),
+            "late": int(rows["late_record"].sum()),
+            "adopters": cumulative(rows["adopted_at"].to_numpy() // HOUR, np.ones(len(rows), int), marks),
+        }
+        for place, rows in adopters.groupby(np.array(place_of))
+    ]
+
+
+def users_named(shown: list[Record]) -> set[str]:
+    lists = [page[name] for page in shown for name in ("first_adopters", "first_written", "audience")]
+    lists += [page["forecast"]["users"] for page in shown if page["forecast"]]
     return {row["user_id"] for rows in lists for row in rows}
 
 
 def most_used(stored: Stored, wanted: Sequence[str]) -> list[str]:
-    """The `wanted` hashtags that exist, and then those with the most users in the last year."""
-    weeks = stored.newest(SPREAD_WEEKS)
-    recent = F.when(F.col("week") >= F.lit((stored.as_of - _RECENT).date()), F.col("users")).otherwise(0)
-    ranked = weeks.groupBy("hashtag").agg(F.sum(recent).alias("recent"), F.sum("posts").alias("posts"))
-    ranked = ranked.orderBy(~F.col("hashtag").isin(*wanted), F.desc("recent"), F.desc("posts"), "hashtag")
-    return [row.hashtag for row in ranked.limit(_SUGGESTION_POOL).collect()]
+    """The `wanted` hashtags that exist, and then those with the most users, week by week, in the last year."""
+    query = f"""
+        SELECT hashtag FROM {USES} GROUP BY hashtag
+        ORDER BY hashtag IN $wanted DESC,
+            count(DISTINCT (user_id, week_of(created_at))) FILTER (created_at >= $since) DESC, count(*) DESC, hashtag
+        LIMIT {_SUGGESTION_POOL}"""
+    return stored.column(query, wanted=wanted, since=stored.as_of - _RECENT)
 
 
 def unknown_hashtags(stored: Stored, wanted: Sequence[str]) -> list[str]:
@@ -102,40 +128,13 @@ def unknown_hashtags(stored: Stored, wanted: Sequence[str]) -> list[str]:
     return warnings
 
 
-def _leading(stored: Stored, wanted: Sequence[str], popular: list[str], trends: Record) -> list[str]:
+def leading(stored: Stored, wanted: Sequence[str], popular: list[str], trends: Record) -> list[str]:
     """Those asked for, the top trends of the last two weeks, those forecast, recent spikes, and then the most used."""
-    tops = [
-        row["hashtag"] for row in sorted((week["rows"][0] for week in trends["weeks"][:2]), key=itemgetter("partial"))
-    ]
+    tops = sorted((week["rows"][0] for week in trends["weeks"][:2]), key=itemgetter("partial"))
     rows = [row for week in trends["weeks"][:_TREND_WEEKS] for row in week["rows"]]
     spikes = sorted((row for row in rows if (row["score"] or 0) >= trends["spike"]), key=lambda row: -row["score"])
     unusual = list(dict.fromkeys(row["hashtag"] for row in spikes if not row["seasonal"]))[:_TRENDS]
     known = set(popular)  # a forecast outlives the posts that it was made from, if they are deleted
     asked, forecast = ([tag for tag in tags if tag in known] for tags in (wanted, forecasts.leading(stored)))
-    return list(dict.fromkeys([*asked, *tops, *forecast, *unusual, *popular]))[:MAX_PAGES]
-
-
-def _first_adopters(stored: Stored, spread: DataFrame) -> DataFrame:
-    firsts = F.broadcast(spread.where(F.col("rank") <= _PEOPLE))
-    rows = stored.posts.select("post_id", "text").join(firsts, "post_id").orderBy("rank")
-    return rows.select("hashtag", "user_id", "user_group", "adopted_at", "late_record", "is_repost", "text")
-
-
-def _adoptions(spread: DataFrame, groups: list[Record]) -> dict[str, list[Record]]:
-    """Each hashtag's first uses by hour and group. Groups have the same `place`, and so colour, on every page."""
-    largest = F.lit([group["name"] for group in groups[:_GROUPS]]).cast("array<string>")
-    found = F.array_position(F.transform(largest, lambda name: name.eqNullSafe(F.col("user_group"))), True)
-    place = F.when(found > 0, found - 1).otherwise(_GROUPS).alias("place")
-    rows = spread.groupBy("hashtag", place, F.floor(F.unix_seconds("adopted_at") / HOUR).alias("hour")).agg(
-        F.count("*").alias("new"), F.count_if("late_record").alias("late")
-    )
-    return grouped(records(rows.orderBy("hour")), "hashtag")
-
-
-def _group(place: int, rows: list[Record], marks: np.ndarray) -> Record:
-    return {
-        "place": place,
-        "is_rest": place == _GROUPS,
-        "late": sum(row["late"] for row in rows),
-        "adopters": cumulative([row["hour"] for row in rows], [row["new"] for row in rows], marks),
-    }
+    chosen = [*asked, *(row["hashtag"] for row in tops), *forecast, *unusual, *popular]
+    return list(dict.fromkeys(chosen))[:MAX_PAGES]

@@ -3,7 +3,7 @@
 import networkx as nx
 import numpy as np
 
-from spark_hashtags.report.stored import Record
+from spark_hashtags.report.values import Record
 
 _EDGES_A_NODE = 4
 

@@ -1,48 +1,35 @@
 """Can this load be trusted? What was read, what was not, and who was observed when."""
 
-from pyspark.sql import functions as F
-
 from spark_hashtags.common.weeks import DAY, WEEK, start_of, week_of
-from spark_hashtags.dimensions.tables import USER_WEEKS
-from spark_hashtags.evaluate.tables import METRICS
-from spark_hashtags.forecast.tables import FORECASTS
-from spark_hashtags.outlook.tables import OUTLOOK
-from spark_hashtags.recommend.tables import RECOMMENDATIONS
-from spark_hashtags.report.stored import Record, Stored, plain, records
-from spark_hashtags.trends.tables import SPREAD
+from spark_hashtags.report.stored import USES, Stored
+from spark_hashtags.report.values import Record, plain
 from spark_hashtags.warehouse.census import Census
 from spark_hashtags.warehouse.post_days import Day
-from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, REJECTS, SOURCE_FILES, USERS
 
 _MOST_BINS = 1_000
 _LISTED, _MOST_FILES = 10, 200
-_COUNTS = ("records", "posts", "duplicates", "notices", "rejects")
-_RESULTS = {
-    "outlook": OUTLOOK,
-    "train-hcwmf": FORECASTS,
-    "dimensions": USER_WEEKS,
-    "recommend": RECOMMENDATIONS,
-    "evaluate": METRICS,
-}
-_DEMO_FILE = r"/synthetic-[0-9]{5}\.jsonl\.gz$"
+_COUNTS = ("records", "posts", "duplicates", "notices", "rejects", "cut_posts")
+_DEMO_FILE = r"/synthetic-[^/]*\.jsonl\.gz$"
+_IS_ODD = "(status != 'read' OR rejects > 0 OR len(notes) > 0)"
+# A report gets passed on, and its folders' names should not.
+ODD_FILES = f"""
+    SELECT split_part(source, '/', -1) AS name, status, rejects, array_to_string(notes, '; ') AS notes
+    FROM source_files WHERE role = 'posts' AND {_IS_ODD} ORDER BY status = 'read', rejects DESC, source"""
 
 
 def section(stored: Stored) -> Record:
-    second = F.unix_seconds("created_at")
-    by_day = stored.posts.groupBy(F.floor(second / DAY).alias("day")).agg(
-        F.count("*").alias("posts"),
-        F.count_if(F.size("hashtags") > 0).alias("tagged"),
-        F.min(second).alias("first"),
-        F.max(second).alias("last"),
-    )
-    days = records(by_day.orderBy("day"))
+    days = stored.rows("""
+        SELECT period(created_at, 86400) AS day, count(*) AS posts, count_if(len(hashtags) > 0) AS tagged,
+            min(created_at) AS first, max(created_at) AS last
+        FROM posts GROUP BY day ORDER BY day""")
     weeks = Census(stored.as_of, {day["day"]: Day(day["posts"]) for day in days}).calendar().weeks
     first, last = days[0]["first"], days[-1]["last"]
+    sources = "SELECT DISTINCT source FROM posts"
     return {
         "posts": sum(day["posts"] for day in days),
         "tagged": sum(day["tagged"] for day in days),
-        "hashtags": stored.newest(SPREAD).where("rank = 1").count(),
-        "synthetic": not stored.posts.where(F.col("source").rlike(_DEMO_FILE)).isEmpty(),
+        "hashtags": stored.value(f"SELECT count(DISTINCT hashtag) FROM {USES}"),
+        "synthetic": stored.value(f"SELECT count(*) > 0 FROM ({sources}) WHERE source SIMILAR TO '.*{_DEMO_FILE}'"),
         "first": first,
         "last": last,
         "partial": [
@@ -50,11 +37,15 @@ def section(stored: Stored) -> Record:
             for week in weeks[-_MOST_BINS:]
             if week.partial
         ],
-        "later": stored.whole(POSTS).where(F.col("created_at") >= F.lit(stored.as_of)).count(),
-        "languages": records(
-            stored.posts.groupBy("language").count().orderBy(F.desc("count"), "language").limit(_LISTED)
+        "later": stored.value("SELECT count(*) FROM all_posts WHERE created_at >= $as_of"),
+        "later_than_today": stored.value(
+            "SELECT count(*) FROM all_posts WHERE created_at > (SELECT max(started_at) + INTERVAL 1 DAY FROM runs)"
         ),
-        **_lists(stored),
+        "languages": stored.rows(
+            f"SELECT language, count(*) AS count FROM posts GROUP BY 1 ORDER BY 2 DESC, 1 NULLS FIRST LIMIT {_LISTED}"
+        ),
+        "listed": _matched(stored, "SELECT user_id FROM users WHERE attributes IS NOT NULL"),
+        "followed": _matched(stored, "SELECT DISTINCT unnest([follower_id, followee_id]) AS user_id FROM follows"),
         **_volume(stored, first, last),
         **_files(stored),
     }
@@ -64,53 +55,46 @@ def _volume(stored: Stored, first: int, last: int) -> Record:
     """Posts, active users and users observed so far, by hour, day or week."""
     step = 3_600 if last - first <= 14 * DAY else DAY if last - first <= 12 * WEEK else WEEK
     origin = int(start_of(week_of(stored.as_of)).timestamp())
-    number = F.floor((F.unix_seconds("created_at") - origin) / step).alias("bin")
-    cells = stored.posts.groupBy("user_id", number).count()
-    by_user = cells.groupBy("user_id").agg(F.min("bin").alias("bin"))
-    starts = dict(map(tuple, by_user.groupBy("bin").count().collect()))
-    counts = {row[0]: row[1:] for row in cells.groupBy("bin").agg(F.sum("count"), F.count("*")).collect()}
+    query = f"""
+        WITH cells AS MATERIALIZED (
+            SELECT user_id, floor((epoch(created_at) - {origin}) / {step})::BIGINT AS bin, count(*) AS posts
+            FROM posts GROUP BY ALL
+        ), starts AS (
+            SELECT bin, count(*) AS new FROM (SELECT min(bin) AS bin FROM cells GROUP BY user_id) GROUP BY bin
+        )
+        SELECT bin, posts, users, coalesce(new, 0) AS new
+        FROM (SELECT bin, sum(posts) AS posts, count(*) AS users FROM cells GROUP BY bin)
+        LEFT JOIN starts USING (bin)"""
+    counts = {row["bin"]: (row["posts"], row["users"], row["new"]) for row in stored.rows(query)}
     bins, observed = [], 0
     for at in range(min(counts), max(counts) + 1):
-        observed += starts.get(at, 0)
-        bins.append([origin + at * step, *counts.get(at, (0, 0)), observed])
-    return {"users": observed, "step": step, "bins": bins[-_MOST_BINS:]}
+        posts, users, new = counts.get(at, (0, 0, 0))
+        observed += new
+        bins.append([origin + at * step, posts, users, observed])
+    return {"users": observed, "step": step, "bins": bins[-_MOST_BINS:], "all_bins": len(bins)}
 
 
-def _lists(stored: Stored) -> Record:
-    """How many of the accounts in the users file and in the follow list have posted before the cutoff."""
-    authors = stored.posts.select("user_id").distinct().withColumn("posted", F.lit(True))
-    accounts = {
-        "listed": stored.whole(USERS).where("attributes IS NOT NULL").select("user_id"),
-        "followed": stored.whole(FOLLOWS).select(F.explode(F.array(*FOLLOWS.column_names)).alias("user_id")).distinct(),
-    }
-    counts = F.count("*").alias("accounts"), F.count("posted").alias("matched")
-    return {name: records(rows.join(authors, "user_id", "left").agg(*counts))[0] for name, rows in accounts.items()}
+def _matched(stored: Stored, accounts: str) -> Record:
+    """How many of a list's accounts have posted before the cutoff."""
+    if not (count := stored.value(f"SELECT count(*) FROM ({accounts})")):
+        return {"accounts": 0, "matched": 0}
+    matched = stored.value(f"SELECT count(*) FROM ({accounts}) SEMI JOIN posts USING (user_id)")
+    return {"accounts": count, "matched": matched}
 
 
 def _files(stored: Stored) -> Record:
-    files = stored.whole(SOURCE_FILES).where(F.col("role") == "posts")
-    odd = (F.col("status") != "read") | (F.col("rejects") > 0) | (F.size("notes") > 0)
-    totals = files.agg(
-        F.count("*").alias("files"),
-        F.count_if(odd).alias("odd"),
-        *(F.coalesce(F.sum(name), F.lit(0)).alias(name) for name in _COUNTS),
-    )
-    name = F.substring_index("source", "/", -1).alias("name")  # a report gets passed on; its folders should not
-    worst = files.where(odd).select(name, "status", "rejects", F.array_join("notes", "; ").alias("notes"), "source")
-    worst = worst.orderBy(F.col("status") == "read", F.desc("rejects"), "source").limit(_MOST_FILES)
-    layouts = files.select(F.explode("layouts").alias("layout")).groupBy("layout").count()
-    reasons = stored.whole(REJECTS).groupBy("reason").count().orderBy(F.desc("count"), "reason")
+    files = "(FROM source_files WHERE role = 'posts')"
+    sums = ", ".join(f"coalesce(sum({name}), 0) AS {name}" for name in _COUNTS)
+
+    def commonest(name: str, rows: str) -> list[Record]:
+        query = f"SELECT {name}, count(*) AS count FROM {rows} WHERE {name} != '' GROUP BY 1 ORDER BY 2 DESC, 1"
+        return stored.rows(f"{query} LIMIT {_LISTED}")
+
     return {
-        "read": records(totals)[0],
-        "odd_files": records(worst.drop("source")),
-        "layouts": records(layouts.orderBy(F.desc("count"), "layout").limit(_LISTED)),
-        "formats": records(
-            files.where("format != ''").groupBy("format").count().orderBy(F.desc("count"), "format").limit(_LISTED)
-        ),
-        "reject_reasons": records(reasons.limit(_LISTED)),
+        "read": stored.rows(f"SELECT count(*) AS files, count(*) FILTER {_IS_ODD} AS odd, {sums} FROM {files}")[0],
+        "odd_files": stored.rows(f"{ODD_FILES} LIMIT {_MOST_FILES}"),
+        "layouts": commonest("layout", f"(SELECT unnest(layouts) AS layout FROM {files})"),
+        "formats": commonest("format", files),
+        "notes": commonest("note", f"(SELECT unnest(notes) AS note FROM {files})"),
+        "reject_reasons": commonest("reason", "rejects"),
     }
-
-
-def cutoffs(stored: Stored) -> Record:
-    """For each job that the report does not run itself, the cutoff of its results, or None."""
-    return {job: plain(stored.cutoff(table)) for job, table in _RESULTS.items()}

@@ -1,110 +1,152 @@
 """The largest topics, communities and coordinated groups, each with a picture of part of its network."""
 
-from datetime import datetime
-
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
-
-from spark_hashtags.networks import tables
 from spark_hashtags.networks.coordination import LEVEL
 from spark_hashtags.report import groups
 from spark_hashtags.report.layout import picture
-from spark_hashtags.report.stored import Record, Stored, first_few, grouped, records
-from spark_hashtags.warehouse.tables.ingest import USERS
+from spark_hashtags.report.stored import Stored
+from spark_hashtags.report.values import Record, as_arrays, grouped
 
 _TOPICS, _TOPIC_HASHTAGS, _TOPIC_WEEKS = 30, 12, 520
-_PICTURED_CLUSTERS, _PICTURED_USERS = 8, 280
+_PICTURED_CLUSTERS, _PICTURED_USERS, _MEMBERS = 8, 280, 25
 _GROUPS, _ACCOUNTS, _PAIRS = 10, 25, 5
+FINDINGS = f"(SELECT * EXCLUDE (as_of, run_id) FROM latest_coordination WHERE q_value <= {LEVEL})"
+STRONGEST_FIRST = "events DESC, user_id, other_id, kind"
+ACCOUNTS = f"""(
+    SELECT account_group, user_id, sum(events) AS events
+    FROM (SELECT account_group, unnest([user_id, other_id]) AS user_id, events FROM {FINDINGS}) GROUP BY ALL
+)"""
+# Each community's users, with the number of others whom they are like.
+MEMBERS = """(
+    SELECT community, user_id, coalesce(degree, 0) AS degree FROM latest_communities LEFT JOIN (
+        SELECT user_id, count(*) AS degree
+        FROM (SELECT unnest([user_id, other_id]) AS user_id FROM latest_user_edges) GROUP BY user_id
+    ) USING (user_id)
+)"""
 
 
-def section(stored: Stored, cutoff: datetime | None) -> Record | None:
-    """`cutoff` is that of the newest run of `networks`, whose tables may be empty."""
-    if not cutoff:
-        return None
-    return {
-        "topics": _topics(stored, cutoff),
-        "communities": _communities(stored, cutoff),
-        "coordination": _coordination(stored, cutoff),
-    }
+def section(stored: Stored) -> Record:
+    return {"topics": _topics(stored), "communities": _communities(stored), "coordination": _coordination(stored)}
 
 
-def _edges(rows: DataFrame, nodes: list[Record]) -> list[tuple]:
-    """The rows (one, other, weight) that have both ends among the nodes."""
-    ids, (one, other, _) = [node["id"] for node in nodes], rows.columns
-    return [tuple(row) for row in rows.where(F.col(one).isin(ids) & F.col(other).isin(ids)).collect()] if ids else []
+def _picture(stored: Stored, nodes: list[Record], one: str, other: str, weight: str, rows: str) -> Record:
+    """The nodes, with those of the edges that have both ends among them."""
+    query = f"SELECT {one}, {other}, {weight} FROM {rows} WHERE {one} IN $ids AND {other} IN $ids"
+    edges = as_arrays(stored.rows(query, ids=[node["id"] for node in nodes]))
+    return picture(nodes, [(start, end, size) for start, end, size in edges])
 
 
-def _with_names(stored: Stored, rows: DataFrame) -> DataFrame:
-    names = stored.whole(USERS).select("user_id", "user_name")
-    return rows.join(names, "user_id", "left").withColumn("name", F.coalesce("user_name", "user_id")).drop("user_name")
+def _named(stored: Stored, nodes: list[Record]) -> list[Record]:
+    names = stored.names([node["id"] for node in nodes])
+    return [node | {"name": names.get(node["id"], node["id"])} for node in nodes]
 
 
-def _topics(stored: Stored, cutoff: datetime) -> Record:
-    every = stored.at(tables.TOPICS, cutoff)
-    rows = every.where(F.col("topic") <= _TOPICS)
-    leading = first_few(rows.select("topic", "hashtag", "users"), _TOPIC_HASHTAGS, "topic", F.desc("users"), "hashtag")
-    hashtags = grouped(records(leading), "topic")
-    weeks = stored.at(tables.TOPIC_WEEKS, cutoff).where(F.col("topic") <= _TOPICS).select("topic", "week", "posts")
-    posts = dict(map(tuple, weeks.groupBy("topic").agg(F.sum("posts")).collect()))
-    series = grouped(records(first_few(weeks, _TOPIC_WEEKS, "topic", F.desc("week"))), "topic")
-    largest: list[Record] = [
-        {"topic": topic, "size": size, "posts": posts.get(topic, 0), "hashtags": hashtags[topic]}
-        | {"weeks": [[row["week"], row["posts"]] for row in reversed(series.get(topic, []))]}
-        for topic, size in rows.groupBy("topic").count().orderBy("topic").collect()
+def topics(stored: Stored, first: int, last: int) -> list[Record]:
+    """The topics with these numbers."""
+    among = f"topic BETWEEN {first:d} AND {last:d}"
+    leading = stored.rows(f"""
+        SELECT topic, hashtag, users FROM latest_topics WHERE {among}
+        QUALIFY row_number() OVER (PARTITION BY topic ORDER BY users DESC, hashtag) <= {_TOPIC_HASHTAGS}
+        ORDER BY users DESC, hashtag""")
+    hashtags = grouped(leading, "topic")
+    weeks = stored.rows(f"SELECT topic, week, posts FROM latest_topic_weeks WHERE {among} ORDER BY week")
+    series = grouped(weeks, "topic")
+    sizes = stored.rows(f"SELECT topic, count(*) AS size FROM latest_topics WHERE {among} GROUP BY 1 ORDER BY 1")
+    return [
+        row
+        | {
+            "posts": sum(week["posts"] for week in series.get(row["topic"], [])),
+            "hashtags": hashtags[row["topic"]],
+            "weeks": as_arrays(series.get(row["topic"], [])[-_TOPIC_WEEKS:]),
+        }
+        for row in sizes
     ]
+
+
+def _topics(stored: Stored) -> Record:
+    largest = topics(stored, 1, _TOPICS)
     nodes = [
         {"id": row["hashtag"], "name": f"#{row['hashtag']}", "cluster": topic["topic"], "size": row["users"]}
         for topic in largest[:_PICTURED_CLUSTERS]
         for row in topic["hashtags"]
     ]
-    edges = _edges(stored.at(tables.HASHTAG_EDGES, cutoff).select("hashtag", "other_hashtag", "users"), nodes)
-    return {"count": every.select("topic").distinct().count(), "largest": largest, "picture": picture(nodes, edges)}
-
-
-def _communities(stored: Stored, cutoff: datetime) -> Record:
-    members = stored.at(tables.COMMUNITIES, cutoff).select("user_id", "community")
-    sizes = records(members.groupBy("community").agg(F.count("*").alias("users")).orderBy("community"))
-    shown = [row["community"] for row in sizes[: groups.MOST_GROUPS]]
-    hashtags = groups.distinctive(stored.at(tables.COMMUNITY_HASHTAGS, cutoff), "community", shown)
-    edges = stored.at(tables.USER_EDGES, cutoff).select("user_id", "other_id", "similarity")
-    degrees = edges.select(F.explode(F.array("user_id", "other_id")).alias("user_id")).groupBy("user_id").count()
-    pictured = members.where(F.col("community").isin(shown[:_PICTURED_CLUSTERS])).join(degrees, "user_id")
-    each = _PICTURED_USERS // max(1, len(shown[:_PICTURED_CLUSTERS]))
-    central = first_few(_with_names(stored, pictured), each, "community", F.desc("count"), "user_id")
-    nodes = records(central.select("user_id", "name", "community", "count").toDF("id", "name", "cluster", "size"))
     return {
-        "count": len(sizes),
-        "users": sum(row["users"] for row in sizes),
-        "largest": [row | {"hashtags": hashtags.get(row["community"], [])} for row in sizes[: len(shown)]],
-        "picture": picture(nodes, _edges(edges, nodes)),
+        "count": stored.value("SELECT count(DISTINCT topic) FROM latest_topics"),
+        "largest": largest,
+        "picture": _picture(stored, nodes, "hashtag", "other_hashtag", "users", "latest_hashtag_edges"),
     }
 
 
-def _coordination(stored: Stored, cutoff: datetime) -> Record:
-    pairs = stored.at(tables.COORDINATION, cutoff)
-    findings = pairs.where(F.col("q_value") <= LEVEL)
-    ends = findings.select("account_group", F.explode(F.array("user_id", "other_id")).alias("user_id"), "events")
-    accounts = ends.groupBy("account_group", "user_id").agg(F.sum("events").alias("events"))
-    totals = accounts.agg(F.count_distinct("account_group").alias("groups"), F.count("*").alias("accounts"))
-    found = records(totals)[0] | {"pairs": pairs.count(), "largest": [], "picture": picture([], [])}
-    if not found["groups"]:
-        return found
-    accounts, findings = (rows.where(F.col("account_group") <= _GROUPS) for rows in (accounts, findings))
-    busiest = first_few(_with_names(stored, accounts), _ACCOUNTS, "account_group", F.desc("events"), "user_id")
-    nodes = records(busiest.select("user_id", "name", "account_group", "events").toDF("id", "name", "cluster", "size"))
-    order = (F.desc("events"), F.col("user_id"), F.col("other_id"), F.col("kind"))
-    strongest = first_few(findings.drop("as_of", "run_id"), _PAIRS, "account_group", *order)
-    examples = stored.posts.select("post_id", "created_at", "text").join(F.broadcast(strongest), "post_id")
-    by_group = grouped(records(examples.orderBy(*order)), "account_group")
-    sizes = accounts.groupBy("account_group").count().orderBy("account_group").collect()
-    nodes_shown = [node for node in nodes if node["cluster"] <= _PICTURED_CLUSTERS]
-    return found | {
+def _communities(stored: Stored) -> Record:
+    sizes = stored.rows("SELECT community, count(*) AS users FROM latest_communities GROUP BY 1 ORDER BY 1")
+    shown = [row["community"] for row in sizes[: groups.MOST_GROUPS]]
+    hashtags = groups.distinctive(stored, "community_hashtags", "community", shown)
+    each = _PICTURED_USERS // max(1, len(shown[:_PICTURED_CLUSTERS]))
+    typical = stored.rows(f"""
+        SELECT user_id AS id, community AS cluster, degree AS size,
+            row_number() OVER (PARTITION BY community ORDER BY degree DESC, user_id) AS place
+        FROM {MEMBERS} WHERE community <= {max(shown, default=0)}
+        QUALIFY place <= {max(each, _MEMBERS)} ORDER BY community, place""")
+    pictured = (
+        {name: row[name] for name in ("id", "cluster", "size")}
+        for row in typical
+        if row["cluster"] in shown[:_PICTURED_CLUSTERS] and row["size"] and row["place"] <= each
+    )
+    nodes = _named(stored, list(pictured))
+    members = grouped(typical, "cluster")
+    return {
+        "count": len(sizes),
+        "users": sum(row["users"] for row in sizes),
         "largest": [
-            {"group": number, "size": size, "pairs": by_group.get(number, [])}
-            | {"accounts": [node["id"] for node in nodes if node["cluster"] == number]}
-            for number, size in sizes
+            row
+            | {
+                "hashtags": hashtags.get(row["community"], []),
+                "members": [member["id"] for member in members[row["community"]][:_MEMBERS]],
+            }
+            for row in sizes[: len(shown)]
         ],
-        "picture": picture(nodes_shown, _edges(findings.select("user_id", "other_id", "events"), nodes_shown)),
+        "picture": _picture(stored, nodes, "user_id", "other_id", "similarity", "latest_user_edges"),
+    }
+
+
+def coordinated(stored: Stored, first: int, last: int) -> list[Record]:
+    """The groups of accounts with these numbers, each with its busiest accounts and its closest pairs."""
+    among = f"account_group BETWEEN {first:d} AND {last:d}"
+    busiest = stored.rows(f"""
+        SELECT account_group, user_id, events, count(*) OVER (PARTITION BY account_group) AS size
+        FROM {ACCOUNTS} WHERE {among}
+        QUALIFY row_number() OVER (PARTITION BY account_group ORDER BY events DESC, user_id) <= {_ACCOUNTS}
+        ORDER BY account_group, events DESC, user_id""")
+    pairs = stored.rows(f"""
+        SELECT * FROM (
+            SELECT *, count(*) OVER (PARTITION BY account_group) AS findings FROM {FINDINGS} WHERE {among}
+            QUALIFY row_number() OVER (PARTITION BY account_group ORDER BY {STRONGEST_FIRST}) <= {_PAIRS}
+        ) LEFT JOIN (SELECT post_id, created_at FROM posts) USING (post_id) ORDER BY {STRONGEST_FIRST}""")
+    quotes = stored.quotes([pair["post_id"] for pair in pairs if pair["created_at"] is not None])
+    by_group = grouped((pair | {"text": quotes.get(pair["post_id"])} for pair in pairs), "account_group")
+    return [
+        {
+            "group": number,
+            "size": accounts[0]["size"],
+            "pairs": by_group[number],
+            "accounts": [account["user_id"] for account in accounts],
+            "events": [account["events"] for account in accounts],
+        }
+        for number, accounts in grouped(busiest, "account_group").items()
+    ]
+
+
+def _coordination(stored: Stored) -> Record:
+    totals = stored.rows(f"SELECT count(DISTINCT account_group) AS groups, count(*) AS accounts FROM {ACCOUNTS}")[0]
+    largest = coordinated(stored, 1, _GROUPS) if totals["groups"] else []
+    nodes = [
+        {"id": account, "cluster": group["group"], "size": events}
+        for group in largest[:_PICTURED_CLUSTERS]
+        for account, events in zip(group["accounts"], group["events"], strict=True)
+    ]
+    return totals | {
+        "pairs": stored.value("SELECT count(*) FROM latest_coordination"),
+        "largest": largest,
+        "picture": _picture(stored, _named(stored, nodes), "user_id", "other_id", "events", FINDINGS),
     }
 
 

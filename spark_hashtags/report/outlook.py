@@ -1,14 +1,17 @@
 """The coming week's largest hashtags, and those likeliest to rise."""
 
-from pyspark.sql import functions as F
-
-from spark_hashtags.outlook.tables import OUTLOOK
-from spark_hashtags.report.stored import Record, Stored, records
+from spark_hashtags.report.stored import Stored
+from spark_hashtags.report.values import Record
 
 _ROWS = 10
+_WEEK = "SELECT * EXCLUDE (as_of, run_id, weeks_ahead) FROM latest_outlook WHERE weeks_ahead = 1"
+LARGEST = f"{_WEEK} ORDER BY median_users DESC, expected_users DESC, hashtag"
+RISERS = f"{_WEEK} ORDER BY rise_probability DESC, hashtag"
 
 
 def section(stored: Stored) -> Record:
-    week = stored.newest(OUTLOOK).where("weeks_ahead = 1").drop("as_of", "run_id", "weeks_ahead")
-    orders = {"largest": ("median_users", "expected_users"), "risers": ("rise_probability",)}
-    return {name: records(week.orderBy(*map(F.desc, order), "hashtag").limit(_ROWS)) for name, order in orders.items()}
+    return {
+        "largest": stored.rows(f"{LARGEST} LIMIT {_ROWS}"),
+        "risers": stored.rows(f"{RISERS} LIMIT {_ROWS}"),
+        "hashtags": stored.value(f"SELECT count(*) FROM ({_WEEK})"),
+    }

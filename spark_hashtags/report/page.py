@@ -7,24 +7,40 @@ from string import Template
 
 import orjson
 
-from spark_hashtags.report.stored import Record, clipped
+from spark_hashtags.report.values import Record, clipped
 from spark_hashtags.report.vega import vega_script
+from spark_hashtags.version import __version__
 
 _MARK = b'<meta name="generator" content="spark-hashtags">'
 _SCRIPTS = (
     "dom time state links downloads tables charts time_chart pictures overview load trends outlook hashtags "
-    "short_page forecast users groups networks verdicts catalogue studies main"
+    "short_page forecast users groups networks verdicts catalogue studies methods "
+    "asking posts lists compare write now main"
 )
 
 
 def render(content: Record) -> str:
-    style, script = _asset("style.css"), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS.split())
-    vega, script = _in_own_scope(vega_script()), _in_own_scope(script)
-    # The browser refuses every request, and any script or style but these.
-    scripts = f"{_hash(vega)} {_hash(script)}"
-    policy = f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {scripts}"
+    """The report's file. The browser refuses it every request."""
+    return _page(content, "")[0]
+
+
+def render_shell() -> tuple[str, str]:
+    """The same pages for `serve`, which fetch their content from it; and the policy to send with them."""
+    page, policy = _page({"served": True, "version": __version__}, "; connect-src 'self'")
+    return page, f"{policy}; frame-ancestors 'none'"
+
+
+def _page(content: Record, allowed: str) -> tuple[str, str]:
+    style = _asset("style.css")
+    script = _in_own_scope("\n".join(_asset(f"{name}.js") for name in _SCRIPTS.split()))
+    vega = _in_own_scope(vega_script())
+    policy = (
+        f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {_hash(vega)} {_hash(script)}; "
+        f"base-uri 'none'; form-action 'none'{allowed}"
+    )
     data = orjson.dumps(clipped(content)).decode().replace("<", r"\u003c")  # so that no text can close the element
-    return Template(_asset("page.html")).substitute(policy=policy, style=style, vega=vega, script=script, data=data)
+    page = Template(_asset("page.html")).substitute(policy=policy, style=style, vega=vega, script=script, data=data)
+    return page, policy
 
 
 def is_report(content: bytes) -> bool:

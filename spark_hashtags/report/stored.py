@@ -1,102 +1,200 @@
-"""The tables as the report sees them, and their rows as plain values."""
+"""The tables as the pages see them, and their rows as plain values."""
 
-import math
-from collections.abc import Iterable
-from datetime import UTC, date, datetime, time
-from functools import cache
+import copy
+import re
+import threading
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from pyspark.sql import Column, DataFrame, Window
-from pyspark.sql import functions as F
+import duckdb
+import pyarrow as pa
 
-from spark_hashtags.common.weeks import before
+from spark_hashtags.report.database import connect, literal, naive, select
+from spark_hashtags.report.sources import POST_COLUMNS, TEXT_COLUMNS, Source, run_columns, source_of
+from spark_hashtags.report.values import Record, plain
+from spark_hashtags.warehouse.latest import Latest, StoredRun, series_columns
+from spark_hashtags.warehouse.post_days import PostDays
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.store import Warehouse
+from spark_hashtags.warehouse.tables import all_tables
 from spark_hashtags.warehouse.tables.ingest import POSTS
 
-Record = dict[str, Any]
-LONGEST_TEXT = 400
+# A row for each hashtag of each post, to write after FROM.
+USES = """(
+    SELECT unnest(hashtags) AS hashtag, post_id, user_id, created_at, coalesce(is_repost, false) AS is_repost FROM posts
+)"""
+# A warehouse that is not yet migrated does not say who has opted out, but only these authors can have.
+OPTING_OUT = "^(mastodon|bluesky):"
 _PREFERRED_MODELS = ("ranker", "integrated")
+_RELATION = re.compile(r"\b(?:FROM|JOIN)\s+(\w+)")
 
 
 class Stored:
-    """Each job may have run at another cutoff, so a table shows its newest that is not after the report's."""
+    """The warehouse at a cutoff, in DuckDB's SQL. Several threads may query it at once.
 
-    def __init__(self, warehouse: Warehouse, as_of: datetime) -> None:
-        self._warehouse, self.as_of = warehouse, as_of
-        self._cutoffs: dict[Table, datetime | None] = {}
-        self.whole = cache(warehouse.read)
-        self.posts = before(self.whole(POSTS), as_of)
+    A query can name, after FROM or JOIN:
+    - `posts`: those before the cutoff, without their text, and `all_posts`;
+    - any other table, whole;
+    - `latest_NAME`: a table of results at its own cutoff, since each job may have run at another.
+    """
 
-    def so_far(self, table: Table) -> DataFrame:
-        return self.whole(table).where(F.col("as_of") <= F.lit(self.as_of))
+    def __init__(
+        self, source: Source, latest: Latest, as_of: datetime, scratch: Path, *, is_newest: bool = False
+    ) -> None:
+        """With `is_newest`, results are shown even if their cutoff is after `as_of`."""
+        self.as_of = as_of
+        self.find_quotes: Callable[[Collection[str]], dict[str, str]] | None = None  # a quicker way than the files
+        self._source = source
+        self._latest = latest
+        self._is_newest = is_newest
+        self._connection = connect(scratch)
+        self._views: set[str] = set()
+        self._cutoffs: dict[Table, dict[tuple, datetime]] = {}
+        self._lock = threading.RLock()
+        self._cursor: duckdb.DuckDBPyConnection | None = None
+
+    @contextmanager
+    def private(self) -> Iterator["Stored"]:
+        """A copy for one thread, which can be narrowed and interrupted."""
+        own = copy.copy(self)
+        with self._connection.cursor() as own._cursor:
+            yield own
+
+    def narrow(self, posts: pa.Table) -> None:
+        """Let a private copy's `posts` be only these. The page of one hashtag or user needs no others."""
+        assert self._cursor
+        self._cursor.register("given", posts)
+        rows = "SELECT * REPLACE (make_timestamp(epoch_us(created_at)) AS created_at) FROM given"
+        self._cursor.execute(f"CREATE OR REPLACE TEMP TABLE posts AS {rows}")
+
+    def interrupt(self) -> None:
+        """From another thread, end the query that a private copy is running."""
+        if self._cursor:
+            self._cursor.interrupt()
+
+    def arrow(self, query: str, **values: object) -> pa.Table:
+        """`$name` stands for a value, `$as_of` for the cutoff, and `IN $name` for a collection of strings."""
+        for name in _RELATION.findall(query):
+            self._define(name)
+        given: dict[str, object] = {}
+        for name, value in {"as_of": self.as_of, **values}.items():
+            if isinstance(value, list | tuple | set | frozenset):
+                query = re.sub(rf"IN \${name}\b", f"IN (SELECT unnest(${name}::VARCHAR[]))", query)
+                value = sorted(value)
+            if re.search(rf"\${name}\b", query):
+                given[name] = naive(value) if isinstance(value, datetime) else value
+        if self._cursor:
+            return self._cursor.sql(query, params=given).to_arrow_table()
+        with self._connection.cursor() as cursor:
+            return cursor.sql(query, params=given).to_arrow_table()
+
+    def rows(self, query: str, **values: object) -> list[Record]:
+        return [plain(row) for row in self.arrow(query, **values).to_pylist(maps_as_pydicts="strict")]
+
+    def column(self, query: str, **values: object) -> list[Any]:
+        return plain(self.arrow(query, **values)[0].to_pylist())
+
+    def value(self, query: str, **values: object) -> Any:
+        """The first cell; None if there is no row."""
+        return next(iter(self.column(query, **values)), None)
+
+    def _define(self, name: str) -> None:
+        table = all_tables().get(name.removeprefix("latest_").removeprefix("all_"))
+        if table is None or name in self._views:
+            return
+        with self._lock, self._connection.cursor() as cursor:
+            if name == "posts":
+                self._define("all_posts")
+                query = f"FROM all_posts WHERE created_at < {literal(self.as_of)}"
+            elif name.startswith("latest_"):
+                query = self._latest_rows(cursor, table)
+            else:
+                names = POST_COLUMNS if table is POSTS else table.column_names
+                query = select(cursor, table, self._source.files(table), names)
+            cursor.execute(f"CREATE VIEW IF NOT EXISTS {name} AS {query}")
+            self._views.add(name)
+
+    def _latest_rows(self, cursor: duckdb.DuckDBPyConnection, table: Table) -> str:
+        cutoffs = self.cutoffs(table)
+        files = self._source.files(table, set(cutoffs.values())) if cutoffs else []
+        keys = [*series_columns(table), "as_of"]
+        choices = (
+            " AND ".join(f"{key} = {literal(value)}" for key, value in zip(keys, (*series, cutoff), strict=True))
+            for series, cutoff in cutoffs.items()
+        )
+        return f"FROM ({select(cursor, table, files, table.column_names)}) WHERE {' OR '.join(choices) or 'false'}"
+
+    def cutoffs(self, table: Table) -> dict[tuple, datetime]:
+        """By series, the cutoff of the rows that are shown. It is that of the view `latest_NAME`, up to `as_of`."""
+        with self._lock:
+            if table not in self._cutoffs:
+                sources = [all_tables()[name] for name in table.cutoffs_from]
+                runs = [run for source in sources for run in self._runs(source)] or self._runs(table)
+                allowed = {
+                    series: [one for one in ranked if self._is_newest or one <= self.as_of]
+                    for series, ranked in self._latest.ranked(table, runs).items()
+                }
+                self._cutoffs[table] = {series: ranked[-1] for series, ranked in allowed.items() if ranked}
+            return self._cutoffs[table]
+
+    def _runs(self, table: Table) -> list[StoredRun]:
+        rows = self._source.runs(table)
+        if rows is None:
+            rows = self.arrow(f"SELECT DISTINCT {', '.join(run_columns(table))} FROM {table.name}").to_pylist()
+        return [
+            StoredRun(
+                tuple(row[name] for name in series_columns(table)),
+                naive(row["as_of"]).replace(tzinfo=UTC),
+                row["run_id"],
+            )
+            for row in rows
+        ]
 
     def cutoff(self, table: Table) -> datetime | None:
-        found = map(self._newest_rows_cutoff, self._warehouse.cutoff_sources(table))
-        return max(filter(None, found), default=None)
+        """The newest of `cutoffs`; None if the table's job has not run."""
+        return max(self.cutoffs(table).values(), default=None)
 
-    def _newest_rows_cutoff(self, table: Table) -> datetime | None:
-        if table not in self._cutoffs:
-            self._cutoffs[table] = self.so_far(table).agg(F.max("as_of")).toArrow()[0][0].as_py()
-        return self._cutoffs[table]
+    def best_model(self, table: Table) -> str | None:
+        """The recommender whose rows of a table are shown: of those that ran last, the default one."""
+        models = sorted(model for (model,), cutoff in self.cutoffs(table).items() if cutoff == self.cutoff(table))
+        return next((name for name in (*_PREFERRED_MODELS, *models) if name in models), None)
 
-    def newest(self, table: Table) -> DataFrame:
-        return self.at(table, self.cutoff(table))
+    def quotes(self, post_ids: Collection[str]) -> dict[str, str]:
+        """The text of those of the posts that may be quoted. It is the pages' only way to a post's words."""
+        if not post_ids:
+            return {}
+        if self.find_quotes:
+            return self.find_quotes(post_ids)
+        with self._connection.cursor() as cursor:
+            rows = select(cursor, POSTS, self._source.text_files(post_ids), TEXT_COLUMNS)
+        may_quote = f"coalesce(quotable, NOT regexp_matches(user_id, '{OPTING_OUT}'))"
+        query = f"SELECT post_id, text FROM ({rows}) WHERE post_id IN $ids AND {may_quote}"
+        return {row["post_id"]: row["text"] for row in self.rows(query, ids=set(post_ids))}
 
-    def at(self, table: Table, cutoff: datetime | None) -> DataFrame:
-        return self.whole(table).where(F.col("as_of") == F.lit(cutoff)) if cutoff else self._warehouse.empty(table)
-
-    def best_model(self, table: Table) -> tuple[str | None, DataFrame]:
-        """The newest rows of one recommender: the default if it has run."""
-        rows = self.newest(table)
-        models = sorted(row.model for row in rows.select("model").distinct().collect())
-        model = next((name for name in (*_PREFERRED_MODELS, *models) if name in models), None)
-        return model, rows.where(F.col("model") == F.lit(model))
-
-
-def first_few(rows: DataFrame, count: int, by: str, *order: Column | str) -> DataFrame:
-    """The first rows of each group, in order."""
-    place = F.row_number().over(Window.partitionBy(by).orderBy(*order))
-    return rows.withColumn("place", place).where(F.col("place") <= count).orderBy(by, "place").drop("place")
-
-
-def records(rows: DataFrame) -> list[Record]:
-    return [plain(row) for row in rows.toArrow().to_pylist(maps_as_pydicts="strict")]
-
-
-def grouped(rows: Iterable[Record], key: str) -> dict[Any, list[Record]]:
-    """The rows by a field, which they lose."""
-    groups: dict[Any, list[Record]] = {}
-    for row in rows:
-        groups.setdefault(row.pop(key), []).append(row)
-    return groups
+    def names(self, user_ids: Collection[str]) -> dict[str, str]:
+        """The handles that users had at the cutoff, where known."""
+        query = """
+            SELECT user_id, user_name, listed_name, coalesce(named_at >= $as_of, false) AS is_later
+            FROM users WHERE user_id IN $ids ORDER BY user_id"""
+        users = self.rows(query, ids=set(user_ids))
+        found = {user["user_id"]: user["listed_name" if user["is_later"] else "user_name"] for user in users}
+        if later := [user["user_id"] for user in users if user["is_later"]]:
+            query = """
+                SELECT user_id, max((created_at, user_name))[2] AS name FROM (
+                    SELECT user_id, user_name, created_at FROM posts
+                    UNION ALL
+                    SELECT user_id, user_name, first_at FROM user_names WHERE origin = 'notices' AND first_at < $as_of
+                ) WHERE user_id IN $ids AND user_name IS NOT NULL GROUP BY user_id"""
+            found |= {row["user_id"]: row["name"] for row in self.rows(query, ids=later)}
+        return {user: name for user, name in found.items() if name}
 
 
-def plain(value: Any) -> Any:
-    """As the page wants it: times and dates as seconds since 1970, and numbers to six significant digits."""
-    match value:
-        case dict():
-            return {key: plain(item) for key, item in value.items()}
-        case list() | tuple():
-            return [plain(item) for item in value]
-        case datetime():
-            return int(value.timestamp())
-        case date():
-            return plain(datetime.combine(value, time(), UTC))
-        case float() if not math.isfinite(value):
-            return None
-        case float():
-            return round(value) if abs(value) >= 1000 else float(f"{value:.6g}")
-    return value
-
-
-def clipped(value: Any) -> Any:
-    """With every text cut to a length that bounds the page. It comes last, since keys must be whole until then."""
-    match value:
-        case dict():
-            return {clipped(key): clipped(item) for key, item in value.items()}
-        case list():
-            return [clipped(item) for item in value]
-        case str() if len(value) > LONGEST_TEXT:
-            return value[: LONGEST_TEXT - 1] + "…"
-    return value
+@contextmanager
+def opened(warehouse: Warehouse, as_of: datetime) -> Iterator[Stored]:
+    with TemporaryDirectory(prefix="spark-hashtags-") as scratch:
+        latest = Latest.of(warehouse.note, PostDays(warehouse).times())
+        yield Stored(source_of(warehouse, Path(scratch)), latest, as_of, Path(scratch) / "spill")

@@ -1,16 +1,18 @@
-"""The newest figures of each study that has run."""
+"""The latest figures of each study and model."""
 
-from pyspark.sql import Window
-from pyspark.sql import functions as F
-
-from spark_hashtags.evaluate.tables import METRICS
-from spark_hashtags.report.stored import Record, Stored, first_few, grouped, records
+from spark_hashtags.report.stored import Stored
+from spark_hashtags.report.values import Record, grouped
 
 _MOST_FIGURES = 4_000  # of one study; those over all hashtags come first
 
 
 def section(stored: Stored) -> dict[str, list[Record]]:
-    rows = stored.so_far(METRICS).withColumn("newest", F.max("as_of").over(Window.partitionBy("study")))
-    rows = rows.where("as_of = newest").drop("newest", "run_id")
-    order = ("hashtag", "metric", "scope", "model", F.to_json("setting"))
-    return grouped(records(first_few(rows, _MOST_FIGURES, "study", *order)), "study")
+    query = """
+        SELECT *, row_number() OVER (
+            PARTITION BY study ORDER BY hashtag NULLS FIRST, metric, scope NULLS FIRST, model, setting::VARCHAR
+        ) AS place
+        FROM latest_metrics"""
+    rows = stored.rows(
+        f"SELECT * EXCLUDE (place, run_id) FROM ({query}) WHERE place <= {_MOST_FIGURES} ORDER BY study, place"
+    )
+    return grouped(rows, "study")

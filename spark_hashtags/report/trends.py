@@ -1,26 +1,27 @@
 """The top of each recent week."""
 
-from pyspark.sql import functions as F
-
-from spark_hashtags.report.stored import Record, Stored, grouped, records
+from spark_hashtags.report.stored import Stored
+from spark_hashtags.report.values import Record, grouped
 from spark_hashtags.trends.influence import LEVEL
-from spark_hashtags.trends.tables import INFLUENCE_TESTS, TRENDING
 from spark_hashtags.trends.trending import SPIKE
 
 _WEEKS = 156
 _RANKS = 15
+INFLUENCE_TESTS = """
+    SELECT * EXCLUDE (as_of, run_id) FROM latest_influence_tests WHERE q_value IS NOT NULL
+    ORDER BY p_value, shuffled_exposure - exposure, hashtag"""
 
 
 def section(stored: Stored) -> Record:
-    rows = stored.newest(TRENDING).where(F.col("rank") <= _RANKS).orderBy(F.desc("week"), "rank")
-    rows = rows.drop("as_of", "run_id", "rank").limit(_WEEKS * _RANKS)
-    weeks = list(grouped(records(rows), "week").items())[:_WEEKS]
-    tests = stored.newest(INFLUENCE_TESTS).where(F.col("q_value").isNotNull()).drop("as_of", "run_id")
-    tested = records(tests.orderBy("p_value", F.col("shuffled_exposure") - F.col("exposure"), "hashtag"))
-    found = tests.where(F.col("q_value") <= LEVEL).count()
+    rows = stored.rows(f"""
+        SELECT * EXCLUDE (as_of, run_id, rank) FROM latest_trending WHERE rank <= {_RANKS}
+        QUALIFY dense_rank() OVER (ORDER BY week DESC) <= {_WEEKS} ORDER BY week DESC, rank""")
+    counts = f"SELECT count(*) AS tested, count(*) FILTER (q_value <= {LEVEL}) AS found FROM ({INFLUENCE_TESTS})"
     return {
         "spike": SPIKE,
         "level": LEVEL,
-        "weeks": [{"week": week, "rows": top} for week, top in weeks],
-        "influence": {"tested": len(tested), "found": found, "strongest": tested[:_RANKS]},
+        "ranks": _RANKS,
+        "all_weeks": stored.value("SELECT count(DISTINCT week) FROM latest_trending"),
+        "weeks": [{"week": week, "rows": top} for week, top in grouped(rows, "week").items()],
+        "influence": stored.rows(counts)[0] | {"strongest": stored.rows(f"{INFLUENCE_TESTS} LIMIT {_RANKS}")},
     }

@@ -1,19 +1,14 @@
-"""The user look-up: the most active users, and everyone whom a hashtag's page names."""
+"""Users' pages. The file holds the most active users, and everyone whom a full page names."""
 
 from collections.abc import Collection
 from datetime import timedelta
 from itertools import groupby, islice
 from operator import itemgetter
 
-from pyspark.sql import functions as F
-
-from spark_hashtags.dimensions.tables import USER_WEEKS
 from spark_hashtags.recommend.accuracy import WINDOW
-from spark_hashtags.recommend.tables import RANKER_MODELS, RECOMMENDATIONS
-from spark_hashtags.report.stored import Record, Stored, first_few, grouped, records
-from spark_hashtags.runtime.scratch import checkpoint
-from spark_hashtags.trends.tables import SPREAD
-from spark_hashtags.warehouse.tables.ingest import USERS
+from spark_hashtags.recommend.tables import RECOMMENDATIONS
+from spark_hashtags.report.stored import USES, Stored
+from spark_hashtags.report.values import Record, as_arrays, grouped
 
 MAX_USERS = 1_200  # above the 1,150 that other pages can name
 _RECENT = timedelta(weeks=12)
@@ -22,50 +17,56 @@ _DIMENSIONS = (
     *("activeness", "sentiment", "disturbance", "dominance", "openness", "influence", "passivity"),
     *("textual_sociability", "popularity", "gregariousness", "reciprocity"),
 )
+_MEANS = ", ".join(f"avg({name}) AS {name}" for name in _DIMENSIONS)
+# The values of the users file's columns that have "name" in their heading.
+OTHER_NAMES = """coalesce(array_to_string(
+    [one.value FOR one IN list_sort(map_entries(attributes)) IF one.key ILIKE '%name%' AND one.value != ''], ' '
+), '')"""
+_LISTS = {
+    "hashtags": f"""
+        SELECT user_id, hashtag, count(*) AS posts FROM {USES} WHERE user_id IN $ids GROUP BY user_id, hashtag
+        QUALIFY row_number() OVER (PARTITION BY user_id ORDER BY count(*) DESC, hashtag) <= {_LISTED}
+        ORDER BY posts DESC, hashtag""",
+    "profile": f"SELECT user_id, {_MEANS} FROM latest_user_weeks WHERE user_id IN $ids GROUP BY user_id",
+    # The fallback's score is on another scale.
+    "lists": f"""
+        SELECT user_id, scope, hashtag, if(fallback, NULL, score) AS score, reason FROM latest_recommendations
+        WHERE user_id IN $ids AND model = $model AND rank <= {_LISTED} ORDER BY scope, rank""",
+}
 
 
-def section(stored: Stored, named: Collection[str]) -> Record:
-    authors = stored.posts.groupBy("user_id").agg(
-        F.count("*").alias("posts"),
-        F.count_if(F.col("created_at") >= F.lit(stored.as_of - _RECENT)).alias("recent"),
-        F.min("created_at").alias("first"),
-        F.max("created_at").alias("last"),
-    )
-    by_activity = (F.desc("recent"), F.desc("posts"), F.col("user_id"))
-    chosen = checkpoint(authors.orderBy(~F.col("user_id").isin(*named), *by_activity).limit(MAX_USERS))
-    ids = F.broadcast(chosen.select("user_id"))
-    groups = stored.newest(SPREAD).join(ids, "user_id").groupBy("user_id").agg(F.min("user_group").alias("group"))
-    names = stored.whole(USERS).select("user_id", F.col("user_name").alias("name"), "attributes")
-    people = records(chosen.join(names, "user_id", "left").join(groups, "user_id", "left").orderBy(*by_activity))
+def overview(stored: Stored) -> Record:
+    """What all users' pages share."""
+    model = stored.best_model(RECOMMENDATIONS)
+    days = stored.value("SELECT arg_max(window_days, as_of) FROM ranker_models WHERE as_of <= $as_of")
+    typical = stored.rows(f"SELECT {_MEANS} FROM (SELECT {_MEANS} FROM latest_user_weeks GROUP BY user_id)")[0]
+    return {"model": model, "days": days if days and model == "ranker" else WINDOW.days, "typical": typical}
 
-    for person in people:
-        person["other_names"] = " ".join(
-            value
-            for key, value in sorted((person.pop("attributes") or {}).items())
-            if value and "name" in key.casefold()
-        )
 
-    uses = stored.posts.join(ids, "user_id").select("user_id", F.explode("hashtags").alias("hashtag"))
-    means = stored.newest(USER_WEEKS).groupBy("user_id").agg(*(F.avg(name).alias(name) for name in _DIMENSIONS))
-    means = checkpoint(means)
-    model, lists = stored.best_model(RECOMMENDATIONS)
-    lists = lists.where(F.col("rank") <= _LISTED).join(ids, "user_id")
-    own_score = F.when(~F.col("fallback"), F.col("score")).alias("score")  # the fallback's is on another scale
-    favourites = first_few(uses.groupBy("user_id", "hashtag").count(), _LISTED, "user_id", F.desc("count"), "hashtag")
-    for name, rows in {
-        "hashtags": favourites,
-        "profile": means.join(ids, "user_id").select("user_id", *_DIMENSIONS),
-        "lists": lists.select("user_id", "scope", "hashtag", own_score, "reason", "rank")
-        .orderBy("scope", "rank")
-        .drop("rank"),
-    }.items():
-        by_user = grouped(records(rows), "user_id")
-        for person in people:  # as arrays, since field names would be half of the file
-            person[name] = [list(row.values()) for row in by_user.get(person["user_id"], [])]
-    typical = records(means.agg(*(F.avg(name).alias(name) for name in _DIMENSIONS)))[0]
-    rankers = stored.so_far(RANKER_MODELS).agg(F.max_by("window_days", "as_of"))
-    days = (model == "ranker" and rankers.collect()[0][0]) or WINDOW.days
-    return {"people": people, "model": model, "days": days, "typical": typical}
+def pages(stored: Stored, named: Collection[str], most: int = MAX_USERS) -> list[Record]:
+    """Those of the `named` users who have posted, and then the most active."""
+    by_activity = "recent DESC, posts DESC, user_id"
+    query = f"""
+        SELECT user_id, count(*) AS posts, count_if(created_at >= $since) AS recent,
+            min(created_at) AS first, max(created_at) AS last
+        FROM posts GROUP BY user_id ORDER BY user_id IN $named DESC, {by_activity} LIMIT {most}"""
+    people = stored.rows(f"FROM ({query}) ORDER BY {by_activity}", named=named, since=stored.as_of - _RECENT)
+    ids = [person["user_id"] for person in people]
+
+    def by_user(query: str) -> dict:
+        return dict(map(tuple, as_arrays(stored.rows(query, ids=ids))))
+
+    names = stored.names(ids)
+    other_names = by_user(f"SELECT user_id, {OTHER_NAMES} FROM users WHERE user_id IN $ids")
+    groups = by_user("SELECT user_id, min(user_group) FROM latest_spread WHERE user_id IN $ids GROUP BY user_id")
+    model = stored.best_model(RECOMMENDATIONS)
+    parts = {name: grouped(stored.rows(query, ids=ids, model=model), "user_id") for name, query in _LISTS.items()}
+    return [
+        person
+        | {"name": names.get(user), "other_names": other_names.get(user, ""), "group": groups.get(user)}
+        | {name: as_arrays(part.get(user, [])) for name, part in parts.items()}
+        for user, person in zip(ids, people, strict=True)
+    ]
 
 
 def _shortened(people: list[Record], length: int) -> list[Record]:

@@ -10,7 +10,7 @@ from spark_hashtags.cli.main import execute
 from spark_hashtags.evaluate.tables import METRICS
 from spark_hashtags.recommend.tables import AUDIENCES, MTLT_PARAMETERS, NEIGHBOURS, RANKER_MODELS, RECOMMENDATIONS
 from spark_hashtags.report import users
-from spark_hashtags.report.stored import Stored
+from spark_hashtags.report.stored import opened
 from spark_hashtags.synthetic.archive import write_archive
 from spark_hashtags.synthetic.world import World
 from spark_hashtags.warehouse.store import Warehouse
@@ -114,7 +114,8 @@ def test_a_day_of_posts_gets_the_fallback(warehouse, cli):
     assert status == 0 and "too short or too small to train the ranker" in printed
     rows = lists(warehouse, "ranker")
     assert rows and all(row.fallback for row in rows)
-    people = users.section(Stored(warehouse, archives.AS_OF), [])["people"]
+    with opened(warehouse, archives.AS_OF) as stored:
+        people = users.pages(stored, [])
     assert {score for person in people for _, _, score, _ in person["lists"]} == {None}  # not shown as chances
 
 

@@ -13,18 +13,20 @@ from matplotlib.image import imread
 from playwright.sync_api import expect
 
 import spark_hashtags as sh
-from spark_hashtags.report.curves import HOUR, WINDOW_HOURS, busiest_window, chart_hours, cumulative
+from spark_hashtags.report.curves import HOUR, WINDOW_HOURS, around_peak, chart_hours, cumulative
 from spark_hashtags.report.page import render
 from spark_hashtags.report.settings import ReportSettings
-from spark_hashtags.report.stored import LONGEST_TEXT, records
 from spark_hashtags.report.users import within_budget
+from spark_hashtags.report.values import LONGEST_TEXT
 from spark_hashtags.report.writing import destination
 from spark_hashtags.synthetic.words import user_name
 from spark_hashtags.warehouse.tables.ingest import POSTS, USERS
 from tests.dimensions.archives import MONDAY, post
 from tests.reports import content_of
 
-TABS = "Overview Trends Outlook Hashtags Users Groups Topics Communities Coordination Models Papers Load".split()
+TABS = (
+    "Overview Trends Outlook Hashtags Users Groups Topics Communities Coordination Models Papers Load Methods".split()
+)
 MARKUP = "</script><img src=x onerror=alert(1)><!-- $data"
 FORMULA = "=1+1"
 
@@ -150,7 +152,7 @@ def test_addresses_and_searches_show_what_was_asked_for(demo, open_report):
     page = open_report(demo["folder"] / "report.html")
     follow(page, f"#users/@{name.upper()}")
     expect(page.locator(".card").first.locator("td.text")).to_have_text([f"#{tag}{reason}" for tag, reason in rows])
-    assert len(rows) == 10 and "Nobody of this name" in follow(page, "#users/SenSanders")
+    assert len(rows) == 10 and "No author has exactly" in follow(page, "#users/SenSanders")
     page.get_by_role("searchbox").fill(" ".join(reversed(name.split("_"))))
     page.keyboard.press("Enter")
     expect(page.locator("#person")).to_contain_text(f"{name} ·")
@@ -227,12 +229,12 @@ def test_a_hundred_hostile_posts_and_no_other_results(cli, warehouse, open_repor
     status, printed = cli("trends", *place, *until, "--group-by", "Side")
     assert status == 0 and "none was tested for influence" in printed
     status, printed = cli("report", *place, *until, "--out", path)
-    assert status == 0 and "no results of outlook, train-hcwmf, dimensions, recommend, evaluate, networks" in printed
+    assert status == 0 and "no results of alerts, outlook, train-hcwmf, dimensions, recommend, networks" in printed
     assert "Testing for influence" not in printed and "a later post" not in path.read_text(encoding="utf-8")
 
     page = open_report(path, 360)
     shown = {tab: visit(page, tab) for tab in TABS}
-    assert shown["Load"].count("Not run") == 6 and "no history" in shown["Trends"]
+    assert shown["Load"].count("Not run") == 7 and "no history" in shown["Trends"]
     assert all(MARKUP in shown[tab] and FORMULA in shown[tab] for tab in ("Trends", "Hashtags", "Users"))
     assert "x" * (LONGEST_TEXT - 1) + "…" in shown["Hashtags"] and "x" * LONGEST_TEXT not in shown["Hashtags"]
     visit(page, "Trends")
@@ -255,9 +257,9 @@ def test_a_hundred_hostile_posts_and_no_other_results(cli, warehouse, open_repor
 
 def test_a_column_computed_after_a_sort_is_caught(spark):
     rows = spark.range(3).orderBy("id").limit(2)
-    assert records(rows.select("id")) == [{"id": 0}, {"id": 1}]
+    assert rows.select("id").toArrow().to_pylist() == [{"id": 0}, {"id": 1}]
     with pytest.raises(AssertionError, match="Sort after"):
-        records(rows.select(rows.id + 1))
+        rows.select(rows.id + 1).toArrow()
 
 
 @pytest.mark.parametrize(("most", "length", "cut_at"), [(61, 10, None), (60, 9, 9), (31, 5, 5), (0, 3, 3)])
@@ -281,8 +283,8 @@ def test_out_never_replaces_another_kind_of_file(tmp_path):
 
 def test_curves_are_bounded_and_keep_the_peak_and_the_total():
     hours = np.arange(0, 100_000, 3)
-    posts = np.where(hours == 60_000, 50, 1)
-    window = busiest_window(hours, posts, posts)
+    posts = np.where(hours == 60_000, 50, np.where(hours < 1_000, 9, 1))  # the busiest two weeks lack the peak
+    window = around_peak(hours, posts, posts)
     assert len(window) <= WINDOW_HOURS + 1 and [60_000 * HOUR, 50, 50] in window
     curve = cumulative(hours, posts, chart_hours(hours, posts))
     assert len(curve) <= 300 and (curve[0], curve[-1]) == ([0, 0], [100_000 * HOUR, posts.sum()])

@@ -176,6 +176,8 @@ class Collector:
                 return ledger.holds_post(event.target)
             case Action.DELETE:
                 return ledger.holds_post(event.key)
+            case Action.OPT_OUT:  # it must be known by the time that they post
+                return True
         return ledger.holds_author(event.author)
 
     def _note(self, news: News, ledger: Ledger) -> None:

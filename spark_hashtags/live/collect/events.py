@@ -12,6 +12,7 @@ class Action(Enum):
     REPOST = auto()
     DELETE = auto()  # of a post or a repost
     ACCOUNT = auto()  # news of an account, such as its handle or its deactivation
+    OPT_OUT = auto()  # an account asks not to be shown to people who are logged out
     DELETE_ACCOUNT = auto()
 
 

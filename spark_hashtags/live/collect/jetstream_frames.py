@@ -8,7 +8,9 @@ import orjson
 from spark_hashtags.live.collect.events import Action, Event
 
 POST, REPOST = "app.bsky.feed.post", "app.bsky.feed.repost"
-COLLECTIONS = (POST, REPOST)
+PROFILE = "app.bsky.actor.profile"
+COLLECTIONS = (POST, REPOST, PROFILE)
+_LOGGED_IN_ONLY = "!no-unauthenticated"
 
 
 class Frame(NamedTuple):
@@ -56,6 +58,8 @@ def _event(line: bytes, kind: str, body: dict[str, Any], change: Any, seconds: f
         return Event(action, line, f"~{seconds:.6f}/{author}", kind, author)
     if change["collection"] not in COLLECTIONS:
         return None
+    if change["collection"] == PROFILE:
+        return _wish(line, author, seconds)
     key = _key(author, change["collection"], change["rkey"])
     version = f"{change['operation']}/{change.get('rev')}/{change.get('cid')}"
     if change["operation"] == "delete":
@@ -77,6 +81,18 @@ def _event(line: bytes, kind: str, body: dict[str, Any], change: Any, seconds: f
         hashtags=tags,
         languages=_of_type(record.get("langs"), str),
     )
+
+
+def _wish(line: bytes, author: str, seconds: float) -> Event:
+    """Of a change of profile, only the labels are kept. One of them is how an account opts out."""
+    frame = orjson.loads(line)
+    change = frame.get("payload") or frame["commit"]
+    labels = change.get("record", {}).get("labels") or {}
+    if "record" in change:
+        change["record"] = {"$type": PROFILE, "labels": labels}
+    opts_out = any(label.get("val") == _LOGGED_IN_ONLY for label in _of_type(labels.get("values"), dict))
+    action = Action.OPT_OUT if opts_out else Action.ACCOUNT
+    return Event(action, orjson.dumps(frame), f"~{seconds:.6f}/{author}", PROFILE, author)
 
 
 def _key(did: str, collection: str, record_key: str) -> str:

@@ -76,10 +76,11 @@ class Ledger:
         run = self.database.execute
         has_content = event.action in (Action.POST, Action.REPOST)
         author = None
-        if has_content:
+        if has_content or event.action is Action.OPT_OUT:
             author = self._one("SELECT id FROM authors WHERE name = ?", event.author)
             author = author or run("INSERT INTO authors (name) VALUES (?)", (event.author,)).lastrowid
-        row = (event.key, zlib.crc32(event.version.encode()), self.segment, author, event.uri or None)
+        version = zlib.crc32(event.version.encode())
+        row = (event.key, version, self.segment, author if has_content else None, event.uri or None)
         if not run("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?)", row).rowcount:
             return False
         run("INSERT INTO spool VALUES (?, ?)", (event.line, event.key if has_content else ""))

@@ -37,13 +37,15 @@ function embed(node, spec, theme, width, height, more = {}) {
 //   label, height(width), spec(theme, width)   the specification has a parameter `marked`, to mark the chosen value
 //   rows()                                     for the CSV file, with a header
 //   stops()                                    the values that can be chosen, as {marked, text, x, y}; x or y may be absent
-//   tools(refresh), drag(from, to, refresh)    for those that zoom
+//   tools(refresh), drag(from, to, refresh)    for those that zoom; and cut(), which says what part is shown
 function chart(figure) {
   const canvas = el("div", { "aria-hidden": "true" }), hint = `Point, tap, or use the arrow keys to read values.${figure.drag ? " Drag to zoom." : ""}`;
   const readout = el("p", { class: "readout", "aria-live": "polite" }, hint);
+  const cut = el("p", { class: "note cut" }, figure.cut?.());
   let drawn, width = 0, chosen = -1, pressed, turn = Promise.resolve();
 
   function refresh() {
+    redraw(cut, figure.cut?.());
     turn = turn.then(async () => {
       drawn?.finalize();
       plot.style.height = `${figure.height(width)}px`;
@@ -90,7 +92,7 @@ function chart(figure) {
   watcher.observe(plot);
 
   async function picture(button, take) {
-    const subtitle = [document.querySelector("h1").textContent, DATA.load.synthetic && "synthetic data"].filter(Boolean).join(" · ");
+    const subtitle = [document.querySelector("h1").textContent, ...choicesOf(button).map((pair) => pair.join(": ")), figure.cut?.(), DATA.load.synthetic && "synthetic data"].filter(Boolean).join(" · ");
     const title = { text: forSvg(titleOf(button)), subtitle: forSvg(subtitle) };
     const copy = await embed(el("div"), figure.spec(THEMES.paper, SAVED_WIDTH), THEMES.paper, SAVED_WIDTH, figure.height(SAVED_WIDTH) + 100, { title, padding: 12 });
     return take(copy.view).finally(() => copy.finalize());
@@ -99,7 +101,7 @@ function chart(figure) {
   const saving = [
     saveButton("svg", "chart", (button) => picture(button, (view) => view.toSVG())),
     saveButton("png", "chart", (button) => picture(button, png)),
-    saveButton("csv", "chart", () => csv(figure.rows())),
+    csvButton("chart", figure.rows),
   ];
-  return el("div", { class: "chart" }, plot, readout, el("div", { class: "tools" }, el("span", {}, figure.tools?.(refresh)), saving));
+  return el("div", { class: "chart" }, plot, cut, readout, el("div", { class: "tools" }, el("span", {}, figure.tools?.(refresh)), saving));
 }

@@ -1,6 +1,8 @@
 // Strings become text nodes and nothing else, so no post, name or hashtag can turn into markup.
 
 const DATA = JSON.parse(document.getElementById("data").textContent);
+const SERVED = !!DATA.served; // by `serve`, which has the whole warehouse; or else this is the report's file
+const TOP = 10; // the length at which most lists are cut
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -23,6 +25,11 @@ const cards = (...content) => el("div", { class: "cards" }, content);
 const facts = (...pairs) =>
   el("div", { class: "facts" }, pairs.map(([name, value]) => el("div", { class: "fact" }, aside(name), el("b", {}, value))));
 
+// A browser may forbid storage, and an address may have a broken escape.
+function attempt(action, otherwise) {
+  try { return action(); } catch { return otherwise; }
+}
+
 function number(value) {
   if (value == null) return "–";
   if (value !== 0 && Math.abs(value) < 1e-3) return value.toExponential(1);
@@ -39,6 +46,7 @@ const distinct = (values) => [...new Set(values)];
 const bold = (...text) => el("b", {}, text);
 // <bdi> keeps a right-to-left name from reordering the text around it.
 const theirs = (text) => el("bdi", {}, text);
+const quoted = (text) => (text == null ? el("i", {}, "This post is counted, but may not be shown.") : theirs(text));
 const lead = (...text) => el("p", { class: "lead" }, text); // the answer, with which every card begins
 const heading = (...text) => el("h1", {}, text);
 const controls = (...menus) => el("div", { class: "controls" }, menus);

@@ -15,7 +15,7 @@ function outlookCaveat(hashtag, users) {
   return isWithin && reach?.posters > users + 1 && ` That may be too few: the forecast, which follows a burst more closely, expects about ${number(Math.round(reach.posters))} in ${horizonOf(forecast)} alone.`;
 }
 
-const noForecast = (hashtag) => absent("It has not been forecast. Run this, and then make the report again:", command("train-hcwmf", UNTIL, shellWord(`--hashtag=${hashtag}`)));
+const noForecast = (hashtag) => absent(`It has not been forecast. ${RUN_THIS}`, command("train-hcwmf", UNTIL, shellWord(`--hashtag=${hashtag}`)));
 
 function forecastCard({ forecast, hashtag }) {
   if (!forecast) return card("Forecast", noForecast(hashtag));
@@ -46,6 +46,7 @@ function postersCard({ forecast }) {
       hasChance && ["Chance", (row) => percent(row.probability), "number"],
       ["How often", (row) => fixed(row.bins, 2), "number"],
     ),
+    forecast.users.length >= TOP && cutNote(TOP, null, "posters", { hashtag: forecast.hashtag }, "forecast_users"),
     note(`“How often” counts each ${name} in which the user is expected to post it, so 0.10 is about one chance in ten of a single one.`),
   );
 }

@@ -8,15 +8,17 @@ function groupsPage() {
   return [
     title,
     lead("The users are grouped by ", theirs(DATA.group_by), ". The largest groups are ", listed(DATA.groups.map((group) => [theirs(groupName(group.name)), ` (${number(group.users)})`])), "."),
+    DATA.group_sizes.length >= 12 && cutNote(DATA.groups.length, null, "groups", {}, "spread_weeks"),
     withMenus("groups", (menu) => {
       const [at, element] = menu("Group", DATA.groups.map((group, index) => [index, groupName(group.name)]));
       const { name, hashtags, trends } = DATA.groups[at], trending = ["Trending in ", theirs(groupName(name))];
       return [
         controls(element),
+        SERVED && lead(postsLink({ group: name }, "Read its posts"), ", or ", linkWith("compare", "compare it with another group", { by: "groups", a: `group:${name}` }), "."),
         cards(
-          distinctiveCard(groupName(name), hashtags, DATA.groups_are_found),
+          distinctiveCard(groupName(name), hashtags, DATA.groups_are_found, { group: name }),
           trends.length
-            ? card(trending, lead(`In the week of ${utcDate(trends[0].week)}, `, weekSentence(trends)), trendTable(trends), scoreNote())
+            ? card(trending, lead(`In the week of ${utcDate(trends[0].week)}, `, weekSentence(trends)), trendTable(trends, trends[0].week, { group: name }), cutNote(trends.length, null, "trends", { group: name, week: utcDate(trends[0].week) }, "group_trending"), scoreNote())
             : card(trending, lead("No hashtag has two of its users in one week.")),
         ),
       ];
@@ -24,7 +26,7 @@ function groupsPage() {
   ];
 }
 
-function distinctiveCard(name, rows, isFound) {
+function distinctiveCard(name, rows, isFound, filters) {
   const title = ["What sets ", theirs(name), " apart"];
   if (!rows.length) return card(title, lead("No hashtag is more common here than outside."));
   const [top] = rows;
@@ -37,9 +39,10 @@ function distinctiveCard(name, rows, isFound) {
     table(
       rows,
       ["Hashtag", (row) => hashtagLink(row.hashtag), "text"],
-      ["Users inside", (row) => number(row.users), "number"],
+      ["Users inside", (row) => postsOf({ hashtag: row.hashtag, ...filters }, number(row.users)), "number"],
       ["Share inside", (row) => percent(row.users / row.group_users), "number"],
       ["Users outside", (row) => number(row.other_users), "number"],
     ),
+    rows.length >= TOP && cutNote(TOP, null, "distinctive", filters, "group" in filters ? "group_hashtags" : "community_hashtags"),
   );
 }

@@ -6,26 +6,35 @@ const HASHTAG_DIMENSIONS = {
   trend_momentum: "how fast that use changes, up or down",
 };
 
-function hashtagsPage(key) {
-  if (!SHORT_PAGE.size) return [heading("Hashtags"), absent("No post before the cutoff has a hashtag.")];
-  const pages = [...SHORT_PAGE.values()].sort((a, b) => (b.totals?.[0][1] ?? 0) - (a.totals?.[0][1] ?? 0)).map((page) => [folded(page.hashtag), page.hashtag]);
-  function find(sought) {
-    const matching = pages.filter(([name]) => name.includes(sought.replaceAll(" ", "")));
-    const found = sought ? [...matching.filter(([name]) => name === sought), ...matching].map(([, hashtag]) => hashtag) : [...FULL_PAGE.keys()];
-    return distinct(found).slice(0, 10).map(hashtagLink);
-  }
-  const typed = key && typedName(key);
-  const hashtag = !key ? DATA.hashtags[0]?.hashtag ?? pages[0][1] : SHORT_PAGE.has(key) ? key : pages.find(([name]) => name === folded(typed))?.[1];
+// The stored hashtags that are most like a folded text, best first. The server's page has its own.
+function likeHashtags(sought) {
+  if (!sought) return [...FULL_PAGE.keys()];
+  const joined = sought.replaceAll(" ", ""), users = (page) => page.totals[0][1];
+  const score = (name) => (name === joined ? 3 : name.includes(joined) ? 2 : likeness(name, joined));
+  const scored = [...SHORT_PAGE.values()].map((page) => [score(folded(page.hashtag)), page]).filter(([value]) => value >= 0.5);
+  return scored.sort((a, b) => b[0] - a[0] || users(b[1]) - users(a[1])).slice(0, 10).map(([, page]) => page.hashtag);
+}
+
+// `sent` is the server's answer for this address.
+function hashtagsPage(key, sent) {
+  if (!DATA.load.hashtags && !sent?.hashtag) return [heading("Hashtags"), absent("No post before the cutoff has a hashtag.")];
+  const typed = key && typedName(key), stored = [...SHORT_PAGE.keys()];
+  const hashtag = SERVED ? sent.hashtag : !key ? DATA.hashtags[0]?.hashtag ?? stored[0] : SHORT_PAGE.has(key) ? key : stored.find((name) => folded(name) === folded(typed));
   const short = SHORT_PAGE.get(hashtag), full = FULL_PAGE.get(hashtag);
+  const find = async (sought) => (SERVED ? await askMatches("hashtags", sought) : likeHashtags(sought)).map(hashtagLink);
   return [
     searchBox("hashtags", "Find a hashtag", find),
     heading(theirs(`#${hashtag ?? typed}`)),
-    !short && absent(
-      `This report has no page for it. It holds ${number(SHORT_PAGE.size)} of the archive's ${counted(DATA.load.hashtags, "hashtag")}. `,
-      SHORT_PAGE.size >= DATA.load.hashtags ? "So no post before the cutoff has it." : ["If any post has it, this makes one:", fullPageCommand(typed)],
-    ),
-    short && hashtagSummary(short),
-    short && (full ? fullPage(full, short) : shortPage(short)),
+    short ? [hashtagSummary(short), full ? fullPage(full, short) : shortPage(short)] : missingHashtag(typed, sent?.near ?? likeHashtags(folded(typed))),
+    SERVED && note(linkWith("list", "All hashtags", { list: "hashtags" })),
+  ];
+}
+
+function missingHashtag(typed, near) {
+  const held = `This report has no page for it. It holds ${number(SHORT_PAGE.size)} of the archive's ${counted(DATA.load.hashtags, "hashtag")}. `;
+  return [
+    SERVED ? absent("No post has it.") : absent(held, SHORT_PAGE.size >= DATA.load.hashtags ? "So no post before the cutoff has it." : ["If any post has it, this makes one:", fullPageCommand(typed)]),
+    nearMatches(near.map(hashtagLink)),
   ];
 }
 
@@ -33,43 +42,45 @@ const fullPageCommand = (hashtag) => command("report", UNTIL, shellWord(`--out=$
 
 function fullPage(page, short) {
   const adopters = page.cumulative.map(([at], index) => [at, page.groups.reduce((sum, group) => sum + group.adopters[index][1], 0)]);
-  const open = wave(adopters.map(([at, total], index) => [at, total - (adopters[index - 1]?.[1] ?? 0)]), 0.6, 2 * DAY);
   const hourly = (index) => page.hourly.map((hour) => [hour[0], hour[index]]), [start, posts] = page.peak;
-  const halfway = adopters.find(([, total]) => 2 * total >= adopters.at(-1)[1])[0];
   return [
     cards(
       card(
-        "Hour by hour, in its busiest two weeks",
-        lead(`Its peak was ${counted(posts, "post")} in the hour from ${moment(start)}.`),
-        lineChart([{ name: "posts", points: hourly(1) }, { name: "users", points: hourly(2), dashed: true }], { yTitle: "in each hour", open: wave(hourly(1), 0.8, 6 * HOUR) }),
+        "Hour by hour, around its peak",
+        lead("Its peak was ", postsOf({ hashtag: page.hashtag, ...period(start, start + HOUR) }, counted(posts, "post")), ` in the hour from ${moment(start)}.`),
+        lineChart([{ name: "posts", points: hourly(1) }, { name: "users", points: hourly(2), dashed: true }], { yTitle: "in each hour", open: wave(hourly(1), 0.8, 6 * HOUR), named: start }),
       ),
       card(
         "Running totals",
-        lead(`Half of its users had posted it by ${moment(halfway)}.`),
-        lineChart([{ name: "posts", points: page.cumulative }, { name: "users", points: adopters }], { yTitle: "so far", open }),
+        lead(`Half of its users had posted it by ${moment(page.halfway)}.`),
+        lineChart([{ name: "posts", points: page.cumulative }, { name: "users", points: adopters }], { yTitle: "so far" }),
       ),
     ),
-    cards(spreadCard(page, open), forecastCard(page)),
-    cards(firstAdoptersCard(page, adopters.at(-1)[1]), driversCard(page.drivers.map((row) => [row.role, row.user_id, row.posts]), short)),
+    cards(spreadCard(page), forecastCard(page)),
+    cards(firstAdoptersCard(page, adopters.at(-1)[1]), driversCard(short)),
     cards(postersCard(page), audienceCard(page)),
     cards(weeklyCard(short), hashtagDimensionsCard(page.dimensions)),
   ];
 }
 
-function spreadCard({ groups, influence: [test] }, open) {
+function spreadCard({ groups, influence: [test] }) {
   const sizes = DATA.group_sizes, named = sizes.slice(0, COLOURS - 1).reduce((sum, group) => sum + group.users, 0);
   const lines = groups.map(({ place, is_rest: isRest, adopters }) => {
-    const size = isRest ? DATA.load.users - named : sizes[place].users;
-    return { name: isRest ? "all others" : groupName(sizes[place].name), colour: place, points: adopters, size, reach: adopters.at(-1)[1] / size };
+    const size = Math.max(adopters.at(-1)[1], !DATA.group_by ? DATA.load.users : isRest ? DATA.load.users - named : sizes[place].users);
+    return { name: !DATA.group_by ? "everyone" : isRest ? "all others" : groupName(sizes[place].name), isGroup: !isRest && sizes[place].name != null, colour: place, points: adopters, size, reach: adopters.at(-1)[1] / size };
   });
-  const widest = lines.reduce((a, b) => (b.points.at(-1)[1] > a.points.at(-1)[1] ? b : a));
+  const reached = (line) => line.points.at(-1)[1], users = lines.reduce((sum, line) => sum + reached(line), 0);
+  const [widest] = lines.filter((line) => line.isGroup).sort((a, b) => reached(b) - reached(a));
   return card(
     DATA.group_by ? ["Spread by ", theirs(DATA.group_by)] : "Spread",
-    lead(DATA.group_by ? ["It has the most users in ", theirs(widest.name), `, where ${percent(widest.reach)} have posted it.`] : `${percent(widest.reach)} of all users have posted it.`),
+    lead(
+      `${percent(Math.min(1, users / DATA.load.users))} of all users have posted it. `,
+      widest && ["Of the groups named here, ", theirs(widest.name), ` has the most of them: ${number(reached(widest))}, or ${percent(widest.reach)} of its users.`],
+    ),
     withMenus("spread", (menu) => {
       const [shares, element] = menu("Show", [[false, "users"], [true, "share of each group"]]);
       const series = lines.map((line) => ({ ...line, points: line.points.map(([at, users]) => [at, shares ? users / line.size : users]) }));
-      return [controls(element), lineChart(series, { yTitle: "have posted it so far", open, shares })];
+      return [controls(element), lineChart(series, { yTitle: "have posted it so far", shares })];
     }),
     influenceVerdict(test),
   );
@@ -86,7 +97,7 @@ function influenceVerdict(test) {
   );
 }
 
-function firstAdoptersCard({ first_adopters: rows, first_written: [original], groups }, adopters) {
+function firstAdoptersCard({ hashtag, first_adopters: rows, first_written: [original], groups }, adopters) {
   const late = groups.reduce((sum, group) => sum + group.late, 0);
   return card(
     "Who started it",
@@ -96,10 +107,13 @@ function firstAdoptersCard({ first_adopters: rows, first_written: [original], gr
     ),
     table(
       rows,
-      ["User, and first post", (row) => [userLink(row.user_id), row.user_group != null && [" · ", theirs(groupName(row.user_group))], rows.indexOf(row) < 4 && aside(theirs(row.text))], "text"],
+      ["User, and first post", (row) => [userLink(row.user_id), row.user_group != null && [" · ", theirs(groupName(row.user_group))], "text" in row && aside(quoted(row.text))], "text",
+        { User: (row) => userName(row.user_id), Group: (row) => row.user_group, "First post": (row) => row.text }],
       ["Time", (row) => moment(row.adopted_at), "date"],
-      ["Kind", (row) => [badge(row.is_repost ? "repost" : "own post", row.is_repost ? 3 : 5), row.late_record && [" ", badge("late record", 4)]]],
+      ["Kind", (row) => [badge(row.is_repost ? "repost" : "own post", row.is_repost ? 3 : 5), row.late_record && [" ", badge("late record", 4)]], null,
+        { Kind: (row) => (row.is_repost ? "repost" : "own post"), "Late record": (row) => row.late_record }],
     ),
+    cutNote(rows.length, adopters, "adopters", { hashtag }, "spread"),
     late > 0 && note(`A late record starts too late to rule out an earlier use. That holds for ${number(late)} of its ${counted(adopters, "user")}.`),
   );
 }
@@ -114,6 +128,7 @@ function audienceCard({ audience: rows, hashtag }) {
     title,
     lead(userLink(rows[0].user_id), ` is the likeliest, with a chance of ${percent(rows[0].probability)} in the ${DATA.users.days} days from ${localDate(DATA.cutoffs.recommend)}.`),
     table(rows, ["User, and why", (row) => [userLink(row.user_id), aside(row.reason)], "text"], ["Chance", (row) => percent(row.probability), "number"]),
+    rows.length >= TOP && cutNote(TOP, null, "audiences", { hashtag }, "audiences"),
   );
 }
 

@@ -1,4 +1,6 @@
 const JOBS = {
+  trends: "Trends and groups",
+  alerts: "Alerts and surges",
   outlook: "The coming weeks",
   "train-hcwmf": "Forecasts",
   networks: "Topics, communities and coordination",
@@ -17,12 +19,25 @@ function loadPage() {
       load.later ? `The warehouse holds ${counted(load.later, "later post")}, which it does not show.` : "The warehouse holds no later post.",
     ),
     facts(["Users", number(load.users)], ["Hashtags", number(load.hashtags)], ["Posts with a hashtag", percent(load.tagged / load.posts)], ["First post", localDate(load.first)], ["Last post", localDate(load.last)]),
+    cards(warningsCard(load)),
     cards(volumeCard(load), observedCard(load)),
     cards(recordsCard(load), coverageCard(load)),
     cards(languagesCard(load), listsCard(load)),
     load.read.files > 0 && cards(columnsCard(load), load.read.odd > 0 && oddFilesCard(load)),
     cards(jobsCard()),
   ];
+}
+
+// What `ingest` warned of, as far as the tables record it.
+function warningsCard({ read, notes, later_than_today: future }) {
+  const warnings = [
+    ...notes.map((row) => [`In ${counted(row.count, "file")}: `, theirs(row.note), "."]),
+    read.cut_posts > 0 && `The files hold only the start of ${counted(read.cut_posts, "post")}, whose last hashtags may be lost.`,
+    read.rejects > 0 && `${counted(read.rejects, "record")} could not be used.`,
+    future > 0 && `The warehouse holds ${counted(future, "post")} dated after the day of its reading.`,
+  ].filter(Boolean);
+  if (!warnings.length) return null;
+  return card("Warnings from reading the files", warnings.map((warning) => absent(warning)), notes.length >= TOP && note("These are the commonest."));
 }
 
 function volumeOptions(load, yTitle) {
@@ -38,7 +53,7 @@ function volumeCard(load) {
     `Posts each ${unit}`,
     lead(`The busiest ${unit} had ${counted(peak[1], "post")}, and began ${load.step === HOUR ? `at ${moment(peak[0])}` : `on ${utcDate(peak[0])}`}.`),
     lineChart([{ name: "posts", points: binColumn(load, 1) }], options),
-    note(options.shade.length ? "Shaded weeks are only partly covered." : "A dip to zero may be a gap in collection."),
+    note(options.shade.length ? "Shaded weeks are only partly covered." : "A dip to zero may be a gap in collection.", load.all_bins > load.bins.length && ` These are the last ${number(load.bins.length)} of ${counted(load.all_bins, unit)}.`),
   );
 }
 
@@ -70,7 +85,7 @@ function oddFilesCard({ read, odd_files: odd }) {
     "Files to look at",
     lead(`${counted(read.odd, "file")} had a note or a reject, or could not be read in full.`),
     table(odd, ["File", (row) => [theirs(row.name), aside(row.notes)], "text"], ["Status", (row) => row.status], ["Rejects", (row) => number(row.rejects), "number"]),
-    read.odd > odd.length && note(`These are the first ${odd.length}. The table `, code("source_files"), " has the rest."),
+    cutNote(odd.length, read.odd, "files", {}, "source_files"),
   );
 }
 
@@ -88,7 +103,8 @@ function languagesCard({ languages, posts }) {
   return card(
     "Languages",
     lead(`The language of ${percent(languages[0].count / posts)} of the posts is ${name(languages[0])}.`),
-    table(languages, ["Language", name], ["Share", (row) => bar(row.count / posts), "wide"], ["Posts", (row) => number(row.count), "number"]),
+    table(languages, ["Language", name], ["Share", (row) => bar(row.count / posts), "wide"], ["Posts", (row) => (row.language ? postsOf({ language: row.language }, number(row.count)) : number(row.count)), "number"]),
+    languages.length >= TOP && cutNote(TOP, null, "languages", {}, "posts"),
     note("It is the one that the file states, or else a guess from the text. Text scores need a word list for it."),
   );
 }
@@ -118,7 +134,7 @@ function jobsCard() {
   const jobs = Object.entries(JOBS), done = jobs.filter(([job]) => DATA.cutoffs[job] != null).length;
   return card(
     "What has been run",
-    lead(`${done} of the ${jobs.length} other jobs have results here.`),
+    lead(`${done} of the ${jobs.length} jobs have results here.`),
     table(jobs, ["Results", ([, title]) => title], ["Made from the posts before", ([job]) => (DATA.cutoffs[job] == null ? notRun(job) : moment(DATA.cutoffs[job])), "text"]),
     DATA.profile_notes.length > 0 && [el("h3", {}, "About the profiles"), DATA.profile_notes.map((line) => note(line))],
   );

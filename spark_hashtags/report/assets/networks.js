@@ -2,21 +2,23 @@
 
 const networkWarnings = (part) => DATA.networks.warnings.filter((line) => line.includes(`table ${part} `) || (part === "coordination" && !line.includes("the table "))).map((line) => absent(line));
 const periodNote = () => DATA.networks?.weeks > 0 && note(`Topics, communities and coordination cover only the last ${counted(DATA.networks.weeks, "week")}. For all weeks, run:`, command("networks", UNTIL, "--weeks none"));
-const setApartBy = (rows) => (rows.length ? listed(rows.slice(0, 5).map((row) => hashtagLink(row.hashtag)), ", ") : "no hashtag");
+const pictureNote = ({ nodes }, total, noun) => note(`It shows ${number(nodes.length)} of ${counted(total, noun)}, each with its strongest lines only.`);
 const exportNote = (network) => note("For the whole network, in a file that Gephi opens, run:", command(`export ${network}`, UNTIL, `--out ${network}.gexf`));
 
-function topicsPage(key) {
+// `sent` is the server's answer for this address.
+function topicsPage(key, sent) {
   const title = [heading("Which hashtags travel together?"), periodNote()];
   if (!DATA.networks) return [title, notRun("networks")];
   const { count, largest, picture } = DATA.networks.topics;
   if (!count) return [title, networkWarnings("topics")];
   const name = (number) => `${number}: #${largest.find((one) => one.topic === number).hashtags[0].hashtag}`;
-  const shown = key ? largest.find((one) => String(one.topic) === key) : largest[0];
+  const isListed = !key || largest.some((one) => String(one.topic) === key);
+  const shown = key ? [...largest, ...(sent?.topics ?? [])].find((one) => String(one.topic) === key) : largest[0];
   const options = largest.map(({ topic }) => [topic, name(topic)]), go = (topic) => { location.hash = address("topics", topic); };
   return [
     title,
     lead(`The hashtags fall into ${counted(count, "topic")}. A topic is a cluster of hashtags that people put in the same posts.`),
-    controls(choice("Topic", shown ? options : [[largest[0].topic, "choose one"], ...options], shown?.topic, go)),
+    controls(choice("Topic", isListed ? options : [[largest[0].topic, "choose one"], ...options], shown?.topic, go)),
     cards(
       shown ? topicCard(shown) : absent("This report does not hold topic ", theirs(key), ". The table ", code("topics"), " has them all."),
       card(
@@ -33,10 +35,11 @@ function topicsPage(key) {
         table(
           largest,
           ["Topic", (row) => link("topics", `Topic ${row.topic}`, row.topic)],
-          ["Led by", (row) => listed(row.hashtags.slice(0, 5).map((one) => hashtagLink(one.hashtag)), ", "), "text"],
+          hashtagsColumn("Led by", (row) => row.hashtags),
           ["Hashtags", (row) => number(row.size), "number"],
-          ["Posts", (row) => number(row.posts), "number"],
+          ["Posts", (row) => postsOf({ topic: row.topic }, number(row.posts)), "number"],
         ),
+        cutNote(largest.length, count, "topics", {}, "topics"),
       ),
     ),
   ];
@@ -47,15 +50,20 @@ function topicCard({ topic, size, posts, hashtags, weeks }) {
   return card(
     `Topic ${topic}, week by week`,
     lead(`Its ${counted(size, "hashtag")} are in ${counted(posts, "post")}. It peaked in the week of ${utcDate(peak[0])}, with ${number(peak[1])}.`),
-    lineChart([{ name: "posts", points: every }], { x: "date", yTitle: "posts in the week", open: wave(every, 0.9, 4 * WEEK), height: 300 }),
+    lineChart([{ name: "posts", points: every }], { x: "date", yTitle: "posts in the week", open: wave(every, 0.9, 4 * WEEK), named: peak[0], height: 300 }),
     el("div", { class: "chips" }, hashtags.map((row) => hashtagLink(row.hashtag))),
+    cutNote(hashtags.length, size, "topic", { topic }, "topics"),
   );
 }
 
 function communitiesPage() {
   const title = [heading("Who forms a camp?"), periodNote()];
   if (!DATA.networks) return [title, notRun("networks")];
-  const { count, users, largest, picture } = DATA.networks.communities, name = (number) => `community ${number}`;
+  const { count, users, largest, picture } = DATA.networks.communities;
+  function name(number) {
+    const [top] = largest.find((row) => row.community === number).hashtags;
+    return top ? `${number}: #${top.hashtag}` : String(number);
+  }
   if (!count) return [title, networkWarnings("communities")];
   return [
     title,
@@ -65,6 +73,7 @@ function communitiesPage() {
         "The network of the largest communities",
         lead("These are the most typical users of each. A line joins two who are alike."),
         networkChart(picture, name, "similar users"),
+        pictureNote(picture, users, "user"),
         exportNote("users"),
       ),
       card(
@@ -73,19 +82,30 @@ function communitiesPage() {
         table(
           largest,
           ["Community", (row) => row.community],
-          ["Set apart by", (row) => setApartBy(row.hashtags.filter((one) => one.low > 0)), "text"],
+          hashtagsColumn("Set apart by", (row) => row.hashtags.filter((one) => one.low > 0)),
           ["Users", (row) => number(row.users), "number"],
         ),
+        cutNote(largest.length, count, "communities", {}, "communities"),
       ),
     ),
     withMenus("communities", (menu) => {
-      const [at, element] = menu("Community", largest.map((row, index) => [index, String(row.community)]));
-      return [controls(element), cards(distinctiveCard(name(largest[at].community), largest[at].hashtags, true))];
+      const [at, element] = menu("Community", largest.map((row, index) => [index, name(row.community)]));
+      const { community, hashtags } = largest[at];
+      return [controls(element), cards(membersCard(largest[at]), distinctiveCard(`community ${community}`, hashtags, true, { community }))];
     }),
   ];
 }
 
-const SHARED = { repost: "reposted one post", text: "posted the same text", link: "posted the same link", hashtag: "took up one hashtag", caption: "posted the same words with a link" };
+function membersCard({ community, users, members }) {
+  return card(
+    `Who is in community ${community}`,
+    lead(`It has ${counted(users, "user")}. The most typical come first. `, postsLink({ community }, "Read their posts.")),
+    table(members, ["User", userLink, "text"]),
+    cutNote(members.length, users, "members", { community }, "communities"),
+  );
+}
+
+const SHARED = { repost: "reposted the same post", text: "posted the same text", link: "posted the same link", hashtag: "took up the same new hashtag", caption: "posted the same words with a link" };
 
 function coordinationPage() {
   const title = [heading("Do accounts act together?"), periodNote()];
@@ -102,26 +122,34 @@ function coordinationPage() {
       bold("This is evidence of acting together, not of intent:"), " a newsroom, a shared scheduler or one person's two accounts look the same.",
     ),
     networkWarnings("coordination"),
+    cutNote(largest.length, groups, "account_groups", {}, "coordination"),
     !groups && absent("A longer window can find slower campaigns:", command("networks", UNTIL, `--within ${Math.min(WEEK, 15 * DATA.networks.within)}s`)),
     groups > 0 && cards(
-      card("The network of the largest groups", lead("A line joins two accounts that act together."), networkChart(picture, (number) => `group ${number}`, "meetings"), exportNote("coordination")),
+      card("The network of the largest groups", lead("A line joins two accounts that act together."), networkChart(picture, (number) => `group ${number}`, "meetings"), pictureNote(picture, accounts, "account"), exportNote("coordination")),
       largest.map(coordinatedCard),
     ),
   ];
 }
 
 function coordinatedCard({ group, size, accounts, pairs }) {
+  const [closest] = pairs, pair = (row) => ({ user: row.user_id, other: row.other_id, kind: row.kind });
   return card(
     `Group ${group}`,
-    lead(`It has ${counted(size, "account")}. `, pairs.length > 0 && `Its closest pair ${SHARED[pairs[0].kind]} ${counted(pairs[0].events, "time")}, where chance would give ${number(pairs[0].expected)}.`),
+    lead(
+      `It has ${counted(size, "account")}. Its closest pair ${SHARED[closest.kind]} on ${counted(closest.events, "occasion")}, where chance would give ${number(closest.expected)}. `,
+      postsLink({ account_group: group }, "Read its accounts' posts."),
+    ),
     el("div", { class: "chips" }, accounts.map(userLink)),
+    cutNote(accounts.length, size, "accounts", { account_group: group }, "coordination"),
     table(
       pairs,
-      ["Pair, and an example", (row) => [userLink(row.user_id), " and ", userLink(row.other_id), ` ${SHARED[row.kind]}`, aside(`${moment(row.created_at)}: `, theirs(row.text))], "text"],
-      ["Times", (row) => number(row.events), "number"],
+      ["Pair, and an example", (row) => [userLink(row.user_id), " and ", userLink(row.other_id), ` ${SHARED[row.kind]}`, row.created_at != null && aside(`${moment(row.created_at)}: `, quoted(row.text))], "text",
+        { Account: (row) => userName(row.user_id), "Other account": (row) => userName(row.other_id), Kind: (row) => row.kind, [`Example's time (${clock.zone})`]: (row) => row.created_at && moment(row.created_at), Example: (row) => row.text }],
+      ["Meetings", (row) => linkWith("pair", number(row.events), pair(row)) || number(row.events), "number"],
       ["By chance", (row) => number(row.expected), "number"],
       ["q", (row) => number(row.q_value), "number"],
     ),
+    cutNote(pairs.length, closest.findings, "pairs", { account_group: group }, "coordination"),
     note("“By chance” is what their own activity and the items' popularity would explain. q is the share of pairs this striking that chance would give."),
   );
 }

@@ -24,7 +24,7 @@ function archiveSentences() {
 function happeningSentences() {
   const week = usualWeek(), found = DATA.networks?.coordination;
   return [
-    week ? lead("In ", link("trends", `the week of ${utcDate(week.week)}`), ", ", weekSentence(week.rows)) : lead("Nothing is trending: no hashtag has two users in one week."),
+    week ? lead("In ", link("trends", `the week of ${utcDate(week.week)}`), ", ", weekSentence(week.rows)) : DATA.cutoffs.trends == null ? notRun("trends") : lead("Nothing is trending: no hashtag has two users in one week."),
     found?.groups > 0 && lead(link("coordination", `${counted(found.accounts, "account")} act together`), ` more often than chance explains, in ${counted(found.groups, "group")}.`),
     found?.groups === 0 && found.pairs > 0 && lead("No accounts ", link("coordination", "act together"), " more often than chance explains."),
     periodNote(),
@@ -32,7 +32,7 @@ function happeningSentences() {
 }
 
 function nextSentences() {
-  const forecast = DATA.hashtags.filter((page) => page.forecast?.reach.length).sort((a, b) => b.forecast.reach[0].posters - a.forecast.reach[0].posters)[0];
+  const forecast = (DATA.hashtags ?? []).filter((page) => page.forecast?.reach.length).sort((a, b) => b.forecast.reach[0].posters - a.forecast.reach[0].posters)[0];
   const [largest] = DATA.outlook.largest;
   const outruns = largest && forecast && forecast.hashtag !== largest.hashtag && outlookCaveat(forecast.hashtag, largest.median_users);
   return [

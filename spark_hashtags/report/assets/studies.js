@@ -15,9 +15,11 @@ function studySection(name) {
   const { title = name, about, views = [{ title: "Figures" }] } = STUDIES[name] ?? {};
   const figures = DATA.studies[name], top = el("h2", { class: "study" }, title);
   if (!figures) return [top, notRun("evaluate", `--study ${name}`)];
+  const cutoffs = distinct(figures.map((figure) => figure.as_of));
   return [
     top,
-    note(about, ` This is the study ${name}, with its cutoff at ${moment(figures[0].as_of)}. Ranges are 95% intervals.`),
+    note(about, ` This is the study ${name}, with its cutoff at ${moment(Math.max(...cutoffs))}. Ranges are 95% intervals.`),
+    cutoffs.length > 1 && absent("Some models were last tested at an earlier cutoff, so their figures do not compare with the others': ", listed(distinct(figures.filter((one) => one.as_of < Math.max(...cutoffs)).map((one) => one.model))), "."),
     figures.some(({ metric, value }) => metric === "control_fails" && value) &&
       absent("Its control fails: shuffled data passes the same test, so on this archive the test shows nothing."),
     cards(views.map((view) => viewCard(name, view, figures))),
@@ -93,8 +95,7 @@ function bestFirst(rows) {
 function intervals(rows, view, cases) {
   const ordered = view.byName ? [...rows].sort((a, b) => a.name.localeCompare(b.name)) : bestFirst(rows);
   const metric = view.lines?.includes("metric") ? "value" : measureName(rows[0].labels.metric);
-  const range = (row) => row.low != null && aside(`${number(row.low)} to ${number(row.high)}`);
-  return [answerOf(ordered, view, cases), termsOf(ordered, view), [intervalChart(ordered, metric), table(ordered, ["Name", (row) => row.name], [metric, (row) => [number(row.value), range(row)], "number"], [`Sample (${cases})`, (row) => number(row.cases), "number"])]];
+  return [answerOf(ordered, view, cases), termsOf(ordered, view), [intervalChart(ordered, metric), table(ordered, ["Name", (row) => row.name], rangeColumn(metric, (row) => row.value), [`Sample (${cases})`, (row) => number(row.cases), "number"])]];
 }
 
 function curves(rows, view, cases) {

@@ -18,10 +18,16 @@ function wave(points, share, least) {
   return [best[0] - margin, best[1] + margin];
 }
 
+// A span, widened to hold a point with a margin.
+function holding([from, to], at) {
+  const margin = (to - from) / 8;
+  return at == null ? [from, to] : [Math.min(from, at - margin), Math.max(to, at + margin)];
+}
+
 // A series is {name, points, colour, dashed}, and a point [x, y] or [x, y, low, high]; a null y breaks the line.
-// Options: x (a key of AXES), xTitle, yTitle, open (the span shown at first), shade (spans), rule (an x),
+// Options: x (a key of AXES), xTitle, yTitle, open (the span shown at first), named (an x that it must hold), shade (spans), rule (an x),
 // top (the least upper end), shares (y is a share), marks, height.
-function lineChart(series, { x: kind = "time", xTitle, yTitle, open, shade = [], rule, top = 0, shares, marks, height = 200 }) {
+function lineChart(series, { x: kind = "time", xTitle, yTitle, open, named, shade = [], rule, top = 0, shares, marks, height = 200 }) {
   const axis = AXES[kind], names = series.map((line) => forSvg(line.name)), shown = shares ? percent : number;
   const xs = distinct(series.flatMap((line) => line.points.map(([at]) => at))).sort((a, b) => a - b);
   const pad = xs.length > 1 ? 0 : kind === "number" ? 1 : DAY, whole = [xs[0] - pad, xs.at(-1) + pad];
@@ -31,7 +37,7 @@ function lineChart(series, { x: kind = "time", xTitle, yTitle, open, shade = [],
     const start = Math.max(whole[0], Math.min((from + to - length) / 2, whole[1] - length));
     return [start, start + length];
   }
-  let span = kind === "number" ? whole : fitted(remembered(key) ?? open ?? whole);
+  let span = kind === "number" ? whole : fitted(remembered(key) ?? (open && holding(open, named)) ?? whole);
   const zoom = (wanted, refresh) => { span = fitted(wanted); remember(key, span); refresh(); };
 
   function spec(theme, width) {
@@ -71,13 +77,18 @@ function lineChart(series, { x: kind = "time", xTitle, yTitle, open, shade = [],
   const zooming = {
     tools: (refresh) => moves.map(([sign, name, ...shifts]) =>
       el("button", { type: "button", "aria-label": name, title: name, click: () => zoom(span.map((end, at) => end + shifts[at] * (span[1] - span[0])), refresh) }, sign)),
+    cut: () => (span[0] > whole[0] || span[1] < whole[1]) && `Only ${span.map(axis.label).join(" to ")} is drawn, of ${whole.map(axis.label).join(" to ")}`,
     drag: (from, to, refresh) => zoom([from, to].map(axis.back), refresh),
   };
   return chart({
     label: yTitle,
     height: (width) => height + keyHeight(names, width),
     spec,
-    rows: () => [["series", axis.name ?? xTitle, yTitle, "low", "high"], ...series.flatMap((line) => line.points.map(([at, y, low, high]) => [line.name, axis.saved(at), y, low, high]))],
+    rows() {
+      const isZoned = kind === "time" && clock.zone !== "UTC";
+      const rows = series.flatMap((line) => line.points.map(([at, y, low, high]) => [line.name, axis.saved(at), y, low, high, ...(isZoned ? [moment(at)] : [])]));
+      return [["series", axis.name ?? xTitle, yTitle, "low", "high", ...(isZoned ? [`time (${clock.zone})`] : [])], ...rows];
+    },
     stops: () => xs.filter((at) => at >= span[0] && at <= span[1]).map((at) => ({ marked: placed.get(at), x: placed.get(at), text: () => reading(at) })),
     ...(kind !== "number" && zooming),
   });

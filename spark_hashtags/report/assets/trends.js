@@ -3,6 +3,7 @@ const isSpike = (row) => row.score >= DATA.trends.spike;
 
 function trendsPage(key) {
   const { weeks } = DATA.trends, title = heading("What is trending?");
+  if (DATA.cutoffs.trends == null) return [title, notRun("trends")];
   if (!weeks.length) return [title, absent("Nothing: no hashtag has two users in one week.")];
   const day = Date.parse(key) / 1000, shown = key ? weeks.find(({ week }) => week <= day && day < week + WEEK) : usualWeek();
   const options = weeks.map(({ week, rows }) => [week, utcDate(week) + (rows[0].partial ? " (partial)" : "")]);
@@ -10,7 +11,8 @@ function trendsPage(key) {
   return [
     title,
     controls(choice("Week of", shown ? options : [[weeks[0].week, "choose one"], ...options], shown?.week, go)),
-    shown ? cards(weekCard(shown)) : absent("This report has no trends for ", theirs(key), ". The table ", code("trending"), " has every week."),
+    shown ? cards(weekCard(shown)) : absent("This page has no trends for ", theirs(key), "."),
+    DATA.trends.all_weeks > weeks.length && note(`The menu has the last ${weeks.length} of ${number(DATA.trends.all_weeks)} weeks. `, linkWith("list", "See them all.", { list: "trends" }) || ["The table ", code("trending"), " has them all."]),
     cards(spikesCard(weeks), influenceSummary(DATA.trends.influence)),
   ];
 }
@@ -18,7 +20,7 @@ function trendsPage(key) {
 function kindOf(row) {
   if (row.score == null) return ["no history", 5];
   if (!isSpike(row)) return ["usual", 5];
-  return row.seasonal ? ["yearly spike", 2] : row.seasonal === false ? ["other spike", 1] : ["spike", 0];
+  return row.seasonal ? ["seen in earlier years", 2] : row.seasonal === false ? ["other spike", 1] : ["spike", 0];
 }
 
 function weekSentence(rows) {
@@ -28,21 +30,21 @@ function weekSentence(rows) {
   if (!isSpike(top)) return ["no hashtag spiked. ", hashtagLink(top.hashtag), ` came closest, with ${users(top)}.`];
   return [
     hashtagLink(top.hashtag), ` spiked most, with ${users(top)}. `,
-    top.seasonal && "It comes round every year. ",
+    top.seasonal && "An earlier year had a peak on these days too, though perhaps a far smaller one. ",
     top.seasonal && other && ["The largest spike that no earlier year explains was ", hashtagLink(other.hashtag), `, with ${counted(other.users, "user")}.`],
   ];
 }
 
-function trendTable(rows) {
+function trendTable(rows, week, filters = {}) {
   const most = Math.max(...rows.flatMap((row) => [row.users, row.expected_users ?? 0]));
   return table(
     rows,
     ["Hashtag", (row) => hashtagLink(row.hashtag), "text"],
     ["Kind", (row) => badge(...kindOf(row))],
     ["Against usual", (row) => bar(row.users / most, kindOf(row)[1], row.score == null ? null : row.expected_users / most), "wide"],
-    ["Users", (row) => number(row.users), "number"],
+    ["Users", (row) => postsOf({ hashtag: row.hashtag, ...period(week, week + WEEK), ...filters }, number(row.users)), "number"],
     ["Usual", (row) => fixed(row.expected_users, 1), "number"],
-    ["Score", (row) => fixed(row.score, 1), "number"],
+    ["Score", (row) => fixed(row.score, 1), "number", { Score: (row) => row.score, Week: () => utcDate(week) }],
   );
 }
 
@@ -50,7 +52,7 @@ const scoreNote = () =>
   note(
     "“Usual” is the users that the hashtag would have had at its share of the eight weeks before. ",
     `The score is how far it is above that, in standard deviations, and ${DATA.trends.spike} or more is a spike. `,
-    "A spike is yearly if the hashtag also peaked on these days of earlier years, by date, weekday or movable feast. ",
+    "A spike was seen in earlier years if the hashtag also peaked on these days then, at any size, by date, weekday or movable feast. ",
     "Another spike may be news, a campaign, or a holiday that this archive has not seen before. With under a year of history, it is only a spike.",
   );
 
@@ -59,7 +61,8 @@ function weekCard({ week, rows }) {
     `The week of ${utcDate(week)}`,
     lead(`Among ${counted(rows[0].active_users, "user")} who posted, `, weekSentence(rows)),
     rows[0].partial && absent("The archive covers only part of this week."),
-    trendTable(rows),
+    trendTable(rows, week),
+    rows.length >= DATA.trends.ranks && cutNote(rows.length, null, "trends", { week: utcDate(week) }, "trending"),
     scoreNote(),
   );
 }
@@ -67,7 +70,7 @@ function weekCard({ week, rows }) {
 function spikesCard(weeks) {
   const rows = weeks.slice(0, 52).flatMap(({ week, rows }) => rows.map((row) => ({ week, ...row })));
   const top = rows.filter((row) => isSpike(row) && !row.seasonal).sort((a, b) => b.score - a.score).slice(0, 15);
-  const title = "The last year's largest spikes, other than yearly ones";
+  const title = "The last year's largest spikes, of those that no earlier year had";
   if (!top.length) return card(title, lead("There is none."));
   return card(
     title,
@@ -82,7 +85,7 @@ function spikesCard(weeks) {
   );
 }
 
-const EXPOSURE = "Exposure grows with how many of those whom a new user follows had just taken up the hashtag. “Shuffled” is its value when similar users swap their times. ";
+const EXPOSURE = "Exposure grows with how many of a new user's earlier ties had just taken up the hashtag. “Shuffled” is its value when similar users swap their times. ";
 
 function influenceSummary({ tested, found, strongest }) {
   const title = "Influence, or only similar people?";
@@ -98,6 +101,7 @@ function influenceSummary({ tested, found, strongest }) {
       ["Shuffled", (row) => fixed(row.shuffled_exposure, 2), "number"],
       ["q", (row) => number(row.q_value), "number"],
     ),
+    cutNote(strongest.length, tested, "influence", {}, "influence_tests"),
     note(
       EXPOSURE, `q is the share of cases this strong that chance would give, and ${DATA.trends.level} or less counts as evidence. `,
       "A shared cause can look like influence. Accounts that act at the same moment show up under ", link("coordination", "Coordination"), " instead.",

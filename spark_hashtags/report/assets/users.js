@@ -12,25 +12,48 @@ const USER_DIMENSIONS = {
   reciprocity: "ties that run both ways",
 };
 
-function usersPage(key) {
-  const { people } = DATA.users, spellings = (one) => [one.name ?? "", one.user_id].map(folded);
-  const exactly = (sought) => people.filter((one) => sought && spellings(one).includes(sought));
-  function find(sought) {
-    const parts = sought.split(/[\s,._-]+/), has = (one) => parts.every((part) => [...spellings(one), folded(one.other_names)].some((text) => text.includes(part)));
-    return distinct([...exactly(sought), ...people.filter(has)]).slice(0, 10).map((one) => userLink(one.user_id));
+// Without a follow list, these two count what the posts report, or else ties of reposts, replies and mentions.
+const WITHOUT_FOLLOWS = {
+  popularity: "how many accounts attend to them",
+  gregariousness: "how many accounts they attend to",
+};
+const hasFollows = () => DATA.load.followed.accounts > 0;
+const dimensionMeaning = (name) => (!hasFollows() && WITHOUT_FOLLOWS[name]) || USER_DIMENSIONS[name];
+
+const spellings = (person) => [person.name ?? "", person.user_id].map(folded);
+
+// The ids of the people whose handle, id or listed names are most like a folded text. The server's page has its own.
+function likeUsers(sought) {
+  const parts = sought.split(/[\s,._-]+/).filter(Boolean);
+  function score(person) {
+    const texts = [...spellings(person), folded(person.other_names)], found = parts.filter((part) => texts.some((text) => text.includes(part)));
+    if (!sought || spellings(person).includes(sought)) return 3;
+    return found.some((part) => part.length > 2) || found.length === parts.length ? 1 + found.join("").length / sought.length : likeness(texts[0], parts.join(""));
   }
-  const person = key ? PERSON.get(key) ?? exactly(folded(typedName(key)))[0] : people[0];
-  return [searchBox("users", "Find a user by name or id", find), person ? personPage(person) : missingUser(typedName(key))];
+  const scored = DATA.users.people.map((person) => [score(person), person.user_id]).filter(([value]) => value >= 0.5);
+  return scored.sort((a, b) => b[0] - a[0]).slice(0, 10).map(([, id]) => id);
+}
+
+// `sent` is the server's answer for this address.
+function usersPage(key, sent) {
+  const { people } = DATA.users, typed = typedName(key);
+  const person = SERVED ? PERSON.get(sent.user_id) : key ? PERSON.get(key) ?? people.find((one) => spellings(one).includes(folded(typed))) : people[0];
+  const find = async (sought) => (SERVED ? await askMatches("users", sought) : likeUsers(sought)).map(userLink);
+  return [
+    searchBox("users", "Find a user by name or id", find),
+    person ? personPage(person) : [missingUser(typed), nearMatches((sent?.accounts ?? likeUsers(folded(typed))).map(userLink))],
+    SERVED && note(linkWith("list", "All users", { list: "users" })),
+  ];
 }
 
 function missingUser(name) {
-  const literal = (text) => `'${text.replace(/[\\']/g, "\\$&")}'`, held = DATA.users.people.length;
+  const literal = (text) => `'${text.replace(/[\\']/g, "\\$&")}'`, held = PERSON.size;
   const [columns, source] = DATA.cutoffs.recommend == null ? ["*", "users"] : ["scope, rank, hashtag, score, reason", "users JOIN latest_recommendations USING (user_id)"];
   const query = `SELECT ${columns} FROM ${source} WHERE user_id = ${literal(name)} OR lower(user_name) = ${literal(name.toLowerCase())}`;
   return [
     heading(theirs(name)),
-    held >= DATA.load.users
-      ? absent("Nobody of this name or id has posted before the cutoff.")
+    SERVED || held >= DATA.load.users
+      ? absent("No author has exactly this handle or id.")
       : absent(`This report has no page for this user. It holds ${number(held)} of ${number(DATA.load.users)}: the most active, and those that its pages name. The tables have everyone:`, command("sql", shellWord(query))),
   ];
 }
@@ -40,7 +63,7 @@ function personPage(person) {
     el("h1", { id: "person" }, theirs(person.name ?? person.user_id), person.group != null && [" · ", theirs(groupName(person.group))]),
     lead(
       person.other_names && [theirs(person.other_names), ". "],
-      `${counted(person.posts, "post")} from ${localDate(person.first)} to ${localDate(person.last)}, with ${number(person.recent)} in the last 12 weeks.`,
+      postsOf({ user: person.user_id }, counted(person.posts, "post")), ` from ${localDate(person.first)} to ${localDate(person.last)}, with ${number(person.recent)} in the last 12 weeks.`,
     ),
     DATA.users.cut_at && note(`To keep this file small, each list has only its first ${DATA.users.cut_at} hashtags. The tables have the rest.`),
     cards(listCard(person, "any", "Likely to post"), listCard(person, "new", "Likely to post for the first time")),
@@ -60,6 +83,7 @@ function listCard(person, scope, title) {
       ["Hashtag, and why", ([, hashtag, , reason]) => [hashtagLink(hashtag), aside(reason)], "text"],
       isChance ? ["Chance", (row) => percent(row[2]), "number"] : ["Score", (row) => number(row[2]), "number"],
     ),
+    rows.length >= TOP && cutNote(TOP, null, "recommendations", { user: person.user_id, scope }, "recommendations"),
     !isChance && note(`The scores are those of the model ${DATA.users.model}, and only order this list.`),
     rows.some((row) => row[2] == null) && note("A fallback has no figure. It is what the user and others who write their language have posted lately."),
   );
@@ -75,7 +99,7 @@ function profileCard({ profile: [values] }) {
     lead(gap(odd) ? `This user stands out most for ${gap(odd) > 0 ? "high" : "low"} ${words(odd.name)}.` : "This user is like everyone."),
     table(
       rows,
-      ["Dimension", (row) => [words(row.name), aside(USER_DIMENSIONS[row.name])], "text"],
+      ["Dimension", (row) => [words(row.name), aside(dimensionMeaning(row.name))], "text"],
       ["Against all", (row) => bar(row.value, 0, row.typical), "wide"],
       ["User", (row) => fixed(row.value, 2), "number"],
       ["All", (row) => fixed(row.typical, 2), "number"],
@@ -84,12 +108,13 @@ function profileCard({ profile: [values] }) {
   );
 }
 
-function habitsCard({ hashtags }) {
+function habitsCard({ user_id: user, hashtags }) {
   const title = "Most used so far";
   if (!hashtags.length) return card(title, absent("This user has posted no hashtag."));
   return card(
     title,
     lead(hashtagLink(hashtags[0][0]), ` leads, with ${counted(hashtags[0][1], "post")}.`),
-    table(hashtags, ["Hashtag", ([hashtag]) => hashtagLink(hashtag), "text"], ["Against the first", ([, posts]) => bar(posts / hashtags[0][1]), "wide"], ["Posts", ([, posts]) => number(posts), "number"]),
+    table(hashtags, ["Hashtag", ([hashtag]) => hashtagLink(hashtag), "text"], ["Against the first", ([, posts]) => bar(posts / hashtags[0][1]), "wide"], ["Posts", ([hashtag, posts]) => postsOf({ hashtag, user }, number(posts)), "number"]),
+    hashtags.length >= TOP && cutNote(TOP, null, "hashtags", { user }, "posts"),
   );
 }
