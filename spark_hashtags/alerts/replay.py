@@ -24,7 +24,7 @@ from spark_hashtags.alerts.uses import MICROS, OPTIONAL, REQUIRED, USES_DDL, fla
 from spark_hashtags.data.coverage import Coverage, Gap, second_of
 from spark_hashtags.data.window import hashed
 from spark_hashtags.runtime.blocks import scatter
-from spark_hashtags.runtime.engines import python_parallelism
+from spark_hashtags.runtime.pool import python_parallelism
 from spark_hashtags.runtime.scratch import Shared
 
 _POSTS_A_BLOCK = 2_000_000

@@ -13,8 +13,9 @@ from pyspark.sql import functions as F
 from spark_hashtags.forecast.activity import BinnedUses, Indices, distinct_rows, ones_matrix
 from spark_hashtags.forecast.shard import Shard
 from spark_hashtags.runtime.blocks import Blocks, scatter
-from spark_hashtags.runtime.engines import parallelism, python_parallelism
+from spark_hashtags.runtime.engines import parallelism
 from spark_hashtags.runtime.placement import balance
+from spark_hashtags.runtime.pool import python_parallelism
 
 ONE_TASK_USES = 200_000  # up to here a Spark job a sweep would cost more than the sweep
 BLOCK_USES = 2_000_000  # a worker then needs well under 1 GB

@@ -14,7 +14,7 @@ from spark_hashtags.outlook.history import HashtagHistory, family_of
 from spark_hashtags.outlook.learning import Examples, OutlookModel, draw_questions, learn
 from spark_hashtags.outlook.reasons import reasons
 from spark_hashtags.runtime.blocks import scatter
-from spark_hashtags.runtime.engines import python_parallelism
+from spark_hashtags.runtime.pool import python_parallelism
 from spark_hashtags.runtime.scratch import Shared
 
 _POSTS_A_BLOCK = 3_000_000

@@ -19,6 +19,7 @@ from spark_hashtags.runtime.console import Console
 from spark_hashtags.runtime.engines import EMBEDDED, REMOTE, SPARK, Workload, choose_engine, engine_versions
 from spark_hashtags.runtime.failures import resource_failure
 from spark_hashtags.runtime.permissions import umask_for_hadoop
+from spark_hashtags.runtime.pool import workers_for
 from spark_hashtags.runtime.reach import require_shared
 from spark_hashtags.runtime.scratch import using_scratch
 from spark_hashtags.runtime.sessions import prepared
@@ -75,7 +76,8 @@ def reading(
     """Start the engine that suits the job, and open the warehouse on it. It takes no lock, and writes nothing."""
     place = options[WarehouseSettings]
     wanted = place.engine if "engine" in place.model_fields_set else options.default_engine
-    engine = choose_engine(wanted, workload or workload_of(place), place.remote)
+    workload = workload or workload_of(place)
+    engine = choose_engine(wanted, workload, place.remote)
     with ExitStack() as stack:
         with console.step(_STARTING[engine]):
             spark = stack.enter_context(
@@ -85,7 +87,7 @@ def reading(
         stack.enter_context(using_scratch(None))
         stack.enter_context(as_private_as(place.warehouse))
         stack.enter_context(umask_for_hadoop(spark))
-        warehouse = Warehouse(spark, place.warehouse)
+        warehouse = Warehouse(spark, place.warehouse, workers_for(workload.posts))
         warehouse.read_only = True
         yield Run(job, warehouse, options, console)
 

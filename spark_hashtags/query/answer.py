@@ -19,7 +19,7 @@ from spark_hashtags.runtime.console import printable
 from spark_hashtags.runtime.engines import AUTO, EMBEDDED, REMOTE, SPARK, Workload, choose_engine
 from spark_hashtags.runtime.java import JAVA_REMEDY, has_java
 from spark_hashtags.runtime.sql import silence_error_logs
-from spark_hashtags.runtime.starting import running
+from spark_hashtags.runtime.starting import keep_building_columns_for, running
 from spark_hashtags.runtime.stores import local_path
 from spark_hashtags.warehouse.store import Warehouse
 
@@ -73,7 +73,9 @@ def answering(
 
 def data_frame(query: str, location: str, engine: str, parameters: Mapping[str, object]) -> DataFrame:
     """A query's rows, not yet computed."""
-    return _finished(query, location, engine, None, parameters, lambda rows: rows)
+    rows = _finished(query, location, engine, None, parameters, lambda rows: rows)
+    keep_building_columns_for(rows.sparkSession)
+    return rows
 
 
 def arrow_table(query: str, location: str, engine: str, remote: str | None) -> pa.Table:

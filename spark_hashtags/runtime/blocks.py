@@ -5,7 +5,8 @@
     scores = users.map(score, factors)         # lazy; `factors` has 4 blocks too, and they pair up by number
     scores.to_frame(batches, schema)           # a DataFrame again
 
-`map` only composes functions. `checkpoint`, `shuffle`, `collect` and `reduce` each run one Spark job.
+`map` only composes functions. `checkpoint`, `shuffle`, `collect` and `reduce` each run one task a block: as one
+Spark job, or on the embedded engine in the local back end of `pool`.
 """
 
 import functools
@@ -20,7 +21,17 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_hashtags.runtime.arrow import arrow_schema, decode, encode
-from spark_hashtags.runtime.exchange import DRIVER, Batches, Exchange, Message, Receive, new_exchange, run_tasks
+from spark_hashtags.runtime.exchange import (
+    DRIVER,
+    Batches,
+    Exchange,
+    Message,
+    Receive,
+    Task,
+    new_exchange,
+    run_tasks,
+    send,
+)
 from spark_hashtags.runtime.scratch import Shared, current_scratch
 
 T = TypeVar("T")
@@ -99,15 +110,15 @@ class Blocks(Generic[T_co]):
 
     def to_frame(self, batches: Callable[[T_co], Iterable[pa.RecordBatch]], schema: str) -> DataFrame:
         """The rows that `batches` makes of each block. They are computed whenever the frame is."""
-        return self._run(lambda _, block: batches(block), schema)
+        return run_tasks(self.spark, self.count, self._inputs, self._task(lambda _, block: batches(block)), schema)
 
-    def _run(self, work: Callable[[int, T_co], Iterable[pa.RecordBatch]], schema: str) -> DataFrame:
+    def _task(self, work: Callable[[int, T_co], Iterable[pa.RecordBatch]]) -> Task:
         step = self._step  # the task must not capture `self`, which holds the session
 
         def task(number: int, receive: Receive) -> Iterable[pa.RecordBatch]:
             return work(number, step.compute(receive, {_NUMBER.name: number}))
 
-        return run_tasks(self.spark, self.count, self._inputs, task, schema)
+        return task
 
     def _send(self, address: Callable[[int, T_co], Iterable[tuple[int, Any]]]) -> Exchange:
         exchange = new_exchange()
@@ -115,7 +126,7 @@ class Blocks(Generic[T_co]):
         def work(number: int, block: Any) -> Batches:
             return exchange.encode(Message(receiver, number, value) for receiver, value in address(number, block))
 
-        exchange.run(self._run(work, exchange.SCHEMA))
+        send(self.spark, self.count, self._inputs, self._task(work), exchange)
         return exchange
 
 

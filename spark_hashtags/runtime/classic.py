@@ -20,6 +20,9 @@ from spark_hashtags.runtime.stores import S3_VARIABLES
 _QUIET_LOG = Path(__file__).resolve().with_name("quiet.log4j2.properties")
 _LOCAL_DEFAULTS = {
     "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    # The pages show settings and queries and can kill jobs, and they ask for no login.
+    "spark.ui.enabled": "false",
     # Delta's default of 50 makes every commit take ten seconds or more on a small machine.
     "spark.databricks.delta.snapshotPartitions": "1",
 }
@@ -51,6 +54,8 @@ def start_session(
     master = conf.get("spark.master") or "local[*]"
     if master.startswith("local"):
         defaults |= _LOCAL_DEFAULTS
+        if not master.startswith("local-cluster"):
+            defaults["spark.authenticate"] = "true"  # on the ports of its RPC and its blocks, by a secret of its own
         # Workers must use this interpreter, whose environment may not have been activated.
         os.environ["PYSPARK_PYTHON"] = conf.get("spark.pyspark.python") or sys.executable
         if not verbose and not conf.contains("spark.log.level"):

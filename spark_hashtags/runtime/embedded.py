@@ -8,12 +8,18 @@ import atexit
 import os
 import re
 import shutil
+import signal
 import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import cast
 
 from pyspark.sql import SparkSession
+
+from spark_hashtags.runtime.ports import CAN_CLOSE, close_to_others
 
 _SETTINGS = {
     # Or gRPC restarts its threads in the fork from which PySpark starts Java, and they sometimes kill it first.
@@ -21,6 +27,8 @@ _SETTINGS = {
     "RUST_LOG": "off",  # failures arrive as exceptions
     "SAIL_SPARK__SESSION_TIMEOUT_SECS": str(365 * 86_400),  # or a notebook loses its session after 15 idle minutes
 }
+# The port is closed behind the first connection, so that one must never be given up, or go through a proxy.
+_CHANNEL = [("grpc.client_idle_timeout_ms", 2**31 - 1), ("grpc.enable_http_proxy", 0)]
 _PLAIN_PATH = re.compile(r"[A-Za-z0-9_./-]+")
 _sessions: list[SparkSession] = []
 
@@ -39,22 +47,40 @@ def is_embedded(spark: SparkSession) -> bool:
 def _start() -> SparkSession:
     for name, value in _SETTINGS.items():
         os.environ.setdefault(name, value)
+    import grpc
     from pysail.spark import SparkConnectServer
+    from pyspark.sql.connect.client import DefaultChannelBuilder
     from pyspark.sql.connect.session import SparkSession as ConnectSession
 
-    server = SparkConnectServer()
-    server.start()
-    assert server.listening_address
-    # Not through the builder, which would make it the active session, as if it were the caller's own.
-    spark = ConnectSession(f"sc://127.0.0.1:{server.listening_address[1]}/")
-    spark.conf.set("spark.sql.session.timeZone", "UTC")
+    with _own_interrupts():
+        server = SparkConnectServer()
+        server.start()
+        assert server.listening_address
+        port = server.listening_address[1]
+        # Not through the builder, which would make it the active session, as if it were the caller's own.
+        spark = ConnectSession(DefaultChannelBuilder(f"sc://127.0.0.1:{port}/", _CHANNEL))
 
-    def stop() -> None:
-        spark.stop()  # first, or the server waits for it for ever
-        server.stop()
+        def stop() -> None:
+            spark.stop()  # first, or the server waits for it for ever
+            server.stop()
 
-    atexit.register(stop)
+        atexit.register(stop)
+        grpc.channel_ready_future(spark.client._channel).result()
+        if CAN_CLOSE:
+            close_to_others(port)
+        spark.conf.set("spark.sql.session.timeZone", "UTC")
     return cast(SparkSession, spark)
+
+
+@contextmanager
+def _own_interrupts() -> Iterator[None]:
+    """Sail answers Ctrl-C by shutting down, after which PySpark would retry its calls for ever. Only Python may."""
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    finally:
+        if handler is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, handler)
 
 
 @cache

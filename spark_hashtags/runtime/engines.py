@@ -10,6 +10,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from spark_hashtags.errors import UserError
+from spark_hashtags.runtime import ports
 from spark_hashtags.runtime.delta_jars import delta_version
 from spark_hashtags.runtime.embedded import is_embedded
 from spark_hashtags.runtime.java import has_java
@@ -17,8 +18,8 @@ from spark_hashtags.runtime.java import has_java
 AUTO, EMBEDDED, SPARK, REMOTE = "auto", "embedded", "spark", "remote"
 # Above this many posts a job is quicker on Spark, whose tasks do not share one interpreter. Spark's fixed costs are
 # repaid the sooner the more cores there are. See docs/engines.md.
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-CROSSOVER_POSTS = 1_000_000 + 2_000_000 // _CORES
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CROSSOVER_POSTS = 1_000_000 + 2_000_000 // CORES
 _CLUSTER_VARIABLES = ("HADOOP_CONF_DIR", "SPARK_CONF_DIR", "YARN_CONF_DIR")
 
 
@@ -40,6 +41,13 @@ def choose_engine(wanted: str, workload: Workload, remote: str | None = None) ->
         return SPARK
     if wanted == AUTO and SparkSession.getActiveSession():
         return SPARK
+    if wanted == AUTO and not ports.CAN_CLOSE:
+        if has_java():
+            return SPARK
+        raise UserError(
+            "On this system the embedded engine's port stays open to every local account, so jobs need Spark. Install "
+            "Java 17 or later or, if nobody else uses this machine, give --engine embedded."
+        )
     if wanted == AUTO and has_java():
         configured = any(map(os.environ.get, _CLUSTER_VARIABLES))  # then even a bare path may mean HDFS
         return (
@@ -69,12 +77,7 @@ def parallelism(spark: SparkSession) -> int:
         return spark.sparkContext.defaultParallelism
     if not is_embedded(spark):
         return _server_parallelism(spark)
-    return _CORES
-
-
-def python_parallelism(spark: SparkSession) -> int:
-    """How many tasks of mostly Python gain from running at once. The embedded engine's share an interpreter."""
-    return 1 if is_embedded(spark) else parallelism(spark)
+    return CORES
 
 
 @lru_cache(maxsize=1)

@@ -12,17 +12,19 @@ import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from spark_hashtags.runtime.embedded import is_embedded
 from spark_hashtags.runtime.engines import numbered_tasks
 from spark_hashtags.runtime.placement import partition_labels
-from spark_hashtags.runtime.scratch import current_scratch
+from spark_hashtags.runtime.pool import in_pool, map_tasks
+from spark_hashtags.runtime.scratch import current_scratch, current_workers
 
 DRIVER = -1
 _PART_BYTES = 8 << 20  # a pickle is cut into cells of this size, since engines handle huge cells badly
@@ -60,7 +62,12 @@ class FileExchange:
             yield _batch(places, receiver="int32", sender="int32", file="string", start="int64")
 
     def run(self, encoded: DataFrame) -> None:
-        for receiver, _, *place in sorted(zip(*encoded.toArrow().to_pydict().values(), strict=True)):
+        self.record([encoded.toArrow()])
+
+    def record(self, reports: Iterable[pa.RecordBatch | pa.Table]) -> None:
+        """Note where the tasks say that their messages lie."""
+        rows = (row for report in reports for row in zip(*report.to_pydict().values(), strict=True))
+        for receiver, _, *place in sorted(rows):
             self._places[receiver].append(tuple(place))
 
     def received(self, receiver: int = DRIVER) -> Iterator[Any]:
@@ -108,15 +115,30 @@ def new_exchange() -> Exchange:
 
 def run_tasks(spark: SparkSession, count: int, inputs: Mapping[str, Exchange], task: Task, schema: str) -> DataFrame:
     """The rows that `task` yields for each of `count` blocks, given what `inputs` hold for that block."""
-    files = {name: one for name, one in inputs.items() if isinstance(one, FileExchange)}
     if tables := [one for one in inputs.values() if isinstance(one, TableExchange)]:
         return _from_tables(spark, count, tables, task, schema)
+    with_inputs = _reading_files(inputs, task)
 
     def run(batches: Batches) -> Batches:
         for number in (number for batch in batches for number in batch["id"].to_pylist()):
-            yield from task(number, lambda name: list(files[name].received(number)))  # noqa: B023
+            yield from with_inputs(number)
 
-    return numbered_tasks(spark, count).mapInArrow(run, schema)
+    return numbered_tasks(spark, count).mapInArrow(in_pool(spark, run, each_row=True), schema)
+
+
+def send(spark: SparkSession, count: int, inputs: Mapping[str, Exchange], task: Task, exchange: Exchange) -> None:
+    """Run tasks that yield the exchange's messages. On the local back end the engine takes no part."""
+    if isinstance(exchange, FileExchange) and is_embedded(spark):
+        with_inputs = _reading_files(inputs, task)
+        reports = map_tasks(lambda number: list(with_inputs(number)), range(count), min(count, current_workers()))
+        exchange.record(chain.from_iterable(reports))
+    else:
+        exchange.run(run_tasks(spark, count, inputs, task, exchange.SCHEMA))
+
+
+def _reading_files(inputs: Mapping[str, Exchange], task: Task) -> Callable[[int], Iterable[pa.RecordBatch]]:
+    files = cast(Mapping[str, FileExchange], inputs)
+    return lambda number: task(number, lambda name: list(files[name].received(number)))
 
 
 def _from_tables(

@@ -31,6 +31,7 @@ class Scratch:
 
     parent: Folder
     direct: bool = True
+    workers: int = 1  # the processes in which the local back end runs tasks; with 1, the job's own
     cached: list[DataFrame] = field(default_factory=list, compare=False, repr=False)
 
     def new_name(self) -> str:
@@ -76,6 +77,11 @@ def current_scratch() -> Scratch:
     scratch = _current.get(None)
     assert scratch, "blocks and shared values need `using_scratch`"
     return scratch
+
+
+def current_workers() -> int:
+    scratch = _current.get(None)
+    return scratch.workers if scratch else 1
 
 
 def checkpoint(rows: DataFrame) -> DataFrame:

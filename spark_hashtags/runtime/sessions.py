@@ -20,7 +20,7 @@ from spark_hashtags.runtime.engines import is_classic, is_one_process
 from spark_hashtags.runtime.versions import delta_coordinate, require_matching_jar, require_supported_spark
 
 _PACKAGE = Path(__file__).resolve().parents[1]
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _JOB_SETTINGS = {
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.ansi.enabled": "true",
@@ -113,7 +113,7 @@ def _worker_environment(spark: SparkSession) -> Iterator[None]:
         return
     environment = spark.sparkContext.environment
     before = dict(environment)
-    environment.update(_ONE_THREAD | before)
+    environment.update(ONE_THREAD | before)
     if is_one_process(spark):
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, (str(_PACKAGE.parent), before.get("PYTHONPATH"))))
     try:

@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from functools import cache
 from typing import cast
 
-from pyspark import SparkContext
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 from threadpoolctl import threadpool_limits
 
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime.embedded import start_embedded
-from spark_hashtags.runtime.engines import EMBEDDED, REMOTE
+from spark_hashtags.runtime.engines import EMBEDDED, REMOTE, is_classic
+from spark_hashtags.runtime.java import has_java
 
 _CONNECT_MODE = "SPARK_CONNECT_MODE_ENABLED"  # PySpark's functions read it at each call, to choose their form
 _CONNECT_SECONDS = 20
@@ -50,8 +50,14 @@ def running(
     finally:
         if before:
             os.environ[_CONNECT_MODE] = before
-        elif SparkContext._active_spark_context:  # a classic session must find PySpark as it left it
+        else:  # the caller's own Spark, now or later, must find PySpark as it was
             os.environ.pop(_CONNECT_MODE, None)
+
+
+def keep_building_columns_for(spark: SparkSession) -> None:
+    """Let the caller go on using PySpark's functions on a frame of ours, where that cannot break a classic session."""
+    if not is_classic(spark) and not has_java():
+        os.environ[_CONNECT_MODE] = "1"
 
 
 @cache

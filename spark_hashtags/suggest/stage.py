@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from spark_hashtags.common.weeks import DAY, before
 from spark_hashtags.errors import TooLittleDataError
 from spark_hashtags.pipeline.stage import Result, Stage, Task
-from spark_hashtags.runtime.engines import python_parallelism
+from spark_hashtags.runtime.pool import python_parallelism
 from spark_hashtags.runtime.scratch import Shared
 from spark_hashtags.settings import show_time
 from spark_hashtags.suggest import model

@@ -34,11 +34,11 @@ R = TypeVar("R")
 class Warehouse:
     """A folder with one Delta table in each subfolder."""
 
-    def __init__(self, spark: SparkSession, location: str) -> None:
+    def __init__(self, spark: SparkSession, location: str, workers: int = 1) -> None:
         self.spark = spark
         self.folder = open_folder(spark, location)
         self.uri = self.folder.uri
-        self.scratch = Scratch(self.folder)
+        self.scratch = Scratch(self.folder, workers=workers)
         self.written: set[str] = set()
         self.lock: Lock | None = None  # the writer's; a job sets it
         self.before_first_change: Callable[[], None] | None = None

@@ -1,0 +1,125 @@
+"""The local back end: a pool of processes that runs the same kernels as Spark's executors do.
+
+The embedded engine's Python tasks are threads of one interpreter, so only one of them computes at a time. The pool's
+workers are new interpreters that never import `__main__`, so a notebook or a script needs no guard. They take a second
+or two to start, and so a small job runs its tasks in its own process.
+"""
+
+import os
+import pickle
+import signal
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
+from functools import partial
+from typing import Any, TypeVar
+
+import cloudpickle
+import pyarrow as pa
+from pyspark.sql import SparkSession
+
+from spark_hashtags.runtime.embedded import is_embedded
+from spark_hashtags.runtime.engines import CORES, parallelism
+from spark_hashtags.runtime.garbage import spare_loaded_modules
+from spark_hashtags.runtime.permissions import current_umask
+from spark_hashtags.runtime.scratch import current_workers
+from spark_hashtags.runtime.sessions import ONE_THREAD
+
+T = TypeVar("T")
+R = TypeVar("R")
+Kernel = Callable[[Iterator[pa.RecordBatch]], Iterable[pa.RecordBatch]]
+
+POOL_POSTS = 100_000  # a job with fewer ends before the workers have repaid their start
+_IDLE_SECONDS = 120  # after which a worker exits, also if the job was killed
+_TASK_BYTES = 8 << 20
+_started: list[Any] = []
+
+
+def workers_for(posts: int) -> int:
+    return CORES if posts >= POOL_POSTS else 1
+
+
+def python_parallelism(spark: SparkSession) -> int:
+    """How many tasks of mostly Python gain from running at once."""
+    return current_workers() if is_embedded(spark) else parallelism(spark)
+
+
+def map_tasks(function: Callable[[T], R], arguments: Iterable[T], workers: int) -> Iterator[R]:
+    """The function's results, in order. Each call gets its own copy of the function, as a task on Spark does."""
+    code = cloudpickle.dumps(function)
+    if workers == 1:
+        yield from (pickle.loads(code)(argument) for argument in arguments)
+        return
+    running: deque[Future[R]] = deque()
+    try:
+        for argument in arguments:
+            running.append(_executor().submit(_call, code, argument, current_umask()))
+            if len(running) > 2 * workers:  # so that results do not pile up in memory
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def in_pool(spark: SparkSession, kernel: Kernel, *, each_row: bool = False) -> Kernel:
+    """A function for `mapInArrow` that runs `kernel` on every core of the embedded engine. Elsewhere it is `kernel`.
+
+    The kernel is called for each few megabytes of rows, or with `each_row` for each row, so it must keep nothing from
+    one batch to the next. A call's whole output is held in memory.
+    """
+    workers = current_workers()
+    if workers == 1 or not is_embedded(spark):
+        return kernel
+
+    def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        groups = _rows(batches) if each_row else _groups(batches)
+        for found in map_tasks(partial(_listed, kernel), groups, workers):
+            yield from found
+
+    return run
+
+
+def stop_workers() -> None:
+    """At once, in the middle of their tasks."""
+    while _started:
+        _started.pop().shutdown(wait=False, kill_workers=True)
+
+
+def _listed(kernel: Kernel, batches: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
+    return list(kernel(iter(batches)))
+
+
+def _rows(batches: Iterator[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
+    return ([batch.take([row])] for batch in batches for row in range(len(batch)))
+
+
+def _groups(batches: Iterator[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
+    held, size = [], 0
+    for batch in batches:
+        held.append(batch)
+        if (size := size + batch.nbytes) >= _TASK_BYTES:
+            yield held
+            held, size = [], 0
+    if held:
+        yield held
+
+
+def _executor() -> Executor:
+    import loky  # only a large job needs it
+
+    executor = loky.get_reusable_executor(CORES, timeout=_IDLE_SECONDS, initializer=_prepare_worker, env=ONE_THREAD)
+    _started[:] = [executor]
+    return executor
+
+
+def _prepare_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the job itself answers Ctrl-C, and stops its workers
+    pa.set_cpu_count(1)
+    spare_loaded_modules()
+
+
+def _call(code: bytes, argument: object, umask: int) -> Any:
+    os.umask(umask)
+    return pickle.loads(code)(argument)
