@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from deltalake import DeltaTable
 
 _PARTICULAR = ("run_id", "source")  # to a run, or to where the archive lies
@@ -71,3 +72,14 @@ def assert_same_tables(warehouse, reference, names=None, as_of=None):
             assert found[column].equals(expected[column]), f"{name}.{column} differs"
         for column, values in wanted.items():
             np.testing.assert_allclose(numbers[column], values, rtol=1e-9, atol=1e-9, err_msg=f"{name}.{column}")
+
+
+def files_holding(folder, *words):
+    """The entries of a warehouse in which any file has one of the words, in any letter case."""
+
+    def content(path):
+        is_parquet = path.name.startswith("part-") and path.suffix == ".parquet"
+        return str(pq.ParquetFile(path).read().to_pylist() if is_parquet else path.read_bytes()).lower()
+
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).parts[0] for path in files if any(word.lower() in content(path) for word in words)}

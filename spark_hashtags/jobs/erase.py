@@ -12,7 +12,7 @@ from spark_hashtags.jobs.subsets import erase_in_subsets
 from spark_hashtags.jobs.writing import writing
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import Options, Settings, WarehouseSettings
-from spark_hashtags.warehouse.erasure import add_tombstones
+from spark_hashtags.warehouse.tombstones import add_tombstones
 
 
 class EraseSettings(Settings):

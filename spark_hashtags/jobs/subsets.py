@@ -17,12 +17,14 @@ from spark_hashtags.runtime.sql import ENGINE_ERRORS
 from spark_hashtags.runtime.stores import local_path
 from spark_hashtags.settings import WarehouseSettings
 from spark_hashtags.warehouse import transaction
-from spark_hashtags.warehouse.erased import HANDLE, USER, Erased
+from spark_hashtags.warehouse.erased import Erased
+from spark_hashtags.warehouse.erased_names import sealed
 from spark_hashtags.warehouse.origin import Origin, marks_of
 from spark_hashtags.warehouse.privacy import as_private_as, keep_as_private_as
 from spark_hashtags.warehouse.schema import row_hash
 from spark_hashtags.warehouse.store import MARKER, Warehouse
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, TOMBSTONES, USERS
+from spark_hashtags.warehouse.tombstones import bury, erasures_in
 
 _CHILD = "subset-"  # the start of a parent's note of a subset
 _UNFINISHED = "inherited_erasure"  # a note that outlasts a kill
@@ -45,8 +47,8 @@ def make_subset(reader: Run, where: str | None, into: str) -> int:
         _require_room(parent, child, origin, where)
         origin = origin or Origin(parent.uri, where)
         parent = origin.open_parent(child)
-    with reader.console.step("Checking the condition"), matching_posts(parent, origin.where) as ids:
-        is_empty = ids.isEmpty()
+    with reader.console.step("Checking the condition"):
+        is_empty = matching_posts(parent, origin.where, _engine(reader), lambda _: None, limit=1).isEmpty()
     if is_empty and not child.exists(POSTS):
         raise UserError(
             f"No post of {parent.uri} meets the condition, so no subset was made. Text is compared exactly, and "
@@ -59,6 +61,10 @@ def make_subset(reader: Run, where: str | None, into: str) -> int:
         _register(run, parent)
         _renew(run, origin, parent)
         return child.read(POSTS).count()
+
+
+def _engine(run: Run) -> str:
+    return run.options[WarehouseSettings].engine
 
 
 def _require_room(parent: Warehouse, child: Warehouse, origin: Origin | None, where: str) -> None:
@@ -115,8 +121,7 @@ def _renew(run: Run, origin: Origin, parent: Warehouse) -> None:
                 "Put its parent back there, or make a new subset."
             )
             return
-        with matching_posts(parent, origin.where) as matching:
-            ids = checkpoint(matching)
+        ids = matching_posts(parent, origin.where, _engine(run), run.console.warn)
         erased = Erased.of(child.read(TOMBSTONES))  # the subset may have erasures of its own
 
         def kept(rows: DataFrame) -> DataFrame:
@@ -140,7 +145,8 @@ def _renew(run: Run, origin: Origin, parent: Warehouse) -> None:
 def _is_another_archive(parent: Warehouse, child: Warehouse) -> bool:
     """Whether the parent has no trace of the subset's posts, as when another warehouse has taken its path."""
     posts, deleted = child.read(POSTS), parent.read(TOMBSTONES).select("id")
-    traces = (("post_id", parent.read(POSTS).select("post_id")), ("post_id", deleted), ("user_id", deleted))
+    posts = posts.withColumn("sealed_id", sealed(F.col("user_id")))
+    traces = (("post_id", parent.read(POSTS).select("post_id")), ("post_id", deleted), ("sealed_id", deleted))
     return not posts.isEmpty() and all(posts.join(ids.toDF(name), name, "semi").isEmpty() for name, ids in traces)
 
 
@@ -166,11 +172,9 @@ def _write_posts(child: Warehouse, posts: DataFrame) -> int:
 
 def _inherit_erasures(run: Run, parent: Warehouse) -> None:
     child = run.warehouse
-    buried = parent.read(TOMBSTONES).where(F.col("kind").isin(USER, HANDLE))
-    new = [row.asDict() for row in buried.subtract(child.read(TOMBSTONES)).collect()]
-    if new:
+    if new := erasures_in(parent) - erasures_in(child):
         child.write_note(_UNFINISHED, True)
-        child.append(TOMBSTONES, child.rows(TOMBSTONES, new))
+        bury(child, new)
     if child.note(_UNFINISHED):
         if child.exists(POSTS):
             erase_buried(run)

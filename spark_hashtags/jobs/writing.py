@@ -9,6 +9,8 @@ from spark_hashtags.pipeline.status import announce_stale
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.runtime.engines import Workload
 from spark_hashtags.settings import Options
+from spark_hashtags.warehouse.erasure import drop_outdated_copies
+from spark_hashtags.warehouse.tables.ingest import POSTS
 
 
 @contextmanager
@@ -19,5 +21,7 @@ def writing(
     with reading(job, options, console, workload, brief=brief) as run, locked(run):
         follow_parent(run)
         yield run
+        if POSTS.name in run.warehouse.written:
+            drop_outdated_copies(run.warehouse)
         if run.warehouse.written:
             announce_stale(run)

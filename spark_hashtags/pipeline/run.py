@@ -19,7 +19,7 @@ from spark_hashtags.runtime.console import Console
 from spark_hashtags.runtime.engines import EMBEDDED, REMOTE, SPARK, Workload, choose_engine, engine_versions
 from spark_hashtags.runtime.failures import resource_failure
 from spark_hashtags.runtime.permissions import umask_for_hadoop
-from spark_hashtags.runtime.pool import workers_for
+from spark_hashtags.runtime.pool import interrupt, workers_for
 from spark_hashtags.runtime.reach import require_shared
 from spark_hashtags.runtime.scratch import using_scratch
 from spark_hashtags.runtime.sessions import prepared
@@ -27,12 +27,13 @@ from spark_hashtags.runtime.starting import running
 from spark_hashtags.settings import Options, WarehouseSettings
 from spark_hashtags.version import __version__
 from spark_hashtags.warehouse import catalog, transaction
+from spark_hashtags.warehouse.erased_names import ErasedNames
 from spark_hashtags.warehouse.lock import sole_writer
 from spark_hashtags.warehouse.migrations import migrate
 from spark_hashtags.warehouse.ownership import require_own_tables, require_room
 from spark_hashtags.warehouse.post_days import PostDays
 from spark_hashtags.warehouse.privacy import as_private_as
-from spark_hashtags.warehouse.schema import Table
+from spark_hashtags.warehouse.schema import Holds, Table
 from spark_hashtags.warehouse.store import FORMAT_VERSION, Warehouse
 from spark_hashtags.warehouse.tables.runs import RUNS
 
@@ -103,6 +104,8 @@ def locked(run: Run) -> Iterator[None]:
             _take_over(run)
             yield
         except BaseException as error:
+            if isinstance(error, KeyboardInterrupt):
+                interrupt(run.spark)
             if warehouse.written or (isinstance(error, Exception) and not user_error_within(error)):
                 with suppress(Exception):  # the first failure is the one to report
                     _finish(run, error)
@@ -171,4 +174,6 @@ def _row(run: Run) -> dict[str, Any]:
 
 def _put(warehouse: Warehouse, row: dict[str, Any]) -> None:
     warehouse.mark()
+    names = ErasedNames.of(warehouse)
+    row |= {one.name: names.scrub(row[one.name]) for one in RUNS.holding(Holds.FREE_TEXT) if row.get(one.name)}
     warehouse.delta(RUNS).put_row(RUNS.as_arrow([row]), "run_id")

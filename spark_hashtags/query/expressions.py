@@ -24,6 +24,7 @@ from spark_hashtags.query.functions import (
     STRING,
     TIMESTAMP,
 )
+from spark_hashtags.query.patterns import for_rust
 from spark_hashtags.query.rewriting import EXACT, column_name, common_type, convert, hold, quoted, rewrite
 from spark_hashtags.query.scope import Findings, Scope, Value
 from spark_hashtags.query.syntax import Node, extras, sql
@@ -92,6 +93,8 @@ class Expressions:
                 return self._all_of(BOOLEAN, node, BOOLEAN)
             case exp.Like() | exp.ILike() if node.expression.is_string and _is_simple_pattern(node):
                 return self._all_of(STRING, node, BOOLEAN)
+            case exp.RegexpLike():
+                return self._regular_expression(node)
             case exp.DPipe():
                 return self._all_of(STRING, node, STRING)
             case exp.Case() | exp.If():
@@ -116,6 +119,16 @@ class Expressions:
 
     def doubt(self, node: Node) -> Value:
         return self.findings.doubt(quoted(node))
+
+    def _regular_expression(self, node: Node) -> Value:
+        pattern = node.expression
+        written = self.parameters.get(pattern.name) if isinstance(pattern, exp.Placeholder) else pattern.name
+        is_text = isinstance(written, str) and (pattern.is_string or isinstance(pattern, exp.Placeholder))
+        if rewritten := is_text and for_rust(str(written)):
+            pattern.replace(exp.Literal.string(rewritten))
+        else:
+            self.findings.different.append("this regular expression")
+        return self._all_of(STRING, node, BOOLEAN)
 
     def _column(self, node: Node) -> Value:
         if extras(node, "this", "table") or node.is_star:

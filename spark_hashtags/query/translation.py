@@ -1,5 +1,6 @@
 """Turn a query into one for which Sail gives Spark's answer, and list what keeps that from being certain."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -13,6 +14,8 @@ from spark_hashtags.query.syntax import Node, extras, quote, sql, verbatim
 
 _ENDINGS = ("with_", "order", "limit", "offset")
 _CLAUSES = ("expressions", "distinct", "from_", "joins", "laterals", "where", "group", "having", "qualify", *_ENDINGS)
+_TAKES_PATTERN = re.compile(r"regexp\w*|rlike|split")
+_UNLIKE_SYNTAX = re.compile(r"\\[wdsb]|\(\?i", re.I)
 _OTHER_AGGREGATES = (
     *("any", "approx_", "array_agg", "bit_and", "bit_or", "bit_xor", "corr", "covar_", "every", "first", "kurtosis"),
     *("listagg", "percentile", "regr_", "skewness", "some", "std", "string_agg", "try_avg", "try_sum", "var_"),
@@ -24,10 +27,17 @@ def translate(tree: Node, tables: Mapping[str, T.StructType], parameters: Mappin
     translator, root = _Translator(parameters), exp.Paren(this=tree)
     calls = {call.name.lower() for call in tree.find_all(exp.Anonymous)}
     translator.findings.different += [f"the function {name}" for name in sorted(calls & DIFFERENT)]
+    translator.findings.different += [f"this pattern of {call.name.lower()}" for call in _with_unlike_patterns(tree)]
     columns = {name: [Value(field.dataType, field.name) for field in schema] for name, schema in tables.items()}
     if any(column.name is None for column in translator.query(tree, Scope(columns))):
         translator.findings.doubt("the heading of a column that has no AS")
     return sql(root.this), translator.findings
+
+
+def _with_unlike_patterns(tree: Node) -> list[Node]:
+    """The calls whose regular expression has a class or a flag, which Java takes for ASCII and Rust for any script."""
+    calls = (call for call in tree.find_all(exp.Anonymous) if _TAKES_PATTERN.fullmatch(call.name.lower()))
+    return [call for call in calls if call.expressions[1:] and _UNLIKE_SYNTAX.search(call.expressions[1].name)]
 
 
 def unknown_tables(tree: Node, names: list[str]) -> list[str]:
@@ -150,8 +160,10 @@ class _Translator:
                 self.findings.doubt(f"this {clause.key.upper()}")
         for key in select.args.get("order") or []:
             self._require_atoms([self._sort_key(key, expressions, written, names, outputs)], "ORDER BY")
-        if select.args.get("qualify"):
-            self._remove_qualify(select, outputs)
+        # Sail cannot sort by an aggregate that is not also selected.
+        sorts_by_aggregate = any(_aggregates(key.this) for key in select.args.get("order") or [])
+        if select.args.get("qualify") or (sorts_by_aggregate and not select.args.get("distinct")):
+            self._compute_in_subquery(select, outputs)
         return outputs
 
     def _output(self, item: Node, expressions: Expressions) -> list[Value]:
@@ -230,10 +242,11 @@ class _Translator:
             self._expand_aliases(key, expressions.scope, dict(zip(names, written, strict=True)))
         return expressions.check(key.this)
 
-    def _remove_qualify(self, select: Node, outputs: list[Value]) -> None:
-        """Compute the condition and the sort keys in a subquery, and filter outside it."""
+    def _compute_in_subquery(self, select: Node, outputs: list[Value]) -> None:
+        """Compute the sort keys and any QUALIFY in a subquery, and sort and filter outside it."""
         outer = exp.Select(**{part: select.args.pop(part, None) for part in ("distinct", *_ENDINGS)})
-        added = [select.args.pop("qualify").this]
+        qualify = select.args.pop("qualify", None)
+        added = [qualify.this] if qualify else []
         for key in outer.args["order"] or []:
             if not key.this.is_int:
                 added.append(key.this)
@@ -244,7 +257,8 @@ class _Translator:
         shown = (f"_c{place} AS {quote(output.name or f'_c{place}')}" for place, output in enumerate(outputs))
         outer.set("expressions", [verbatim(text) for text in shown])
         outer.set("from_", exp.From(this=verbatim(f"({sql(select)}) AS _qualified({inner})")))
-        outer.set("where", exp.Where(this=exp.column(f"_c{len(outputs)}")))
+        if qualify:
+            outer.set("where", exp.Where(this=exp.column(f"_c{len(outputs)}")))
         select.replace(outer)
 
 

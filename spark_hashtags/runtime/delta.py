@@ -19,7 +19,7 @@ from pyspark.sql.types import StructField, StructType
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime.delta_log import DeltaLog, suits_deltalake
 from spark_hashtags.runtime.files import Folder
-from spark_hashtags.runtime.own_files import data_files, delete_table, delete_unused, file_name
+from spark_hashtags.runtime.own_files import data_files, delete_table, delete_unused, file_name, logged_files
 from spark_hashtags.runtime.sql import ENGINE_ERRORS
 
 # Each property's default in Delta, and the least that we set.
@@ -125,9 +125,18 @@ class DeltaTable:
     def vacuum(self, days: int) -> None:
         """Delete the files of ours that no version of the last `days` has used."""
         self._retain(days)
+        delete_unused(self.folder, self.name, self._live_files(), days, self._is_own_write)
+
+    def unused_rows(self) -> DataFrame | None:
+        """The rows of the replaced files that have not yet been vacuumed, without partition values. None if none."""
+        replaced = logged_files(self.log).keys() - set(map(file_name, self._live_files()))
+        unused = [path for path in data_files(self.folder, self.name) if file_name(path) in replaced]
+        plain = StructType([StructField(field.name, field.dataType) for field in self.layout.schema])
+        return self.spark.read.schema(plain).parquet(*map(self.folder.pattern, unused)) if unused else None
+
+    def _live_files(self) -> list[str]:
         path = self._direct_path()
-        live = [file["path"] for file in list_files(path)] if path else self.read().inputFiles()
-        delete_unused(self.folder, self.name, live, days, self._is_own_write)
+        return [file["path"] for file in list_files(path)] if path else self.read().inputFiles()
 
     def drop(self) -> None:
         delete_table(self.folder, self.name, self._is_own_write)

@@ -32,7 +32,7 @@ def delete_unused(
     Delta's VACUUM would take every file in the folder that the table does not use. Here a file is ours if the log names
     it, or else if it is named as ours are and `is_own_write` says so, which covers killed writes and expired commits.
     """
-    in_use, unused_since = set(map(file_name, live)), _unused_since(DeltaLog(folder, table))
+    in_use, unused_since = set(map(file_name, live)), logged_files(DeltaLog(folder, table))
     oldest_kept = time.time() - days * 86_400 if days else float("inf")
     found = folder.files(table, skip=_LOG)
     for path, modified in found.items():
@@ -55,7 +55,7 @@ def delete_table(folder: Folder, table: str, is_own_write: Callable[[str], bool]
     delete_unused(folder, table, (), 0, is_own_write)
 
 
-def _unused_since(log: DeltaLog) -> dict[str, float | None]:
+def logged_files(log: DeltaLog) -> dict[str, float | None]:
     """For each file that the log names, when it went out of use. None if it has not."""
     since: dict[str, float | None] = {}
     for version in log.versions():

@@ -81,10 +81,12 @@ def in_pool(spark: SparkSession, kernel: Kernel, *, each_row: bool = False) -> K
     return run
 
 
-def stop_workers() -> None:
-    """At once, in the middle of their tasks."""
+def interrupt(spark: SparkSession) -> None:
+    """Stop the tasks that are running, after Ctrl-C. Spark's are left to end, as the session may be shared."""
     while _started:
         _started.pop().shutdown(wait=False, kill_workers=True)
+    if is_embedded(spark):
+        spark.interruptAll()
 
 
 def _listed(kernel: Kernel, batches: list[pa.RecordBatch]) -> list[pa.RecordBatch]:

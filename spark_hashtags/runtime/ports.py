@@ -4,9 +4,9 @@ Sail cannot be told to stop listening, so its listening socket is swapped for on
 connection that the job has already made stays.
 """
 
-from typing import Any
 import os
 import socket
+from typing import Any
 
 import psutil
 

@@ -14,14 +14,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Generic, TypeVar
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pyspark import StorageLevel
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from spark_hashtags.runtime.engines import is_classic
 from spark_hashtags.runtime.files import Folder
 
 T = TypeVar("T")
 SCRATCH = "_scratch"
+_INLINE_BYTES, _ROW_GROUP = 64 << 10, 100_000
 _current: ContextVar["Scratch | None"] = ContextVar("scratch")
 
 
@@ -91,6 +95,17 @@ def checkpoint(rows: DataFrame) -> DataFrame:
     """
     scratch = _current.get(None)
     return scratch.store(rows, scratch.new_name()) if scratch else rows
+
+
+def as_frame(spark: SparkSession, table: pa.Table) -> DataFrame:
+    """The driver's rows as a frame. Many go through a file, since Spark Connect would send them with every query."""
+    scratch = _current.get(None)
+    name = scratch.new_name() if scratch else ""
+    if not scratch or table.nbytes < _INLINE_BYTES or not (path := scratch.local_path(name)):
+        return spark.createDataFrame(table, from_arrow_schema(table.schema))
+    path.mkdir(parents=True)
+    pq.write_table(table, path / "rows.parquet", row_group_size=_ROW_GROUP)
+    return spark.read.schema(from_arrow_schema(table.schema)).parquet(scratch.parent.pattern(name))
 
 
 def cache(rows: DataFrame) -> DataFrame:

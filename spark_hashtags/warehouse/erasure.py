@@ -1,30 +1,53 @@
-"""Removing people from every table and file, and keeping them out of later ingests."""
+"""Removing erased people from every table and file. What is done to a column follows from what it `holds`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from spark_hashtags.errors import UserError
-from spark_hashtags.warehouse import upkeep
-from spark_hashtags.warehouse.erased import HANDLE, USER, Erased, listed, user_columns
-from spark_hashtags.warehouse.schema import Table
+from spark_hashtags.common.frames import union
+from spark_hashtags.runtime.scratch import checkpoint
+from spark_hashtags.warehouse import schema, upkeep
+from spark_hashtags.warehouse.erased import HANDLE, USER, Erased, any_of
+from spark_hashtags.warehouse.erased_names import ErasedNames
+from spark_hashtags.warehouse.schema import Holds, Table
 from spark_hashtags.warehouse.store import Warehouse
-from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POST_COPIES, POSTS, TOMBSTONES, USERS
+from spark_hashtags.warehouse.tables.ingest import POST_COPIES, POSTS, TOMBSTONES
+from spark_hashtags.warehouse.tables.runs import RUNS
 
-Tombstone = tuple[str, str]  # kind and id
 _OF_POSTS = (POST_COPIES, POSTS)
-
-
-def add_tombstones(warehouse: Warehouse, named: Sequence[str]) -> None:
-    """It comes first, and the later steps act on all tombstones, so that any later erasure finishes a killed one."""
-    buried = {tuple(row) for row in warehouse.read(TOMBSTONES).where(F.col("kind").isin(USER, HANDLE)).collect()}
-    if new := {tombstone for word in named for tombstone in _tombstones(warehouse, word, buried)} - buried:
-        warehouse.append(TOMBSTONES, warehouse.rows(TOMBSTONES, [{"kind": k, "id": i} for k, i in sorted(new)]))
+_HARMLESS = (None, Holds.NOTHING)
 
 
 def tables_naming_people(warehouse: Warehouse) -> list[Table]:
-    return [table for table in warehouse.tables() if user_columns(table.column_names) or _hashtag_columns(table)]
+    named = (table for table in warehouse.tables() if any(column.holds not in _HARMLESS for column in table.columns))
+    return list(dict.fromkeys([*named, TOMBSTONES]))
+
+
+def delete_rows(warehouse: Warehouse, tables: Sequence[Table]) -> dict[Table, int]:
+    """Returns the rows that each table lost. Every step can be repeated, so a later erasure finishes a killed one."""
+    if not (found := Erased.of(warehouse.read(TOMBSTONES))):
+        return {}
+    names = ErasedNames.record(warehouse, [*found.lists[USER], *found.lists[HANDLE]])
+    erased, lists = found.as_row(warehouse.spark)
+    posts = union(warehouse.read(table).select("user_id", "user_name", "hashtags") for table in _OF_POSTS)
+    uses = posts.select(F.explode("hashtags").alias("hashtag"), found.named_in(posts.columns).alias("theirs"))
+    theirs_alone = uses.groupBy("hashtag").agg(F.every("theirs").alias("alone")).where("alone")
+    context = lists.withColumn("erased_hashtags", _array([row.hashtag for row in theirs_alone.collect()]))
+
+    def delete(table: Table) -> int:
+        return _delete_from(warehouse, table, erased, context)
+
+    # Posts go after the results, since they tell which hashtags nobody else has posted.
+    deleted = upkeep.for_each(warehouse, [table for table in tables if table not in _OF_POSTS], delete)
+    deleted = {table: delete(table) for table in _OF_POSTS if table in tables} | deleted
+    for table, count in drop_outdated_copies(warehouse).items():
+        deleted[table] += count
+    for table in sorted(tables, key=lambda table: table is RUNS):  # last, since a first change adds this run's row
+        _forget_lost_posts(warehouse, table)
+        _scrub_free_text(warehouse, table, names)
+    return deleted
 
 
 def delete_files(warehouse: Warehouse, tables: Sequence[Table]) -> None:
@@ -33,73 +56,102 @@ def delete_files(warehouse: Warehouse, tables: Sequence[Table]) -> None:
     upkeep.vacuum(warehouse, tables, days=0)
 
 
-def _identities(warehouse: Warehouse) -> DataFrame:
-    """(user_id, listed_id, handle): every id and handle that each account goes by, even if it is only referred to."""
-    users, posts, none = warehouse.read(USERS), warehouse.read(POSTS), F.lit(None).cast("string")
-    targets = posts.select(F.explode("interactions").alias("to"))
-    return (
-        users.select("user_id", "listed_id", F.col("listed_name").alias("handle"))
-        .union(users.select("user_id", none, F.lower("user_name")))
-        .union(posts.select("user_id", none, F.lower("user_name")))
-        .union(targets.select(F.coalesce("to.user_id", "to.user_name"), none, "to.user_name"))
-        .union(warehouse.read(FOLLOWS).select(F.explode(F.array(*FOLLOWS.column_names)), none, none))
+def drop_outdated_copies(warehouse: Warehouse) -> dict[Table, int]:
+    """Delete each copy of a post's text that the post no longer has or may no longer show. Returns how many."""
+    counts = {}
+    for table in (table for table in warehouse.tables() if table.holding(Holds.POST_TEXT)):
+        texts = [column.name for column in table.holding(Holds.POST_TEXT)]
+        shown = warehouse.read(POSTS).select(
+            "post_id", F.when(F.col("quotable"), F.col("text")).alias("now"), "user_id"
+        )
+        rows = warehouse.read(table).select("post_id", *texts).join(shown, "post_id", "left")
+        differs = (F.col(name).isNotNull() & ~any_of([F.col("now").startswith(F.col(name))]) for name in texts)
+        outdated = checkpoint(rows.where(any_of([F.col("user_id").isNull(), *differs])).select("post_id"))
+        if count := outdated.count():
+            warehouse.changing(table).upsert(warehouse.empty(table), outdated.distinct(), "post_id")
+            counts[table] = count
+    return counts
+
+
+def _delete_from(warehouse: Warehouse, table: Table, erased: Erased, context: DataFrame) -> int:
+    """Their rows, the rows about hashtags that nobody else has posted, and either as an element of a list."""
+    tests: dict[Holds | None, Callable[[Column], Column]] = {
+        Holds.USER: lambda value: erased.has(USER, value),
+        Holds.HANDLE: lambda value: erased.has(HANDLE, F.lower(value)),
+        Holds.HASHTAG: lambda value: F.array_contains("erased_hashtags", value),
+    }
+    columns = [column for column in table.columns if column.holds in tests]
+    if not columns:
+        return 0
+    gone = any_of(tests[column.holds](F.col(column.name)) for column in columns if not _is_list(column))
+    lists = {column.name: tests[column.holds] for column in columns if _is_list(column)}
+    changes = {name: _without(name, test) for name, test in lists.items()}
+    touched = any_of([gone, *(F.exists(name, test) for name, test in lists.items())])
+    if table in _OF_POSTS:
+        touched, changes = touched | erased.linked(), erased.redactions()
+    count, deleted = warehouse.read(table).crossJoin(context).agg(F.count_if(touched), F.count_if(gone)).collect()[0]
+    if count:
+        warehouse.changing(table).redact(context, touched, gone, changes)
+    return deleted
+
+
+def _forget_lost_posts(warehouse: Warehouse, table: Table) -> None:
+    """The ids of posts that are gone. One in a row that names its author has gone with that row."""
+    columns = [one for one in table.holding(Holds.POST) if _is_list(one) or not table.holding(Holds.USER)]
+    if columns:
+        stored = union(warehouse.read(one).select(F.col("post_id").alias("value")) for one in _OF_POSTS)
+        lost = _values(warehouse, table, columns).join(stored, "value", "anti")
+        _replace(warehouse, table, columns, {row.value: None for row in lost.collect()})
+
+
+def _scrub_free_text(warehouse: Warehouse, table: Table, names: ErasedNames) -> None:
+    def changed(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            pairs = {text: new for text in batch["value"].to_pylist() if (new := names.scrub(text)) != text}
+            if pairs:
+                yield pa.record_batch({"old": list(pairs), "new": list(pairs.values())})
+
+    if columns := table.holding(Holds.FREE_TEXT):
+        found = _values(warehouse, table, columns).mapInArrow(changed, "old string, new string")
+        _replace(warehouse, table, columns, {row.old: row.new for row in found.collect()})
+
+
+def _values(warehouse: Warehouse, table: Table, columns: Sequence[schema.Column]) -> DataFrame:
+    """(value): the distinct texts in these columns."""
+    each = (F.explode(one.name) if _is_list(one) else F.col(one.name) for one in columns)
+    return union(warehouse.read(table).select(one.alias("value")) for one in each).dropna().distinct()
+
+
+def _replace(warehouse: Warehouse, table: Table, columns: Sequence[schema.Column], new: dict[str, str | None]) -> None:
+    """Replace these values in the columns. A list loses an element that becomes None."""
+    if not new:
+        return
+    context = warehouse.spark.range(1, numPartitions=1).select(
+        _array(list(new)).alias("old_values"), _array(list(new.values())).alias("new_values")
     )
 
+    def is_old(value: Column) -> Column:
+        return any_of([F.array_contains("old_values", value)])
 
-def _tombstones(warehouse: Warehouse, word: str, buried: set[tuple]) -> set[Tombstone]:
-    """What keeps one person out: the id, and each handle, which is the id in files that have no other."""
-    handle, known = word.removeprefix("@").casefold(), _identities(warehouse)
-    matches = (F.col("user_id") == word) | (F.col("listed_id") == word)
-    if not word.isdigit():  # a number is an id, unless it has an @
-        matches |= F.col("handle") == handle
-    found = {row.user_id for row in known.where(matches).select("user_id").distinct().collect()}
-    if len(found - {handle}) > 1:
-        ids = ", ".join(sorted(found - {handle}))
-        raise UserError(f"Several accounts have been called {word}: {ids}. Give --user an id. Nothing was erased.")
-    if not found:
-        if {(USER, word), (USER, handle)} & buried:
-            return set()
-        raise UserError(f"{warehouse.uri} has no user {word}. Look in its table users. Nothing was erased.")
-    rows = known.where(F.col("user_id").isin(*found)).distinct().collect()
-    handles = {row.handle for row in rows if row.handle}
-    ids_only = (found | {row.listed_id for row in rows if row.listed_id}) - handles
-    # A number in a file is an id, even if it is also this person's handle.
-    ids_and_handles = found | ids_only | {name for name in handles if not name.isdigit()}
-    by_handle = set() if ids_only else handles
-    return {(USER, one) for one in ids_and_handles} | {(HANDLE, one) for one in by_handle}
+    def renewed(value: Column) -> Column:
+        place = F.call_function("array_position", F.col("old_values"), value).cast("int")
+        return F.when(is_old(value), F.get("new_values", place - 1)).otherwise(value)
+
+    touched = any_of(F.exists(one.name, is_old) if _is_list(one) else is_old(F.col(one.name)) for one in columns)
+    changes = {
+        one.name: F.array_compact(F.transform(one.name, renewed)) if _is_list(one) else renewed(F.col(one.name))
+        for one in columns
+    }
+    warehouse.changing(table).redact(context, touched, F.lit(False), changes)
 
 
-def _hashtag_columns(table: Table) -> list[str]:
-    return [name for name in table.column_names if name == "hashtag" or name.endswith("_hashtag")]
+def _is_list(column: schema.Column) -> bool:
+    return column.type.startswith("array")
 
 
-def delete_rows(warehouse: Warehouse, tables: list[Table]) -> dict[Table, int]:
-    """Their rows, and the rows about hashtags that nobody else has posted. Posts go last, since they tell which."""
-    ids, handles = listed(warehouse.read(TOMBSTONES))
-    # The lists are joined in as a row, because Delta would copy literals into its log.
-    erased = Erased(lambda v: F.array_contains("erased_ids", v), lambda v: F.array_contains("erased_handles", v))
-    lists = {"erased_ids": ids, "erased_handles": handles}
+def _without(name: str, test: Callable[[Column], Column]) -> Column:
+    return F.filter(name, lambda value: ~any_of([test(value)]))
 
-    def as_row() -> DataFrame:
-        return warehouse.spark.range(1, numPartitions=1).select(
-            *(F.lit(values).cast("array<string>").alias(name) for name, values in lists.items())
-        )
 
-    posts = warehouse.read(POSTS).crossJoin(as_row())
-    uses = posts.select(F.explode("hashtags").alias("hashtag"), erased.named_in(POSTS.column_names).alias("theirs"))
-    theirs_alone = uses.groupBy("hashtag").agg(F.every("theirs").alias("alone")).where("alone")
-    lists["erased_hashtags"] = [row.hashtag for row in theirs_alone.collect()]
-
-    def delete(table: Table) -> int:
-        gone: Column = erased.named_in(table.column_names)
-        for name in _hashtag_columns(table):
-            gone |= F.array_contains("erased_hashtags", F.col(name))
-        touched = gone | erased.linked() if table in _OF_POSTS else gone
-        rows = warehouse.read(table).crossJoin(as_row())
-        changes, deleted = rows.agg(F.count_if(touched), F.count_if(gone)).collect()[0]
-        if changes:
-            warehouse.changing(table).redact(as_row(), touched, gone, erased.redactions() if table in _OF_POSTS else {})
-        return deleted
-
-    deleted = upkeep.for_each(warehouse, [table for table in tables if table is not POSTS], delete)
-    return {POSTS: delete(POSTS)} | deleted
+def _array(values: Sequence[str | None]) -> Column:
+    return F.array(*(F.lit(value).cast("string") for value in values)).cast("array<string>")

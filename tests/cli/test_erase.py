@@ -1,16 +1,21 @@
 from datetime import UTC, datetime
 
-import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
+from pyspark.sql import functions as F
 
 from spark_hashtags.recommend.tables import NEIGHBOURS
 from spark_hashtags.runtime.sessions import configured
+from spark_hashtags.suggest.tables import SUGGEST_INDEX
 from spark_hashtags.warehouse.erased import Erased
+from spark_hashtags.warehouse.erased_names import ErasedNames, seal
+from spark_hashtags.warehouse.schema import Column, Holds
 from spark_hashtags.warehouse.store import Warehouse
+from spark_hashtags.warehouse.tables import all_tables
 from spark_hashtags.warehouse.tables.ingest import POSTS, TOMBSTONES
 from tests.cli.project import Project
 from tests.ingest.samples import IDS, V1, lines, table, v1
+from tests.tables import files_holding
 
 ANN = "1100110011"
 
@@ -31,14 +36,6 @@ def test_an_id_or_a_bare_handle_is_erased_and_an_account_that_took_over_the_hand
         ("33", "reply", 1),
         ("99", "own", 0),
     ]
-
-
-def files_holding(folder, *words):
-    def content(path):
-        return str(pq.ParquetFile(path).read().to_pylist()) if path.suffix == ".parquet" else str(path.read_bytes())
-
-    files = (path for path in folder.rglob("*") if path.is_file())
-    return {path.relative_to(folder).parts[0] for path in files if any(word in content(path) for word in words)}
 
 
 def test_erased_people_leave_every_table_and_file_and_stay_out(cli, spark, tmp_path):
@@ -73,7 +70,8 @@ def test_erased_people_leave_every_table_and_file_and_stay_out(cli, spark, tmp_p
         assert (status, project.commits()) == (2, commits) and cause in printed
 
     def assert_erased():
-        assert files_holding(project.warehouse, "Tea", "secret", ANN) == {"tombstones"}
+        assert files_holding(project.warehouse, "Tea", "secret") == set()
+        assert files_holding(project.warehouse, ANN) == {"tombstones", "_builds"}
         assert project.rows("posts", "post_id", "text", "hashtags", "interactions") == [
             (IDS[1], "", ["café", "harbour"], []),
             (IDS[2], "@Ann see you there #soon", ["soon"], []),
@@ -102,7 +100,7 @@ def test_someone_who_was_only_reposted_is_erased(project, named):
     project.ingest()
     assert files_holding(project.warehouse, "Tea", ANN) == {"posts", "post_copies"}
     project.run("erase", "--user", named)
-    assert files_holding(project.warehouse, "Tea", ANN) == {"tombstones"}
+    assert files_holding(project.warehouse, "Tea", ANN) == {"tombstones", "_builds"}
     assert project.rows("posts", "text", "interactions") == [("", [])]
 
 
@@ -120,5 +118,70 @@ def test_erasure_is_true_where_the_platform_turns_deletion_vectors_on(project, c
         )
         assert "needs Spark" in project.run("erase", "--user", ANN, "--engine", "embedded", status=2)
         project.run("erase", "--user", ANN)
-    assert files_holding(project.warehouse, "secret", ANN) == {"tombstones"}
+    assert files_holding(project.warehouse, "secret", ANN) == {"tombstones", "_builds"}
     assert [row.text for row in warehouse.read(POSTS).collect()] == ["b"]
+
+
+def test_a_column_of_text_must_say_what_it_holds_and_a_name_means_one_thing():
+    with pytest.raises(TypeError):
+        Column("nickname", "array<string>", "Undeclared")
+    columns = [column for table in all_tables().values() for column in table.columns]
+    people = {column.name: column.holds for column in columns if column.holds in (Holds.USER, Holds.HANDLE)}
+    assert all(column.holds == people.get(column.name, column.holds) for column in columns)
+    assert {column.name for column in columns if column.name.endswith(("user_id", "user_name"))} <= set(people)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_changed"),
+    [
+        ("/data/Quillon_tweets.csv", True),
+        ("row 3: '_zed_' is no time", True),
+        ("/data/ann.bsky.social.json", True),
+        ('{"ingest":{"input":["x/quillon.csv"],"author":"@Quillon"}}', True),
+        ('{"quillon":11,"author":"quillon_b"}', False),
+        ("/data/quillons/11.csv", False),
+    ],
+)
+def test_a_name_leaves_a_path_a_message_or_a_setting(text, is_changed):
+    names = ErasedNames({seal(name) for name in ("quillon", "_zed_", "ann.bsky.social", "11")})
+    scrubbed = names.scrub(text)
+    assert (scrubbed != text) == is_changed and names.scrub(scrubbed) == scrubbed
+    assert not is_changed or not any(name in scrubbed.lower() for name in ("quillon", "zed", "ann."))
+
+
+def test_no_file_keeps_the_handle_or_the_text(project, either_engine):
+    """In a repost's indexed copy, a repost that names no one, a file's name, --author, and other people's links."""
+    words = "my umbrella is purple #rain"
+    own = project.save("../Quillon_tweets.csv", table(["date", "text"], ["2021-03-01 10:00", words]))
+    links = ("https://twitter.com/Quillon/status/1", "https://example.org/news")
+    others = [
+        ["bo", "2021-03-01 11:00", f"RT @Quillon: {words}", "true", ""],
+        ["cy", "2021-03-01 12:00", words, "true", ""],
+        ["di", "2021-03-01 13:00", "look at this #rain", "false", " ".join(links)],
+    ]
+    project.save("others.csv", table(["user", "date", "text", "is_retweet", "urls"], *others))
+    project.run("ingest", "--input", own, "--author", "Quillon")
+    project.ingest()
+    warehouse = Warehouse(either_engine, str(project.warehouse))
+    index = warehouse.read(POSTS).withColumns(
+        {"as_of": F.current_timestamp(), "words": F.lit(None), "run_id": F.lit("")}
+    )
+    warehouse.append(SUGGEST_INDEX, index)
+    assert files_holding(project.warehouse, "quillon", "umbrella") >= {"posts", "runs", "source_files", "suggest_index"}
+
+    project.run("erase", "--user", "@quillon")
+    assert files_holding(project.warehouse, "quillon", "umbrella") == set()
+    left = [("bo", "", []), ("cy", "", []), ("di", "look at this #rain", [links[1]])]
+    assert project.rows("posts", "user_id", "text", "links") == left
+    assert project.rows("suggest_index", "user_id") == [("di",)]
+
+
+def test_an_account_whose_posts_a_notice_deleted_can_still_be_erased(project):
+    project.save("a.json", lines(v1(0, "Ann", "my umbrella"), v1(1, "Bo", "Tea")).replace("Ann", "Quillon"))
+    project.ingest()
+    (post_id, _), _ = sorted(project.rows("posts", "post_id", "text"), key=lambda row: row[1] == "Tea")
+    project.save("b.json", lines({"delete": {"status": {"id_str": post_id}}}))
+    project.ingest()
+    assert project.rows("posts", "text") == [("Tea",)] and files_holding(project.warehouse, "umbrella")
+    project.run("erase", "--user", "quillon")
+    assert files_holding(project.warehouse, "quillon", "umbrella") == set()

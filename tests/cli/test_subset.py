@@ -105,7 +105,7 @@ def test_it_says_when_posts_leave_and_does_not_follow_another_archive(parent, cl
 
 def test_mistakes_say_what_would_work_and_leave_nothing(parent, cli, tmp_path):
     def refused(where, into=tmp_path / "child" / "warehouse"):
-        return parent.run("subset", "--where", where, "--into", into, status=2)
+        return parent.run("subset", "--where", where, "--into", into, "--engine", "embedded", status=2)
 
     misspelt = refused("partie = 'a'")
     assert ", party name." in misspelt and misspelt.count("edited_at") == 1

@@ -4,7 +4,7 @@ import pytest
 
 from spark_hashtags.cli.main import execute
 from spark_hashtags.warehouse import store
-from spark_hashtags.warehouse.schema import Column, Table
+from spark_hashtags.warehouse.schema import Column, Holds, Table
 from spark_hashtags.warehouse.tables import all_tables
 
 COLUMNS = {
@@ -31,7 +31,9 @@ COLUMNS = {
     "m": ("map<string,string>", [{"k": "v"}, {"z": "1", "a": None}, {"k": ""}, None, {}]),
     "st": ("struct<x:int,y:string>", [{"x": 1, "y": "q"}, {"x": 2}, None, None, {}]),
 }
-EDGES = Table("t", "Awkward values", tuple(Column(name, kind, f"Of {kind}") for name, (kind, _) in COLUMNS.items()))
+EDGES = Table(
+    "t", "Awkward values", tuple(Column(name, kind, f"Of {kind}", Holds.NOTHING) for name, (kind, _) in COLUMNS.items())
+)
 
 
 @pytest.fixture(scope="module")

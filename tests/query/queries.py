@@ -128,6 +128,9 @@ SELECT id, explode_outer(a) AS h FROM t ORDER BY id, h
 WITH top (n) AS (SELECT i FROM t ORDER BY i DESC LIMIT 3), u AS (SELECT n + 1 AS j FROM top) SELECT * FROM u ORDER BY j
 /* first /* nested */ */ SELECT id FROM t WHERE id = 1 ; -- last
 DESCRIBE t
+SELECT b FROM t GROUP BY b ORDER BY count(*) DESC, max(id) LIMIT 2
+SELECT b, sum(i) AS total FROM t GROUP BY b HAVING count(*) > 0 ORDER BY count(*) DESC, 2
+SELECT id, s RLIKE '\\w$' AS x, s RLIKE '(?i)\\bab\\b|é' AS y, s NOT RLIKE '^\\W.' AS z FROM t ORDER BY id
 SELECT string(max(ts)), CAST(max(ts) AS string), abs(double(min(i))), max(CAST(i AS bigint)) FROM t
 SELECT date_trunc('month', ts) AS month, count(*) FROM t GROUP BY date_trunc('month', ts) ORDER BY month
 SELECT CASE WHEN i > 0 THEN 'up' ELSE 'down' END AS way, sum(l) FROM t GROUP BY way ORDER BY sum(l)
@@ -146,7 +149,7 @@ weekday(ts); initcap(s); isnan(d)
 dt - dt; dt + INTERVAL 2 HOURS
 CAST(d * 1e10 AS string); CAST(a AS string)
 f * 2; f = 0.1; CAST(d AS decimal(10, 2)); CAST(ts AS bigint)
-s RLIKE '\\w$'; split(s, ''); left(s, -1); substring(s, -9, 6)
+s RLIKE '(a)\\1'; regexp_extract(s, '\\w+', 0); split(s, ''); left(s, -1); substring(s, -9, 6)
 """) + _lines("""
 SELECT count_if(b) FILTER (WHERE i > 0), percentile_approx(i, 0.5) FROM t
 SELECT i AS x, x + 1 AS y FROM t ORDER BY id
