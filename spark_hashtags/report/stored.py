@@ -29,6 +29,7 @@ USES = """(
 )"""
 # A warehouse that is not yet migrated does not say who has opted out, but only these authors can have.
 OPTING_OUT = "^(mastodon|bluesky):"
+_MOST_KEPT_BYTES = 32 << 20
 _PREFERRED_MODELS = ("ranker", "integrated")
 _RELATION = re.compile(r"\b(?:FROM|JOIN)\s+(\w+)")
 
@@ -43,14 +44,14 @@ class Stored:
     """
 
     def __init__(
-        self, source: Source, latest: Latest, as_of: datetime, scratch: Path, *, is_newest: bool = False
+        self, source: Source, latest: Latest, as_of: datetime, scratch: Path, *, is_served: bool = False
     ) -> None:
-        """With `is_newest`, results are shown even if their cutoff is after `as_of`."""
+        """One that `is_served` keeps small tables in memory, and shows results even of a cutoff after `as_of`."""
         self.as_of = as_of
         self.find_quotes: Callable[[Collection[str]], dict[str, str]] | None = None  # a quicker way than the files
         self._source = source
         self._latest = latest
-        self._is_newest = is_newest
+        self._is_served = is_served
         self._connection = connect(scratch)
         self._views: set[str] = set()
         self._cutoffs: dict[Table, dict[tuple, datetime]] = {}
@@ -83,8 +84,11 @@ class Stored:
         given: dict[str, object] = {}
         for name, value in {"as_of": self.as_of, **values}.items():
             if isinstance(value, list | tuple | set | frozenset):
-                query = re.sub(rf"IN \${name}\b", f"IN (SELECT unnest(${name}::VARCHAR[]))", query)
                 value = sorted(value)
+                members = f"SELECT unnest(${name}::VARCHAR[])"
+                if len(set(value)) == 1:  # a scan can test for one value, with no join
+                    members, value = f"${name}", value[0]
+                query = re.sub(rf"IN \${name}\b", f"IN ({members})", query)
             if re.search(rf"\${name}\b", query):
                 given[name] = naive(value) if isinstance(value, datetime) else value
         if self._cursor:
@@ -115,8 +119,13 @@ class Stored:
             else:
                 names = POST_COLUMNS if table is POSTS else table.column_names
                 query = select(cursor, table, self._source.files(table), names)
-            cursor.execute(f"CREATE VIEW IF NOT EXISTS {name} AS {query}")
+            # A query that opens no file starts sooner, which counts when a page takes twenty.
+            is_kept = self._is_served and table is not POSTS and self._bytes_of(table) <= _MOST_KEPT_BYTES
+            cursor.execute(f"CREATE {'TABLE' if is_kept else 'VIEW'} IF NOT EXISTS {name} AS {query}")
             self._views.add(name)
+
+    def _bytes_of(self, table: Table) -> int:
+        return sum(Path(file.path).stat().st_size for file in self._source.files(table))
 
     def _latest_rows(self, cursor: duckdb.DuckDBPyConnection, table: Table) -> str:
         cutoffs = self.cutoffs(table)
@@ -135,7 +144,7 @@ class Stored:
                 sources = [all_tables()[name] for name in table.cutoffs_from]
                 runs = [run for source in sources for run in self._runs(source)] or self._runs(table)
                 allowed = {
-                    series: [one for one in ranked if self._is_newest or one <= self.as_of]
+                    series: [one for one in ranked if self._is_served or one <= self.as_of]
                     for series, ranked in self._latest.ranked(table, runs).items()
                 }
                 self._cutoffs[table] = {series: ranked[-1] for series, ranked in allowed.items() if ranked}

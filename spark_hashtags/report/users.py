@@ -40,7 +40,13 @@ def overview(stored: Stored) -> Record:
     model = stored.best_model(RECOMMENDATIONS)
     days = stored.value("SELECT arg_max(window_days, as_of) FROM ranker_models WHERE as_of <= $as_of")
     typical = stored.rows(f"SELECT {_MEANS} FROM (SELECT {_MEANS} FROM latest_user_weeks GROUP BY user_id)")[0]
-    return {"model": model, "days": days if days and model == "ranker" else WINDOW.days, "typical": typical}
+    learned = "SELECT 1 FROM latest_recommendations WHERE model = $model AND NOT fallback LIMIT 1"
+    return {
+        "model": model,
+        "days": days if days and model == "ranker" else WINDOW.days,
+        "typical": typical,
+        "is_learned": bool(stored.value(learned, model=model)),
+    }
 
 
 def pages(stored: Stored, named: Collection[str], most: int = MAX_USERS) -> list[Record]:

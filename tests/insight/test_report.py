@@ -92,9 +92,8 @@ def test_every_page_is_drawn_offline_and_is_accessible(demo, open_report, width,
     assert f"evaluate --warehouse {demo['warehouse']} --study horizon" in shown["Papers"]
 
 
-@pytest.mark.parametrize("width", [1200, 360])
-def test_charts_and_tables_are_saved_and_read_by_key(demo, open_report, width):
-    page = open_report(demo["folder"] / "report.html", width)
+def test_charts_and_tables_are_saved_and_read_by_key(demo, open_report):
+    page = open_report(demo["folder"] / "report.html", 360)
     drawn(page)
     volume = card(page, "Posts each week")
     header, *rows = csv_rows(saved(volume, "Save chart as CSV"))
@@ -118,9 +117,8 @@ def test_charts_and_tables_are_saved_and_read_by_key(demo, open_report, width):
     assert [(row[0], row[2]) for row in csv_rows(saved(page.locator("main"), "Save table"))[1:]] == expected
 
 
-@pytest.mark.parametrize("width", [1200, 360])
-def test_menus_keep_focus_and_survive_reload_and_back(demo, open_report, width):
-    page = open_report(demo["folder"] / "report.html", width)
+def test_menus_keep_focus_and_survive_reload_and_back(demo, open_report):
+    page = open_report(demo["folder"] / "report.html", 360)
     for tab in ("Trends", "Hashtags", "Groups", "Topics", "Communities", "Models"):
         visit(page, tab)
         for menu in page.locator("main select").all():

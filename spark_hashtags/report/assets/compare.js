@@ -101,7 +101,7 @@ function apartCard({ name, filters, posts, words: found, hashtags }, sample) {
     terms(found, "Word", ""),
     terms(hashtags, "Hashtag", "#"),
     note(
-      `These are the strongest of each. z is the log odds ratio over its standard error, with every post taken as independent, so one busy account can raise it. `,
+      `These are the strongest of those with at least twice the odds here. z is the log odds ratio over its standard error, with every post taken as independent, so one busy account can raise it. `,
       posts > sample && `The words are counted in a random ${number(sample)} of its ${counted(posts, "post")}.`,
     ),
   );

@@ -121,8 +121,7 @@ function firstAdoptersCard({ hashtag, first_adopters: rows, first_written: [orig
 function audienceCard({ audience: rows, hashtag }) {
   const title = "Who will take it up next";
   if (DATA.cutoffs.recommend == null) return card(title, notRun("recommend"));
-  const isLearned = DATA.users.people.some(({ lists }) => lists.some(([, , score]) => score != null));
-  if (!rows.length && !isLearned) return card(title, absent("The archive is too short or too small to learn that from."));
+  if (!rows.length && !DATA.users.is_learned) return card(title, absent("The archive is too short or too small to learn that from."));
   if (!rows.length) return card(title, absent("No likely new users are stored for it. This finds them:", command("recommend", UNTIL, shellWord(`--audience=${hashtag}`))));
   return card(
     title,

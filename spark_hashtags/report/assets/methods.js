@@ -31,11 +31,12 @@ function methodsText() {
     read.records > 0 && `Of ${counted(read.records, "record")} in ${counted(read.files, "file")}, ${number(read.duplicates)} were duplicates and ${number(read.rejects)} could not be used${load.later ? `; ${counted(load.later, "later post")} were left out` : ""}.`,
     `Hashtags were NFKC-normalised and case-folded, and counted once a post; ${counted(load.tagged, "post")} had any, and there were ${number(load.hashtags)} different ones. Weeks ran from Monday in UTC.`,
   ];
-  const jobs = Object.entries(METHOD_SENTENCES).filter(([job]) => methods.settings[job]).map(([job, sentence]) => {
-    const cutoff = DATA.cutoffs[job];
-    return `${sentence(methods.settings[job]).trim()}${cutoff != null && cutoff !== DATA.as_of ? ` This used the posts before ${utcMoment(cutoff)}.` : ""}`;
+  const jobs = Object.keys(METHOD_SENTENCES).filter((job) => methods.settings[job]), cutoffs = distinct(jobs.map((job) => DATA.cutoffs[job]));
+  const used = cutoffs.map((cutoff) => {
+    const own = jobs.filter((job) => DATA.cutoffs[job] === cutoff);
+    return cutoff !== DATA.as_of && `${own.length === jobs.length ? "These analyses" : `The jobs ${own.join(", ")}`} used only the posts before ${utcMoment(cutoff)}.`;
   });
-  return [...corpus, ...jobs].filter(Boolean).join(" ");
+  return [...corpus, ...jobs.map((job) => METHOD_SENTENCES[job](methods.settings[job]).trim()), ...used].filter(Boolean).join(" ");
 }
 
 function methodsPage() {

@@ -24,7 +24,7 @@ function risingCard({ rising, last }) {
   const alerted = rising.filter((row) => row.kind), since = (seconds) => period(last + 1 - seconds, last + 1);
   return card(
     title,
-    lead(alerted.length ? [hashtagLinks(alerted.slice(0, 3)), alerted.length > 1 ? " have" : " has", " had an alert in the last 24 hours."] : ["Nothing has had an alert in the last 24 hours. The busiest is ", hashtagLink(rising[0].hashtag), "."]),
+    lead(alerted.length ? [hashtagLinks(alerted.slice(0, 3)), alerted.length > 1 ? " have" : " has", " had an alert in the last 24 hours."] : [DATA.cutoffs.alerts != null && "Nothing has had an alert in the last 24 hours. ", "The busiest is ", hashtagLink(rising[0].hashtag), "."]),
     table(
       rising,
       ["Hashtag", (row) => [hashtagLink(row.hashtag), row.kind && [" ", alertBadge(row)]], "text", { Hashtag: (row) => `#${row.hashtag}`, Alert: (row) => row.kind, Chance: (row) => row.probability }],
@@ -32,7 +32,7 @@ function risingCard({ rising, last }) {
       ["Last 24 hours", (row) => postsOf({ hashtag: row.hashtag, ...since(DAY) }, number(row.day_users)), "number"],
       rising.some((row) => row.posters != null) && rangeColumn("Forecast", (row) => row.posters && Math.round(row.posters)),
     ),
-    note("Those with an alert come first, and then those with the most posts in the last hour. A forecast counts the posters of its whole horizon. ", linkWith("list", "See every hashtag of the last 24 hours.", { list: "hashtags", ...since(DAY) })),
+    note("Those with an alert come first, and then the busiest. A forecast counts the posters of its whole horizon. ", linkWith("list", "See every hashtag of the last 24 hours.", { list: "hashtags", ...since(DAY) })),
   );
 }
 

@@ -47,7 +47,8 @@ function postsPage(values, sent) {
     note("Whole words match, in any case. ", listed([code('"a phrase"'), code("vaccin*"), code("#hashtag"), code("-not"), code("this OR that")]), " work too, and so does any run of Chinese, Japanese or Korean characters."),
   ];
   if (sent.error) return [top, absent(sent.error)];
-  const asked = searchWords(values), found = lead(bold(counted(sent.total, "post")), asked.length > 0 && [" ", listed(asked, ", ")], ".");
+  const asked = (sign) => searchWords(values).length > 0 && [sign, listed(searchWords(values), ", ")];
+  const found = lead(bold(counted(sent.total, "post")), asked(" "), ".");
   if (!sent.total) return [top, found, values.q && note("A post whose author has opted out of search is not found by its words.")];
   const points = sent.timeline.map((bin) => [instantOf(bin.start), bin.posts]), peak = points.reduce((a, b) => (b[1] > a[1] ? b : a));
   const isDaily = sent.bin_seconds >= DAY, unit = stepName(sent.bin_seconds), { offset, order, ...filters } = values;
@@ -56,12 +57,12 @@ function postsPage(values, sent) {
     top,
     found,
     cards(card(
-      ["When they were posted", asked.length > 0 && [": ", listed(asked, ", ")]],
+      ["When they were posted", asked(": ")],
       lead(`The busiest ${unit} began ${isDaily ? `on ${utcDate(peak[0])}` : `at ${moment(peak[0])}`}, and had `, postsOf({ ...filters, ...peakSpan }, counted(peak[1], "post")), "."),
       lineChart([{ name: "posts", points }], { x: isDaily ? "date" : "time", yTitle: `posts in each ${unit}`, height: 150 }),
     )),
     cards(card(
-      ["The posts", asked.length > 0 && [": ", listed(asked, ", ")]],
+      ["The posts", asked(": ")],
       lead("See ", linkWith("list", "who wrote them", { list: "users", ...filters }), ", or ", linkWith("list", "their hashtags", { list: "hashtags", ...filters }), "."),
       pager("posts", values, sent.posts.length, sent.total),
       sent.posts.map(postView),
