@@ -22,13 +22,15 @@ class Coverage:
     """The start of an archive, its gaps, and its posts with a hashtag in each slot.
 
     Its `clock` stands still during a gap. A window of 24 hours on that clock therefore always holds 24 hours of
-    collection, and a gap looks neither like silence nor, when it ends, like a rise.
+    collection, and a gap looks neither like silence nor, when it ends, like a rise. A day on the clock lasts
+    `period` seconds, so that what is written for days serves longer periods too.
     """
 
     gaps: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int64))  # disjoint (start, end), in order
     start: int = _NOT_YET  # of the first slot that has a post
     slots: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # their starts, in order
     posts: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    period: int = DAY
 
     def with_gaps(self, gaps: Iterable[Gap], not_before: int = -_NOT_YET) -> "Coverage":
         """Add gaps, which may overlap or repeat. Their parts before `not_before` are ignored."""
@@ -56,6 +58,9 @@ class Coverage:
         return replace(self, slots=self.slots[first:], posts=self.posts[first:])
 
     def clock(self, seconds: np.ndarray | int) -> np.ndarray:
+        return self._collected(seconds) * DAY // self.period
+
+    def _collected(self, seconds: np.ndarray | int) -> np.ndarray:
         """Each time less the gaps before it."""
         starts, ends = self.gaps.T
         lost = np.concatenate([[0], np.cumsum(ends - starts)])
@@ -65,13 +70,13 @@ class Coverage:
 
     def missing(self, start: np.ndarray | int, end: np.ndarray | int) -> np.ndarray:
         """The seconds of gaps in each period."""
-        return np.asarray(end - start - (self.clock(end) - self.clock(start)))
+        return np.asarray(end - start - (self._collected(end) - self._collected(start)))
 
     def in_gap(self, seconds: np.ndarray) -> np.ndarray:
         return self.missing(seconds, seconds + 1) > 0
 
     def age(self, seconds: np.ndarray | int) -> np.ndarray:
-        """For how long posts had been collected at each time."""
+        """For how long posts had been collected at each time, on the clock."""
         return np.asarray(self.clock(seconds) - self.clock(self.start))
 
     def posts_before(self, seconds: np.ndarray, span: int) -> np.ndarray:

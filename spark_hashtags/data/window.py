@@ -19,11 +19,11 @@ import pyarrow.compute as pc
 from spark_hashtags.common.arrays import find
 from spark_hashtags.data.coverage import DAY
 
-MEMORY = 8 * DAY  # an earlier use than this is as good as none
+MEMORY = 8 * DAY  # no feature looks further back
 _TIME_BITS = 38
 _NEVER = -(2**36)
 _LARGEST_MERGE = 500_000  # rows, which bounds the longest pause
-_ORDER = ("tag", "clock", "micros", "user", "post_id")
+_ORDER = ("tag", "clock", "second", "micros", "user", "post_id")
 
 
 def hashed(names: pa.Array | pa.ChunkedArray | Sequence[str]) -> np.ndarray:
@@ -73,12 +73,16 @@ class Segment:
 
     @cached_property
     def newcomers(self) -> np.ndarray:
-        return self.uses[self._previous == _NEVER]
+        return self.uses[self.clock - self._previous > MEMORY]
+
+    @cached_property
+    def is_daily_first(self) -> np.ndarray:
+        """Each user's first use of a day."""
+        return self.clock // DAY != self._previous // DAY
 
     @cached_property
     def daily_users(self) -> np.ndarray:
-        """Each user's first use of a day."""
-        return self.uses[self.clock // DAY != self._previous // DAY]
+        return self.uses[self.is_daily_first]
 
     @cached_property
     def median_clock(self) -> float:
@@ -120,7 +124,7 @@ class Counts:
         return self._between("arrivals", span, ago)
 
     def newcomers(self, span: int, ago: int = 0) -> np.ndarray:
-        """The uses by someone who had not used the hashtag within the window's memory."""
+        """The uses by someone who had not used the hashtag for eight days."""
         return self._between("newcomers", span, ago)
 
     def daily_users(self, span: np.ndarray | int, ago: np.ndarray | int = 0) -> np.ndarray:
@@ -128,7 +132,7 @@ class Counts:
         return self._between("daily_users", span, ago)
 
     def users(self, span: int, ago: int = 0) -> np.ndarray:
-        """The distinct users. `span` is at most the window's memory."""
+        """The distinct users. `span` is at most as long as uses are kept."""
         total = np.zeros(self._size, np.int64)
         for segment, now in self._parts:
             total += segment.entries(span).searchsorted(now - ago, "right")
@@ -146,11 +150,10 @@ class Counts:
 
 
 class Window:
-    """The recent uses of hashtags. A use that is `memory` after the same user's last counts as their first."""
+    """The uses of hashtags, as they arrive."""
 
-    def __init__(self, segments: Sequence[Segment] = (), memory: int = MEMORY) -> None:
+    def __init__(self, segments: Sequence[Segment] = ()) -> None:
         self.segments = list(segments)
-        self.memory = memory
 
     def add(self, uses: pa.Table, clock: np.ndarray) -> Segment:
         """Add rows with `hashtag`, `user_id` and any other columns, and return them as a segment.
@@ -171,7 +174,6 @@ class Window:
         order = np.argsort(pairs, kind="stable")
         again = np.flatnonzero(np.diff(pairs[order]) == 0)
         previous[order[again + 1]] = np.maximum(previous[order[again + 1]], clock[order[again]])
-        previous[clock - previous > self.memory] = _NEVER
         rows = rows.append_column("previous", pa.array(previous))
         added = Segment(rows if is_kept.all() else rows.filter(is_kept))
         if len(added.rows):
