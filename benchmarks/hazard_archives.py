@@ -28,6 +28,12 @@ def read_uses(warehouse):
     return table.explode("hashtags").dropna().rename(columns={"hashtags": "hashtag"})
 
 
+def by_second(uses):
+    """As the reach model takes them."""
+    seconds = uses.created_at.to_numpy("datetime64[s]").astype(np.int64)
+    return pa.table({"hashtag": uses.hashtag, "user_id": uses.user_id, "second": seconds})
+
+
 def binned(uses, end, bins, bin_seconds):
     age = (end - uses.created_at).dt.total_seconds() / bin_seconds
     kept = (age > 0) & (age <= bins)

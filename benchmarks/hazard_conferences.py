@@ -10,15 +10,21 @@ import sys
 
 import numpy as np
 import pandas as pd
-from hazard_archives import binned, fit_factors, read_archives
+from hazard_archives import binned, by_second, fit_factors, read_archives
 from hazard_priors import examples_of, means_for
 from scipy.special import expit
 
+from spark_hashtags.data.coverage import DAY, HOUR, second_of
+from spark_hashtags.data.window import Window, hashed
 from spark_hashtags.evaluate.cell_scores import CellPredictions
+from spark_hashtags.forecast.hazard.fitting import targets_of
 from spark_hashtags.forecast.hazard.model import forecast_hazard, habit_intercepts
 from spark_hashtags.forecast.hazard.priors import priors_from
-from spark_hashtags.forecast.hazard.reach import Reach, chance_at_all
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
+from spark_hashtags.forecast.reach.distributed import ReachForecast
+from spark_hashtags.forecast.reach.examples import Grid
+from spark_hashtags.forecast.reach.features import describe
+from spark_hashtags.forecast.reach.model import fit_reach, indexed
 
 SHARES = (0.4, 0.6, 0.8)
 
@@ -36,10 +42,19 @@ def rules(history, horizon):
     }
 
 
+def reach_of(archive, tag, origin):
+    uses, grid = by_second(archive.uses), Grid(second_of(origin), HOUR, DAY)
+    segment, coverage = indexed(uses, grid)
+    model = fit_reach(uses, origin)
+    features = describe(Window([segment]), coverage, hashed([tag]), np.array([grid.until])).features
+    return ReachForecast(model, [tag], model.estimate(features), follows_gap=False)
+
+
 def trial(archive, origin, priors):
     grid, (tag,) = archive.grid, archive.hashtags(origin)
     panels, habits, all_uses = fit_factors(archive.uses, origin, [tag], grid, HcwmfSettings())
-    (panel,), forecasts = panels.panels, forecast_hazard(panels, [tag], all_uses, grid, priors=priors)
+    targets = targets_of(reach_of(archive, tag, origin))
+    (panel,), forecasts = panels.panels, forecast_hazard(panels, [tag], all_uses, grid, priors=priors, targets=targets)
     hazard, (U, row_of, _) = forecasts[tag], panel.factors[0]
     ((users, scores),) = panel.scores(hazard.context, hazard.coefficients["who"])
     habit = habits[tag].logit(U)[row_of[users], None] + habit_intercepts(panels, habits, forecasts)[tag]
@@ -57,7 +72,7 @@ def trial(archive, origin, priors):
 
     yesterday, today = everyone.iloc[:, -48:-24], everyone.iloc[:, -24:]
     posters, people = today.sum().to_numpy(), today.any(axis=1).sum()
-    reach = Reach.of(chance_at_all(models["hazard"]).sum(), hazard.distinct_newcomers, hazard.shape)
+    reach = hazard.reach
     for name, by_hour, distinct in (
         ("hazard", hazard.posters, reach.posters),
         ("yesterday", yesterday.sum().to_numpy(), yesterday.any(axis=1).sum()),

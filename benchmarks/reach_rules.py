@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from hazard_archives import read_uses
+from hazard_archives import by_second, read_uses
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -25,10 +25,7 @@ GRIDS = {"hours": (HOUR, DAY), "days": (DAY, 7 * DAY)}
 
 
 def examples_of(folder, name, grid):
-    uses = read_uses(f"{folder}/{name}")
-    seconds = uses.created_at.to_numpy("datetime64[s]").astype(np.int64)
-    table = pa.table({"hashtag": uses.hashtag, "user_id": uses.user_id, "second": seconds})
-    return local_examples(table, Grid(second_of(UNTIL[name]), *grid))
+    return local_examples(by_second(read_uses(f"{folder}/{name}")), Grid(second_of(UNTIL[name]), *grid))
 
 
 def steady_examples(grid):

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_hashtags.alerts.settings import AlertSettings
-from spark_hashtags.data.coverage import DAY, HOUR, SLOT, Coverage
+from spark_hashtags.data.coverage import DAY, HOUR, Coverage
 from spark_hashtags.data.usual import WEEK, usual_users
-from spark_hashtags.data.window import MEMORY, Window
+from spark_hashtags.data.window import Window
 
 QUIET = 3 * DAY  # after a surge, in which the hashtag cannot surge again
 _LOWEST_FLOOR = 20

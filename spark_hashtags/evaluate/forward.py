@@ -1,7 +1,7 @@
 """Forecast from an origin as the job would, and set a sample of the forecasts beside what followed."""
 
 from collections.abc import Callable, Iterator, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -35,6 +35,7 @@ class OriginSettings(Settings):
     )
 
 
+_LONGEST_REUSE = timedelta(weeks=4)
 SETTINGS = (OriginSettings, ForecastSettings, HcwmfSettings)
 Variants = Callable[[Forecasts], Mapping[str, DataFrame]]  # by name: hashtag, user_id, offset, probability
 
@@ -63,28 +64,42 @@ class ForecastTrial(NamedTuple):
 
 
 def trials(archive: Archive, variants: Variants) -> Iterator[ForecastTrial]:
-    """Forecast from each origin, newest first, and yield a trial for each hashtag."""
+    """Forecast from each origin, oldest first, and yield a trial for each hashtag.
+
+    Origins that are close together share the reach model of the first of them.
+    """
+    grid, settings = archive.options[ForecastSettings], archive.options[HcwmfSettings]
+    reach_model = None
+    fresh_until = archive.start
+    for origin, sizes in reversed(list(_origins(archive))):
+        archive.progress(f"forecasting from {show_time(origin)}")
+        if origin > fresh_until:
+            reach_model = None
+            fresh_until = origin + min(_LONGEST_REUSE, (origin - archive.start) / 10)
+        forecasts = forecast(archive.posts, sizes, origin, grid, settings, reach_model=reach_model)
+        reach_model = forecasts.reach_model
+        yield from _trials_of(archive, forecasts, variants)
+
+
+def _origins(archive: Archive) -> Iterator[tuple[datetime, dict[str, int]]]:
+    """Each origin, newest first, with the hashtags that the job would choose there."""
+    grid = archive.options[ForecastSettings]
     for earlier in range(archive.options[OriginSettings].origins):
-        if earlier > (archive.as_of - archive.start) / archive.options[ForecastSettings].horizon_length:
+        if earlier > (archive.as_of - archive.start) / grid.horizon_length:
             break
-        origin = archive.as_of - earlier * archive.options[ForecastSettings].horizon_length
+        origin = archive.as_of - earlier * grid.horizon_length
         try:
-            sizes = choose_hashtags(archive.posts, origin, archive.options[ForecastSettings], archive.warn)
+            yield origin, choose_hashtags(archive.posts, origin, grid, archive.warn)
         except UserError as error:
             if not earlier:
                 raise
             archive.warn(f"the origin {show_time(origin)} is left out. {error}")
-        else:
-            archive.progress(f"forecasting from {show_time(origin)}")
-            yield from _trials_at(archive, origin, sizes, variants)
 
 
-def _trials_at(
-    archive: Archive, origin: datetime, sizes: Mapping[str, int], variants: Variants
-) -> Iterator[ForecastTrial]:
-    grid, settings = archive.options[ForecastSettings], archive.options[HcwmfSettings]
-    uses = binned_uses(archive.posts, origin, grid.bin_seconds, grid.span)
-    forecasts = forecast(uses, sizes, origin, grid, settings)
+def _trials_of(archive: Archive, forecasts: Forecasts, variants: Variants) -> Iterator[ForecastTrial]:
+    grid = forecasts.settings
+    origin = forecasts.as_of
+    hashtags = [one.hashtag for one in forecasts.hashtags]
     wanted = archive.options[EvaluateSettings].sample * min(1, 24 / grid.horizon)  # so that the cells are bounded too
     in_the_sample, bins = (
         in_sample(wanted / sum(one.fit.users for one in forecasts.hashtags), 0),
@@ -93,13 +108,13 @@ def _trials_at(
     predicted = {name: _by_hashtag(rows.where(in_the_sample)) for name, rows in variants(forecasts).items()}
 
     seen = binned_uses(archive.posts, origin + archive.options[ForecastSettings].horizon_length, grid.bin_seconds, bins)
-    seen = checkpoint(seen.where(F.col("hashtag").isin(list(sizes))).select("hashtag", "user_id", "bin").distinct())
+    seen = checkpoint(seen.where(F.col("hashtag").isin(hashtags)).select("hashtag", "user_id", "bin").distinct())
     later = seen.where(F.col("bin") >= grid.history).groupBy("hashtag").agg(F.count_distinct("user_id"))
     distinct = {row[0]: row[1] for row in later.collect()}
     posters_by_bin = _by_hashtag(seen.groupBy("hashtag", "bin").count())
     known = seen.where(in_the_sample & (F.col("bin") < grid.history))
     sampled = _by_hashtag(seen.join(known, ["hashtag", "user_id"], "semi"))
-    for tag in sizes:
+    for tag in hashtags:
         own = sampled.get(tag, pd.DataFrame({"user_id": [], "bin": []}))
         users = pd.Index(sorted(set(own.user_id)), dtype=object)
         X = ones_matrix(users.get_indexer(own.user_id), own.bin.to_numpy(), (len(users), bins)) * 1.0

@@ -13,6 +13,7 @@ _HEADER = [
     "hashtag",
     "past users",
     "expected posters",
+    "median",
     "80% interval",
     "newcomers",
     "busiest bin",
@@ -25,6 +26,7 @@ class ExpectedReach(BaseModel):
     hashtag: str
     past_users: int
     posters: float
+    median_posters: float
     low: float
     high: float
     newcomers: float
@@ -37,6 +39,7 @@ class ExpectedReach(BaseModel):
             f"#{self.hashtag}",
             f"{self.past_users:,}",
             f"{self.posters:,.1f}",
+            f"{self.median_posters:,.0f}",
             f"{self.low:,.0f} to {self.high:,.0f}",
             f"{self.newcomers / self.posters:.0%}",
             show_time(self.busiest_bin),

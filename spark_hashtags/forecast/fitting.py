@@ -14,13 +14,16 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.frames import union
+from spark_hashtags.data.coverage import Gap
 from spark_hashtags.forecast.block_shards import BlockShards
-from spark_hashtags.forecast.blocking import Packed, ShardUsers, block_count, pack
+from spark_hashtags.forecast.blocking import Packed, ShardUsers, binned_uses, block_count, pack
 from spark_hashtags.forecast.forecaster import Fit, HashtagForecast, LocalShards, extend, train
 from spark_hashtags.forecast.hazard.fitting import BlockPanels, Hazards, bin_factors, hazards, make_panel
 from spark_hashtags.forecast.hazard.model import habit_intercepts
 from spark_hashtags.forecast.hazard.panel import HazardPanel
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings, Matrix
+from spark_hashtags.forecast.reach.distributed import forecast_reach
+from spark_hashtags.forecast.reach.model import ReachModel
 from spark_hashtags.forecast.settings import HAZARD, ForecastSettings
 from spark_hashtags.forecast.shard import FitKey, Shard
 from spark_hashtags.runtime.arrow import list_array
@@ -42,6 +45,7 @@ class Forecasts:
     hazard: Hazards
     intercepts: Mapping[str, Matrix]  # bins ahead: added to `user_logit`, they give hCWMF's log odds
     refit_hazard: Callable[..., Hazards]  # takes `without`, the features to leave out
+    reach_model: ReachModel
 
     @property
     def quiet_bins(self) -> int:
@@ -128,16 +132,24 @@ class _Trained(NamedTuple):
 
 
 def forecast(
-    uses: DataFrame,
+    posts: DataFrame,
     sizes: Mapping[str, int],
     as_of: datetime,
     settings: ForecastSettings,
     hcwmf: HcwmfSettings,
     report: Callable[[str], None] = lambda text: None,
     *,
+    gaps: Sequence[Gap] = (),
+    reach_model: ReachModel | None = None,
     blocks: int | None = None,
 ) -> Forecasts:
-    """Forecast the hashtags in `sizes`, most active first. `blocks` overrides how many blocks each is split into."""
+    """Forecast the hashtags in `sizes`, most active first.
+
+    A `reach_model` is used in place of a new one. `blocks` overrides how many blocks each hashtag is split into.
+    """
+    report("forecasting how many will post")
+    reach = forecast_reach(posts, list(sizes), as_of, settings, gaps, reach_model)
+    uses = binned_uses(posts, as_of, settings.bin_seconds, settings.span)
     cores = parallelism(uses.sparkSession)
     counts = {tag: blocks or block_count(size, cores) for tag, size in sizes.items()}
     parts = []
@@ -149,10 +161,12 @@ def forecast(
     by_name = {one.hashtag: one for part in parts for one in part.forecasts}
     users, panels = union(part.users for part in parts), BlockPanels([part.panels for part in parts])
     report("fitting the hazard model")
-    fit_hazard = partial(hazards, panels, uses, list(sizes), settings, hcwmf.seed)
+    fit_hazard = partial(hazards, panels, uses, reach, settings, hcwmf.seed)
     hazard = fit_hazard()
     intercepts = habit_intercepts(panels, {tag: one.habit for tag, one in by_name.items()}, hazard.hashtags)
-    return Forecasts([by_name[tag] for tag in sizes], users, as_of, settings, hazard, intercepts, fit_hazard)
+    return Forecasts(
+        [by_name[tag] for tag in sizes], users, as_of, settings, hazard, intercepts, fit_hazard, reach.model
+    )
 
 
 def _within_tasks(packed: Blocks[Packed], settings: ForecastSettings, hcwmf: HcwmfSettings) -> _Trained:

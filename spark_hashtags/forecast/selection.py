@@ -8,12 +8,14 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.text_rules import normalise_hashtag
+from spark_hashtags.data.coverage import DAY
 from spark_hashtags.errors import TooLittleDataError, UserError, suggest
 from spark_hashtags.forecast.blocking import binned_uses
 from spark_hashtags.forecast.settings import DEFAULT_TOP, ForecastSettings
 from spark_hashtags.settings import show_time
 
 _SUGGESTION_POOL = 5_000
+_FEWEST_USERS = 2  # in the last day or horizon, for a hashtag to be alive
 _WHOLE_USER = 2**30  # weights are whole numbers, so that their sum does not depend on its order
 
 
@@ -27,7 +29,8 @@ def choose_hashtags(
     ranked = _by_recent_users(binned_uses(posts, as_of, settings.bin_seconds, settings.span), settings)
     window = f"the {settings.history} bins of {settings.bin} before {show_time(as_of)}"
     if not settings.hashtag:
-        chosen = {row.hashtag: row.uses for row in ranked.limit(settings.top or DEFAULT_TOP).collect()}
+        leaders = ranked.limit(settings.top or DEFAULT_TOP).collect()
+        chosen = {row.hashtag: row.uses for row in [row for row in leaders if row.is_alive] or leaders}
         if not chosen:
             raise TooLittleDataError(
                 f"No post has a hashtag in {window}. {_remedy(posts.where(F.size('hashtags') > 0), as_of)}"
@@ -54,18 +57,23 @@ def choose_hashtags(
 
 
 def _by_recent_users(uses: DataFrame, settings: ForecastSettings) -> DataFrame:
-    """Rank the hashtags of the history by distinct users.
+    """Rank the hashtags of the history by distinct users, with those that are alive first.
 
-    A user's weight halves with every half horizon since their last post. The bins before the history are there only
-    for calibration.
+    Half of a user's weight halves with every half horizon since their last post, and the rest four times as fast. The
+    bins before the history are there only for calibration.
     """
     users = uses.groupBy("hashtag", "user_id").agg(
         (settings.span - 1 - F.max("bin")).alias("age"), F.count("*").alias("uses")
     )
-    weight = F.ceil(_WHOLE_USER * F.pow(F.lit(0.5), F.least(F.col("age") / (settings.horizon / 2), F.lit(64.0))))
+    slow = F.pow(F.lit(0.5), F.least(F.col("age") / (settings.horizon / 2), F.lit(64.0)))
+    weight = F.ceil(_WHOLE_USER * (slow + F.pow(slow, 4)) / 2)
+    lately = min(settings.history, max(settings.horizon, DAY // settings.bin_seconds))
+    is_alive = F.count_if(F.col("age") < lately) >= _FEWEST_USERS
     recent = F.sum(F.when(F.col("age") < settings.history, weight))
-    counts = users.groupBy("hashtag").agg(recent.alias("recent"), F.sum("uses").alias("uses"))
-    return counts.where("recent > 0").orderBy(F.desc("recent"), "hashtag")
+    counts = users.groupBy("hashtag").agg(
+        recent.alias("recent"), F.sum("uses").alias("uses"), is_alive.alias("is_alive")
+    )
+    return counts.where("recent > 0").orderBy(F.desc("is_alive"), F.desc("recent"), "hashtag")
 
 
 def _remedy(posts: DataFrame, as_of: datetime) -> str:

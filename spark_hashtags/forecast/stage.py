@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 
 from spark_hashtags.common.frames import union
 from spark_hashtags.common.notes import note
-from spark_hashtags.forecast.blocking import binned_uses
+from spark_hashtags.data.gaps import gaps_before
 from spark_hashtags.forecast.findings import ExpectedReach, ForecastFindings
 from spark_hashtags.forecast.fitting import Forecasts, forecast
 from spark_hashtags.forecast.forecaster import HashtagForecast
@@ -30,9 +30,10 @@ from spark_hashtags.pipeline.runner import Runner, StageResult, cutoff
 from spark_hashtags.pipeline.stage import Result, Stage, Task
 from spark_hashtags.warehouse.post_days import count_days
 from spark_hashtags.warehouse.store import KeyValue
+from spark_hashtags.warehouse.tables.gaps import GAPS
 from spark_hashtags.warehouse.tables.ingest import POSTS
 
-METHOD = 2  # raise it when the same posts would give other forecasts
+METHOD = 3  # raise it when the same posts would give other forecasts
 _SHOWN = 10
 
 
@@ -51,8 +52,8 @@ def ingest_and_forecast(run: Run, listing: Listing) -> StageResult:
 def _train(run: Run, posts: DataFrame, as_of: datetime, sizes: dict[str, int]) -> Forecasts:
     settings = run.options[ForecastSettings]
     with run.console.step(f"Training {len(sizes):,} hashtag{'s' * (len(sizes) > 1)}"):
-        uses = binned_uses(posts, as_of, settings.bin_seconds, settings.span)
-        return forecast(uses, sizes, as_of, settings, run.options[HcwmfSettings], run.console.detail)
+        gaps = gaps_before(run.warehouse.read(GAPS), as_of)
+        return forecast(posts, sizes, as_of, settings, run.options[HcwmfSettings], run.console.detail, gaps=gaps)
 
 
 def _build(task: Task) -> Result:
@@ -84,6 +85,7 @@ def _expected_reach(forecasts: Forecasts, one: HashtagForecast) -> ExpectedReach
         hashtag=one.hashtag,
         past_users=one.fit.users,
         posters=reach.posters,
+        median_posters=reach.median_posters,
         low=reach.low,
         high=reach.high,
         newcomers=reach.newcomers,
@@ -114,7 +116,7 @@ def _findings(forecasts: Forecasts, left_out: list[str]) -> ForecastFindings:
 
 STAGE = Stage(
     "train-hcwmf",
-    inputs=(POSTS,),
+    inputs=(POSTS, GAPS),
     settings=(ForecastSettings, ForecasterSettings, HcwmfSettings),
     outputs=(
         FORECASTS,

@@ -55,6 +55,7 @@ FORECAST_REACH = Table(
         Column("posters", "double", "Expected distinct users who post it from as_of to horizon_end"),
         *_OF_POSTERS,
         RUN_ID,
+        Column("median_posters", "double", "The median of the posters, which is the best single guess"),
     ),
     partition_by=("model", "as_of"),
 )

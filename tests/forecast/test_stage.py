@@ -40,8 +40,7 @@ def random_rows(seed, sign):
 
 def results(posts, blocks=None, settings=SETTINGS):
     sizes = choose_hashtags(posts, AS_OF, settings)
-    uses = binned_uses(posts, AS_OF, settings.bin_seconds, settings.span)
-    found = forecast(uses, sizes, AS_OF, settings, HCWMF, blocks=blocks)
+    found = forecast(posts, sizes, AS_OF, settings, HCWMF, blocks=blocks)
     frames = {"factors": found.user_factors(), "bins": found.bin_factors(), "totals": found.totals()}
     frames |= {"reach": found.reach(), "at all": found.chances_at_all()}
     frames |= {model: found.probabilities(model) for model in MODELS}
@@ -95,15 +94,13 @@ def test_the_forecast_fades_with_the_hashtag(spark, one_block, model):
     assert results(posts_of(spark, earlier))[model].probability.sum() < 0.15 * one_block[model].probability.sum()
 
 
-def test_top_prefers_many_recent_users_to_a_bot_and_to_a_dead_hashtag(spark):
+def test_top_takes_a_bots_or_a_dead_hashtag_only_if_none_is_alive(spark):
     hour = timedelta(hours=1)
     rows = [("bot", AS_OF - hour, ["spam"])] * 500 + [(f"u{user}", AS_OF - 40 * hour, ["dead"]) for user in range(50)]
+    assert list(choose_hashtags(posts_of(spark, rows), AS_OF, SETTINGS).items()) == [("spam", 500), ("dead", 50)]
     rows += [(f"u{user}", AS_OF - 2 * hour, ["alive"]) for user in range(4)]
-    assert list(choose_hashtags(posts_of(spark, rows), AS_OF, SETTINGS).items()) == [
-        ("alive", 4),
-        ("spam", 500),
-        ("dead", 50),
-    ]
+    rows += [(f"u{user}", AS_OF - 11 * hour, ["fading"]) for user in range(9)]
+    assert list(choose_hashtags(posts_of(spark, rows), AS_OF, SETTINGS).items()) == [("alive", 4), ("fading", 9)]
 
 
 @pytest.mark.parametrize("model", MODELS)

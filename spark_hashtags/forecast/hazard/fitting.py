@@ -16,8 +16,9 @@ from spark_hashtags.forecast.blocking import ShardUsers
 from spark_hashtags.forecast.forecaster import Fit, T
 from spark_hashtags.forecast.hazard.model import HazardForecast, LocalPanels, forecast_hazard
 from spark_hashtags.forecast.hazard.panel import Factors, HazardPanel
-from spark_hashtags.forecast.hazard.reach import Reach, chance_at_all
+from spark_hashtags.forecast.hazard.reach import Reach, Target, chance_at_all
 from spark_hashtags.forecast.hcwmf.settings import Matrix
+from spark_hashtags.forecast.reach.distributed import ReachForecast
 from spark_hashtags.forecast.settings import ForecastSettings
 from spark_hashtags.forecast.shard import FitKey, Shard
 from spark_hashtags.runtime.arrow import list_array
@@ -73,14 +74,23 @@ class Hazards:
 
     @cached_property
     def reach(self) -> dict[str, Reach]:
+        """With the exact sum of the users' chances, which the fit knew only from a histogram."""
         returners = {row[0]: row[1] for row in self.users.groupBy("hashtag").agg(F.sum("at_all")).collect()}
-        return {tag: Reach.of(returners[tag], one.distinct_newcomers, one.shape) for tag, one in self.hashtags.items()}
+        reaches = {tag: one.reach for tag, one in self.hashtags.items()}
+        return {tag: reach._replace(posters=returners[tag] + reach.newcomers) for tag, reach in reaches.items()}
+
+
+def targets_of(reach: ReachForecast) -> dict[str, Target]:
+    means, *quantiles = reach.estimates
+    evidence = 1.0 if reach.follows_gap else reach.model.evidence
+    rows = zip(reach.hashtags, means.tolist(), np.column_stack(quantiles), strict=True)
+    return {tag: Target(mean, own, evidence) for tag, mean, own in rows}
 
 
 def hazards(
     panels: BlockPanels,
     uses: DataFrame,
-    hashtags: Sequence[str],
+    reach: ReachForecast,
     settings: ForecastSettings,
     seed: int,
     without: Collection[str] = (),
@@ -88,7 +98,7 @@ def hazards(
     """Fit the model and score every user. `uses` are those of every hashtag, not only of the ones to forecast."""
     counted, archive = uses.groupBy("bin").count().toArrow(), np.zeros(settings.span)
     archive[counted["bin"].to_numpy()] = counted["count"].to_numpy()
-    forecasts = forecast_hazard(panels, hashtags, archive, settings, seed, without)
+    forecasts = forecast_hazard(panels, reach.hashtags, archive, settings, seed, without, targets=targets_of(reach))
 
     def rows(block: list[HazardPanel]) -> Iterator[pa.RecordBatch]:
         for panel in block:

@@ -94,10 +94,20 @@ def score_histogram(scores: Matrix) -> Matrix:
     return np.reshape(sums, (2, _LEVELS, bins))
 
 
+def _levels(histogram: Matrix) -> tuple[Matrix, Matrix]:
+    users, odds = histogram
+    return users, np.log(np.divide(odds, users, out=np.ones_like(odds), where=users > 0))
+
+
+def expected_successes(histogram: Matrix, intercept: Matrix) -> Matrix:
+    """For each bin, add up the users' expit(score + intercept)."""
+    users, scores = _levels(histogram)
+    return (users * expit(scores + intercept)).sum(0)
+
+
 def intercepts(histogram: Matrix, expected: Matrix) -> Matrix:
     """For each bin, find by bisection the `a` at which the users' expit(score + a) add up as expected."""
-    users, odds = histogram
-    scores = np.log(np.divide(odds, users, out=np.ones_like(odds), where=users > 0))
+    users, scores = _levels(histogram)
     low, high = np.full(len(expected), -100.0), np.full(len(expected), 100.0)
     for _ in range(50):
         middle = (low + high) / 2

@@ -6,14 +6,20 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, logit, softmax
 
 from spark_hashtags.forecast.forecaster import Habit, T, total
 from spark_hashtags.forecast.hazard import negative_binomial
-from spark_hashtags.forecast.hazard.logistic import RegressionData, intercepts, regress, score_histogram
+from spark_hashtags.forecast.hazard.logistic import (
+    RegressionData,
+    expected_successes,
+    intercepts,
+    regress,
+    score_histogram,
+)
 from spark_hashtags.forecast.hazard.panel import HazardPanel, OriginContext, Sample
 from spark_hashtags.forecast.hazard.priors import SHAPE, Priors, built_in_priors
-from spark_hashtags.forecast.hazard.reach import bins_a_newcomer
+from spark_hashtags.forecast.hazard.reach import Reach, Target, bins_a_newcomer, chance_at_all, reconcile
 from spark_hashtags.forecast.hazard.seasons import Seasonality
 from spark_hashtags.forecast.hazard.volume import ArchiveSeasonality, PosterCounts, VolumeFeatures, volume_features
 from spark_hashtags.forecast.hcwmf.settings import Matrix
@@ -88,7 +94,7 @@ class HazardForecast:
     returners: Matrix
     newcomers: Matrix
     shape: float  # of the negative binomial around each bin's posters
-    distinct_newcomers: float  # over the whole horizon
+    reach: Reach
 
     @property
     def posters(self) -> Matrix:
@@ -196,10 +202,12 @@ def forecast_hazard(
     seed: int = 0,
     without: Collection[str] = (),
     priors: Priors | None = None,
+    targets: Mapping[str, Target] | None = None,
 ) -> dict[str, HazardForecast]:
     """Train the model, and forecast each of `hashtags`, which come most active first.
 
-    The features in `without` keep their prior weight, which may be none.
+    The features in `without` keep their prior weight, which may be none. Each hashtag's level is set so that its
+    distinct posters are those of its target.
     """
     now, examples = collect_examples(panels, hashtags, archive, settings, seed)
     every = [example for own in examples.values() for example in own]
@@ -218,18 +226,32 @@ def forecast_hazard(
             panel.score_histogram(contexts[panel.hashtag], coefficients[panel.hashtag]["who"]),
         )
 
+    scores = {key.hashtag: found for key, found in panels.aggregate(histogram, operator.add).items()}
+    unscaled = {tag: expected(now[tag][1], coefficients[tag]) for tag in hashtags}
+    offsets = {}
+    for tag in hashtags:
+        most = scores[tag][0].sum(0) * (1 - 0.5 / (1 + np.count_nonzero(contexts[tag].posters)))
+        offsets[tag] = intercepts(scores[tag], np.minimum(unscaled[tag][0], most))
+
+    def odds_at_all(panel: HazardPanel) -> Iterable[tuple[FitKey, Matrix]]:
+        for _, logits in panel.scores(contexts[panel.hashtag], coefficients[panel.hashtag]["who"]):
+            chances = chance_at_all(expit(logits + offsets[panel.hashtag])).clip(1e-15, 1 - 1e-9)
+            yield FitKey(panel.hashtag, 0), score_histogram(logit(chances)[:, None])
+
     forecasts = {}
-    for (tag, _), scores in panels.aggregate(histogram, operator.add).items():
-        returners, newcomers = expected(now[tag][1], coefficients[tag])
-        returners = np.minimum(returners, scores[0].sum(0) * (1 - 0.5 / (1 + np.count_nonzero(contexts[tag].posters))))
+    for (tag, _), odds in panels.aggregate(odds_at_all, operator.add).items():
         shape = _shape(examples[tag], pooled, pooled_shape, _SHAPE_SPREAD * _OWN_SPREAD)
         repeats = bins_a_newcomer(
             [one.followed[1].sum() for one in examples[tag]],
             [one.distinct[1] for one in examples[tag]],
             settings.horizon,
         )
-        shift, distinct = intercepts(scores, returners), newcomers.sum() / repeats
-        forecasts[tag] = HazardForecast(contexts[tag], coefficients[tag], shift, returners, newcomers, shape, distinct)
+        newcomers = unscaled[tag][1]
+        target = targets[tag] if targets else None
+        shift, reach = reconcile(odds, newcomers.sum() / repeats, shape, now[tag][1].live, target)
+        offset = offsets[tag] + shift
+        by_bin = expected_successes(scores[tag], offset), newcomers * np.exp(shift)
+        forecasts[tag] = HazardForecast(contexts[tag], coefficients[tag], offset, *by_bin, shape, reach)
     return {tag: forecasts[tag] for tag in hashtags}
 
 

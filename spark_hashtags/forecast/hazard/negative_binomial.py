@@ -11,7 +11,7 @@ def log_probability(count: np.ndarray, mean: np.ndarray, shape: np.ndarray) -> n
     return ways + shape * np.log(success) + xlog1py(count, -success)
 
 
-def quantile(share: float, mean: np.ndarray, shape: ArrayLike) -> np.ndarray:
+def quantile(share: float | np.ndarray, mean: np.ndarray, shape: ArrayLike) -> np.ndarray:
     """The least count k with P(X <= k) >= share, where P(X <= k) = I_success(shape, k + 1)."""
     success = np.divide(shape, np.add(shape, mean))
     nearest = np.where(success < 1, np.rint(nbdtrik(share, shape, success)), 0)  # of the continuous inverse

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from spark_hashtags.forecast.hazard import negative_binomial
 from spark_hashtags.forecast.hcwmf.settings import Matrix
 
 FRAILTY_SHAPE = 1.0  # of the gamma-distributed factor that all of a user's bins share
 TOTAL_SHAPE_RATIO = 1.5  # a total over the horizon is steadier than one bin
+_SHARES = np.array([0.1, 0.5, 0.9])
 _USUAL_BINS, _USUAL_WEIGHT = 1.2, 10  # in which a newcomer posts; and as how many newcomers that guess counts
 
 
@@ -34,10 +36,40 @@ class Reach(NamedTuple):
     posters: float
     newcomers: float
     low: float
+    median_posters: float
     high: float
 
-    @classmethod
-    def of(cls, returners: float, newcomers: float, bin_shape: float) -> "Reach":
-        mean = np.array(returners + newcomers)
-        low, high = (negative_binomial.quantile(share, mean, TOTAL_SHAPE_RATIO * bin_shape) for share in (0.1, 0.9))
-        return cls(float(mean), newcomers, float(low), float(high))
+
+class Target(NamedTuple):
+    """The reach model's forecast of one hashtag, which the bins and the users are to add up to."""
+
+    posters: float
+    quantiles: Matrix  # low, median and high
+    evidence: float  # from 0 to 1: how much of it was learned from this archive
+
+
+def reconcile(
+    odds: Matrix, newcomers: float, bin_shape: float, live: float, target: Target | None
+) -> tuple[float, Reach]:
+    """Find the log of the factor on every user's odds, and on the newcomers, at which they add up to the target.
+
+    `odds` is the `score_histogram` of the users' odds of posting at all. A live event keeps the hazard model's own
+    total as far as the archive is too short to teach another, since its priors know conferences.
+    """
+    users, summed = odds[:, odds[0, :, 0] > 0, 0]
+    logits = np.log(summed / users)
+
+    def total(shift: float) -> float:
+        return float(users @ expit(logits + shift) + newcomers * np.exp(shift))
+
+    posters = total(0)
+    quantiles = negative_binomial.quantile(_SHARES, np.array(posters), TOTAL_SHAPE_RATIO * bin_shape)
+    if target:
+        own = live * (1 - target.evidence)
+        posters = posters**own * target.posters ** (1 - own)
+        quantiles = np.round(own * quantiles + (1 - own) * target.quantiles)
+    lowest, highest = -40.0, 40.0
+    for _ in range(60):
+        shift = (lowest + highest) / 2
+        lowest, highest = (lowest, shift) if total(shift) > posters else (shift, highest)
+    return shift, Reach(posters, newcomers * float(np.exp(shift)), *quantiles.tolist())

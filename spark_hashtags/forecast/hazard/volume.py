@@ -62,6 +62,7 @@ class VolumeFeatures(NamedTuple):
     size: Features  # one value each
     timing: Features  # a value for each bin of the horizon, or of the period if that is longer
     period: int
+    live: float  # see `live_share`
 
     def _log_shares(self, timing: Matrix) -> Matrix:
         logits = _columns(self.timing) @ timing
@@ -170,7 +171,7 @@ def volume_features(
     }
     live_timing = {f"live_{name}": timing[name] for name in ("own_rhythm", "regulars_rhythm", "fading", "last_bin")}
     return VolumeFeatures(
-        level, usual[:horizon], _mixed(size, live_size, live), _mixed(timing, live_timing, live), period
+        level, usual[:horizon], _mixed(size, live_size, live), _mixed(timing, live_timing, live), period, live
     )
 
 

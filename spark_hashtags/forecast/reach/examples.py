@@ -48,15 +48,17 @@ class Grid(NamedTuple):
         return 0.5 ** ((self.until - seconds) / (_HALF_LIFE * self.period))
 
 
-def draw_examples(uses: Segment, coverage: Coverage, grid: Grid, hashtag_share: float = 1) -> Examples:
+def draw_examples(
+    uses: Segment, coverage: Coverage, grid: Grid, hashtag_share: float = 1, eligible: np.ndarray | bool = True
+) -> Examples:
     """Draw origins in the period after random uses, so that a hashtag is drawn in proportion to its users then.
 
-    The draws follow from hashes, so the examples of some hashtags do not depend on the others. `hashtag_share` is the
-    share of the archive's hashtags that are drawn from.
+    The draws follow from hashes, so the examples of some hashtags do not depend on the others. The `eligible` uses are
+    those of `hashtag_share` of the archive's hashtags.
     """
     rate = EXAMPLES / max(1, hashtag_share * float(coverage.posts @ grid.recency(coverage.slots)))
     repeats = int(np.clip(np.ceil(rate), 1, 6))  # a short archive is drawn from at more origins
-    firsts = np.repeat(np.flatnonzero(uses.is_daily_first), repeats)
+    firsts = np.repeat(np.flatnonzero(uses.is_daily_first & eligible), repeats)
     tags, users, seconds = (uses.rows[name].to_numpy()[firsts] for name in ("tag", "user", "second"))
     seeds = (tags * 1_000_003 + users) * 1_000_003 + seconds * repeats + np.arange(len(firsts)) % repeats
     chance, lag, lateness = (pd.util.hash_array(seeds * 3 + stream) / 2.0**64 for stream in range(3))

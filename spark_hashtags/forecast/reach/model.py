@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from spark_hashtags.common.forest import Forest, grow_trees
 from spark_hashtags.data.coverage import DAY, HOUR, Coverage, Gap, second_of
-from spark_hashtags.data.window import Window, hashed
+from spark_hashtags.data.window import Segment, Window, hashed
 from spark_hashtags.forecast.reach.examples import Examples, Grid, draw_examples
 from spark_hashtags.forecast.reach.features import COLUMN, SMOOTHING, describe
 
@@ -56,7 +56,9 @@ def rule_terms(features: np.ndarray) -> np.ndarray:
     """A constant, and the counts that TERMS are the logs of. Shape (origins, 1 + TERMS)."""
     logs = features[:, [COLUMN[name] for name in TERMS]].astype(float)
     logs[:, 1:] += logs[:, :1]
-    return np.column_stack([np.ones(len(features)), np.maximum(np.exp(logs) - SMOOTHING, 0)])
+    counts = np.maximum(np.exp(logs) - SMOOTHING, 0)
+    # What was usual says little of a hashtag that has fallen silent.
+    return np.column_stack([np.ones(len(features)), np.minimum(counts, 3 * (counts[:, :1] + 1))])
 
 
 @dataclass(frozen=True)
@@ -125,10 +127,15 @@ def fit_reach(
 
 
 def local_examples(uses: pa.Table, grid: Grid, gaps: Iterable[Gap] = ()) -> Examples:
+    return Examples.joined([draw_examples(*indexed(uses, grid, gaps), grid)])
+
+
+def indexed(uses: pa.Table, grid: Grid, gaps: Iterable[Gap] = ()) -> tuple[Segment, Coverage]:
+    """The uses before the grid's end, and their coverage."""
     coverage = Coverage(period=grid.period).with_gaps(gaps)
     seconds = uses["second"].to_numpy()
     is_kept = (seconds < grid.until) & ~coverage.in_gap(seconds)
     uses = uses.select(["hashtag", "user_id", "second"]).filter(is_kept)
     posts = uses.group_by(["user_id", "second"], use_threads=False).aggregate([])
     coverage = coverage.with_posts(posts["second"].to_numpy())
-    return Examples.joined([draw_examples(Window().add(uses, coverage.clock(seconds[is_kept])), coverage, grid)])
+    return Window().add(uses, coverage.clock(seconds[is_kept])), coverage
