@@ -35,6 +35,7 @@ class TrendFindings(Findings):
     waves: int  # hashtags that gained enough users for the influence test
     tested: int  # those whose adopters had earlier ties
     influenced: int
+    cleared: int  # the test found nothing, and had the power to
     undated_follows: bool
     groups_are_found: bool  # they are the communities of `networks`
     group_columns: list[str]  # to choose from, if no groups were asked for
@@ -84,7 +85,10 @@ class TrendFindings(Findings):
             return (
                 f"No hashtag was tested for influence, as no adopters had ties to each other beforehand. {HANDLES_HINT}"
             )
+        if not self.influenced and not self.cleared:
+            return f"Influence cannot be tested: the adopters of {self.tested:,} hashtags have too few earlier ties."
         return (
-            f"Of {self.tested:,} hashtags tested for influence, {self.influenced:,} spread along "
-            f"earlier ties more than chance explains (false discovery rate {LEVEL:.0%})."
+            f"Of {self.tested:,} hashtags tested for influence, {self.influenced:,} spread along earlier ties more "
+            f"than chance explains (false discovery rate {LEVEL:.0%}), and {self.cleared:,} show no sign of it. "
+            f"For the other {self.tested - self.influenced - self.cleared:,} the ties are too few to tell."
         )

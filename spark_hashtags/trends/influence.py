@@ -22,6 +22,7 @@ from spark_hashtags.trends.trending import HISTORY_WEEKS
 
 Row = dict[str, Any]
 LEVEL = 0.05
+ENOUGH_POWER = 0.8  # with less, finding nothing says nothing
 SHUFFLES = 999
 WAVE_WEEKS = 4
 MIN_ADOPTERS = 10
@@ -31,7 +32,7 @@ _MAX_FOLLOWEES = 100  # of one adopter within one wave
 _NO_GROUP = ""  # stands for null, which Sail's cogroup does not take
 _RESULT = (
     "hashtag string, start bigint, adopters bigint, edges bigint, "
-    "lag_seconds bigint, exposure double, shuffled_exposure double, p_value double"
+    "lag_seconds bigint, exposure double, shuffled_exposure double, p_value double, power double"
 )
 
 
@@ -104,6 +105,7 @@ def _adjust(rows: Iterable[Row]) -> list[Row]:
 
 def _test_wave(adopters: pd.DataFrame, ties: pd.DataFrame, shuffles: int) -> pd.DataFrame:
     adopters = adopters.sort_values("user_id", ignore_index=True)  # so that partitioning cannot change the draws
+    ties = ties.sort_values(["follower", "followee"])
     hashtag, users = adopters["hashtag"][0], pd.Index(adopters["user_id"])
     outcome: tuple[float | None, ...] = (None,) * len(Outcome._fields)
     if len(ties):

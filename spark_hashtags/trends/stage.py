@@ -11,7 +11,7 @@ from spark_hashtags.pipeline.stage import Result, Stage, Task
 from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.trends import drivers, spread
 from spark_hashtags.trends.findings import Group, Trend, TrendFindings
-from spark_hashtags.trends.influence import LEVEL, dated_edges, influence_tests
+from spark_hashtags.trends.influence import ENOUGH_POWER, LEVEL, dated_edges, influence_tests
 from spark_hashtags.trends.settings import TrendSettings
 from spark_hashtags.trends.tables import (
     GROUP_HASHTAGS,
@@ -26,7 +26,7 @@ from spark_hashtags.trends.tables import (
 from spark_hashtags.trends.trending import trending, user_weeks, weekly_uses
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
 
-METHOD = 2  # raise it when the same posts would give other results
+METHOD = 3  # raise it when the same posts would give other results
 _SHOWN = 10
 
 
@@ -72,6 +72,7 @@ def _build(task: Task) -> Result:
             waves=len(tests),
             tested=len(q_values),
             influenced=sum(q <= LEVEL for q in q_values),
+            cleared=sum(row["power"] >= ENOUGH_POWER and row["p_value"] > LEVEL for row in tests if row["edges"]),
             undated_follows=not settings.follows_date and not follows.isEmpty(),
             groups_are_found=communities is not None,
             group_columns=[] if settings.group_by else list(dict.fromkeys([*attribute_names(users), spread.COMMUNITY])),
