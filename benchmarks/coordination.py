@@ -27,8 +27,9 @@ import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_hashtags.common.columns import key
+from spark_hashtags.networks.actions import actions_of
 from spark_hashtags.networks.coactions import KINDS, MOST_PARTNERS, AccountPairs
-from spark_hashtags.networks.coordination import LEVEL, actions_of, count_pairs, find_coordination
+from spark_hashtags.networks.coordination import LEVEL, count_pairs, find_coordination
 from spark_hashtags.runtime.files import open_folder
 from spark_hashtags.runtime.scratch import Scratch, checkpoint, using_scratch
 from spark_hashtags.runtime.starting import running

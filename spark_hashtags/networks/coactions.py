@@ -1,7 +1,7 @@
 """Find the accounts that acted on one item at nearly the same time, in plain NumPy.
 
 An *action* is a post's use of an item: the post that it reposts, its text, a link, a hashtag new to its author, or
-its text without its short links.
+a sketch of its words that near copies share.
 Two accounts' actions on one item are *close* within the window, and *near* within NEAR_WINDOWS windows. How often a
 pair is near without being close tells a shared interest from a shared clock.
 """
@@ -18,6 +18,7 @@ from spark_hashtags.common.sparse import batches_by_cost
 
 KINDS = ("repost", "text", "link", "hashtag", "caption")
 NO_ITEM = 0
+EVENTS_KEPT = 50  # of a finding
 NEAR_WINDOWS = 20
 MOST_PARTNERS = 100  # the later actions that one is paired with, so that a viral item costs its size and not its square
 _PAIRS_AT_ONCE = 1_000_000
@@ -127,9 +128,24 @@ class AccountPairs(NamedTuple):
     other_post: np.ndarray
 
 
+def _pair_keys(kind: np.ndarray, user: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return (user * 1_000_003 + other) * len(KINDS) + kind  # wraps around, and so is a hash
+
+
+def latest_events(found: Coactions, kind: np.ndarray, user: np.ndarray, other: np.ndarray, window: int) -> Coactions:
+    """One close coaction for each of the last EVENTS_KEPT events of these pairs."""
+    pair = _pair_keys(found.kind, found.user, found.other)
+    kept = np.flatnonzero(found.close & np.isin(pair, _pair_keys(kind, user, other)))
+    kept = kept[np.lexsort((found.other_post[kept], found.post[kept], found.second[kept], pair[kept]))]
+    is_last = np.ones(len(kept), bool)
+    is_last[:-1] = (np.diff(pair[kept]) != 0) | (np.diff(found.second[kept] // window) != 0)
+    kept = kept[is_last]
+    return found.take(kept[pair[kept].searchsorted(pair[kept], "right") - np.arange(len(kept)) <= EVENTS_KEPT])
+
+
 def account_pairs(found: Coactions, window: int) -> AccountPairs:
     """Add up all coactions of some pairs. Those of one moment, as of a post with three links, are one occasion."""
-    pair = (found.user * 1_000_003 + found.other) * len(KINDS) + found.kind  # wraps around, and so is a hash
+    pair = _pair_keys(found.kind, found.user, found.other)
     kept = np.flatnonzero(found.close | _repeated(pair))
     order = kept[np.lexsort((found.other_post[kept], found.post[kept], found.second[kept], pair[kept]))]
     found, pair = found.take(order), pair[order]

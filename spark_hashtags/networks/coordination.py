@@ -1,6 +1,6 @@
 """Pairs of accounts that act together more often than chance explains, and the groups that they form."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,55 +11,28 @@ from pyspark.sql import functions as F
 from scipy.sparse.csgraph import connected_components
 
 from spark_hashtags.common.columns import key
-from spark_hashtags.common.frames import union
-from spark_hashtags.data.graph import reposted
 from spark_hashtags.errors import TooLittleDataError
 from spark_hashtags.networks import significance
+from spark_hashtags.networks.actions import actions_of
 from spark_hashtags.networks.clustering import by_size
-from spark_hashtags.networks.coactions import KINDS, NO_ITEM, AccountPairs, Actions, Coactions, account_pairs
+from spark_hashtags.networks.coactions import KINDS, AccountPairs, Actions, Coactions, account_pairs, latest_events
+from spark_hashtags.networks.tables import COORDINATION_POSTS
 from spark_hashtags.runtime.blocks import Blocks, scatter
 from spark_hashtags.runtime.engines import parallelism
-from spark_hashtags.runtime.scratch import checkpoint
+from spark_hashtags.runtime.scratch import Shared, checkpoint
 
 LEVEL = 0.05
 MOST_PAIRS = 1_000_000  # with more, those that met once are not stored; and only so many are grouped
+ENOUGH_ACTIONS = 6  # of one kind. Of planted pairs that share so many items, five in six are found
+_PAIRS_WITH_POSTS = 100_000
+_EVENTS = "kind int, second long, post long, other_post long"
 _POSTS_A_BLOCK, _COACTIONS_A_BLOCK = 1_000_000, 3_000_000
-_SPACE = r"\s\x{85}\p{Z}"  # the same in Java and in Rust
-_IGNORED = f"@[^{_SPACE}]*|[{_SPACE}]+"
 _PAIRS = "kind int, user long, other long, events long, by_chance double, timing int, post long, other_post long"
-
-
-def actions_of(posts: DataFrame, kinds: Collection[str] = KINDS) -> DataFrame:
-    """(kind, item, second, user, post) as numbers. A text is compared without its case, spaces and @names."""
-
-    def rows(source: DataFrame, kind: str, item: Column) -> DataFrame:
-        code = F.lit(KINDS.index(kind))
-        named = source.select(item.alias("item"), "second", "user", "post")
-        # Sail cannot filter by the result of a lambda, so `Actions` drops the empty ones.
-        hashed = F.when(F.col("item") != "", F.xxhash64(code, "item")).otherwise(F.lit(NO_ITEM).cast("long"))
-        return named.select(code.cast("tinyint").alias("kind"), hashed.alias("item"), "second", "user", "post")
-
-    posts = posts.withColumns({"second": F.unix_seconds("created_at"), "user": key("user_id"), "post": key("post_id")})
-    is_repost = F.coalesce("is_repost", F.lit(False))
-    own = posts.where(~is_repost)
-    uses = own.select(F.explode("hashtags").alias("hashtag"), "user", F.struct("second", "post").alias("use"))
-    first_uses = uses.groupBy("hashtag", "user").agg(F.min("use").alias("use")).select("hashtag", "user", "use.*")
-    sources = {
-        "repost": (posts.where(is_repost), F.coalesce(reposted()["post_id"], F.col("text"))),
-        "text": (own, F.regexp_replace(F.lower("text"), _IGNORED, "")),
-        "link": (own, F.explode("links")),
-        "hashtag": (first_uses, F.col("hashtag")),
-        # Twitter gives each copy of a link its own short form, so pasted texts with links all differ.
-        "caption": (
-            own.where(F.col("text").contains("://t.co/")),
-            F.regexp_replace(F.lower("text"), rf"https?://t\.co/[a-z0-9]*|{_IGNORED}", ""),
-        ),
-    }
-    return union(rows(sources[kind][0], kind, sources[kind][1]) for kind in kinds)
 
 
 class PairCounts(NamedTuple):
     pairs: Blocks[AccountPairs]
+    coactions: Blocks[Coactions]  # with all of a pair's in one block
     activity: DataFrame  # (kind, user, actions)
     crowded: int  # actions whose close partners were not all counted
 
@@ -93,14 +66,19 @@ def count_pairs(actions: DataFrame, posts: int, window: int) -> PairCounts:
             for rows in np.split(order, np.flatnonzero(np.diff(receiver[order])) + 1) if len(order) else ():
                 yield int(receiver[rows[0]]), found.take(rows)
 
-    received = blocks.map(send).shuffle(receivers)
-    pairs = received.map(lambda parts: account_pairs(Coactions.joined([nothing, *parts]), window))
+    received = blocks.map(send).shuffle(receivers).map(lambda parts: Coactions.joined([nothing, *parts]))
+    pairs = received.map(lambda found: account_pairs(found, window))
     parts = blocks.to_frame(lambda block: block[1].to_batches(), "kind tinyint, user long, count_all long")
-    return PairCounts(pairs, parts.groupBy("kind", "user").agg(F.sum("count_all").alias("actions")), sum(crowded))
+    activity = parts.groupBy("kind", "user").agg(F.sum("count_all").alias("actions"))
+    return PairCounts(pairs, received, activity, sum(crowded))
 
 
 class Coordination(NamedTuple):
-    rows: DataFrame  # of the table
+    """The rows of the three tables, and two counts for warnings."""
+
+    rows: DataFrame
+    posts: DataFrame
+    tests: DataFrame
     pairs: int  # that were ever close
     crowded: int
 
@@ -122,7 +100,10 @@ def find_coordination(posts: DataFrame, post_count: int, window: int) -> Coordin
 
     tested = tested.join(looked_up("timing", by_timing), "timing").join(looked_up("activity", by_activity), "activity")
     tested = tested.withColumn("q_value", F.greatest("q_timing", "q_activity"))
-    return Coordination(_named(tested, posts), total, counted.crowded)
+    strongest = tested.where(F.col("q_value") <= LEVEL).orderBy("q_value", "kind", "user", "other").limit(MOST_PAIRS)
+    findings = strongest.select("kind", "user", "other").toArrow()
+    events = _events(counted.coactions, findings.slice(0, _PAIRS_WITH_POSTS), posts, window)
+    return Coordination(_grouped(tested, findings, posts), events, _tests(users, tested), total, counted.crowded)
 
 
 def _test_timing(pairs: AccountPairs) -> tuple[pa.RecordBatch, np.ndarray]:
@@ -183,31 +164,55 @@ def _test_activity(pairs: DataFrame, users: DataFrame) -> tuple[DataFrame, np.nd
     return tested, significance.q_values(by_level, sum(row[2] * (row[2] - 1) / 2 for row in totals))
 
 
-def _named(tested: DataFrame, posts: DataFrame) -> DataFrame:
-    """Turn keys into ids, with the lower id first, and number the groups."""
-    spark = posts.sparkSession
-    strongest = tested.where(F.col("q_value") <= LEVEL).orderBy("q_value", "user", "other").limit(MOST_PAIRS)
-    ends = strongest.select("user", "other").toArrow()
-    keys, groups = account_groups(ends["user"].to_numpy(), ends["other"].to_numpy())
+def _grouped(tested: DataFrame, findings: pa.Table, posts: DataFrame) -> DataFrame:
+    """The rows of `coordination`."""
+    keys, groups = account_groups(findings["user"].to_numpy(), findings["other"].to_numpy())
     group = F.lit(None).cast("int")
     if len(keys):
-        numbers = spark.createDataFrame(pa.table({"user": keys, "number": groups}))
-        tested, group = (
-            tested.join(F.broadcast(numbers), "user", "left"),
-            F.when(F.col("q_value") <= LEVEL, F.col("number")),
-        )
+        numbers = posts.sparkSession.createDataFrame(pa.table({"user": keys, "number": groups}))
+        tested = tested.join(F.broadcast(numbers), "user", "left")
+        group = F.when(F.col("q_value") <= LEVEL, F.col("number"))
+    return _named(tested, posts, "events", "expected", "q_value", group.alias("account_group"))
+
+
+def _events(coactions: Blocks[Coactions], findings: pa.Table, posts: DataFrame, window: int) -> DataFrame:
+    """The rows of `coordination_posts`."""
+    if not len(findings):
+        return COORDINATION_POSTS.rows(posts.sparkSession, []).drop("as_of", "run_id")
+    wanted = Shared([findings[name].to_numpy() for name in ("kind", "user", "other")])
+
+    def batches(found: Coactions) -> list[pa.RecordBatch]:
+        kept = latest_events(found, *wanted.value, window)
+        columns = [kept.kind.astype(np.int32), kept.second, kept.post, kept.other_post]
+        return [pa.record_batch(columns, ["kind", "second", "post", "other_post"])]
+
+    return _named(coactions.to_frame(batches, _EVENTS), posts, F.timestamp_seconds("second").alias("met_at"))
+
+
+def _tests(users: DataFrame, tested: DataFrame) -> DataFrame:
+    """The rows of `coordination_tests`."""
+    testable = F.count_if(F.col("actions") >= ENOUGH_ACTIONS)
+    accounts = users.groupBy("kind").agg(F.count("*").alias("accounts"), testable.alias("testable_accounts"))
+    undecided = F.count_if((F.col("q_timing") <= LEVEL) & (F.col("q_activity") > LEVEL))
+    pairs = tested.groupBy("kind").agg(undecided.alias("undecided_pairs"))
+    return accounts.join(pairs, "kind", "left").fillna(0).withColumn("kind", _kind_name())
+
+
+def _kind_name() -> Column:
+    return F.get(F.array(*map(F.lit, KINDS)), F.col("kind"))
+
+
+def _named(pairs: DataFrame, posts: DataFrame, *columns: Column | str) -> DataFrame:
+    """Turn the keys `post` and `other_post` into the ids of posts and their authors, with the lower author first."""
     ids = posts.select(key("post_id").alias("post"), F.struct("user_id", "post_id").alias("one"))
-    rows = tested.join(ids, "post").join(ids.toDF("other_post", "two"), "other_post")
+    rows = pairs.join(ids, "post").join(ids.toDF("other_post", "two"), "other_post")
     in_order = F.col("one.user_id") < F.col("two.user_id")
     first, second = (F.when(in_order, F.col(a)).otherwise(F.col(b)) for a, b in (("one", "two"), ("two", "one")))
     return rows.select(
-        F.get(F.array(*map(F.lit, KINDS)), F.col("kind")).alias("kind"),
+        _kind_name().alias("kind"),
         first["user_id"].alias("user_id"),
         second["user_id"].alias("other_id"),
-        "events",
-        "expected",
-        "q_value",
-        group.alias("account_group"),
+        *columns,
         first["post_id"].alias("post_id"),
         second["post_id"].alias("other_post_id"),
     )

@@ -12,7 +12,7 @@ from spark_hashtags.data.graph import handles, links
 from spark_hashtags.errors import TooLittleDataError
 from spark_hashtags.networks import communities, coordination, tables, topics
 from spark_hashtags.networks.coactions import MOST_PARTNERS
-from spark_hashtags.networks.findings import Cluster, NetworkFindings
+from spark_hashtags.networks.findings import Cluster, CoordinationScope, NetworkFindings
 from spark_hashtags.networks.groups import distinctive_hashtags
 from spark_hashtags.networks.settings import NetworkSettings
 from spark_hashtags.pipeline.stage import Result, Stage, Task
@@ -20,7 +20,7 @@ from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.tables.ingest import POSTS, USERS
 
-METHOD = 2  # raise it when the same posts would give other results
+METHOD = 3  # raise it when the same posts would give other results
 _SHOWN = 8
 _MORE = "Ingest more posts, choose a later --until, or widen --weeks or the subset."
 OUTPUTS = (
@@ -31,6 +31,8 @@ OUTPUTS = (
     tables.TOPIC_WEEKS,
     tables.HASHTAG_EDGES,
     tables.COORDINATION,
+    tables.COORDINATION_POSTS,
+    tables.COORDINATION_TESTS,
 )
 
 
@@ -75,7 +77,11 @@ class _Networks:
             self.notes.append(note("crowded", posts=found.crowded, partners=MOST_PARTNERS))
         if found.pairs > coordination.MOST_PAIRS:
             self.notes.append(note("many_pairs", pairs=found.pairs))
-        return {tables.COORDINATION: found.rows}
+        return {
+            tables.COORDINATION: found.rows,
+            tables.COORDINATION_POSTS: found.posts,
+            tables.COORDINATION_TESTS: found.tests,
+        }
 
 
 def _build(task: Task) -> Result:
@@ -110,6 +116,7 @@ def _findings(task: Task, notes: list[Note]) -> NetworkFindings:
         largest_communities=[Cluster(number=n, size=size, hashtags=set_apart_by(n)) for n, size in sizes[:_SHOWN]],
         within_seconds=task.options[NetworkSettings].within_seconds,
         account_groups=sorted(row[1] for row in accounts.groupBy("account_group").count().collect()),
+        scope=CoordinationScope.of(task.stored(tables.COORDINATION_TESTS).toArrow().to_pylist()),
         notes=tuple(notes),
     )
 

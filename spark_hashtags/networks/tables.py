@@ -21,6 +21,9 @@ DISTINCTIVE = (
 )
 
 
+_KIND = Column("kind", "string", "As in coordination", Holds.NOTHING)
+
+
 def _table(name: str, comment: str, *columns: Column) -> Table:
     parts = ("communities", "topics", "coordination")
     return Table(name, comment, (AS_OF, *columns, RUN_ID), partition_by=("as_of",), cutoffs_from=parts)
@@ -73,7 +76,7 @@ COORDINATION = _table(
     Column(
         "kind",
         "string",
-        "What they shared: a repost, a text, a link, a hashtag that was new to both, or the caption of a link",
+        "What they shared: a repost, a text, a link, a hashtag that was new to both, or a caption (nearly the same words)",
         Holds.NOTHING,
     ),
     _USER,
@@ -84,4 +87,22 @@ COORDINATION = _table(
     Column("account_group", "int", "From 1, largest first: the accounts that findings link. Null for other pairs"),
     Column("post_id", "string", "An example: user_id's post in the last event", Holds.POST),
     Column("other_post_id", "string", "other_id's post in that event", Holds.POST),
+)
+COORDINATION_POSTS = _table(
+    "coordination_posts",
+    "The two posts of each event behind a finding of coordination: up to the last 50, for the 100,000 strongest",
+    _KIND,
+    _USER,
+    _OTHER,
+    Column("met_at", "timestamp", "When the earlier of the two was posted"),
+    Column("post_id", "string", "user_id's post", Holds.POST),
+    Column("other_post_id", "string", "other_id's post", Holds.POST),
+)
+COORDINATION_TESTS = _table(
+    "coordination_tests",
+    "What the search for coordination could have found. Without two testable accounts, finding nothing says nothing",
+    _KIND,
+    Column("accounts", "bigint", "Accounts that did such a thing at all"),
+    Column("testable_accounts", "bigint", "Those that did it six times or more, which a finding usually takes"),
+    Column("undecided_pairs", "bigint", "Pairs whose timing is striking, but who are too much of the activity to tell"),
 )

@@ -1,5 +1,7 @@
 """Synthetic reposts and copied texts, in organic bursts and from planted groups, for testing `coordination`."""
 
+import base64
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +11,12 @@ import pyarrow as pa
 from spark_hashtags.synthetic.world import START
 
 _LINK = pa.struct(dict.fromkeys(("kind", "user_id", "user_name", "post_id"), pa.string()))
+
+
+def _message(item: int) -> str:
+    """Fifteen invented words, so that no two items are near copies."""
+    letters = base64.b32encode(hashlib.sha512(str(item).encode()).digest()).decode().lower()
+    return " ".join(letters[first : first + 6] for first in range(0, 90, 6))
 
 
 @dataclass(frozen=True)
@@ -68,8 +76,7 @@ class Cascades:
                 "post_id": "p" + rows.index.astype(str).to_series(),
                 "user_id": "u" + rows.user.astype(str),
                 "created_at": pa.array(rows.second * 1_000_000, pa.timestamp("us", "UTC")),
-                "text": "This is a synthetic message of an ordinary length, made to be shared, and its number is "
-                + item,
+                "text": rows["item"].map(_message),
                 "is_repost": is_repost,
                 "interactions": pa.ListArray.from_arrays(
                     starts, pa.StructArray.from_arrays(original, fields=list(_LINK))

@@ -212,4 +212,4 @@ def test_too_little_data_says_what_would_work(project, tmp_path):
     printed = project.run("networks", status=2)
     assert all(words in printed for words in ("Topics need two", "Communities need 10", "Give --within 86400s"))
     assert "too small to have any" in project.run("trends", "--group-by", "community", status=2)
-    assert "No two accounts act within 86,400 s" in project.run("networks", "--within", "1d")
+    assert "cannot be tested" in project.run("networks", "--within", "1d")

@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 from pyspark.sql import functions as F
 from scipy.stats import false_discovery_control
 
+from spark_hashtags.common.near_copies import NO_TEXT, sketches
 from spark_hashtags.networks import significance
+from spark_hashtags.networks.actions import plain_link
 from spark_hashtags.networks.coactions import MOST_PARTNERS, Actions, Coactions, account_pairs
 from spark_hashtags.networks.coordination import LEVEL, find_coordination
 from spark_hashtags.runtime.scratch import checkpoint
@@ -63,9 +65,51 @@ def test_a_pasted_text_is_found_although_each_copy_has_its_own_short_link(spark)
     linked = posts.withColumn("text", F.concat("text", F.lit(" https://t.co/Ab"), "post_id"))
     plain, pasted = (find_coordination(checkpoint(rows), 3_000, 60).rows.toPandas() for rows in (posts, linked))
     assert set(pasted.kind) == {"caption"} and (pasted.q_value <= LEVEL).any()
+    plain = plain[plain.kind == "text"]
     assert {*zip(pasted.user_id, pasted.other_id, pasted.events, strict=True)} == {
         *zip(plain.user_id, plain.other_id, plain.events, strict=True)
     }
+
+
+def test_a_group_that_varies_its_words_is_found_with_the_posts_of_each_event(spark):
+    world = Cascades(users=400, posts=3_000, groups=2, group_items=14)
+    posts = spark.createDataFrame(world.table()).where("NOT is_repost")
+    own_word = F.translate("post_id", "0123456789", "abcdefghij")
+    varied = checkpoint(posts.withColumn("text", F.concat_ws(" ", "text", own_word)))
+    found = find_coordination(varied, 3_000, 60)
+    pairs, events = found.rows.where(f"q_value <= {LEVEL}").toPandas(), found.posts.toPandas()
+    assert {*pairs.user_id, *pairs.other_id} == world.planted()[1]
+    keys = ["user_id", "other_id"]
+    assert events.groupby(keys).size().to_dict() == pairs.set_index(keys).events.to_dict()
+    known = world.table().to_pandas().set_index("post_id")
+    one, other = (known.loc[events[name]].reset_index() for name in ("post_id", "other_post_id"))
+    assert one.user_id.equals(events.user_id) and other.user_id.equals(events.other_id)
+    assert one.text.equals(other.text) and (one.created_at - other.created_at).dt.total_seconds().abs().max() <= 60
+
+
+def test_a_sketch_does_not_depend_on_the_texts_around_it():
+    texts = ["one two three four five six seven", "", None, "短い文章でも同じなら同じです", "a b c d e f", "hi"]
+    together = sketches(pa.array(texts))
+    assert together.tolist() == [sketches(pa.array([text], pa.string()))[0] for text in texts]
+    assert (together != NO_TEXT).tolist() == [True, False, False, True, True, False]
+    assert sketches(pa.array(["@you ONE two, three four five six seven!! #x https://t.co/a 🔥"]))[0] == together[0]
+
+
+def test_links_are_compared_without_their_trackers(either_engine):
+    alike = [
+        ["https://a.org/p", "http://www.a.org/p/?utm_source=x&fbclid=1#top", "https://a.org/p?UTM_medium=y"],
+        ["https://a.org/p?id=1", "https://a.org/p?gclid=9&id=1", "https://a.org/p/?id=1&si=2"],
+        ["https://a.org/p?id=2"],
+        ["https://a.org/?s=storm"],
+        ["https://a.org/?s=flood"],
+        ["https://a.org/#/one"],
+        ["https://a.org/#/two"],
+        ["https://twitter.com/a/status/1?s=20&t=x", "https://x.com/a/status/1"],
+    ]
+    links = either_engine.createDataFrame(pa.table({"link": [link for group in alike for link in group]}))
+    plain = dict(map(tuple, links.select("link", plain_link(F.col("link"))).collect()))
+    assert all(len({plain[link] for link in group}) == 1 for group in alike)
+    assert len(set(plain.values())) == len(alike)
 
 
 @pytest.mark.parametrize(
