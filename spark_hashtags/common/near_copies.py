@@ -14,7 +14,6 @@ _IGNORED = r"https?://\S+|[@#]\S+|[\x{a0}\x{2000}-\x{2bff}\x{fe00}-\x{fe0f}\x{1f
 _COUNT_BITS = 20
 _FEWEST_WORDS = 6
 _ODD = np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9], np.uint64)
-Texts = pa.Array | pa.ChunkedArray
 
 
 def _weights() -> np.ndarray:
@@ -29,7 +28,7 @@ def _weights() -> np.ndarray:
 _WEIGHTS = _weights()
 
 
-def _letter_sums(texts: Texts) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+def _letter_sums(texts: pa.Array | pa.ChunkedArray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """For some texts at a time: their bytes, the running sum of those bytes' weights, and where each text starts."""
     for first in range(0, len(texts), _TEXTS_AT_ONCE):
         some = pa.chunked_array([texts.slice(first, _TEXTS_AT_ONCE)]).cast(pa.string()).combine_chunks()
@@ -50,12 +49,12 @@ def _joined(parts: list[np.ndarray]) -> np.ndarray:
     return np.concatenate([np.zeros(0, np.uint64), *parts]).view(np.int64)
 
 
-def fingerprints(texts: Texts) -> np.ndarray:
+def fingerprints(texts: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """Hash the letters of each text, in any order and case. Shape (texts,); a short or missing text has NO_TEXT."""
     return _joined([_whole(running, offsets, _FEWEST_LETTERS) for _, running, offsets in _letter_sums(texts)])
 
 
-def sketches(texts: Texts) -> np.ndarray:
+def sketches(texts: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """Hash each text by two MinHashes of its pairs of adjacent words. Shape (texts,).
 
     Texts that differ only in what `fingerprints` ignores get the same hash, and others with a chance of the square of

@@ -128,14 +128,14 @@ class AccountPairs(NamedTuple):
     other_post: np.ndarray
 
 
-def _pair_keys(kind: np.ndarray, user: np.ndarray, other: np.ndarray) -> np.ndarray:
+def pair_keys(kind: np.ndarray, user: np.ndarray, other: np.ndarray) -> np.ndarray:
     return (user * 1_000_003 + other) * len(KINDS) + kind  # wraps around, and so is a hash
 
 
-def latest_events(found: Coactions, kind: np.ndarray, user: np.ndarray, other: np.ndarray, window: int) -> Coactions:
-    """One close coaction for each of the last EVENTS_KEPT events of these pairs."""
-    pair = _pair_keys(found.kind, found.user, found.other)
-    kept = np.flatnonzero(found.close & np.isin(pair, _pair_keys(kind, user, other)))
+def latest_events(found: Coactions, pairs: np.ndarray, window: int) -> Coactions:
+    """One close coaction for each of the last EVENTS_KEPT events of the pairs with these keys."""
+    pair = pair_keys(found.kind, found.user, found.other)
+    kept = np.flatnonzero(found.close & np.isin(pair, pairs))
     kept = kept[np.lexsort((found.other_post[kept], found.post[kept], found.second[kept], pair[kept]))]
     is_last = np.ones(len(kept), bool)
     is_last[:-1] = (np.diff(pair[kept]) != 0) | (np.diff(found.second[kept] // window) != 0)
@@ -145,7 +145,7 @@ def latest_events(found: Coactions, kind: np.ndarray, user: np.ndarray, other: n
 
 def account_pairs(found: Coactions, window: int) -> AccountPairs:
     """Add up all coactions of some pairs. Those of one moment, as of a post with three links, are one occasion."""
-    pair = _pair_keys(found.kind, found.user, found.other)
+    pair = pair_keys(found.kind, found.user, found.other)
     kept = np.flatnonzero(found.close | _repeated(pair))
     order = kept[np.lexsort((found.other_post[kept], found.post[kept], found.second[kept], pair[kept]))]
     found, pair = found.take(order), pair[order]

@@ -15,7 +15,15 @@ from spark_hashtags.errors import TooLittleDataError
 from spark_hashtags.networks import significance
 from spark_hashtags.networks.actions import actions_of
 from spark_hashtags.networks.clustering import by_size
-from spark_hashtags.networks.coactions import KINDS, AccountPairs, Actions, Coactions, account_pairs, latest_events
+from spark_hashtags.networks.coactions import (
+    KINDS,
+    AccountPairs,
+    Actions,
+    Coactions,
+    account_pairs,
+    latest_events,
+    pair_keys,
+)
 from spark_hashtags.networks.tables import COORDINATION_POSTS
 from spark_hashtags.runtime.blocks import Blocks, scatter
 from spark_hashtags.runtime.engines import parallelism
@@ -179,10 +187,10 @@ def _events(coactions: Blocks[Coactions], findings: pa.Table, posts: DataFrame, 
     """The rows of `coordination_posts`."""
     if not len(findings):
         return COORDINATION_POSTS.rows(posts.sparkSession, []).drop("as_of", "run_id")
-    wanted = Shared([findings[name].to_numpy() for name in ("kind", "user", "other")])
+    wanted = Shared(pair_keys(*(findings[name].to_numpy() for name in ("kind", "user", "other"))))
 
     def batches(found: Coactions) -> list[pa.RecordBatch]:
-        kept = latest_events(found, *wanted.value, window)
+        kept = latest_events(found, wanted.value, window)
         columns = [kept.kind.astype(np.int32), kept.second, kept.post, kept.other_post]
         return [pa.record_batch(columns, ["kind", "second", "post", "other_post"])]
 

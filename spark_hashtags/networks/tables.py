@@ -76,7 +76,7 @@ COORDINATION = _table(
     Column(
         "kind",
         "string",
-        "What they shared: a repost, a text, a link, a hashtag that was new to both, or a caption (nearly the same words)",
+        "What they shared: a repost, text, link, hashtag that was new to both, or caption (nearly the same words)",
         Holds.NOTHING,
     ),
     _USER,

@@ -4,7 +4,7 @@ If nobody influences anybody, then among similar people it does not matter who a
 adoption is one more shuffle.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, SupportsFloat
 
 import numpy as np
 import pandas as pd
@@ -113,7 +113,7 @@ def shuffle_test(
     def p_values(seen: np.ndarray) -> np.ndarray:
         return (seen >= seen[:, :1] - 1e-12).mean(axis=1)
 
-    power = np.nan
+    power: SupportsFloat = np.nan
     if with_power:
         planted = np.array([plant(times[order], follower, followee, lag, rng) for order in orders(_PLANTED_WAVES)])
         power = np.mean(p_values(measured(planted, _PLANTED_SHUFFLES)) < 1.5 / (1 + _PLANTED_SHUFFLES))

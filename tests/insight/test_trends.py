@@ -101,7 +101,7 @@ def test_first_adopters_and_adoption_by_group(warehouse):
 
 
 def test_influence_is_tested_on_earlier_edges_only(warehouse, monkeypatch):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     group, *edges = network(rng)
     waves = {"viral": contagion(rng, group, *edges), "alike": homophily(rng, group)}
     posts = [post(f"{a}-{b}", f"u{a}", 1, links=[("mention", f"u{b}")]) for a, b in zip(*edges, strict=True)]

@@ -18,7 +18,7 @@ from spark_hashtags.forecast.reach.features import FEATURES, describe
 from spark_hashtags.forecast.reach.model import ReachEstimates, ReachModel, learn
 from spark_hashtags.forecast.settings import ForecastSettings
 from spark_hashtags.runtime.blocks import scatter
-from spark_hashtags.runtime.engines import python_parallelism
+from spark_hashtags.runtime.engines import parallelism
 from spark_hashtags.runtime.scratch import Shared
 
 # It learns from the newest posts up to this many, but from no fewer and no more periods than these.
@@ -61,7 +61,7 @@ def forecast_reach(
     uses = uses.withColumn("teaches", F.pmod(F.xxhash64("hashtag"), F.lit(_SHARES)) < share * _SHARES)
     uses = uses.where(F.col("teaches") | F.col("hashtag").isin(list(hashtags)))
     size = int(coverage.posts.sum())
-    count = max(1, min(python_parallelism(posts.sparkSession), size // _WORTH_A_BLOCK), size // _POSTS_A_BLOCK)
+    count = max(1, min(parallelism(posts.sparkSession), size // _WORTH_A_BLOCK), size // _POSTS_A_BLOCK)
     tags = hashed(hashtags)
     shared = Shared(coverage)
 
