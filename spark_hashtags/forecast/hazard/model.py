@@ -31,6 +31,7 @@ TRAINING_HASHTAGS = 100  # the most active hashtags give examples; the others ge
 _SAMPLE_CELLS, _TRAINING_BINS = 200_000, 48
 _MOST_POSTS_AN_ORIGIN = 100
 _SHOCK_RATIO = 2
+_SHOCK_SHRINKAGE = 0.15  # the fit discounts shocks, in which anyone may post, so it sets users too far apart
 _OWN_SPREAD = 0.5  # of a hashtag about its archive, as a share of the archive's about the prior
 _SHAPE_STEPS, _SHAPE_SPREAD = np.linspace(-4, 5, 181), 0.6  # in logs
 _BINS_AN_ORIGIN = 4  # errors of one origin go together, so its bins are worth about this many separate ones
@@ -215,6 +216,8 @@ def forecast_hazard(
     pooled = learn(every, priors, without=without)
     pooled_shape = _shape(every, pooled, SHAPE, _SHAPE_SPREAD)
     coefficients = {tag: learn(examples[tag], priors, pooled, without) for tag in hashtags}
+    for tag, own in coefficients.items():
+        own["who"] = own["who"] * (1 - _SHOCK_SHRINKAGE * (1 - now[tag][1].live))
     seasonality = Seasonality(settings.bin_seconds)
     contexts = {
         tag: OriginContext(0, counts.posters, settings.horizon, seasonality) for tag, (counts, _) in now.items()
