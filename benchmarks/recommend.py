@@ -11,30 +11,30 @@ With --folder the posts are kept for the next run.
 import argparse
 import tempfile
 import time
-from functools import cache, partial
+from datetime import datetime
 from pathlib import Path
-from typing import Any
 
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from session import job_session
 
-from spark_hashtags.data.adoptions import adoptions, ratings, time_split
-from spark_hashtags.data.core import k_core
-from spark_hashtags.data.graph import graph_at
-from spark_hashtags.dimensions.tables import HASHTAG_WEEKS, USER_WEEKS
+from spark_hashtags.data.backing import FrameBacking
+from spark_hashtags.data.dataset import Dataset
+from spark_hashtags.data.settings import CoreSettings
 from spark_hashtags.recommend import results as stage
 from spark_hashtags.recommend.registry import MODELS
 from spark_hashtags.recommend.settings import ModelSettings
-from spark_hashtags.recommend.snapshot import Snapshot, Sources
+from spark_hashtags.recommend.snapshot import Snapshot
+from spark_hashtags.recommend.sources import Sources
 from spark_hashtags.recommend.tables import RECOMMENDATIONS
 from spark_hashtags.recommend.tuning import tune
 from spark_hashtags.runtime.files import open_folder
 from spark_hashtags.runtime.scratch import Scratch, using_scratch
+from spark_hashtags.settings import Options
 from spark_hashtags.synthetic.frames import posts_frame
 from spark_hashtags.synthetic.world import World
 from spark_hashtags.warehouse.store import Warehouse
-from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
+from spark_hashtags.warehouse.tables.ingest import POSTS
 
 POSTS_A_USER, WEEKS, K, DWT_WIDTH = 10, 12, 5, 35
 
@@ -47,25 +47,20 @@ def prepared(spark: SparkSession, folder: Path, users: int) -> tuple[Warehouse, 
     return warehouse, world
 
 
-def sources(warehouse: Warehouse) -> Sources:
-    posts, unused = warehouse.read(POSTS), None
-    core = cache(lambda cutoff: k_core(ratings(time_split(adoptions(posts), cutoff, WEEKS).train), K))
-    noise = F.array(*((F.xxhash64("hashtag", F.lit(place)) / 2.0**63).cast("float") for place in range(DWT_WIDTH)))
-    inputs: dict[str, Any] = {
-        "core": core,
-        "user_weeks": lambda _: warehouse.empty(USER_WEEKS),
-        "hashtag_weeks": lambda _: warehouse.empty(HASHTAG_WEEKS),
-        "hashtag_patterns": lambda at: (
-            core(at).select("hashtag").distinct().withColumns({"dwt": noise, "eros_weights": F.lit(None)})
-        ),
-        "graph": partial(graph_at, posts, warehouse.empty(FOLLOWS), warehouse.empty(USERS)),
-    }
-    return Sources(posts, WEEKS, K, stored=warehouse.read, user_patterns=unused, over_weeks=unused, **inputs)
+class NoisePatterns(Sources):
+    """Random patterns stand in for the dimensions, which have a benchmark of their own."""
+
+    def hashtag_patterns(self, cutoff: datetime) -> DataFrame:
+        noise = F.array(*((F.xxhash64("hashtag", F.lit(place)) / 2.0**63).cast("float") for place in range(DWT_WIDTH)))
+        return self.core(cutoff).select("hashtag").distinct().withColumns({"dwt": noise, "eros_weights": F.lit(None)})
 
 
 def seconds(name: str, warehouse: Warehouse, world: World) -> float:
     started, model = time.perf_counter(), MODELS[name]
-    past = Snapshot(sources(warehouse), world.end, ModelSettings(), [name])
+    backing = FrameBacking(warehouse.spark, world.posts, None)
+    backing.spark, backing.tables[POSTS] = warehouse.spark, warehouse.read(POSTS)
+    sources = NoisePatterns(Dataset.backed_by(backing), Options(CoreSettings(weeks=WEEKS, k=K)))
+    past = Snapshot(sources, world.end, ModelSettings(), [name])
     choices = tune(past.sources, past.as_of, past.settings, [model], lambda _: None)
     lists = stage.recommendations(past, model, choices[name], 20)
     warehouse.overwrite(

@@ -5,11 +5,29 @@ from collections.abc import Iterable
 
 
 class UserError(Exception):
-    """A mistake of the user's. The message names the cause and the remedy, and is shown without a traceback."""
+    """A mistake of the user's. The message names the cause and the remedy, and is shown without a traceback.
+
+    >>> import spark_hashtags as sh
+    >>> try:
+    ...     sh.Ranker(seeed=1)
+    ... except sh.UserError as error:
+    ...     print(str(error).partition(" Valid")[0])
+    There is no setting `seeed`. Did you mean seed?
+    """
 
 
 class TooLittleDataError(UserError):
     """The archive is too short or too small for a stage. It is the only reason for which `pipeline` leaves one out."""
+
+
+class NotFittedError(UserError):
+    """A model was asked for results before it was fitted or loaded.
+
+    >>> import spark_hashtags as sh
+    >>> sh.Ranker().recommend(["12"])
+    Traceback (most recent call last):
+    spark_hashtags.errors.NotFittedError: This Ranker has not been fitted. Call fit(data) first.
+    """
 
 
 def suggest(word: str, known: Iterable[str], prefix: str = "") -> str:

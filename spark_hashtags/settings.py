@@ -2,13 +2,13 @@
 
 import copy
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, date, datetime
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, cast
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_serializer
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_serializer
 
-from spark_hashtags.errors import suggest
+from spark_hashtags.errors import UserError, suggest
 
 _UNIT_SECONDS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
 _UNIT_SPELLING = r"w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?"
@@ -26,6 +26,19 @@ class Settings(BaseModel):
 
 
 S = TypeVar("S", bound=Settings)
+
+
+def configure(kind: type[S], values: Mapping[str, object]) -> S:
+    """Settings from Python's keywords. A mistake is a `UserError` that names the keyword."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name, reason = ".".join(map(str, problem["loc"][:1])), problem["msg"].removeprefix("Value error, ").rstrip(".")
+        if problem["type"] == "extra_forbidden":
+            known = list(kind.model_fields)
+            raise UserError(f"There is no setting `{name}`.{suggest(name, known)} Valid: {', '.join(known)}.") from None
+        raise UserError(f"{name} cannot be {problem['input']!r}: {reason}." if name else f"{reason}.") from None
 
 
 class Options:

@@ -99,11 +99,13 @@ def parse(name: str, arguments: Sequence[str]) -> Options:
     return _options(command, vars(given))
 
 
-def from_keywords(name: str, keywords: Mapping[str, object]) -> Options:
+def from_keywords(name: str, keywords: Mapping[str, object], argument: str | None = None) -> Options:
     """The same from Python's keywords. A list gives several values, a bool sets a switch, and None gives nothing."""
     job = load(name)
     known = {key: field for kind in job.settings for key, field in fields(kind).items()}
-    given: dict[str, Any] = {}
+    if argument is not None and not job.argument:
+        raise UserError(f"{name} takes only keywords.")
+    given: dict[str, Any] = {"argument": argument or ""}
     for key, value in ((key, value) for key, value in keywords.items() if value is not None):
         if key.upper() in job.argument.strip("[]").split("|"):
             given["argument"] = str(value)

@@ -46,6 +46,10 @@ def _takes_several(field: FieldInfo) -> bool:
     return any(typing.get_origin(one) is tuple for one in _alternatives(field.annotation))
 
 
+def _is_switch(field: FieldInfo) -> bool:
+    return bool in _alternatives(field.annotation)
+
+
 def add_flags(parser: Parser, kinds: Sequence[type[Settings]]) -> None:
     added = set()  # settings of one name, such as `seed`, share a flag
     for kind in kinds:
@@ -59,7 +63,7 @@ def add_flags(parser: Parser, kinds: Sequence[type[Settings]]) -> None:
             details: dict[str, Any] = {"help": f"{field.description}{default}".replace("%", "%%")}
             if _takes_several(field):
                 details |= {"nargs": "+", "action": "extend"}
-            if field.annotation is bool:
+            if _is_switch(field):
                 details["action"] = argparse.BooleanOptionalAction
             if typing.get_origin(field.annotation) is typing.Literal:
                 details["metavar"] = "|".join(typing.get_args(field.annotation))
@@ -119,7 +123,7 @@ def build(kind: type[S], flags: Mapping[str, Any], file: Mapping[str, Mapping[st
         for key, value in (stored | given).items()
     }
     for key, value in values.items():
-        if isinstance(value, bool) and known[key].annotation is not bool:  # pydantic would read it as 0 or 1
+        if isinstance(value, bool) and not _is_switch(known[key]):  # pydantic would read it as 0 or 1
             raise UserError(f"The setting `{key}` cannot be {value}: it is not a switch.")
     try:
         return kind.model_validate(values)

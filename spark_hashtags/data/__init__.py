@@ -1,1 +1,1 @@
-"""What recommenders learn from: adoptions, the time split and the k-core."""
+"""The `Dataset` that models learn from, cut at a time, and what follows from it: adoptions, the graph and the core."""

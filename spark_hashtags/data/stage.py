@@ -1,12 +1,11 @@
 """The stage `build-core`: the users and hashtags that have enough in common to learn from."""
 
-from datetime import datetime
-
 from pyspark.sql import DataFrame
 
 from spark_hashtags.common.weeks import window_start
 from spark_hashtags.data.adoptions import adoptions, ratings, time_split
 from spark_hashtags.data.core import k_core, shares_kept
+from spark_hashtags.data.dataset import Dataset
 from spark_hashtags.data.findings import CoreFindings
 from spark_hashtags.data.settings import CoreSettings
 from spark_hashtags.data.tables import CORE
@@ -16,14 +15,14 @@ from spark_hashtags.warehouse.tables.ingest import POSTS
 METHOD = 1  # raise it when the same posts would give another core
 
 
-def core_at(posts: DataFrame, cutoff: datetime, settings: CoreSettings) -> DataFrame:
-    return k_core(ratings(time_split(adoptions(posts), cutoff, settings.weeks).train), settings.k)
+def core_of(data: Dataset, settings: CoreSettings) -> DataFrame:
+    return k_core(ratings(time_split(adoptions(data.read(POSTS)), data.as_of, settings.weeks).train), settings.k)
 
 
 def _build(task: Task) -> Result:
     settings = task.options[CoreSettings]
     with task.run.console.step(f"Peeling to the {settings.k}-core"):
-        return Result({CORE: core_at(task.run.warehouse.read(POSTS), task.as_of, settings)})
+        return Result({CORE: core_of(Dataset.of_task(task), settings)})
 
 
 def what_it_keeps(task: Task) -> CoreFindings:

@@ -13,6 +13,7 @@ from spark_hashtags.common.weeks import week_at, week_date, week_number
 from spark_hashtags.dimensions.by_language import ALL_COUNTS, MultilingualScorer
 from spark_hashtags.dimensions.consecutive import SUMS, hashtag_sums
 from spark_hashtags.dimensions.lexicon import Lexicons
+from spark_hashtags.runtime.pool import in_pool
 from spark_hashtags.runtime.scratch import checkpoint
 
 _SCORES = {"valence": "double", "dominance_sum": "double"} | dict.fromkeys(ALL_COUNTS, "int")
@@ -62,7 +63,7 @@ def score_posts(posts: DataFrame, lexicons: Lexicons) -> DataFrame:
 
     added = [f"{name} {kind}" for name, kind in _SCORES.items()]
     kept = [f"{name} {kind}" for name, kind in rows.dtypes]
-    return rows.mapInArrow(score, ", ".join(kept + added))
+    return rows.mapInArrow(in_pool(rows.sparkSession, score), ", ".join(kept + added))
 
 
 def _user_parts(scores: DataFrame) -> DataFrame:

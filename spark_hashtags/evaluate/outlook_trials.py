@@ -10,9 +10,9 @@ from pydantic import Field
 
 from spark_hashtags.evaluate.cell_scores import CellPredictions, figure, groups_of
 from spark_hashtags.evaluate.study import Archive, Metric
+from spark_hashtags.outlook.blocks import OutlookBlocks
 from spark_hashtags.outlook.distribution import RISE_FACTOR, RISE_USERS, rise_threshold
 from spark_hashtags.outlook.history import HashtagHistory
-from spark_hashtags.outlook.model import Outlook
 from spark_hashtags.outlook.settings import OutlookSettings
 from spark_hashtags.runtime.scratch import Shared
 from spark_hashtags.settings import Settings
@@ -39,12 +39,12 @@ def require_week(archive: Archive) -> None:
     archive.require_future("outlook", WEEK, "week", slack=timedelta(days=1))
 
 
-def tested_weeks(archive: Archive, outlook: Outlook) -> range:
+def tested_weeks(archive: Archive, outlook: OutlookBlocks) -> range:
     """The weeks to test, if the counts end a week after the cutoff. Each has at least one week before it."""
     return range(max(-archive.options[OutlookTestSettings].outlook_weeks, outlook.archive.first_week + 1), 0)
 
 
-def trial(archive: Archive, outlook: Outlook, week: int, families: Sequence[str]) -> pd.DataFrame:
+def trial(archive: Archive, outlook: OutlookBlocks, week: int, families: Sequence[str]) -> pd.DataFrame:
     """Return a row for each hashtag that was known before the week, and either was forecast or was posted in it."""
     weeks_ahead, activity = archive.options[OutlookSettings].weeks_ahead, outlook.archive
     model = Shared(outlook.fit(week, weeks_ahead, families))

@@ -4,14 +4,17 @@ from typing import ClassVar
 
 from pydantic import Field, field_validator
 
-from spark_hashtags.recommend.registry import MODELS
-from spark_hashtags.settings import Settings, names_among
+from spark_hashtags.recommend.registry import model_names
+from spark_hashtags.settings import Settings
 
 
 class EvaluateSettings(Settings):
     section: ClassVar[str] = "evaluate"
 
-    model: tuple[str, ...] = Field((), description="recommenders to measure, or all (default: each study's own)")
+    model: tuple[str, ...] = Field(
+        (),
+        description="recommenders to measure: all, ours by name, or MODULE:CLASS (default: each study's own)",
+    )
     cutoffs: int = Field(
         3, ge=1, le=100, description="cutoffs of the backtests: --until, and those 4 weeks apart before it"
     )
@@ -20,4 +23,4 @@ class EvaluateSettings(Settings):
     @field_validator("model")
     @classmethod
     def _known_models(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        return names_among(names, MODELS, "model") if names else ()
+        return model_names(names) if names else ()

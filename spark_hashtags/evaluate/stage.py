@@ -4,6 +4,7 @@ import math
 from functools import partial
 
 from spark_hashtags.data import stage as core
+from spark_hashtags.data.dataset import Dataset
 from spark_hashtags.dimensions import stage as dimensions
 from spark_hashtags.evaluate.findings import StudyFindings
 from spark_hashtags.evaluate.settings import EvaluateSettings
@@ -11,21 +12,16 @@ from spark_hashtags.evaluate.studies import STUDIES
 from spark_hashtags.evaluate.study import Archive, Study
 from spark_hashtags.evaluate.tables import METRICS
 from spark_hashtags.pipeline.stage import Result, Stage, Task
-from spark_hashtags.recommend.registry import spark_only
+from spark_hashtags.recommend.registry import own_sources, spark_only
 from spark_hashtags.recommend.settings import ModelSettings
-from spark_hashtags.recommend.sources import sources
 from spark_hashtags.warehouse.span import ArchiveSpan
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
 
-METHOD = 3  # raise it when the same inputs would give other figures
+METHOD = 4  # raise it when the same inputs would give other figures
 
 
 def archive_of(task: Task, warnings: list[str]) -> Archive:
-    span = ArchiveSpan.of(task.run.post_days.all())
-    assert span
-    return Archive(
-        sources(task), task.as_of, span.first, span.end, task.options, task.run.console.detail, warnings.append
-    )
+    return Archive.of(Dataset.of_task(task, whole=True), task.as_of, task.options, warnings.append)
 
 
 def _build(study: Study, task: Task) -> Result:
@@ -50,7 +46,8 @@ def _build(study: Study, task: Task) -> Result:
 def _method(study: Study, task: Task) -> object:
     """Whether the archive covers the test window can change with posts that lie beyond it."""
     span = ArchiveSpan.of(task.run.post_days.all())
-    return METHOD, span and min(span.end, task.as_of + study.test_window(task.options)).timestamp()
+    covered = span and min(span.end, task.as_of + study.test_window(task.options)).timestamp()
+    return METHOD, covered, own_sources(task.options[EvaluateSettings].model)
 
 
 def _stage(study: Study) -> Stage:

@@ -7,9 +7,10 @@ from datetime import datetime, timedelta
 
 from pyspark.sql import DataFrame
 
+from spark_hashtags.data.dataset import Dataset
 from spark_hashtags.errors import TooLittleDataError
 from spark_hashtags.recommend.accuracy import WINDOW
-from spark_hashtags.recommend.snapshot import Sources
+from spark_hashtags.recommend.sources import Sources
 from spark_hashtags.settings import Options, Settings, show_time
 
 FEWEST_CASES = 5  # to resample them for an interval
@@ -57,6 +58,10 @@ class Archive:
     options: Options
     progress: Callable[[str], None] = lambda _: None
     warn: Callable[[str], None] = lambda _: None
+
+    @classmethod
+    def of(cls, data: Dataset, as_of: datetime, options: Options, warn: Callable[[str], None]) -> "Archive":
+        return cls(Sources(data, options), as_of, data.span.first, data.span.end, options, data.console.detail, warn)
 
     @property
     def posts(self) -> DataFrame:

@@ -4,26 +4,27 @@ import sys
 from typing import ClassVar
 
 import pandas as pd
-import pyarrow as pa
 from pydantic import Field
 
 from spark_hashtags.errors import UserError
 from spark_hashtags.ingest import summary
-from spark_hashtags.ingest.drafts import read_drafts, typed_draft
+from spark_hashtags.ingest.drafts import NOBODY, read_drafts, typed_draft
 from spark_hashtags.ingest.files.listing import list_files
 from spark_hashtags.ingest.load.accounting import counted
 from spark_hashtags.ingest.settings import ReadSettings
 from spark_hashtags.jobs.job import Job, next_command
 from spark_hashtags.jobs.writing import writing
 from spark_hashtags.pipeline.outputs import OutputFile
-from spark_hashtags.pipeline.run import reading
+from spark_hashtags.pipeline.run import locked, reading
 from spark_hashtags.pipeline.runner import Runner, StageResult
 from spark_hashtags.pipeline.workload import workload_of
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import CutoffSettings, Options, Settings, WarehouseSettings
-from spark_hashtags.suggest.drafts import as_csv, current_suggester, is_our_csv, suggestions
+from spark_hashtags.suggest.model import Suggester
+from spark_hashtags.suggest.output import as_csv, is_our_csv
 from spark_hashtags.suggest.settings import SuggestSettings
 from spark_hashtags.suggest.stage import LABELS, MODEL
+from spark_hashtags.warehouse.reader import Reader
 
 
 class DraftSettings(Settings):
@@ -63,18 +64,28 @@ def _answer(options: Options, console: Console) -> pd.DataFrame:
                 console.progress(f"Warning: {line}")
         else:
             drafts = [typed_draft(options.argument, wanted.user, runner.as_of)]
-        suggester = current_suggester(runner)
-        if not suggester.is_trained:
-            console.progress(
-                "Warning: too few posts have hashtags to learn from. Trust the order, and not the chances."
-            )
-        with console.step("Suggesting"):
-            found = list(suggestions(work, suggester, drafts, runner.as_of, options[SuggestSettings].n))
-    rows = pa.Table.from_batches(found).to_pandas()
+        suggester = _current_suggester(runner)
+    if suggester.notes:
+        console.progress("Warning: too few posts have hashtags to learn from. Trust the order, and not the chances.")
+    if unknown := sorted({one.user_id for one in drafts if not suggester.author(one.user_id)} - {NOBODY}):
+        others = f" or {len(unknown) - 1:,} others" if unknown[1:] else ""
+        console.progress(f"Warning: the archive has no user {unknown[0]}{others}, so only the text counts.")
+    with console.step("Suggesting"):
+        rows = suggester.suggest_posts(drafts, options[SuggestSettings].n)
     if out:
         out.write(as_csv(rows).encode())
         console.say(f"The suggestions for {counted(len(drafts), 'draft')} are in {out.name}.")
     return rows
+
+
+def _current_suggester(runner: Runner) -> Suggester:
+    """It takes the warehouse's lock only if the model has to be built."""
+    work = runner.run
+    if not runner.freshness.is_stored(MODEL, runner.as_of, work.options):
+        with locked(work):
+            runner.ensure(MODEL)
+    with work.console.step("Loading the model"):
+        return Suggester.stored(Reader.through(work.warehouse), runner.as_of)
 
 
 def show(result: pd.DataFrame | StageResult, options: Options, console: Console) -> None:

@@ -19,7 +19,6 @@ SAMPLE_CASES = 60_000
 FEWEST_QUESTIONS = 1_000  # to learn from
 _THRESHOLD_SHARE = 0.35
 _CASES_AT_ONCE = 20_000
-_QUESTIONS_FOR_THREADS = 100_000  # with fewer, threads mostly wait for each other; the trees are the same
 _ROUNDS = 250
 _PARAMETERS = {
     "learning_rate": 0.07,
@@ -101,6 +100,11 @@ class OutlookModel(NamedTuple):
 
     forest: Forest | None
     families: tuple[str, ...]
+    trees: str | None = None  # the forest in LightGBM's text format
+
+    @classmethod
+    def of(cls, trees: str | None, families: tuple[str, ...]) -> "OutlookModel":
+        return cls(Forest.from_text(trees) if trees else None, families, trees)
 
     def forecast(
         self, history: HashtagHistory, archive: ArchiveActivity, cases: Cases
@@ -122,9 +126,8 @@ def learn(questions: Examples, families: tuple[str, ...]) -> OutlookModel:
         return OutlookModel(None, families)
     # A case was sampled with the chance min(1, size / lowest priority).
     weight = questions.importance * np.maximum(1, _lowest(np.unique(questions.priority)) / questions.size)
-    parameters = _PARAMETERS | {"num_threads": 1 if count < _QUESTIONS_FOR_THREADS else 0}  # 0 is every core
     rounds = min(_ROUNDS, round(count**0.5))
     trees = grow_trees(
-        questions.features.to_numpy(), questions.answer, rounds, parameters, questions.prior, weight / weight.mean()
+        questions.features.to_numpy(), questions.answer, rounds, _PARAMETERS, questions.prior, weight / weight.mean()
     )
-    return OutlookModel(Forest.from_text(trees), families)
+    return OutlookModel.of(trees, families)

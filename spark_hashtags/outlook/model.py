@@ -1,72 +1,76 @@
-"""Run the outlook on blocks of hashtags. The driver receives weekly totals and a bounded sample of questions."""
+"""The outlook as a model."""
 
-from collections.abc import Iterator, Sequence
-from datetime import datetime
+from typing import NamedTuple
 
-import numpy as np
-import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from spark_hashtags.outlook.distribution import rise_threshold
-from spark_hashtags.outlook.features import USUAL_FAMILIES, ArchiveActivity
-from spark_hashtags.outlook.history import HashtagHistory, family_of
-from spark_hashtags.outlook.learning import Examples, OutlookModel, draw_questions, learn
-from spark_hashtags.outlook.reasons import reasons
-from spark_hashtags.runtime.blocks import scatter
-from spark_hashtags.runtime.pool import python_parallelism
-from spark_hashtags.runtime.scratch import Shared
+from spark_hashtags.common.notes import Note, note
+from spark_hashtags.data.dataset import Dataset
+from spark_hashtags.data.frames import Frame, to_pandas
+from spark_hashtags.data.model import Estimator, Fitted
+from spark_hashtags.errors import TooLittleDataError, UserError
+from spark_hashtags.outlook.blocks import OutlookBlocks
+from spark_hashtags.outlook.counts import weekly_counts
+from spark_hashtags.outlook.features import USUAL_FAMILIES
+from spark_hashtags.outlook.learning import OutlookModel
+from spark_hashtags.outlook.settings import OutlookSettings
+from spark_hashtags.settings import show_time
+from spark_hashtags.warehouse.tables.ingest import POSTS
 
-_POSTS_A_BLOCK = 3_000_000
-_COLUMNS = (
-    "hashtag string, weeks_ahead int, expected_users double, median_users double, low double, high double, "
-    "rise_probability double, reason string"
-)
-
-
-def _hash_of_family(counts: pa.Table) -> np.ndarray:
-    tag, names = pd.factorize(counts["hashtag"].to_numpy())
-    return pd.util.hash_array(np.array([family_of(name) for name in names], object), categorize=False)[tag]
+_ORDER = ("hashtag", "weeks_ahead")
 
 
-class Outlook:
-    """The rows of `weekly_counts` before `end`, in blocks. `posts` is about how many they came from."""
+class Outlook(Estimator[OutlookSettings]):
+    """Forecasts each hashtag's distinct users in each of the coming weeks, with an interval and the chance of a rise.
 
-    def __init__(self, counts: DataFrame, end: datetime, posts: int) -> None:
-        count = max(-(-posts // _POSTS_A_BLOCK), min(python_parallelism(counts.sparkSession), 1 + posts // 500_000))
-        tables = scatter(counts, count, lambda table: (_hash_of_family(table) % count).astype(np.intp))
+    >>> import spark_hashtags as sh
+    >>> weeks = sh.Outlook(weeks_ahead=2).fit(sh.Dataset(sh.synthetic_posts())).predict()
+    >>> sorted(set(weeks.weeks_ahead)), bool((weeks.low <= weeks.high).all())
+    ([1, 2], True)
+    """
 
-        def index(table: pa.Table) -> tuple[HashtagHistory, np.ndarray]:
-            history = HashtagHistory(table, end)
-            return history, history.activity()
+    Config = OutlookSettings
 
-        self.blocks, activity = tables.advance(index)
-        self.archive = ArchiveActivity(end, np.sum(list(activity), axis=0))
+    def _fit(self, data: Dataset) -> Fitted:
+        found = foresee(data, self.config)
+        return Fitted({"trees": found.model.trees}, {"outlook": data.keep(found.rows)}, found.notes)
 
-    def fit(self, cutoff: int, weeks_ahead: int, families: Sequence[str] = USUAL_FAMILIES) -> OutlookModel:
-        """Learn from the weeks before the week `cutoff`."""
-        archive = self.archive
-        samples = self.blocks.map(lambda history: draw_questions(history, archive, cutoff, weeks_ahead, families))
-        return learn(samples.reduce(Examples.plus), tuple(families))
+    def predict(self, data: Dataset | None = None) -> Frame:
+        """The rows of the table `outlook`. With later `data`, it forecasts from there without learning again."""
+        if data is None:
+            rows = self.fitted.tables["outlook"]
+            return (
+                to_pandas(rows.sort_by([(key, "ascending") for key in _ORDER])) if isinstance(rows, pa.Table) else rows
+            )
+        model, data = OutlookModel.of(self.fitted.values["trees"], USUAL_FAMILIES), data.before(data.as_of)
+        if data.as_of < self.as_of:
+            raise UserError(
+                f"This model has learned from posts up to {show_time(self.as_of)}, which a forecast from "
+                f"{show_time(data.as_of)} must not know. Fit one to the earlier posts."
+            )
+        with data.working():
+            return data.result(foresee(data, self.config, model).rows, _ORDER)
 
-    def rows(self, model: OutlookModel, weeks_ahead: int) -> DataFrame:
-        """Return the rows of `outlook` for the weeks from `end` on."""
-        archive, shared = self.archive, Shared(model)
 
-        def batches(history: HashtagHistory) -> Iterator[pa.RecordBatch]:
-            for evidence, survival in shared.value.forecast(history, archive, history.cases(0, weeks_ahead)):
-                low, high = survival.interval()
-                yield pa.record_batch(
-                    {
-                        "hashtag": pa.array(history.hashtags[evidence.cases.row], pa.string()),
-                        "weeks_ahead": (evidence.cases.target + 1).astype(np.int32),
-                        "expected_users": survival.mean(),
-                        "median_users": survival.exceeded(0.5),
-                        "low": low,
-                        "high": high,
-                        "rise_probability": survival.at(rise_threshold(evidence.usual)),
-                        "reason": pa.array(reasons(evidence), pa.string()),
-                    }
-                )
+class Foreseen(NamedTuple):
+    rows: DataFrame
+    model: OutlookModel
+    under_a_year: bool
+    notes: tuple[Note, ...]
 
-        return self.blocks.to_frame(batches, _COLUMNS)
+
+def foresee(data: Dataset, settings: OutlookSettings, model: OutlookModel | None = None) -> Foreseen:
+    """Learn, unless a `model` is given, and forecast the weeks from the cutoff."""
+    with data.console.step("Counting each hashtag's users by week"):
+        blocks = OutlookBlocks(weekly_counts(data.read(POSTS), data.as_of), data.as_of, data.census().total("posts"))
+    if not blocks.archive.users.any():
+        raise TooLittleDataError(f"No post of the seven years before {show_time(data.as_of)} has a hashtag.")
+    if model is None:
+        with data.console.step("Learning from the earlier weeks"):
+            model = blocks.fit(0, settings.weeks_ahead)
+    notes = [] if model.forest else [note("untrained")]
+    if not blocks.archive.users[-1]:
+        notes.append(note("silent_week"))
+    under_a_year = bool(model.forest and blocks.archive.first_week > -52)
+    return Foreseen(blocks.rows(model, settings.weeks_ahead), model, under_a_year, tuple(notes))

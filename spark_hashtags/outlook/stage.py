@@ -2,15 +2,12 @@
 
 from pyspark.sql import functions as F
 
-from spark_hashtags.common.notes import Note, note
-from spark_hashtags.errors import TooLittleDataError
-from spark_hashtags.outlook.counts import weekly_counts
+from spark_hashtags.data.dataset import Dataset
 from spark_hashtags.outlook.findings import NextWeek, OutlookFindings
-from spark_hashtags.outlook.model import Outlook
+from spark_hashtags.outlook.model import Foreseen, foresee
 from spark_hashtags.outlook.settings import OutlookSettings
 from spark_hashtags.outlook.tables import OUTLOOK
 from spark_hashtags.pipeline.stage import Result, Stage, Task
-from spark_hashtags.settings import show_time
 from spark_hashtags.warehouse.tables.ingest import POSTS
 
 METHOD = 1  # raise it when the same posts would give another outlook
@@ -18,22 +15,11 @@ _SHOWN, _RISERS, _LIKELY = 10, 5, 0.2
 
 
 def _build(task: Task) -> Result:
-    console, weeks_ahead = task.run.console, task.options[OutlookSettings].weeks_ahead
-    with console.step("Counting each hashtag's users by week"):
-        counts = weekly_counts(task.run.warehouse.read(POSTS), task.as_of)
-        outlook = Outlook(counts, task.as_of, task.census().total("posts"))
-    if not outlook.archive.users.any():
-        raise TooLittleDataError(f"No post of the seven years before {show_time(task.as_of)} has a hashtag.")
-    with console.step("Learning from the earlier weeks"):
-        model = outlook.fit(0, weeks_ahead)
-    notes = [] if model.forest else [note("untrained")]
-    if not outlook.archive.users[-1]:
-        notes.append(note("silent_week"))
-    under_a_year = bool(model.forest and outlook.archive.first_week > -52)
-    return Result({OUTLOOK: outlook.rows(model, weeks_ahead)}, lambda: _findings(task, under_a_year, notes))
+    found = foresee(Dataset.of_task(task), task.options[OutlookSettings])
+    return Result({OUTLOOK: found.rows}, lambda: _findings(task, found))
 
 
-def _findings(task: Task, under_a_year: bool, notes: list[Note]) -> OutlookFindings:
+def _findings(task: Task, found: Foreseen) -> OutlookFindings:
     week = task.stored(OUTLOOK).where("weeks_ahead = 1 AND high > 0")
     leaders = week.orderBy(F.desc("median_users"), F.desc("expected_users"), "hashtag").limit(_SHOWN).collect()
     likely = week.where(F.col("rise_probability") >= _LIKELY).orderBy(F.desc("rise_probability"), "hashtag")
@@ -42,8 +28,8 @@ def _findings(task: Task, under_a_year: bool, notes: list[Note]) -> OutlookFindi
         as_of=task.as_of,
         largest=[NextWeek(**row.asDict()) for row in leaders],
         risers=[NextWeek(**row.asDict()) for row in risers[:_RISERS]],
-        under_a_year=under_a_year,
-        notes=tuple(notes),
+        under_a_year=found.under_a_year,
+        notes=found.notes,
     )
 
 

@@ -27,15 +27,27 @@ class Freshness:
         self._rows: dict[tuple, Counter[tuple]] = {}
 
     def task(self, as_of: datetime, options: Options) -> Task:
-        return Task(self._run, as_of, options, lambda stage, cutoff: self.is_stored(stage, cutoff, options))
+        return Task(
+            self._run, as_of, options, lambda stage, cutoff: self.is_stored(stage, cutoff, options), self.hashes
+        )
 
     def inputs(self, stage: Stage, as_of: datetime, options: Options) -> dict[str, int]:
         """A hash of everything but settings that decides the stage's results, by what it is called in a message."""
         stages, task = stage.with_earlier(options), self.task(as_of, options)
-        days = self._run.post_days.before(as_of + stage.test_window(options))
-        found = {POSTS.name: digest(sorted((day, counts.posts, counts.fingerprint) for day, counts in days.items()))}
-        found |= {table.name: self._fingerprint(table) for one in stages for table in one.inputs if table is not POSTS}
+        tables = [POSTS, *(table for one in stages for table in one.inputs)]
+        found = self.hashes(tables, as_of + stage.test_window(options))
         return found | {"method or word lists": digest([one.method(task) for one in stages])}
+
+    def hashes(self, tables: Sequence[Table], as_of: datetime) -> dict[str, int]:
+        """A hash of each of the archive's tables. Of the posts, only those before the cutoff count."""
+
+        def of_posts() -> int:
+            days = self._run.post_days.before(as_of)
+            return digest(sorted((day, counts.posts, counts.fingerprint) for day, counts in days.items()))
+
+        return {
+            table.name: of_posts() if table is POSTS else self._fingerprint(table) for table in dict.fromkeys(tables)
+        }
 
     def current_build(self, stage: Stage, as_of: datetime, options: Options) -> Build | None:
         """The stored build that a new one with these settings would only repeat."""

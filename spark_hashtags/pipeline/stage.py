@@ -23,6 +23,7 @@ class Task(NamedTuple):
     options: Options
     # Whether an earlier stage's tables hold what these settings would give at a cutoff.
     is_stored: Callable[["Stage", datetime], bool]
+    hashes: Callable[[Sequence[Table], datetime], dict[str, int]]  # of the archive's tables before a cutoff, by name
 
     def census(self, cutoff: datetime | None = None) -> Census:
         cutoff = cutoff or self.as_of

@@ -107,7 +107,7 @@ class _Reader:
         return _Part(f"[{members}]", is_word, is_word)
 
     def _class(self) -> _Part:
-        negated, members = self._take("^"), []
+        negated, members = self._take("^"), list[tuple[str, bool]]()
         while not (members and self._take("]")):
             if self.rest.startswith(("[", "]", "&&")):
                 raise _Unsupported

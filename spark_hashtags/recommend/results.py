@@ -2,18 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.frames import union
+from spark_hashtags.data.dataset import Dataset
 from spark_hashtags.errors import TooLittleDataError
 from spark_hashtags.recommend import lists
 from spark_hashtags.recommend.models.base import Model, Request, Variant
+from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.snapshot import Snapshot
+from spark_hashtags.recommend.sources import Sources
 from spark_hashtags.recommend.tables import RECOMMENDATIONS, RECOMMENDER_FITS
-from spark_hashtags.recommend.tuning import Choices, can_fit, list_builders
-from spark_hashtags.settings import show_time
+from spark_hashtags.recommend.tuning import Choices, can_fit, list_builders, tune
+from spark_hashtags.settings import Options, show_time
 from spark_hashtags.warehouse.schema import Table
 
 
@@ -31,6 +35,25 @@ def require_data(snapshot: Snapshot, models: Sequence[Model], *, core: bool = Fa
             f"before {show_time(snapshot.as_of)} is empty. "
             f"Run `build-core` with a smaller --k or more --weeks, or choose another --until.{other}"
         )
+
+
+class Recommended(NamedTuple):
+    snapshot: Snapshot
+    choices: dict[str, Choices]  # by model
+    rows: dict[Table, DataFrame]
+
+
+def recommend(data: Dataset, models: Sequence[Model], options: Options, request: Request) -> Recommended:
+    """Tune and fit the models at the dataset's cutoff, and make every user's lists."""
+    console, settings = data.console, options[ModelSettings]
+    snapshot = Snapshot(Sources(data, options), data.as_of, settings, [model.name for model in models])
+    with console.step("Gathering who has posted which hashtag"):
+        require_data(snapshot, models)
+        for model in models:
+            model.prepare(snapshot, request)
+    with console.step("Tuning and fitting the models"):
+        choices = tune(snapshot.sources, data.as_of, settings, models, console.detail)
+        return Recommended(snapshot, choices, result_rows(snapshot, models, choices, request, console.detail))
 
 
 def recommendations(snapshot: Snapshot, model: Model, choices: Choices, n: int) -> DataFrame:
@@ -61,9 +84,15 @@ def result_rows(
             else:  # models that share such a table give the same rows
                 frames[table] = [rows]
     fits = [
-        {"model": name, "scope": scope, "setting": as_text(choice.variant), "tuning_ndcg": choice.ndcg}
-        for name, by_scope in choices.items()
-        for scope, choice in by_scope.items()
+        {
+            "model": model.name,
+            "scope": scope,
+            "setting": as_text(choice.variant),
+            "tuning_ndcg": choice.ndcg,
+            "trained_until": model.trained_until(snapshot),
+        }
+        for model in models
+        for scope, choice in choices[model.name].items()
     ]
     frames[RECOMMENDER_FITS] = [RECOMMENDER_FITS.rows(snapshot.spark, fits)]
     return {table: union(parts) for table, parts in frames.items()}

@@ -33,4 +33,7 @@ class ModelSettings(Settings):
     max_hashtags: int = Field(
         200_000, ge=1, description="most hashtags to rank: the core's, then the most recently posted"
     )
+    ranker_dimensions: bool = Field(
+        False, description="give the ranker the interior dimensions as features too; they take long and add little"
+    )
     seed: int = Field(0, ge=0, description="seed of every random choice")

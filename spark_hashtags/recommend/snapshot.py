@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -18,34 +17,15 @@ from spark_hashtags.common.weeks import before
 from spark_hashtags.data.adoptions import adoptions
 from spark_hashtags.recommend.routing import scatter_by_key
 from spark_hashtags.recommend.settings import ModelSettings
+from spark_hashtags.recommend.sources import Sources
 from spark_hashtags.recommend.users import Users, Vocabulary
 from spark_hashtags.runtime.blocks import Blocks, replicate
 from spark_hashtags.runtime.engines import parallelism
 from spark_hashtags.runtime.scratch import Shared, checkpoint
-from spark_hashtags.warehouse.schema import Table
 
 T = TypeVar("T")
 BLOCK_USERS, BLOCK_USES, BLOCK_EDGES = 25_000, 1_000_000, 1_000_000
 MAX_OUT_DEGREE = 5_000  # followees of one user; X's own limit for an ordinary account
-
-
-@dataclass(frozen=True)
-class Sources:
-    """The earlier stages' results, as functions of a cutoff. Each is called only if a model needs it."""
-
-    posts: DataFrame
-    weeks: int  # of the core
-    k: int
-    core: Callable[[datetime], DataFrame]
-    user_weeks: Callable[[datetime], DataFrame]
-    hashtag_weeks: Callable[[datetime], DataFrame]
-    user_patterns: Callable[[datetime], DataFrame]
-    hashtag_patterns: Callable[[datetime], DataFrame]
-    graph: Callable[[datetime], DataFrame]
-    stored: Callable[[Table], DataFrame]  # any table of the warehouse, whole
-    over_weeks: Callable[[int], "Sources"]  # the same, with the core and the patterns over another number of weeks
-    listed_edges: Callable[[], int] = lambda: 0  # in the follow list; other edges are about as many as uses
-    progress: Callable[[str], None] = lambda _: None  # tells the user how far a long fit is
 
 
 class Snapshot:
@@ -204,9 +184,7 @@ class Snapshot:
         """The number of blocks of users."""
         cores, needed = (
             parallelism(self.spark),
-            max(
-                self.user_count / BLOCK_USERS, self._sizes.uses / BLOCK_USES, self.sources.listed_edges() / BLOCK_EDGES
-            ),
+            max(self.user_count / BLOCK_USERS, self._sizes.uses / BLOCK_USES, self.sources.listed_edges / BLOCK_EDGES),
         )
         return self._blocks or min(cores * math.ceil(needed / cores), math.ceil(self.user_count / 100))
 

@@ -90,13 +90,16 @@ RECOMMENDER_FITS = Table(
         Column("setting", "map<string,string>", "The tuned settings", Holds.NOTHING),
         Column("tuning_ndcg", "double", "Their nDCG@10 in those weeks; null if nothing was tuned"),
         RUN_ID,
+        Column(
+            "trained_until", "timestamp", "The cutoff up to which it learned; the ranker's is an as_of of ranker_models"
+        ),
     ),
     partition_by=("model", "as_of"),
 )
 
 RANKER_MODELS = Table(
     "ranker_models",
-    "The trained ranker, with which `recommend --no-refit` scores a later cutoff",
+    "Each trained ranker. `recommend` scores with the latest until it is stale",
     (
         AS_OF,
         Column("trees", "string", "The trees that calibrate the network, in LightGBM's text format", Holds.NOTHING),
@@ -118,9 +121,10 @@ RANKER_MODELS = Table(
         Column(
             "network",
             "string",
-            "The network and its calibration line, as JSON; null if the trees stand alone",
+            "The networks and their Platt scaling, as JSON",
             Holds.NOTHING,
         ),
+        Column("fingerprint", "bigint", "Hash of the posts, lists, settings and method that it was trained with"),
     ),
     partition_by=("as_of",),
 )

@@ -10,7 +10,8 @@ from spark_hashtags.recommend.lists import SCOPES, ListBuilder
 from spark_hashtags.recommend.models.base import Model, Variant
 from spark_hashtags.recommend.models.popularity import fit_popularity
 from spark_hashtags.recommend.settings import ModelSettings
-from spark_hashtags.recommend.snapshot import Snapshot, Sources
+from spark_hashtags.recommend.snapshot import Snapshot
+from spark_hashtags.recommend.sources import Sources
 from spark_hashtags.runtime.blocks import Blocks
 
 TUNING_USERS = 5_000

@@ -49,13 +49,14 @@ class DeltaTable:
         self.spark, self.folder, self.name, self.layout = spark, folder, name, layout
         self.log, self._before_commit = DeltaLog(folder, name), before_commit
 
-    def read(self) -> DataFrame:
-        """The rows, with nulls in the columns that the stored table lacks."""
+    def read(self, version: int | None = None) -> DataFrame:
+        """The rows, by default the newest, with nulls in the columns that the stored table lacks."""
+        options = {} if version is None else {"versionAsOf": str(version)}
         if not self.layout.may_lack_columns:
-            return self._load(self.layout.schema.names)
+            return self._load(self.layout.schema.names, options)
         stored = self._stored_columns()
         nulls = {field.name: F.lit(None).cast(field.dataType.simpleString()) for field in self._missing_from(stored)}
-        return self._load(stored).withColumns(nulls) if nulls else self._load(stored)
+        return self._load(stored, options).withColumns(nulls) if nulls else self._load(stored, options)
 
     def read_small(self) -> list[dict[str, Any]]:
         """The rows of a small table. On a file path this takes milliseconds, since no Spark job runs."""
@@ -180,8 +181,8 @@ class DeltaTable:
             writer = self._writer(self.read().limit(0)).mode("append").option("mergeSchema", "true")
             writer.save(self.folder.address(self.name))
 
-    def _load(self, columns: Collection[str]) -> DataFrame:
-        return self.spark.read.format("delta").load(self.folder.address(self.name))
+    def _load(self, columns: Collection[str], options: Mapping[str, str]) -> DataFrame:
+        return self.spark.read.format("delta").options(**options).load(self.folder.address(self.name))
 
     def _stored_columns(self) -> list[str]:
         return self.spark.read.format("delta").load(self.folder.address(self.name)).columns

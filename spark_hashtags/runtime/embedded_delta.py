@@ -71,10 +71,11 @@ class EmbeddedDeltaTable(DeltaTable):
         if missing := self._missing_from([field.name for field in table.schema().fields]):
             table.alter.add_columns([deltalake.Field.from_json(field.json()) for field in missing])
 
-    def _load(self, columns: Collection[str]) -> DataFrame:
+    def _load(self, columns: Collection[str], options: Mapping[str, str]) -> DataFrame:
         # Without the columns' comments, on which Sail's planner fails after a union.
         plain = [StructField(field.name, field.dataType) for field in self.layout.schema if field.name in columns]
-        return self.spark.read.format("delta").schema(StructType(plain)).load(self.folder.address(self.name))
+        reader = self.spark.read.format("delta").options(**options).schema(StructType(plain))
+        return reader.load(self.folder.address(self.name))
 
     def _properties(self) -> dict[str, str]:
         return deltalake.DeltaTable(self._path).metadata().configuration

@@ -27,7 +27,7 @@ from spark_hashtags.runtime.sessions import ONE_THREAD
 
 T = TypeVar("T")
 R = TypeVar("R")
-Kernel = Callable[[Iterator[pa.RecordBatch]], Iterable[pa.RecordBatch]]
+Kernel = Callable[[Iterator[pa.RecordBatch]], Iterator[pa.RecordBatch]]
 
 POOL_POSTS = 100_000  # a job with fewer ends before the workers have repaid their start
 _IDLE_SECONDS = 120  # after which a worker exits, also if the job was killed

@@ -83,6 +83,10 @@ def current_scratch() -> Scratch:
     return scratch
 
 
+def is_current(scratch: Scratch) -> bool:
+    return _current.get(None) is scratch
+
+
 def current_workers() -> int:
     scratch = _current.get(None)
     return scratch.workers if scratch else 1

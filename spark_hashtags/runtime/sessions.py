@@ -28,19 +28,22 @@ _JOB_SETTINGS = {
 }
 
 _prepared: WeakSet[SparkSession] = WeakSet()
+_with_delta: WeakSet[SparkSession] = WeakSet()
 
 
 @contextmanager
-def prepared(spark: SparkSession) -> Iterator[None]:
+def prepared(spark: SparkSession, *, delta: bool = True) -> Iterator[None]:
     """The session, fit for a job. Its settings are the caller's again afterwards."""
     if is_embedded(spark):
         yield
         return
     if spark not in _prepared:
         require_supported_spark(spark.version)
-        _require_delta(spark)
         _ship_package(spark)
         _prepared.add(spark)
+    if delta and spark not in _with_delta:
+        _require_delta(spark)
+        _with_delta.add(spark)
     with configured(spark, _JOB_SETTINGS), _worker_environment(spark):
         yield
 

@@ -10,6 +10,7 @@ from spark_hashtags.common.weeks import DAY, before
 
 INDEX_POSTS, INDEX_DAYS = 200_000, 1_120  # three years and a little
 HABIT_DAYS, _HABITS = 730, 100
+HABIT_FIELDS = ("weight", "hashtag", "uses", "days")
 TEXT_CHARS = 1_000
 _UNIT = 2**30  # weights are whole numbers, so that their sum does not depend on its order
 DRAFTS = pa.schema(
@@ -33,13 +34,22 @@ def indexed_posts(posts: DataFrame, as_of: datetime) -> DataFrame:
     draw = (F.pmod(F.xxhash64("post_id"), F.lit(_UNIT)) + 1) * (_age(as_of) + 30)
     text = F.substring("text", 1, TEXT_CHARS).alias("text")
     return (
-        tagged.select("post_id", "user_id", "created_at", text, "hashtags").orderBy(draw, "post_id").limit(INDEX_POSTS)
+        tagged.select("post_id", "user_id", "created_at", text, "hashtags", "quotable")
+        .orderBy(draw, "post_id")
+        .limit(INDEX_POSTS)
     )
 
 
 def with_habits(drafts: DataFrame, posts: DataFrame, as_of: datetime) -> DataFrame:
-    """Add `habits`: the author's leading hashtags before the cutoff, as (weight, hashtag, uses, days since last)."""
-    own = _last_days(posts, as_of, HABIT_DAYS).join(drafts.select("user_id").distinct(), "user_id", "semi")
+    """Add `habits`: a list of the author's rows of `habits`."""
+    own = posts.join(drafts.select("user_id").distinct(), "user_id", "semi")
+    lists = habits(own, as_of).groupBy("user_id").agg(F.collect_list(F.struct(*HABIT_FIELDS)).alias("habits"))
+    return drafts.join(lists, "user_id", "left")
+
+
+def habits(posts: DataFrame, as_of: datetime) -> DataFrame:
+    """Each author's leading hashtags before the cutoff, with a weight, their uses and the days since the last."""
+    own = _last_days(posts, as_of, HABIT_DAYS)
     uses = own.select("user_id", F.explode("hashtags").alias("hashtag"), _age(as_of).alias("age"))
     pairs = uses.groupBy("user_id", "hashtag").agg(
         (F.sum(F.floor(_UNIT / (F.col("age") + 1))) / _UNIT).alias("weight"),
@@ -47,8 +57,4 @@ def with_habits(drafts: DataFrame, posts: DataFrame, as_of: datetime) -> DataFra
         F.min("age").alias("days"),
     )
     rank = F.row_number().over(Window.partitionBy("user_id").orderBy(F.desc("weight"), "hashtag"))
-    leading = pairs.withColumn("rank", rank).where(F.col("rank") <= _HABITS)
-    habits = leading.groupBy("user_id").agg(
-        F.collect_list(F.struct("weight", "hashtag", "uses", "days")).alias("habits")
-    )
-    return drafts.join(habits, "user_id", "left")
+    return pairs.withColumn("rank", rank).where(F.col("rank") <= _HABITS).select("user_id", *HABIT_FIELDS)

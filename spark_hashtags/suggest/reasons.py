@@ -33,9 +33,12 @@ def reason(index: PostIndex, found: DraftCandidates, row: int, probability: floa
         facts.append("its posts share a few words with the text" if value["profile"] else crowd)
     if value["similarity"] >= _SIMILAR:
         post = int(found.nearest_post[row])
-        day, text = datetime.fromtimestamp(index.days[post] * DAY, UTC), " ".join(index.texts[post].as_py().split())
-        facts.append(
-            f"a similar post of {day:%Y-%m-%d} has it: “{text[:_QUOTED_CHARS]}{'…' * (len(text) > _QUOTED_CHARS)}”"
-        )
+        day, text = datetime.fromtimestamp(index.days[post] * DAY, UTC), index.texts[post].as_py()
+        quoted = "" if text is None else f": “{_shortened(' '.join(text.split()))}”"
+        facts.append(f"a similar post of {day:%Y-%m-%d} has it{quoted}")
     said = "; ".join(facts)
     return f"A long shot: {said}" if probability < _LONG_SHOT else said[0].upper() + said[1:]
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _QUOTED_CHARS else f"{text[:_QUOTED_CHARS]}…"

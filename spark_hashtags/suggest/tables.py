@@ -30,9 +30,24 @@ SUGGEST_INDEX = Table(
         _POST_ID,
         _USER_ID,
         Column("created_at", "timestamp", "As in posts"),
-        Column("text", "string", "Its first 1,000 characters", Holds.POST_TEXT),
+        Column("text", "string", "Its first 1,000 characters; null if it may not be quoted", Holds.POST_TEXT),
         Column("hashtags", "array<string>", "As in posts", Holds.HASHTAG),
         Column("words", "array<int>", "Its words, hashed"),
+        RUN_ID,
+    ),
+    partition_by=("as_of",),
+)
+
+SUGGEST_HABITS = Table(
+    "suggest_habits",
+    "Each author's leading hashtags of the last two years, which make a suggestion personal",
+    (
+        AS_OF,
+        Column("user_id", "string", "The author", Holds.USER),
+        Column("weight", "double", "The sum over their posts with it of 1 / (1 + age in days)"),
+        Column("hashtag", "string", "Without #, NFKC-normalised and case-folded", Holds.HASHTAG),
+        Column("uses", "bigint", "Those posts"),
+        Column("days", "double", "The age of the last"),
         RUN_ID,
     ),
     partition_by=("as_of",),

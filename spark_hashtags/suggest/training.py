@@ -13,7 +13,7 @@ from spark_hashtags.common.weeks import DAY
 from spark_hashtags.suggest.features import Features
 from spark_hashtags.suggest.frames import DRAFTS, with_habits
 from spark_hashtags.suggest.index import PostIndex, days_of
-from spark_hashtags.suggest.model import batches, in_drafts
+from spark_hashtags.suggest.scoring import batches, in_drafts
 
 WINDOWS, DRAFTS_A_WINDOW = 6, 1_500
 _WINDOW_DAYS = 7

@@ -2,16 +2,15 @@
 
 from pyspark.sql import functions as F
 
-from spark_hashtags.common.weeks import before
 from spark_hashtags.data.attributes import attribute_names
+from spark_hashtags.data.dataset import Dataset
 from spark_hashtags.networks import stage as networks
-from spark_hashtags.networks.groups import distinctive_hashtags
 from spark_hashtags.networks.tables import COMMUNITIES
 from spark_hashtags.pipeline.stage import Result, Stage, Task
-from spark_hashtags.runtime.scratch import checkpoint
-from spark_hashtags.trends import drivers, spread
+from spark_hashtags.trends import spread
 from spark_hashtags.trends.findings import Group, Trend, TrendFindings
-from spark_hashtags.trends.influence import ENOUGH_POWER, LEVEL, dated_edges, influence_tests
+from spark_hashtags.trends.influence import ENOUGH_POWER, LEVEL
+from spark_hashtags.trends.library import trend_rows
 from spark_hashtags.trends.settings import TrendSettings
 from spark_hashtags.trends.tables import (
     GROUP_HASHTAGS,
@@ -23,7 +22,6 @@ from spark_hashtags.trends.tables import (
     SPREAD_WEEKS,
     TRENDING,
 )
-from spark_hashtags.trends.trending import trending, user_weeks, weekly_uses
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
 
 METHOD = 3  # raise it when the same posts would give other results
@@ -31,38 +29,10 @@ _SHOWN = 10
 
 
 def _build(task: Task) -> Result:
-    warehouse, console, settings = task.run.warehouse, task.run.console, task.options[TrendSettings]
-    posts, users, follows = before(warehouse.read(POSTS), task.as_of), warehouse.read(USERS), warehouse.read(FOLLOWS)
+    data, settings = Dataset.of_task(task), task.options[TrendSettings]
+    users, follows = data.read(USERS), data.read(FOLLOWS)
     communities = task.stored(COMMUNITIES) if spread.uses_found_communities(users, settings.group_by) else None
-    groups = spread.user_groups(users, communities, settings.group_by) if settings.group_by else None
-    with console.step("Counting each week's hashtags and first uses"):
-        partial = [week.number for week in task.census().calendar().weeks if week.partial]
-        uses, activity = checkpoint(weekly_uses(posts)), checkpoint(user_weeks(posts))
-        everyone = checkpoint(spread.people(activity, groups))
-        pairs = checkpoint(spread.hashtag_users(uses))
-        firsts = checkpoint(spread.first_uses(pairs, everyone))
-    with console.step("Testing for influence"):
-        tests = influence_tests(firsts, activity, dated_edges(posts, users, follows, settings.follows_date))
-    with console.step("Finding who drives each hashtag"):
-        posters = checkpoint(drivers.leaders(pairs, "poster"))
-        reposted = drivers.leaders(checkpoint(drivers.reposted_authors(posts, users)), "reposted")
-    rows = {
-        SPREAD: firsts,
-        TRENDING: trending(uses, activity, partial),
-        SPREAD_WEEKS: spread.spread_weeks(uses, everyone),
-        INFLUENCE_TESTS: warehouse.rows(INFLUENCE_TESTS, tests),
-        HASHTAG_DRIVERS: posters.unionByName(reposted),
-        HASHTAG_CONCENTRATION: drivers.concentration(pairs, posters),
-        GROUP_HASHTAGS: warehouse.empty(GROUP_HASHTAGS),
-        GROUP_TRENDING: warehouse.empty(GROUP_TRENDING),
-    }
-    if groups is not None:
-        members = everyone.select("user_id", "user_group")
-        grouped = members.where("user_group IS NOT NULL")
-        rows[GROUP_HASHTAGS] = distinctive_hashtags(pairs, members, "user_group")
-        rows[GROUP_TRENDING] = trending(
-            uses.join(grouped, "user_id"), activity.join(grouped, "user_id"), partial, "user_group"
-        )
+    rows, tests = trend_rows(data, settings, communities)
 
     def findings() -> TrendFindings:
         q_values = [row["q_value"] for row in tests if row["edges"]]

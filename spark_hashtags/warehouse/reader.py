@@ -15,14 +15,14 @@ from pyarrow import fs
 from spark_hashtags.common.weeks import DAY
 from spark_hashtags.errors import UserError, suggest
 from spark_hashtags.runtime.arrow import arrow_schema
-from spark_hashtags.runtime.delta_log import DeltaLog
+from spark_hashtags.runtime.delta_log import DeltaLog, suits_deltalake
 from spark_hashtags.runtime.files import ArrowFolder, Folder, LocalFolder
 from spark_hashtags.runtime.stores import local_path, locate
 from spark_hashtags.warehouse import post_days, transaction
 from spark_hashtags.warehouse.latest import Latest, StoredRun, series_columns
 from spark_hashtags.warehouse.post_days import Day, Days
 from spark_hashtags.warehouse.schema import AS_OF, Table
-from spark_hashtags.warehouse.store import read_note, stored_format
+from spark_hashtags.warehouse.store import Warehouse, read_note, stored_format
 from spark_hashtags.warehouse.tables import all_tables
 from spark_hashtags.warehouse.tables.ingest import POSTS
 
@@ -33,12 +33,19 @@ class Reader:
     An ingest that is under way is not seen at all, so the tables of posts and users agree with each other.
     """
 
-    def __init__(self, location: str) -> None:
-        path = local_path(location)
-        self.folder: Folder = LocalFolder(path) if path else ArrowFolder(location)
+    def __init__(self, location: str | Folder) -> None:
+        if isinstance(location, str):
+            location = LocalFolder(path) if (path := local_path(location)) else ArrowFolder(location)
+        self.folder: Folder = location
         self.uri, self.format = self.folder.uri, stored_format(self.folder)
         self.versions = self._committed_versions()
         self._datasets: dict[str, ds.Dataset] = {}
+
+    @classmethod
+    def through(cls, warehouse: Warehouse) -> "Reader":
+        """For a job. Where only its engine can read the warehouse, `read` asks that."""
+        local = warehouse.folder.local
+        return cls(warehouse.folder) if local and suits_deltalake(local / POSTS.name) else _EngineReader(warehouse)
 
     def _committed_versions(self) -> dict[str, int]:
         def newest() -> dict[str, int | None]:
@@ -125,3 +132,14 @@ class Reader:
             for series, as_of in self.latest_cutoffs(table, until).items()
         )
         return reduce(or_, choices, ds.scalar(False))
+
+
+class _EngineReader(Reader):
+    def __init__(self, warehouse: Warehouse) -> None:
+        super().__init__(warehouse.folder)
+        self._warehouse = warehouse
+
+    def read(self, table: Table, columns: list[str] | None = None, where: ds.Expression | None = None) -> pa.Table:
+        """It collects the whole table before it filters, so it suits only tables of models."""
+        rows = self._warehouse.read(table).toArrow()
+        return (rows if where is None else rows.filter(where)).select(columns or rows.column_names)

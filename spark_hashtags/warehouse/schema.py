@@ -13,6 +13,8 @@ from pyspark.sql import types as T
 from spark_hashtags.runtime.arrow import arrow_schema
 from spark_hashtags.runtime.delta import cast_to
 
+_STAMPS = ("as_of", "run_id")
+
 
 class Holds(Enum):
     """What a column of text can say about a person, and so what `erase` does with it. A list loses the element."""
@@ -72,6 +74,14 @@ class Table:
     def conform(self, rows: DataFrame) -> DataFrame:
         """Exactly this table's columns, in order, with their types."""
         return cast_to(rows, self.schema)
+
+    def unstamped(self, rows: DataFrame) -> DataFrame:
+        """As `conform`, without the columns that say which run stored the rows."""
+        return cast_to(rows, T.StructType([field for field in self.schema if field.name not in _STAMPS]))
+
+    @property
+    def sort_keys(self) -> list[str]:
+        return [one.name for one in self.columns if one.name not in _STAMPS and "<" not in one.type]
 
 
 def row_hash(columns: Sequence[Column]) -> SqlColumn:

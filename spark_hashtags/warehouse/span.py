@@ -34,6 +34,11 @@ class ArchiveSpan:
         )
         return cls(first, last, sum(days[day].posts for day in order[body:]), stray)
 
+    def cut_at(self, cutoff: datetime) -> "ArchiveSpan":
+        """Without saying anything of the posts from the cutoff on."""
+        last = min(self.last, cutoff - timedelta(seconds=1))
+        return ArchiveSpan(self.first, last, 0, last)
+
     @property
     def end(self) -> datetime:
         """The end of the last post's hour, which is the default cutoff."""

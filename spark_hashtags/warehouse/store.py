@@ -2,8 +2,6 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextvars import copy_context
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 
@@ -15,10 +13,9 @@ from spark_hashtags.runtime.delta import DeltaTable, Layout
 from spark_hashtags.runtime.delta_log import DeltaLog
 from spark_hashtags.runtime.embedded import is_embedded
 from spark_hashtags.runtime.embedded_delta import EmbeddedDeltaTable
-from spark_hashtags.runtime.engines import in_thread
 from spark_hashtags.runtime.files import Folder, open_folder
-from spark_hashtags.runtime.pool import interrupt
 from spark_hashtags.runtime.scratch import Scratch
+from spark_hashtags.runtime.threads import together
 from spark_hashtags.warehouse.lock import Lock
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.tables import all_tables
@@ -26,7 +23,6 @@ from spark_hashtags.warehouse.tables import all_tables
 FORMAT_VERSION = 5
 MARKER = "_warehouse.json"
 NOTES = "_builds"
-_INTERRUPT_SECONDS = 0.2
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 KeyValue = str | int | datetime
@@ -97,22 +93,7 @@ class Warehouse:
 
     def together(self, *writes: Callable[[], R]) -> list[R]:
         """Run writes to different tables at once, since much of a commit is the driver working alone."""
-
-        def in_session(write: Callable[[], R]) -> R:
-            in_thread(self.spark)
-            return write()
-
-        with ThreadPoolExecutor(max_workers=4) as pool:
-            started = [pool.submit(copy_context().run, in_session, write) for write in writes]
-            try:
-                return [one.result() for one in started]
-            except KeyboardInterrupt:  # the others must end before the lock is given up, so they are made to
-                pool.shutdown(wait=False, cancel_futures=True)
-                running = {one for one in started if not one.cancelled()}
-                while running:
-                    interrupt(self.spark)
-                    running = wait(running, _INTERRUPT_SECONDS).not_done
-                raise
+        return together(self.spark, *writes)
 
     def require_lock(self) -> None:
         """Stop a writer whose lock has lapsed."""

@@ -239,11 +239,11 @@ import os, sys
 from spark_hashtags.cli.main import execute
 from spark_hashtags.data import stage
 
-def endless(posts, *_):
-    rows = posts.sparkSession.range(10**13).where("xxhash64(id) = 1")
+def endless(data, *_):
+    rows = data.task.run.spark.range(10**13).where("xxhash64(id) = 1")
     return rows.selectExpr("'u' AS user_id", "'t' AS hashtag", "id AS uses", "1 AS rating")
 
-stage.core_at = endless
+stage.core_of = endless
 status = execute(sys.argv[1:])
 sys.exit(status + ("SPARK_CONNECT_MODE_ENABLED" in os.environ))
 """

@@ -10,9 +10,9 @@ from spark_hashtags.evaluate.outlook_trials import OutlookTestSettings, trial
 from spark_hashtags.evaluate.studies import STUDIES
 from spark_hashtags.evaluate.study import Archive
 from spark_hashtags.outlook import learning
+from spark_hashtags.outlook.blocks import OutlookBlocks
 from spark_hashtags.outlook.counts import weekly_counts
 from spark_hashtags.outlook.features import DIMENSIONS, USUAL_FAMILIES
-from spark_hashtags.outlook.model import Outlook
 from spark_hashtags.settings import Options
 
 AS_OF, WEEK = datetime(2022, 3, 30, 9, tzinfo=UTC), timedelta(weeks=1)
@@ -52,7 +52,7 @@ def posts_of(spark, rows):
 
 
 def outlook_of(posts, size=1):
-    outlook = Outlook(weekly_counts(posts, AS_OF), AS_OF, size)
+    outlook = OutlookBlocks(weekly_counts(posts, AS_OF), AS_OF, size)
     return outlook.rows(outlook.fit(0, 4), 4).toArrow().to_pandas().set_index(ORDER).sort_index()
 
 
@@ -97,7 +97,9 @@ def test_neither_later_posts_nor_blocks_change_anything(spark, table):
 
 def test_the_study_makes_the_jobs_forecast_whatever_follows(spark, table):
     posts = posts_of(spark, [*PAST, *((f"u{user}", AS_OF, ["steady1", "feast30", "news"]) for user in range(500))])
-    rows = trial(archive_of(posts), Outlook(weekly_counts(posts, AS_OF + WEEK), AS_OF + WEEK, 1), -1, USUAL_FAMILIES)
+    rows = trial(
+        archive_of(posts), OutlookBlocks(weekly_counts(posts, AS_OF + WEEK), AS_OF + WEEK, 1), -1, USUAL_FAMILIES
+    )
     assert rows.users[rows.users > 0].to_dict() == {"feast30": 500, "steady1": 500}
     first_week = table.xs(1, level="weeks_ahead").reindex(rows.index, fill_value=0)
     np.testing.assert_allclose(rows[["expected", "chance"]], first_week[["expected_users", "rise_probability"]])

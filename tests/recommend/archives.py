@@ -2,21 +2,21 @@
 
 import zlib
 from datetime import UTC, datetime, timedelta
-from functools import cache
 
 import numpy as np
 import pyarrow as pa
 
 from spark_hashtags.common.weeks import window_start
-from spark_hashtags.data.adoptions import adoptions, ratings, time_split
-from spark_hashtags.data.core import k_core
-from spark_hashtags.data.graph import graph_at
+from spark_hashtags.data.backing import FrameBacking
+from spark_hashtags.data.dataset import Dataset
+from spark_hashtags.data.settings import CoreSettings
 from spark_hashtags.dimensions.patterns import PATTERNS, summarise
 from spark_hashtags.recommend.ranker.context import HASHTAG_DIMENSIONS
 from spark_hashtags.recommend.ranker.families import USER_DIMENSIONS
-from spark_hashtags.recommend.snapshot import Sources
+from spark_hashtags.recommend.sources import Sources
 from spark_hashtags.runtime.scratch import checkpoint
-from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
+from spark_hashtags.settings import Options
+from spark_hashtags.warehouse.tables.ingest import POSTS
 
 AS_OF = datetime(2021, 6, 7, tzinfo=UTC)
 WEEKS, K = 10, 3
@@ -50,34 +50,22 @@ def patterns(name):
     return {space: values[0].astype(np.float32) for space, values in summarise(series).items() if space in PATTERNS}
 
 
-def sources(warehouse, rows, weeks=WEEKS):
-    spark, frame = warehouse.spark, checkpoint(warehouse.rows(POSTS, rows).repartition(2))
-
-    def pattern_rows(column, names):
-        extra = {"eros_weights": EROS_WEIGHTS, "dimensions": ["a", "b", "c"]}
-        found = spark.createDataFrame(pa.Table.from_pylist([{column: name} | patterns(name) | extra for name in names]))
-        return lambda cutoff: found
-
-    def weekly_rows(column, names, dimensions):
-        def at(cutoff):
+class InventedSources(Sources):
+    def _profile(self, table, cutoff, compute):
+        column, names = ("user_id", USER_IDS) if "user_id" in table.column_names else ("hashtag", TAGS)
+        if "week" in table.column_names:
+            dimensions = USER_DIMENSIONS if column == "user_id" else HASHTAG_DIMENSIONS
             draw, mondays = np.random.default_rng(0), [window_start(cutoff, back).date() for back in range(1, 17)]
             cells = [{column: name, "week": monday, "posts": 1} for name in names for monday in mondays]
-            return spark.createDataFrame(
-                pa.Table.from_pylist([c | {d: draw.random() for d in dimensions} for c in cells])
-            )
+            rows = [cell | {name: draw.random() for name in dimensions} for cell in cells]
+        else:
+            extra = {"eros_weights": EROS_WEIGHTS, "dimensions": ["a", "b", "c"]}
+            rows = [{column: name} | patterns(name) | extra for name in names]
+        return self.posts.sparkSession.createDataFrame(pa.Table.from_pylist(rows))
 
-        return at
 
-    return Sources(
-        posts=frame,
-        weeks=weeks,
-        k=K,
-        core=cache(lambda cutoff: k_core(ratings(time_split(adoptions(frame), cutoff, weeks).train), K)),
-        user_weeks=weekly_rows("user_id", USER_IDS, USER_DIMENSIONS),
-        hashtag_weeks=weekly_rows("hashtag", TAGS, HASHTAG_DIMENSIONS),
-        user_patterns=pattern_rows("user_id", USER_IDS),
-        hashtag_patterns=pattern_rows("hashtag", TAGS),
-        graph=lambda cutoff: graph_at(frame, warehouse.empty(FOLLOWS), warehouse.empty(USERS), cutoff),
-        stored=warehouse.read,
-        over_weeks=lambda length: sources(warehouse, rows, length),
-    )
+def sources(warehouse, rows):
+    backing = FrameBacking(warehouse.spark, len(rows), None)
+    backing.spark = warehouse.spark
+    backing.tables[POSTS] = checkpoint(warehouse.rows(POSTS, rows).repartition(2))
+    return InventedSources(Dataset.backed_by(backing), Options(CoreSettings(weeks=WEEKS, k=K)))

@@ -7,7 +7,7 @@ from spark_hashtags.warehouse.store import Warehouse
 from tests.recommend import archives
 from tests.recommend.reference import Reference
 
-SETTINGS = ModelSettings(neighbours=4, epochs=3, factors=3)
+SETTINGS = ModelSettings(neighbours=4, epochs=3, factors=3, ranker_dimensions=True)
 
 
 @pytest.fixture(scope="package")

@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 
 from spark_hashtags.evaluate import hazard_ablation
-from spark_hashtags.evaluate.backtest import report_notes, require_window, rolling_cutoffs, sampled_snapshot
 from spark_hashtags.evaluate.pooling import mean_of_means
+from spark_hashtags.evaluate.snapshots import report_notes, require_window, rolling_cutoffs, sampled_snapshot
 from spark_hashtags.evaluate.study import Archive, Metric, Study
 from spark_hashtags.forecast.settings import ForecastSettings
 from spark_hashtags.recommend.accuracy import METRICS, WINDOW, Accuracy
@@ -22,23 +22,25 @@ from spark_hashtags.recommend.tuning import accuracies, can_fit
 from spark_hashtags.settings import show_time
 
 _RECENCY = ("recency", "popularity")  # the user's own, and everyone's
+_OTHERS = ("season", "neighbours", "graph", "dimensions", "words")
 VARIANTS: dict[str, Families] = {
     "recency": _RECENCY,
-    **{family: (*_RECENCY, family) for family in ("season", "neighbours", "graph", "dimensions", "words")},
-    "all": None,
+    **{family: (*_RECENCY, family) for family in _OTHERS},
+    "all": (*_RECENCY, *_OTHERS),
 }
 
 
 def ranker_figures(archive: Archive) -> list[Metric]:
     """Train a ranker for each of VARIANTS at each cutoff, and compare its NDCG with that of recency alone."""
-    ranker, seed = MODELS["ranker"], archive.options[ModelSettings].seed
+    settings = archive.options[ModelSettings].model_copy(update={"ranker_dimensions": True})
+    ranker, seed = MODELS["ranker"], settings.seed
     labels = [(scope, name) for name in VARIANTS for scope in SCOPES]
     wanted = [(scope, {"families": VARIANTS[name]}) for scope, name in labels]
     found: dict[tuple[str, str], list[Accuracy]] = defaultdict(list)
     for cutoff in rolling_cutoffs(archive):
         archive.progress(f"training {len(VARIANTS)} rankers at {show_time(cutoff)}")
-        snapshot = sampled_snapshot(archive, cutoff, [ranker])
-        if can_fit(snapshot, ranker) and RankerTraining.of(snapshot).model():
+        snapshot = sampled_snapshot(archive, cutoff, [ranker], settings=settings)
+        if can_fit(snapshot, ranker) and RankerTraining.of(snapshot).model(_RECENCY):
             for label, accuracy in zip(labels, accuracies(snapshot, ranker, wanted), strict=True):
                 found[label] += [accuracy] if len(accuracy.keys) else []
         report_notes(archive, snapshot)

@@ -13,8 +13,8 @@ from pyspark.sql import functions as F
 from spark_hashtags.common.columns import key
 from spark_hashtags.common.sparse import binarise, capped, largest_dense, unit_rows
 from spark_hashtags.data.adoptions import adoptions, time_split
-from spark_hashtags.evaluate.backtest import report_notes, require_window, rolling_cutoffs
 from spark_hashtags.evaluate.intervals import ratio_interval
+from spark_hashtags.evaluate.snapshots import report_notes, require_window, rolling_cutoffs
 from spark_hashtags.evaluate.study import Archive, Metric, Study
 from spark_hashtags.recommend.ranker.results import lists_and_audiences
 from spark_hashtags.recommend.ranker.training import RankerTraining

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from spark_hashtags.evaluate.backtest import chosen_models, report_notes, require_window, sampled_snapshot
 from spark_hashtags.evaluate.hits import HitTest, target_ranks
 from spark_hashtags.evaluate.intervals import mean_interval
+from spark_hashtags.evaluate.snapshots import chosen_models, report_notes, require_window, sampled_snapshot
 from spark_hashtags.evaluate.study import Archive, Metric, Study
 from spark_hashtags.recommend.lists import SCOPES
 from spark_hashtags.recommend.registry import PUBLISHED

@@ -9,10 +9,10 @@ from functools import partial
 import numpy as np
 
 from spark_hashtags.errors import TooLittleDataError
-from spark_hashtags.evaluate.backtest import chosen_models, report_notes, require_window, sampled_snapshot
 from spark_hashtags.evaluate.hits import HitTest, TargetRanks, target_ranks
 from spark_hashtags.evaluate.intervals import mean_interval
 from spark_hashtags.evaluate.pooling import weighted_means
+from spark_hashtags.evaluate.snapshots import chosen_models, report_notes, require_window, sampled_snapshot
 from spark_hashtags.evaluate.study import Archive, Metric, Study
 from spark_hashtags.recommend.accuracy import WINDOW
 from spark_hashtags.recommend.results import require_data

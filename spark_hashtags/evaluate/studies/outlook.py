@@ -5,15 +5,15 @@ import pandas as pd
 from spark_hashtags.evaluate import outlook_trials
 from spark_hashtags.evaluate.outlook_trials import WEEK, OutlookScores, tested_weeks, trial
 from spark_hashtags.evaluate.study import Archive, Metric, Study
+from spark_hashtags.outlook.blocks import OutlookBlocks
 from spark_hashtags.outlook.counts import weekly_counts
 from spark_hashtags.outlook.features import USUAL_FAMILIES
-from spark_hashtags.outlook.model import Outlook
 from spark_hashtags.settings import show_time
 
 
 def run(archive: Archive) -> list[Metric]:
     end, trials = archive.as_of + WEEK, []
-    outlook = Outlook(weekly_counts(archive.posts, end), end, archive.posts.count())
+    outlook = OutlookBlocks(weekly_counts(archive.posts, end), end, archive.posts.count())
     for week in tested_weeks(archive, outlook):
         archive.progress(f"the week from {show_time(end + week * WEEK)}")
         trials.append(trial(archive, outlook, week, USUAL_FAMILIES))

@@ -13,9 +13,9 @@ from spark_hashtags.evaluate import outlook_trials
 from spark_hashtags.evaluate.cell_scores import figure
 from spark_hashtags.evaluate.outlook_trials import WEEK, OutlookScores, tested_weeks, trial
 from spark_hashtags.evaluate.study import Archive, Metric, Study
+from spark_hashtags.outlook.blocks import OutlookBlocks
 from spark_hashtags.outlook.counts import weekly_counts
 from spark_hashtags.outlook.features import DIMENSIONS, FAMILIES
-from spark_hashtags.outlook.model import Outlook
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.settings import show_time
@@ -48,11 +48,11 @@ def run(archive: Archive) -> list[Metric]:
     end, posts, families = archive.as_of + WEEK, archive.posts.count(), list(FAMILIES)
     counts = checkpoint(weekly_counts(archive.posts, end))
     trials: dict[str, list[pd.DataFrame]] = {family: [] for family in families}
-    for week in tested_weeks(archive, Outlook(counts, end, posts)):
+    for week in tested_weeks(archive, OutlookBlocks(counts, end, posts)):
         origin = end + week * WEEK
         archive.progress(f"training {len(families)} models for the week from {show_time(origin)}")
         # The dimensions' scales are fitted up to a cutoff, so each origin needs its own.
-        outlook = Outlook(with_dimensions(counts, archive.sources.hashtag_weeks(origin), end), end, posts)
+        outlook = OutlookBlocks(with_dimensions(counts, archive.sources.hashtag_weeks(origin), end), end, posts)
         for count, family in enumerate(families, 1):
             trials[family].append(trial(archive, outlook, week, families[:count]))
     return list(_figures({family: pd.concat(rows) for family, rows in trials.items()})) if trials["counts"] else []

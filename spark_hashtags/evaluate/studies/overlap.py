@@ -18,8 +18,8 @@ import scipy.sparse as sp
 from spark_hashtags.common.arrays import find
 from spark_hashtags.common.sparse import rank_in_run, row_of_entries, values_at
 from spark_hashtags.dimensions.patterns import PATTERNS
-from spark_hashtags.evaluate.backtest import report_notes, sampled_snapshot
 from spark_hashtags.evaluate.intervals import mean_interval
+from spark_hashtags.evaluate.snapshots import report_notes, sampled_snapshot
 from spark_hashtags.evaluate.study import Archive, Metric, Study
 from spark_hashtags.recommend.models.exterior import Votes, votes_of_hashtags, votes_of_users
 from spark_hashtags.recommend.models.knn import rating_neighbourhoods

@@ -1,19 +1,20 @@
 """Backtest top-N lists over all hashtags against the next four weeks, at rolling cutoffs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from spark_hashtags.evaluate.backtest import chosen_models, report_notes, require_window, sampled_snapshot
 from spark_hashtags.evaluate.intervals import ratio_interval
 from spark_hashtags.evaluate.pooling import mean_of_means
 from spark_hashtags.evaluate.settings import EvaluateSettings
+from spark_hashtags.evaluate.snapshots import chosen_models, report_notes, require_window, sampled_snapshot
 from spark_hashtags.evaluate.study import Archive, Metric, Study
 from spark_hashtags.recommend.accuracy import BANDS, METRICS, NDCG_DEPTH, WINDOW, Accuracy
+from spark_hashtags.recommend.models.base import Model
 from spark_hashtags.recommend.results import require_data
 from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.tuning import accuracies, best, can_fit, every_variant, untuned
@@ -29,13 +30,16 @@ class _Result(NamedTuple):
     coverage: float
 
 
-def _backtest(archive: Archive) -> dict[tuple[str, str], dict[datetime, _Result]]:
-    """Return the results by (scope, model) and cutoff. Each cutoff's window tunes the next, as in `recommend`."""
-    models, settings = chosen_models(archive, USUAL), archive.options[ModelSettings]
+Results = dict[tuple[str, str], dict[datetime, _Result]]  # by (scope, model) and cutoff
+
+
+def backtest(archive: Archive, models: Sequence[Model]) -> Results:
+    """Each cutoff's window tunes the next, as in `recommend`."""
+    settings = archive.options[ModelSettings]
     count, last = archive.options[EvaluateSettings].cutoffs, sampled_snapshot(archive, archive.as_of, models)
     require_data(last, models)
     choices = {model.name: untuned(model, settings) for model in models}
-    results: dict[tuple[str, str], dict[datetime, _Result]] = defaultdict(dict)
+    results: Results = defaultdict(dict)
     for windows_back in range(count, -1, -1):
         if (cutoff := archive.as_of - windows_back * WINDOW) <= archive.start:
             continue
@@ -75,19 +79,23 @@ def _figures(
     yield figure("users", users, cases=None)
 
 
-def _reliability(scope: str, results: Iterable[_Result], seed: int) -> Iterator[Metric]:
+def _reliability(model: str, scope: str, results: Iterable[_Result], seed: int) -> Iterator[Metric]:
     """The ranker's chances against what happened, in each band. Users are resampled, at each cutoff on their own."""
     bands = np.concatenate([result.accuracy.bands for result in results])
     for (picks, chances, hits), low, high in zip(bands.transpose(2, 1, 0), BANDS, (*BANDS[1:], 1), strict=True):
         if (some := picks > 0).any():
             setting = {"cutoff": POOLED, "probability": f"{low} to {high}"}
-            figure = partial(Metric, "ranker", scope=scope, setting=setting, cases=int(some.sum()))
+            figure = partial(Metric, model, scope=scope, setting=setting, cases=int(some.sum()))
             yield figure("predicted", chances.sum() / picks.sum())
             yield figure("observed", *ratio_interval(hits[some, None], picks[some, None], seed)[0])
 
 
 def run(archive: Archive) -> list[Metric]:
-    results, seed = _backtest(archive), archive.options[ModelSettings].seed
+    return measured(backtest(archive, chosen_models(archive, USUAL)), archive.options[ModelSettings].seed, ["ranker"])
+
+
+def measured(results: Results, seed: int, rankers: Collection[str]) -> list[Metric]:
+    """`rankers` are the models whose scores are chances."""
     figures: list[Metric] = []
     for scope, model in sorted(results, key=lambda pair: pair[0]):
         mine, theirs = results[scope, model], results[scope, REFERENCE]
@@ -96,8 +104,8 @@ def run(archive: Archive) -> list[Metric]:
         for label, cutoffs in [*((show_time(cutoff), [cutoff]) for cutoff in mine), (POOLED, common)]:
             if cutoffs:
                 figures += _figures(model, scope, label, [mine[c] for c in cutoffs], [theirs[c] for c in cutoffs], seed)
-        if model == "ranker":
-            figures += _reliability(scope, mine.values(), seed)
+        if model in rankers:
+            figures += _reliability(model, scope, mine.values(), seed)
     return figures
 
 

@@ -94,18 +94,27 @@ class Scan:
 
     @property
     def follows(self) -> DataFrame:
-        return self._of(FOLLOW).select(F.col("user_id").alias("follower_id"), F.col("text").alias("followee_id"))
+        return follows_among(self._rows)
 
     @property
     def listed_users(self) -> DataFrame:
-        return self._of(USER).select(
-            F.col("user_id").alias("listed_id"),
-            F.col("user_name").alias("listed_name"),
-            F.from_json("text", "map<string,string>").alias("attributes"),
-        )
+        return listed_users_among(self._rows)
 
     def _of(self, kind: int) -> DataFrame:
         return self._rows.where(F.col("kind") == kind)
+
+
+def follows_among(rows: DataFrame) -> DataFrame:
+    edges = rows.where(F.col("kind") == FOLLOW)
+    return edges.select(F.col("user_id").alias("follower_id"), F.col("text").alias("followee_id"))
+
+
+def listed_users_among(rows: DataFrame) -> DataFrame:
+    return rows.where(F.col("kind") == USER).select(
+        F.col("user_id").alias("listed_id"),
+        F.col("user_name").alias("listed_name"),
+        F.from_json("text", "map<string,string>").alias("attributes"),
+    )
 
 
 def posts_among(rows: DataFrame) -> DataFrame:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from itertools import product
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -32,7 +33,8 @@ class Request(NamedTuple):
 
     n: int  # the length of each list
     audience: tuple[str, ...] = ()  # hashtags, as typed, that must get an audience
-    refit: bool = True  # False to use a stored model
+    refit: bool | None = None  # True to train, False to use a stored model, and None to train if that is stale
+    ranker: Any = None  # a `TrainedRanker` to score with
 
 
 class Model(ABC, Generic[State]):
@@ -52,8 +54,7 @@ class Model(ABC, Generic[State]):
     def score(self, users: Users, state: State) -> Scorer:
         """Apply the state to one block of users. This is a pure function, and runs on an executor."""
 
-    @property
-    def needs_dimensions(self) -> bool:
+    def needs_dimensions(self, settings: ModelSettings) -> bool:
         return self.patterns is not None
 
     def variants(self, settings: ModelSettings) -> list[Variant]:
@@ -62,6 +63,10 @@ class Model(ABC, Generic[State]):
 
     def prepare(self, snapshot: Snapshot, request: Request) -> None:
         """Check the request before any model is tuned, so that one that cannot be met is refused early."""
+
+    def trained_until(self, snapshot: Snapshot) -> datetime:
+        """The cutoff up to which it learned, which is earlier than the snapshot's if a stored model is used."""
+        return snapshot.as_of
 
     def extra_rows(self, snapshot: Snapshot, request: Request) -> dict[Table, DataFrame]:
         """Return this cutoff's rows of the model's `tables`.

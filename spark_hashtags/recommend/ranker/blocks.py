@@ -22,6 +22,9 @@ from spark_hashtags.recommend.routing import scatter_by_key
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.blocks import Blocks
+from spark_hashtags.runtime.pool import in_pool
+
+_NO_WEEKS = pa.schema({"key": pa.int64(), "age": pa.float64(), "dimensions": pa.list_(pa.float32())}).empty_table()
 
 
 class Records(NamedTuple):
@@ -42,7 +45,7 @@ class Records(NamedTuple):
         return cls(np.sort(np.concatenate(keys)), *map(pa.concat_tables, tables))
 
 
-def records(snapshot: Snapshot, text_days: float) -> Blocks[Records]:
+def records(snapshot: Snapshot, text_days: float, *, dimensions: bool) -> Blocks[Records]:
     """Gather each block's posts, edges and weeks.
 
     Text older than `text_days` is not read, so an older post matters only if it has a hashtag.
@@ -67,11 +70,13 @@ def records(snapshot: Snapshot, text_days: float) -> Blocks[Records]:
         "hashtags",
         F.when(recent, F.col("text")).alias("text"),
     )
-    posts = posts.mapInArrow(read, "key long, age double, items array<int>, words array<int>")
-    weeks = _active_weeks(
-        snapshot, snapshot.sources.user_weeks(snapshot.as_of).withColumn("key", key("user_id")), USER_DIMENSIONS
-    )
-    tables = scatter_by_key(posts, snapshot.blocks), snapshot.edges, scatter_by_key(weeks, snapshot.blocks)
+    posts = posts.mapInArrow(in_pool(snapshot.spark, read), "key long, age double, items array<int>, words array<int>")
+    if dimensions:
+        profiled = snapshot.sources.user_weeks(snapshot.as_of).withColumn("key", key("user_id"))
+        weeks = scatter_by_key(_active_weeks(snapshot, profiled, USER_DIMENSIONS), snapshot.blocks)
+    else:
+        weeks = snapshot.in_every_block(_NO_WEEKS)
+    tables = scatter_by_key(posts, snapshot.blocks), snapshot.edges, weeks
     return snapshot.users.map(lambda users: users.keys).map(Records, *tables).checkpoint()
 
 
@@ -85,10 +90,14 @@ def _active_weeks(snapshot: Snapshot, weeks: DataFrame, dimensions: tuple[str, .
     return weeks.where((F.col("posts") > 0) & (age >= 0)).select("key", age.alias("age"), values.alias("dimensions"))
 
 
-def hashtag_metadata(snapshot: Snapshot) -> HashtagMetadata:
+def hashtag_metadata(snapshot: Snapshot, *, dimensions: bool) -> HashtagMetadata:
     """Collect the names and weekly dimensions of the vocabulary's hashtags."""
-    tagged = snapshot.with_item_index(snapshot.sources.hashtag_weeks(snapshot.as_of)).withColumnRenamed("item", "key")
-    weeks = _active_weeks(snapshot, tagged, HASHTAG_DIMENSIONS).toArrow()
+    weeks = _NO_WEEKS
+    if dimensions:
+        tagged = snapshot.with_item_index(snapshot.sources.hashtag_weeks(snapshot.as_of)).withColumnRenamed(
+            "item", "key"
+        )
+        weeks = _active_weeks(snapshot, tagged, HASHTAG_DIMENSIONS).toArrow()
     return HashtagMetadata.of(
         snapshot.vocabulary.names, WeeklyDimensions.of(weeks["key"].to_numpy(), weeks, len(HASHTAG_DIMENSIONS))
     )

@@ -1,7 +1,7 @@
 """Make training examples, learn from them, and predict.
 
-The log odds are a network's, calibrated by a line and a few small trees. Both of those are fitted to the log odds that
-the network gave at times that it had not learned from.
+The log odds are those of small networks, calibrated by Platt scaling and then by a few small trees. Both steps are
+fitted to the log odds that the networks gave at times that they had not learned from.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -72,7 +72,7 @@ class TrainedRanker:
     examples: int
     positives: int
     importance: dict[str, float]
-    network: str | None = None  # release 0.1 stored trees alone
+    network: str
 
 
 def family(feature: str) -> str:
@@ -113,7 +113,7 @@ def _times_varied(found: Examples) -> np.ndarray:
 
 
 def _folds(days_back: np.ndarray) -> np.ndarray:
-    """A time's examples share their hashtags' fortunes, so they stay together, unless there is only one time."""
+    """Folds are grouped by time, since examples of one time are correlated, unless there is only one time."""
     times, number = np.unique(days_back, return_inverse=True)
     return (number if len(times) > 1 else np.arange(len(days_back))) % _FOLDS
 
@@ -133,26 +133,18 @@ class Predictor:
     def __init__(self, learned: TrainedRanker, group_of: Callable[[str], int], groups: int) -> None:
         group = [group_of(name) for name in learned.features]
         self.learned, self._forest = learned, Forest.from_text(learned.trees, group, groups)
-        self._network, self._intercept, self._slope = None, 0.0, 0.0
-        if learned.network:
-            document = orjson.loads(learned.network)
-            self._network, (self._intercept, self._slope) = Network.from_document(document["layers"]), document["line"]
-            self._inputs = [learned.features[k] for k in document["features"]]
-            self._groups = np.arange(groups)[:, None] == [group[k] for k in document["features"]]
+        document = orjson.loads(learned.network)
+        self._network, (self._intercept, self._slope) = Network.from_document(document["layers"]), document["line"]
+        self._inputs = [learned.features[k] for k in document["features"]]
+        self._groups = np.arange(groups)[:, None] == [group[k] for k in document["features"]]
 
     def probabilities(self, columns: dict[str, np.ndarray]) -> np.ndarray:
         """Predict each row's probability, corrected for the sampling of negatives. Shape (rows,)."""
         features = [columns[name] for name in self.learned.features]
         odds = self._forest.scores(features) + self._intercept + np.log(self.learned.negative_share)
-        return expit(
-            odds + self._slope * self._network.log_odds([columns[name] for name in self._inputs])
-            if self._network
-            else odds
-        )
+        return expit(odds + self._slope * self._network.log_odds([columns[name] for name in self._inputs]))
 
     def contributions(self, columns: dict[str, np.ndarray]) -> np.ndarray:
         """Return each group's contribution to the log odds. Shape (rows, groups)."""
         found = self._forest.contributions([columns[name] for name in self.learned.features])
-        if self._network:
-            found += self._slope * self._network.contributions([columns[name] for name in self._inputs], self._groups)
-        return found
+        return found + self._slope * self._network.contributions([columns[name] for name in self._inputs], self._groups)

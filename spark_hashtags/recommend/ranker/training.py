@@ -9,33 +9,39 @@ import numpy as np
 import pyarrow as pa
 
 from spark_hashtags.common.weeks import DAY
-from spark_hashtags.recommend.ranker import blocks
+from spark_hashtags.recommend.ranker import blocks, stored
 from spark_hashtags.recommend.ranker.context import WORD_DAYS, FeatureContext, HashtagMetadata
 from spark_hashtags.recommend.ranker.features import FeatureBuilder
 from spark_hashtags.recommend.ranker.history import History
 from spark_hashtags.recommend.ranker.keywords import spelt_keywords
-from spark_hashtags.recommend.ranker.learning import Examples, TrainedRanker, examples, learn
+from spark_hashtags.recommend.ranker.learning import Examples, TrainedRanker, examples, family, learn
 from spark_hashtags.recommend.ranker.plan import OLDEST_DAY, WINDOW_DAYS, TrainingPlan
 from spark_hashtags.recommend.ranker.popularity import PopularityCounts, count_popularity, popularity_features
 from spark_hashtags.recommend.ranker.serving import RankerState
+from spark_hashtags.recommend.ranker.stored import StoredRanker
 from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.runtime.blocks import Blocks, distribute, replicate
-from spark_hashtags.runtime.engines import parallelism
+from spark_hashtags.runtime.pool import python_parallelism
 
 Families = tuple[str, ...] | None  # None is all of them
 
 
 class RankerTraining:
-    """Trains and caches a snapshot's rankers. With a `stored` model it only prepares the present features."""
+    """Trains and caches a snapshot's rankers. With a `given` model it only prepares the present features."""
 
-    def __init__(self, snapshot: Snapshot, stored: TrainedRanker | None = None) -> None:
-        self.snapshot = snapshot
-        self._models: dict[Families, TrainedRanker | None] = {None: stored} if stored else {}
-        self.plan = TrainingPlan(stored.window_days, (), 1, stored.negative_share) if stored else _plan(snapshot)
+    def __init__(self, snapshot: Snapshot, given: StoredRanker | None = None) -> None:
+        self.snapshot, self.trained_until = snapshot, given.as_of if given else snapshot.as_of
+        self._models: dict[Families, TrainedRanker | None] = {None: given.model} if given else {}
+        self._dimensions = snapshot.settings.ranker_dimensions
+        if given:
+            self.plan = TrainingPlan(given.model.window_days, (), 1, given.model.negative_share)
+            self._dimensions = any(family(name) == "dimensions" for name in given.model.features)
+        else:
+            self.plan = _plan(snapshot)
 
     @classmethod
-    def of(cls, snapshot: Snapshot, stored: TrainedRanker | None = None) -> "RankerTraining":
-        return snapshot.cached("ranker", lambda: cls(snapshot, stored))
+    def of(cls, snapshot: Snapshot, given: StoredRanker | None = None) -> "RankerTraining":
+        return snapshot.cached("ranker", lambda: cls(snapshot, given))
 
     def model(self, families: Families = None) -> TrainedRanker | None:
         """Return the model for these families, trained on first use, or None if there is too little data."""
@@ -43,6 +49,8 @@ class RankerTraining:
             found = self._examples if self.plan.days_before_cutoff else None
             self._say("learning", 4)
             self._models[families] = learn(found, self.plan, self.snapshot.settings.seed, families) if found else None
+            if families is None:
+                stored.store(self.snapshot, self._models[None])
         learned = self._models[families]
         if not learned:
             self.snapshot.note("untrained_ranker")
@@ -56,7 +64,9 @@ class RankerTraining:
     @cached_property
     def _records(self) -> Blocks[blocks.Records]:
         self._say("reading each user's posts and words", 1)
-        return blocks.records(self.snapshot, max(self.plan.days_before_cutoff, default=0) + WORD_DAYS)
+        return blocks.records(
+            self.snapshot, max(self.plan.days_before_cutoff, default=0) + WORD_DAYS, dimensions=self._dimensions
+        )
 
     @cached_property
     def _histories(self) -> Blocks[History]:
@@ -65,7 +75,7 @@ class RankerTraining:
     @cached_property
     def _statistics(self) -> "_HashtagStatistics":
         snapshot, days_before_cutoff = self.snapshot, (0, *self.plan.days_before_cutoff)
-        metadata, histories = blocks.hashtag_metadata(snapshot), self._histories
+        metadata, histories = blocks.hashtag_metadata(snapshot, dimensions=self._dimensions), self._histories
         words = metadata.words
         self._say("counting how popular each hashtag was", 2)
         counts = histories.map(lambda history: count_popularity(history, days_before_cutoff, words)).reduce(
@@ -82,7 +92,7 @@ class RankerTraining:
     @cached_property
     def _examples(self) -> Examples | None:
         spark, plan, seed = self.snapshot.spark, self.plan, self.snapshot.settings.seed
-        times = np.array_split(plan.days_before_cutoff, min(len(plan.days_before_cutoff), parallelism(spark)))
+        times = np.array_split(plan.days_before_cutoff, min(len(plan.days_before_cutoff), python_parallelism(spark)))
 
         def at(days: np.ndarray, inputs: tuple[_HashtagStatistics, History, History]) -> list[Examples]:
             statistics, reference, users = inputs
