@@ -41,6 +41,8 @@ _URL = re.compile(
     r"https?://t\.co/\w+|https?://[!-~]+|(?<![\w.@#-])[\w-][\w.-]{0,250}\.[a-z]{2,12}/[!-~]*",
     re.ASCII | re.IGNORECASE,
 )
+_PICTURE = re.compile(r"pic\.(?:twitter|x)\.com/\w*", re.ASCII)  # scrapers of X's pages join it to the last word
+_JOINED_SIGN = re.compile(rf"(?<!&){_SIGN}")
 _SIGN_AFTER_SLASH = re.compile(r"/[!-~]{0,2000}?[#@]")
 _VARIATION_SELECTORS = dict.fromkeys((0xFE0E, 0xFE0F))
 
@@ -53,11 +55,12 @@ def normalise_hashtag(tag: str) -> str:
     return plain.strip().lstrip("#").strip("\u200c\u200d").casefold().replace("i\u0307", "i")
 
 
-def find_hashtags(text: str) -> list[str]:
-    """The hashtags of `text` as written, in order."""
+def find_hashtags(text: str, joined: bool = False) -> list[str]:
+    """The hashtags of `text` as written, in order. With `joined`, `#a#b` is two, as on TikTok and Instagram."""
     if "#" not in text and "\uff03" not in text:
         return []
-    return _HASHTAG.findall(_without_urls(text))
+    prose = _without_urls(text)
+    return _HASHTAG.findall(_JOINED_SIGN.sub(" #", prose) if joined else prose)
 
 
 def find_cashtags(text: str) -> list[str]:
@@ -116,4 +119,6 @@ def clean_text(text: str) -> str:
 
 
 def _without_urls(text: str) -> str:
+    if ".com/" in text:
+        text = _PICTURE.sub(" ", text)
     return _URL.sub(" ", text) if "/" in text and _SIGN_AFTER_SLASH.search(text) else text

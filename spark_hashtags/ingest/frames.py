@@ -42,7 +42,7 @@ def posts_table(frame: pa.Table, options: ReadOptions | None = None, terms: Term
     >>> posts_table(frame).select(["user_id", "hashtags"]).to_pylist()
     [{'user_id': '7', 'hashtags': ['harbour']}]
     """
-    reading = Reading(options or ReadOptions())
+    reading = Reading(options or ReadOptions(), by_columns=True)
     rows = pa.Table.from_batches(_read(frame.to_batches(_BATCH_ROWS), reading, terms), scan.SCHEMA)
     _check(reading.report)
     if reading.report.rejects:
@@ -71,7 +71,7 @@ def posts_frame(frame: DataFrame, options: ReadOptions | None = None, terms: Ter
 def _read_partition(
     options: ReadOptions, terms: Terms | None, sample: pa.Table, batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
-    reading = Reading(options, sample=sample)
+    reading = Reading(options, by_columns=True, sample=sample)
     yield from _read(batches, reading, terms)
     if reading.report.records >= _SAMPLE_ROWS:
         _check(reading.report)

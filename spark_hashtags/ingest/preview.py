@@ -16,7 +16,7 @@ from spark_hashtags.runtime.console import Console
 _FILES, _RECORDS, _POSTS_SHOWN, _TEXT_CHARS = 50, 500, 5, 70
 
 
-def preview(listing: Listing, settings: IngestSettings, console: Console) -> None:
+def preview(listing: Listing, settings: IngestSettings, warehouse: str, console: Console) -> None:
     """Raises the error that would stop a real run, if the sample shows it."""
     accounts, posts = [], []
     for account, found in _read_sample(listing, settings):
@@ -35,7 +35,7 @@ def preview(listing: Listing, settings: IngestSettings, console: Console) -> Non
         console.warn(f"{tables[0]} is a Delta table, which only a real run reads.")
     accounting.check(accounts, settings.max_rejects)
     if settings.input and not (in_turn or tables or any(one.report.binding for one in accounts)):
-        raise accounting.no_posts(accounts)
+        raise accounting.no_posts(accounts, settings.command(warehouse))
 
 
 def _read_sample(listing: Listing, settings: IngestSettings) -> Iterator[tuple[Account, list[Post]]]:

@@ -8,6 +8,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+import numpy as np
+import pyarrow as pa
+
 from spark_hashtags.common.text_rules import SHORTEST_CUT, looks_cut
 from spark_hashtags.ingest.files import containers
 from spark_hashtags.ingest.files.checksum import Checksum
@@ -27,7 +30,7 @@ from spark_hashtags.ingest.records import (
     Notice,
     NoTweetsError,
     Post,
-    RawPost,
+    Raw,
     Record,
     Reject,
     UnreadableError,
@@ -44,9 +47,12 @@ class Split:
     span: tuple[int, int] | None = None
 
 
-def read_split(split: Split, report: Report, limit: int | None = None) -> Iterator[Record]:
-    """The split's records, or about `limit` of them. `report` is complete once they have all been taken."""
-    reading = Reading(split.options, report, limit=limit)
+def read_split(split: Split, report: Report, limit: int | None = None, by_columns: bool = False) -> Iterator[Record]:
+    """The split's records, or about `limit` of them. `report` is complete once they have all been taken.
+
+    With `by_columns`, the regular rows of a table come as batches of posts.
+    """
+    reading = Reading(split.options, report, limit=limit, by_columns=by_columns)
     try:
         if not split.span or not split.span[0]:
             report.fingerprint = split.file.fingerprint()
@@ -92,9 +98,11 @@ def _read_members(outer: Stream, split: Split, reading: Reading) -> Iterator[Rec
             if stream.member:
                 report.skipped_members += 1
                 reason = f"{stream.member}: {reason}"
-            if stream.member and (stream.refusal or "--" in reason):
+            flags = error.flags if isinstance(error, NoTweetsError) else ["--encoding", "NAME"]
+            if stream.member and (stream.refusal or flags):
                 report.note(f"skipped {reason}")
-            report.skip_reason = report.skip_reason or reason
+            if not report.skip_reason or (flags and not report.advice):
+                report.skip_reason, report.advice = reason, flags
 
 
 def _companions(file: SourceFile) -> dict[str, bytes]:
@@ -111,7 +119,7 @@ def _note_damage(report: Report, member: str | None, damage: str) -> None:
 
 
 def account_for(
-    found: Iterable[Record | RawPost],
+    found: Iterable[Record | Raw],
     reading: Reading,
     member: str | None = None,
     known: bool = False,
@@ -133,6 +141,8 @@ def account_for(
                 report.future += 1
             if len(record.text) >= SHORTEST_CUT and looks_cut(record.text):
                 report.cut_posts += 1
+        elif isinstance(record, pa.RecordBatch):
+            _count_batch(record, report, tomorrow)
         if known and type(record) is Post:
             yield record
         elif not known and isinstance(record, Reject) and not record.recognised:
@@ -144,12 +154,20 @@ def account_for(
             yield from (_counted(each, report, member) for each in (*waiting, record))
             waiting.clear()
     if waiting:
-        raise NoTweetsError(f"line {waiting[0].position}: {waiting[0].reason}")
+        raise NoTweetsError(f"line {waiting[0].position}: {waiting[0].reason}", waiting[0].flags)
     if not known:
         raise NoTweetsError("it has no records")
     if isinstance(record, Reject) and record.reason == CUT_OFF:
         report.cut_off += 1
         _note_damage(report, member, ENDS_EARLY)
+
+
+def _count_batch(posts: pa.RecordBatch, report: Report, tomorrow: float) -> None:
+    instants = posts["created_at"].cast(pa.int64()).to_numpy()
+    report.posts += len(instants)
+    report.future += int((instants > tomorrow).sum())
+    for month, count in zip(*(one.tolist() for one in np.unique(instants // MONTH, return_counts=True)), strict=True):
+        report.months[month] = report.months.get(month, 0) + count
 
 
 def _counted(record: Record, report: Report, member: str | None) -> Record:
@@ -159,7 +177,7 @@ def _counted(record: Record, report: Report, member: str | None) -> Record:
         reason = f"{record.reason} (in {member})" if member else record.reason
         report.first_reject = report.first_reject or (record.position, reason)
         return record._replace(member=member)
-    if not isinstance(record, Post):
+    if not isinstance(record, Post | pa.RecordBatch):
         report.notices += 1
         report.binding += isinstance(record, Notice) and bool(record.post_id or record.user_id)
     return record

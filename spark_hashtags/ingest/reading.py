@@ -62,6 +62,7 @@ class Report:
     first_reject: tuple[int, str] | None = None
     skipped_members: int = 0
     skip_reason: str | None = None
+    advice: list[str] = field(default_factory=list)  # the flags with which a skipped file could be read
     error: str | None = None
 
     @property
@@ -87,6 +88,7 @@ class Report:
         if later.checksum is not None:
             self.checksum = ((self.checksum or 0) + later.checksum) % MODULUS
         self.skipped_members += later.skipped_members
+        self.advice = self.advice or later.advice
         self.error = self.error or later.error
         self.skip_reason = self.skip_reason or later.skip_reason
         for month, posts in later.months.items():
@@ -110,6 +112,7 @@ class Reading:
     report: Report = field(default_factory=Report)
     owner: Fields | None = None  # the author of a personal archive
     long_texts: dict[int, list[str]] = field(default_factory=dict)  # of a personal archive, by second
+    by_columns: bool = False  # tables may be read a block at a time, and their posts given as batches
     sample: pa.Table | None = None  # of the whole table, so that all of its partitions choose the same columns
     limit: int | None = None  # read only so many records of each file or member
 

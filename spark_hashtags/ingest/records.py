@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
 
 UNDECODABLE = "the bytes do not decode; name the file's encoding with --encoding"
 CUT_OFF = "the record is cut off"
@@ -48,6 +51,16 @@ class RawPost(NamedTuple):
     item: int | None = None  # its number within a page of posts
 
 
+class RawBatch(NamedTuple):
+    """Rows of a table as columns, keyed like the fields of a `RawPost`."""
+
+    fields: dict[str, pa.Array]
+    is_plain: np.ndarray  # the rows that need nothing but `constants` and these fields
+    constants: Fields
+    settle: Callable[[Fields], None]  # turns one row's cells for the author and the flags into their fields
+    rows: Callable[[np.ndarray], Iterator[RawPost | Reject]]  # some of its rows, as the reader of rows gives them
+
+
 class Notice(NamedTuple):
     """A well-formed record that is not a post. One that names no post or account changes nothing.
 
@@ -69,6 +82,7 @@ class Reject(NamedTuple):
     reason: str
     member: str | None = None
     recognised: bool = False  # it has the shape of a post, so its file is a tweet file
+    flags: Sequence[str] = ()  # those with which it could be read
 
 
 class Follow(NamedTuple):
@@ -84,8 +98,16 @@ class ListedUser(NamedTuple):
     attributes: list[tuple[str, str]]
 
 
+class Block(NamedTuple):
+    """Consecutive rows of a table."""
+
+    positions: np.ndarray
+    columns: list[pa.Array]
+
+
 Row = tuple[int, Sequence[Any]]  # of a table: its position and its cells
-Record = Post | Notice | Reject | Follow | ListedUser
+Record = Post | Notice | Reject | Follow | ListedUser | pa.RecordBatch  # the last holds many posts
+Raw = RawPost | RawBatch
 
 
 class BadRecordError(Exception):
@@ -93,7 +115,11 @@ class BadRecordError(Exception):
 
 
 class NoTweetsError(Exception):
-    """A file or archive member holds no tweets and is skipped."""
+    """A file or archive member holds no tweets and is skipped. `flags` are those with which it could be read."""
+
+    def __init__(self, reason: str, flags: Sequence[str] = ()) -> None:
+        super().__init__(reason)
+        self.flags = list(flags)
 
 
 class UnreadableError(Exception):

@@ -134,6 +134,16 @@ class IngestSettings(ReadSettings):
         keep = sorted({name.strip() for names in self.keep for name in names.split(",")} - {""})
         return replace(super().read_options, author=self.author, keep=keep, include_private=private)
 
+    def command(self, warehouse: str) -> list[str]:
+        """The command line that gives these settings."""
+        words = ["spark-hashtags", "ingest", "--warehouse", without_credentials(warehouse)]
+        for name, value in self.model_dump(mode="json").items():
+            if value is None or value is False or value == []:
+                continue
+            flag = f"--{name.replace('_', '-')}"
+            words += [flag] if value is True else [flag, *value] if isinstance(value, list) else [flag, str(value)]
+        return words
+
     def terms(self, remembered: Terms) -> Terms:
         """A flag that is left out keeps its remembered value."""
         phrases = sorted({normalise_hashtag(" ".join(phrase.split())) for phrase in self.track} - {""})

@@ -107,7 +107,7 @@ def prepare(run: Run, listing: Listing) -> PendingIngest | None:
         pending = PendingIngest(run, plan)
     accounting.check(pending.accounts, settings.max_rejects)
     if settings.input and not (had_posts or pending.total("posts") or pending.total("binding")):
-        raise accounting.no_posts(pending.accounts)
+        raise accounting.no_posts(pending.accounts, settings.command(run.options[WarehouseSettings].warehouse))
     with run.console.step("Collapsing duplicates"):
         pending.deduplicate()
     return pending

@@ -31,8 +31,8 @@ def totals(accounts: Sequence[Account]) -> Iterator[str]:
 
 def warnings(accounts: Sequence[Account]) -> Iterator[str]:
     """What was skipped, cut, rejected or assumed, with a few files named for each."""
-    skipped = [f"Skipped {one.source}: {one.notes[0]}." for one in accounts if one.skipped]
-    skipped.sort(key=lambda line: "--" not in line)
+    curable_first = sorted(accounts, key=lambda one: not one.report.advice)
+    skipped = [f"Skipped {one.source}: {one.notes[0]}." for one in curable_first if one.skipped]
     read = [account for account in accounts if not account.skipped]
     cut = [f"{one.source} is truncated; its readable part was kept." for one in read if one.report.truncated]
     worst_first = sorted(read, key=lambda account: -account.report.rejects)

@@ -42,7 +42,7 @@ def run(options: Options, console: Console) -> IngestResult | None:
         raise UserError("There is nothing to read. Name files or folders of posts with --input.")
     listing = find_files(options[IngestSettings], options[WarehouseSettings].warehouse)
     if options[DryRunSettings].dry_run:
-        preview(listing, options[IngestSettings], console)
+        preview(listing, options[IngestSettings], options[WarehouseSettings].warehouse, console)
         return None
     with writing("ingest", options, console, ingest_workload(options, listing, alone=True)) as work:
         ingest(work, listing)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import pyarrow as pa
 import pytest
 
 from spark_hashtags.ingest.files.listing import list_files
@@ -14,6 +15,7 @@ from spark_hashtags.ingest.records import Post, Reject
 class Result:
     records: list
     report: Report
+    batched: int = 0  # the posts that came in batches
 
     @property
     def posts(self):
@@ -24,11 +26,19 @@ class Result:
         return [record for record in self.records if isinstance(record, Reject)]
 
 
-def read(path, role="posts", **options):
+def to_posts(batch):
+    columns = (column.cast(pa.int64()) if pa.types.is_timestamp(column.type) else column for column in batch.columns)
+    posts = map(Post._make, zip(*(column.to_pylist() for column in columns), strict=True))
+    return [post._replace(interactions=[tuple(edge.values()) for edge in post.interactions]) for post in posts]
+
+
+def read(path, role="posts", by_columns=False, **options):
     result = Result([], Report())
     for file in list_files([str(path)]):
         report = Report()
-        result.records += read_split(Split(file, ReadOptions(**options), role), report)
+        for record in read_split(Split(file, ReadOptions(**options), role), report, by_columns=by_columns):
+            result.batched += record.num_rows if isinstance(record, pa.RecordBatch) else 0
+            result.records += to_posts(record) if isinstance(record, pa.RecordBatch) else [record]
         result.report.extend(report)
     return result
 

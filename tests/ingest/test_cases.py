@@ -19,7 +19,10 @@ CORRECTED = {
     "archive-2013.csv": {"hashtag_uses": 719},
     # One post is there twice, with three hashtags and with four. The expected count takes the second copy.
     "minet-bluesky.csv": {"hashtag_uses": 107},
+    # One use ends in two invisible joiners, which the expected count takes for another hashtag.
+    "telegram-telethon.csv": {"top_hashtags": {"meneshaye": 158, "መገናኛ_መሰረት_ደፋር_ሞል_ሁለተኛ_ፎቅ": 119}},
 }
+WITH_NOTICES = {"mastodon-stream-events.jsonl", "bluesky-takendown.jsonl"}
 MESSAGES = {
     "python-repr-lines.txt": "Python's printed objects",
     "twelve-hour-clock.csv": "2 of the times are 12 h too early",
@@ -27,7 +30,7 @@ MESSAGES = {
 
 
 def measured(result):
-    posts = list({post.post_id: post for post in reversed(result.posts)}.values())
+    posts = list({(post.post_id, post.user_id): post for post in reversed(result.posts)}.values())
     times = sorted(f"{datetime.fromtimestamp(post.created_at // 10**6, UTC):%Y-%m-%dT%H:%M:%SZ}" for post in posts)
     uses, authors = Counter(tag for post in posts for tag in post.hashtags), Counter(post.user_id for post in posts)
     edges = [edge for post in posts for edge in post.interactions]
@@ -38,8 +41,9 @@ def measured(result):
         "last": times[-1],
         "hashtags": dict(uses),
         "hashtag_uses": uses.total(),
-        "top_hashtags": dict(sorted(uses.items(), key=lambda use: (-use[1], use[0]))[:3]),
         "reposts": sum(kind == "repost" for kind, *_ in edges),
+        "rejects": len(result.rejects),
+        "empty_texts": sum(not post.text for post in posts),
         "posts_per_user": sorted(authors.values(), reverse=True),
         "edge_targets": sorted(name for _, _, name, _ in edges if name),
         "reply_post_ids": [post_id for kind, _, _, post_id in edges if kind == "reply"],
@@ -47,12 +51,16 @@ def measured(result):
 
 
 def check(result, expected):
-    assert result.posts and not result.rejects, (result.report, result.rejects[:3])
-    values = {key: value for key, value in expected.items() if key not in ("trap", "note")}
-    assert {key: measured(result)[key] for key in values} == values
+    assert result.posts, result.report
+    values = {"rejects": 0} | {key: value for key, value in expected.items() if key not in ("trap", "note")}
+    found = measured(result)
+    if top := values.pop("top_hashtags", None):  # the last may be one of several with its count
+        assert {tag: found["hashtags"][tag] for tag in top} == top
+        assert sorted(found["hashtags"].values())[-len(top) :] == sorted(top.values())
+    assert {key: found[key] for key in values} == values
 
 
-@pytest.mark.parametrize("name", sorted(EXPECTED.keys() - MESSAGES.keys()))
+@pytest.mark.parametrize("name", sorted(EXPECTED.keys() - MESSAGES.keys() - WITH_NOTICES))
 def test_a_case_gives_its_values(read_path, name):
     check(read_path(CASES / name, **OPTIONS.get(name, {})), EXPECTED[name])
 
@@ -73,7 +81,19 @@ def test_a_case_gets_its_message(read_path, name, message):
     assert message in " ".join([report.skip_reason or "", *report.notes])
 
 
-def test_real_exports(shared_data, read_path):
-    folder = shared_data / "exports"
-    for name, expected in json.loads((folder / "expected.json").read_text(encoding="utf-8")).items():
-        check(read_path(folder / name, **OPTIONS.get(name, {})), expected | CORRECTED.get(name, {}))
+def test_cases_with_notices_give_their_values(project):
+    for name in WITH_NOTICES:
+        project.save(name, (CASES / name).read_bytes())
+    project.ingest()
+    for name in WITH_NOTICES:
+        posts = [tags for source, tags in project.rows("posts", "source", "hashtags") if source.endswith(name)]
+        assert (len(posts), Counter(tag for tags in posts for tag in tags)) == (
+            EXPECTED[name]["posts"],
+            EXPECTED[name]["hashtags"],
+        )
+
+
+@pytest.mark.parametrize("folder", ["exports", "exports-2"])
+def test_real_exports(shared_data, read_path, folder):
+    for name, expected in json.loads((shared_data / folder / "expected.json").read_text(encoding="utf-8")).items():
+        check(read_path(shared_data / folder / name, **OPTIONS.get(name, {})), expected | CORRECTED.get(name, {}))

@@ -112,7 +112,7 @@ def test_parquet_flat_and_nested(read_bytes, read_path, tmp_path):
 
 def test_columns_by_name_or_number(read_bytes):
     clean, odd = read_bytes(table(HEADER, *ROWS)).posts, table([*HEADER[:3], "Datum", "Inhalt"], *ROWS)
-    assert "it needs --column text=NAME to" in read_bytes(odd).report.skip_reason
+    assert read_bytes(odd).posts == clean
     assert read_bytes(odd, columns={"created_at": "datum", "text": "Inhalt"}).posts == clean
     assert "no column 'Inhal'" in read_bytes(odd, columns={"created_at": "datum", "text": "Inhal"}).report.skip_reason
     numbers = dict(zip(("post_id", "user_id", "user_name", "created_at", "text"), "12345", strict=True))

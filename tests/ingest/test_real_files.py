@@ -29,7 +29,8 @@ WITH_REPOSTS = {"records": 125, "posts": 121, "top_hashtags": [("hceres", 6), ("
 
 def test_every_file_gives_its_counts(shared_data, read_path):
     for name, expected in json.loads((shared_data / "expected.json").read_text(encoding="utf-8")).items():
-        result = read_path(shared_data / name, timezone=expected.get("timezone"), encoding=ENCODINGS.get(name))
+        options = {"timezone": expected.get("timezone"), "encoding": ENCODINGS.get(name), "include_private": True}
+        result = read_path(shared_data / name, **options)
         posts = {post.post_id: post for post in reversed(result.posts)}.values()
         times = sorted(f"{datetime.fromtimestamp(post.created_at // 10**6, UTC):%Y-%m-%dT%H:%M:%SZ}" for post in posts)
         uses = Counter(tag for post in posts for tag in post.hashtags)

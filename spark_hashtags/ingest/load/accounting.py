@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -105,16 +106,22 @@ def check(accounts: Sequence[Account], max_rejects: float | None) -> None:
             )
 
 
-def no_posts(accounts: Sequence[Account]) -> UserError:
-    causes = [
-        f"{one.source}: {one.notes[0] if one.skipped else 'it holds only notices'}"
-        if not one.report.rejects
-        else rejects_of(one)
-        for one in accounts
-        if one.wanted.role == contents.POSTS
+def no_posts(accounts: Sequence[Account], command: Sequence[str] = ()) -> UserError:
+    """`command` is the one that was run, to which the flags that a file needs are added."""
+    files = [one for one in accounts if one.wanted.role == contents.POSTS]
+    files.sort(key=lambda one: not one.report.advice)  # first those that a flag would cure
+    lines = [
+        rejects_of(one)
+        if one.report.rejects
+        else f"{one.source}: {one.notes[0] if one.notes else 'it holds only notices'}"
+        for one in files[:FILES_NAMED]
     ]
-    causes.sort(key=lambda cause: "--" not in cause)  # first those that a flag would cure
-    lines = [*causes[:FILES_NAMED], *more_files(len(causes))]
+    lines += more_files(len(files))
+    if command and files and files[0].report.advice:
+        lines += [
+            "If those are the right columns and names, run:",
+            f"  {shlex.join([*command, *files[0].report.advice])}",
+        ]
     return UserError("\n  ".join(["--input holds no posts. docs/ingest.md lists the formats that are read.", *lines]))
 
 

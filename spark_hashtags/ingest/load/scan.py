@@ -53,7 +53,7 @@ _NOTICE_COLUMNS = {name: name for name in ("post_id", "user_id", "user_name")} |
     "subject_created_at": "edited_at",
 }
 _PARTITION = "_partition"
-_BATCH_ROWS = 4096
+_BATCH_ROWS = 8192
 _BATCH_CHARS = 16 << 20
 
 
@@ -139,13 +139,13 @@ def read_splits(splits: Iterable[tuple[int, Split]], terms: Terms | None = None)
     output = Batcher(terms)
     for number, split in splits:
         report = Report()
-        yield from output.add(number, split.file.name, read_split(split, report), report)
+        yield from output.add(number, split.file.name, read_split(split, report, by_columns=True), report)
     yield from output.flush()
 
 
 def _read_table(number: int, split: Split, terms: Terms, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """One partition of a Delta table, which only the engine can read with its log applied."""
-    reading, batches = Reading(split.options), (batch for batch in batches if batch.num_rows)
+    reading, batches = Reading(split.options, by_columns=True), (batch for batch in batches if batch.num_rows)
     if not (first := next(batches, None)):
         return
     output = Batcher(terms, first_position=first[_PARTITION][0].as_py() << 32)
@@ -155,7 +155,7 @@ def _read_table(number: int, split: Split, terms: Terms, batches: Iterable[pa.Re
         try:
             yield from account_for(contents.read_batches(batches, split.role, reading), reading)
         except NoTweetsError as error:
-            reading.report.skip_reason = str(error)
+            reading.report.skip_reason, reading.report.advice = str(error), error.flags
         except UnreadableError as error:
             reading.report.error = str(error)
 

@@ -24,12 +24,6 @@ def to_batch(posts: Sequence[Post]) -> pa.RecordBatch:
     return pa.RecordBatch.from_struct_array(pa.array(posts, pa.struct(POST_SCHEMA)))
 
 
-def to_posts(batch: pa.RecordBatch) -> list[Post]:
-    columns = (column.cast(pa.int64()) if column.type == TIME else column for column in batch.columns)
-    posts = map(Post._make, zip(*(column.to_pylist() for column in columns), strict=True))
-    return [post._replace(interactions=[tuple(edge.values()) for edge in post.interactions]) for post in posts]  # type: ignore[attr-defined]
-
-
 def are_reposts(batch: pa.RecordBatch) -> pa.Array:
     edges, found = batch["interactions"], np.zeros(batch.num_rows, bool)
     found[pc.list_parent_indices(edges).filter(pc.equal(edges.flatten().field("kind"), "repost")).to_numpy()] = True

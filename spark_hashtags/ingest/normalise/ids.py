@@ -21,6 +21,7 @@ MISSING = frozenset(
 BLUESKY = "bluesky:"  # the prefix of its ids
 DERIVED = "hash:"  # and of those that we derive
 SNOWFLAKE_EPOCH_MS = 1_288_834_974_657
+_YEAR_2035 = 2_051_222_400 * 10**6
 _SPREADSHEET_DIGITS = 15
 _KEY_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
 _DID = re.compile(r"did:(?:plc|web):\S+", re.IGNORECASE)
@@ -100,10 +101,10 @@ def zero_filled(values: Iterable[object]) -> bool:
 
     One such id may be true, so the column decides. Spreadsheets keep 15 digits, JavaScript 17.
     """
-    numbers = (
-        str(value) for value in values if isinstance(value, str | int | float | Decimal) and looks_numeric(value)
-    )
-    long = [text for text in {re.sub(r"[.,]00?$|\D", "", number) for number in numbers} if len(text) > 17]
+    distinct = {value for value in values if isinstance(value, str | int | float | Decimal)}
+    plain = {value for value in distinct if type(value) is str and value.isdecimal()}
+    others = {re.sub(r"[.,]00?$|\D", "", str(value)) for value in distinct - plain if looks_numeric(value)}
+    long = [text for text in plain | others if len(text) > 17]
     rounded = sum(text.endswith("00") or not text[17:].strip("0") for text in long)
     if len(long) < 3:
         return bool(long) and all(not text[_SPREADSHEET_DIGITS:].strip("0") for text in long)
@@ -139,6 +140,11 @@ def time_in_id(post_id: str | None) -> int | None:
     if post_id and 17 <= len(post_id) <= 19 and post_id.isdecimal():
         return ((int(post_id) >> 22) + SNOWFLAKE_EPOCH_MS) * 1000
     return None
+
+
+def is_of_a_tweet(post_id: str | None) -> bool:
+    """The ids of TikTok and Instagram are as long, but as tweets they would date from after 2035."""
+    return 0 < (time_in_id(post_id) or 0) < _YEAR_2035
 
 
 def time_in_key(post_id: str | None) -> int | None:

@@ -24,7 +24,9 @@ FIELDS = (
     "seen_at",  # when Bluesky's server first saw it
     "first_post_id",  # X gives each version of an edited post a new id
     "edited_at",
-    *("row_number", "address"),  # they tell apart posts that have neither id nor text
+    "row_number",  # it tells apart posts that have neither id nor text
+    "listed_hashtags",  # of a table's cell, which unlike `hashtags` may be empty for want of a list
+    "joins_hashtags",  # the platform reads #a#b as two
     "alias_id",  # another id by which notices name it
     *("visibility", "protected", "opted_out", "original_withheld"),  # see `audience`
     *("is_bot", "is_advert"),
@@ -53,11 +55,13 @@ def build_post(fields: Fields, clock: Clock, report: Report) -> Post:
         edited_at = created_at
 
     text, hashtags, links, stated = _text(get("text")), get("hashtags"), get("links"), edges.stated_edges(fields)
-    domains = _is_on_bluesky(user_id, user_name)
+    domains = is_on_bluesky(user_id, user_name)
+    listed = get("listed_hashtags")
     if original_text := get("original_text"):
         repost = stated.get("repost")
         author = text_rules.reposted_handle(text, domains) or (repost and repost[2])
         whole = text = repost_text(author, _text(original_text))
+        listed = None
         hashtags, links = get("original_hashtags"), get("original_links")
     else:
         whole = text_rules.without_stump(text)
@@ -68,10 +72,10 @@ def build_post(fields: Fields, clock: Clock, report: Report) -> Post:
         user_name,
         created_at,
         text,
-        _hashtags(hashtags, text, whole),
+        hashtags_of(hashtags, listed, text, whole, bool(get("joins_hashtags")), post_id),
         edges.interactions(whole, stated, edges.stated_mentions(fields), bool(get("states_replies")), domains),
-        _count(get("followers")),
-        _count(get("followees")),
+        count_of(get("followers")),
+        count_of(get("followees")),
         language_of(get("language"), text),
         distinct_links(links, text),
         edited_at,
@@ -86,7 +90,7 @@ def build_post(fields: Fields, clock: Clock, report: Report) -> Post:
 
 def _without_text(fields: Fields) -> str:
     """What tells apart an author's posts of one second that have no text, such as the pictures of an album."""
-    marks = (fields.get(name) for name in ("row_number", "address", "hashtags", "links"))
+    marks = (fields.get(name) for name in ("row_number", "hashtags", "listed_hashtags", "links"))
     return " ".join(str(mark) for mark in marks if mark)
 
 
@@ -108,21 +112,24 @@ def distinct_links(stated: object, text: str) -> list[str]:
     return list(dict.fromkeys(text_rules.find_links(text)))
 
 
-def _hashtags(stated: object, text: str, whole: str) -> list[str]:
-    """`whole` is the text without its stump, which some files list among the hashtags."""
+def hashtags_of(
+    stated: object, listed: list[object] | None, text: str, whole: str, joined: bool, post_id: str | None
+) -> list[str]:
+    """The platform's own list, or else those of the text. `whole` is the text without its stump."""
+    if stated is None and listed:
+        # A tweet's list often covers only its first 140 characters, and there our rules are the platform's own.
+        stated = [*text_rules.find_hashtags(whole), *listed] if ids.is_of_a_tweet(post_id) else listed
     if stated is None:
-        return distinct_hashtags(text_rules.find_hashtags(whole))
-    listed = stated if isinstance(stated, list) else ()
-    tags = distinct_hashtags(
-        tag for tag in listed if isinstance(tag, str) and len(tag) <= MAX_NAME_CHARS and tag[:1] != "$"
-    )
+        return distinct_hashtags(text_rules.find_hashtags(whole, joined))
+    named = (tag for tag in stated if isinstance(tag, str)) if isinstance(stated, list) else ()
+    tags = distinct_hashtags(tag for tag in named if len(tag) <= MAX_NAME_CHARS and not tag.startswith("$"))
     if whole == text:
         return tags
-    stump = set(_hashtags(None, text, text)) - set(_hashtags(None, whole, whole))
-    return [tag for tag in tags if tag not in stump]
+    in_text, in_whole = (distinct_hashtags(text_rules.find_hashtags(one)) for one in (text, whole))
+    return [tag for tag in tags if tag in in_whole or tag not in in_text]
 
 
-def _is_on_bluesky(user_id: str, user_name: str | None) -> bool:
+def is_on_bluesky(user_id: str, user_name: str | None) -> bool:
     return user_id.startswith(ids.BLUESKY) or bool(user_name and "." in user_name and _DOMAIN.fullmatch(user_name))
 
 
@@ -189,7 +196,7 @@ def _text(value: object) -> str:
     return text_rules.clean_text(text)
 
 
-def _count(value: object) -> int | None:
+def count_of(value: object) -> int | None:
     """A follower count, where it is one; a post is worth keeping without it."""
     if value is None or isinstance(value, (dict, list)):
         return None

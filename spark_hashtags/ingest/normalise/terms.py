@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import regex
 
 from spark_hashtags.common.text_rules import find_cashtags, find_hashtags, normalise_hashtag
+from spark_hashtags.ingest.normalise.arrays import patched
 
 CASHTAG = "$"
 # These scripts put no spaces between words, so a phrase in them may touch other letters.
@@ -55,9 +56,7 @@ class Terms:
             stale = set(before.find(text)) if before else set()
             stale -= set(map(normalise_hashtag, find_hashtags(text))) if stale else set()
             changed.append(list(dict.fromkeys([*(tag for tag in tags if tag not in stale), *self.find(text)])))
-        places = np.arange(len(texts))
-        places[rows] = len(texts) + np.arange(len(rows))
-        column = pa.concat_arrays([hashtags, pa.array(changed, hashtags.type)]).take(places)
+        column = patched(hashtags, rows, changed)
         return batch.set_column(batch.schema.get_field_index("hashtags"), batch.schema.field("hashtags"), column)
 
     @cached_property

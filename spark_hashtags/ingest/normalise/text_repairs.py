@@ -3,6 +3,12 @@
 import html
 import re
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_hashtags.ingest.normalise.arrays import bytes_of, to_mask
+
 _HTML = re.compile(r"<p[ >]|.{0,5000}?<a [^<>]*href=[^<>]*>[@#]<span>", re.DOTALL)
 _BREAK = re.compile(r"<br\s*/?>|</p>")
 _WORD_AFTER_LINK = re.compile(r"</a>(?:</span>)?(?=\w)")
@@ -26,6 +32,14 @@ def repaired(text: str) -> str:
         if "</" in text and _HTML.match(text):
             text = from_html(text)
     return text
+
+
+def may_need_repair(texts: pa.Array) -> np.ndarray:
+    """True for every text that `repaired` changes, and for a few others."""
+    content, offsets = bytes_of(texts)
+    found = to_mask(pc.starts_with(texts, "b'")) | to_mask(pc.starts_with(texts, 'b"'))
+    found[np.searchsorted(offsets, np.flatnonzero(content == ord("<")), side="right") - 1] = True
+    return found
 
 
 def _unescaped(match: re.Match[str]) -> str:

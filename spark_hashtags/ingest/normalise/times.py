@@ -11,6 +11,7 @@ from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
+import numpy as np
 from tzlocal.windows_tz import win_tz
 
 from spark_hashtags.ingest.records import BadRecordError, UnreadableError, shown
@@ -19,7 +20,7 @@ SECOND = 1_000_000
 MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86_400 * SECOND
 MONTH = 30 * DAY
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_EARLIEST, _LATEST = 3652 * DAY, 47_482 * DAY  # 1980 and 2100
+EARLIEST, LATEST = 3652 * DAY, 47_482 * DAY  # 1980 and 2100
 _HOURS = {f"{hour:02}:": hour * HOUR for hour in range(24)}
 _WITHIN_HOUR = {f"{m:02}:{s:02}": m * MINUTE + s * SECOND for m in range(60) for s in range(60)}
 
@@ -78,7 +79,7 @@ def _twitter_day(text: str) -> int | None:
         day = _microseconds(datetime.strptime(text, " %b %d  +0000 %Y").replace(tzinfo=UTC))
     except ValueError:
         return None
-    return day if _EARLIEST <= day < _LATEST else None
+    return day if EARLIEST <= day < LATEST else None
 
 
 def has_clock(text: str) -> bool:
@@ -108,9 +109,27 @@ class Clock:
             instant = moment if isinstance(moment, int) else self._localise(moment[0], moment[1] or zone, id_time)
         except (ValueError, OverflowError):
             raise BadRecordError(f"{shown(value)} is not a date and time") from None
-        if not _EARLIEST <= instant < _LATEST:
+        if not EARLIEST <= instant < LATEST:
             raise BadRecordError(f"the time {shown(value)} is outside the years 1980 to 2099")
         return instant
+
+    def localise_all(self, walls: np.ndarray, id_times: np.ndarray) -> np.ndarray:
+        """The instants of times without a zone; 0 for those near a change of the clocks. An unknown id time is 0."""
+        days, day = np.unique(walls // DAY, return_inverse=True)
+        before, after = (np.array([self._offset(one + step) for one in days.tolist()], np.int64) for step in (-1, 2))
+        instants = np.where((before == after)[day], walls - before[day], 0)
+        self.used_zone |= bool(instants.any())
+        compared = (instants != 0) & (id_times != 0)
+        self._compared += int(compared.sum())
+        drifts = np.round((instants - id_times) / (15 * MINUTE)).astype(np.int64)
+        for drift in drifts[compared & (drifts != 0) & (abs(drifts) <= 96) & (walls % DAY >= MINUTE)].tolist():
+            self._drifts[drift] = self._drifts.get(drift, 0) + 1
+        return instants
+
+    def _offset(self, day: int) -> int:
+        return (self._zone.utcoffset(datetime(1970, 1, 1) + timedelta(days=day)) or timedelta()) // timedelta(
+            microseconds=1
+        )
 
     def finish(self) -> None:
         """Report the assumed zone, and any steady disagreement with the times in the ids."""
@@ -165,7 +184,7 @@ class Clock:
             return datetime(1899, 12, 30) + timedelta(seconds=round(number * 86_400)), None
         # Within the accepted years, seconds to nanoseconds do not overlap.
         for per_second in (1, 10**3, 10**6, 10**9):
-            if _EARLIEST <= (instant := number * SECOND // per_second) < _LATEST:
+            if EARLIEST <= (instant := number * SECOND // per_second) < LATEST:
                 return int(instant)
         raise ValueError
 
@@ -239,12 +258,16 @@ class Clock:
         raise BadRecordError(f"the zone {name} is unknown; {remedy}")
 
 
-def instant_or_none(value: object) -> int | None:
+def instant_or_none(value: object, date_order: str = "day-first") -> int | None:
     """A time that a platform wrote, and that a record can do without."""
     try:
-        return Clock(None, "day-first", lambda _: None).read(value) if value else None
+        return Clock(None, date_order, lambda _: None).read(value) if value else None
     except (BadRecordError, UnreadableError):
         return None
+
+
+def is_time(text: str) -> bool:
+    return len(text) <= 100 and any(instant_or_none(text, order) for order in ("day-first", "month-first"))
 
 
 def _is_day_first(year: int, a: int, b: int, dotted: bool, id_time: int | None) -> bool:

@@ -9,6 +9,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -16,23 +17,30 @@ from spark_hashtags.ingest.files.lines import Text
 from spark_hashtags.ingest.files.stream import Stream
 from spark_hashtags.ingest.parse import json_values, pandas_json
 from spark_hashtags.ingest.parse.formats import JSON_FORMATS, TEXT_FORMATS
-from spark_hashtags.ingest.parse.json_records import JsonReader
+from spark_hashtags.ingest.parse.json_records import EVENT_STREAM, JsonReader
 from spark_hashtags.ingest.parse.tabular import columnar, dialect, user_lists, workbooks
-from spark_hashtags.ingest.parse.tabular.columns import find_columns
+from spark_hashtags.ingest.parse.tabular.columns import check_names
 from spark_hashtags.ingest.parse.tabular.delimited import Rows
 from spark_hashtags.ingest.parse.tabular.header import Check
-from spark_hashtags.ingest.parse.tabular.rows import read_rows
+from spark_hashtags.ingest.parse.tabular.tables import read_rows
 from spark_hashtags.ingest.reading import Reading, ReadOptions
-from spark_hashtags.ingest.records import UNDECODABLE, NoTweetsError, RawPost, Record, Reject, Row, UnreadableError
+from spark_hashtags.ingest.records import (
+    UNDECODABLE,
+    Block,
+    NoTweetsError,
+    Raw,
+    Record,
+    UnreadableError,
+)
 
 POSTS, FOLLOWS, USERS = "posts", "follows", "users"  # a file's role
-_PARQUET_BATCH_ROWS = 4096
+_PARQUET_BATCH_ROWS = 8192
 _PYTHON_REPR = re.compile(rb"\s*\[?(?:\{u?'\w+': |Status\(_api=)")
 _DAMAGED_ARRAY = re.compile(rb'\s*\[.*?\}\s*,\s*\{\s*"', re.DOTALL)  # its first record does not open as one
-Tables = Iterable[tuple[Sequence[str], Iterable[Row | Reject]]]  # each a header and its rows
+Tables = Iterable[tuple[Sequence[str], Iterable[Any]]]  # each a header, and its rows, blocks and rejects
 
 
-def read_content(stream: Stream, role: str, reading: Reading) -> Iterator[Record | RawPost]:
+def read_content(stream: Stream, role: str, reading: Reading) -> Iterator[Record | Raw]:
     """Raises `NoTweetsError`, now or on iteration, if the stream holds nothing for its role."""
     if stream.refusal:
         raise NoTweetsError(stream.refusal)
@@ -40,12 +48,12 @@ def read_content(stream: Stream, role: str, reading: Reading) -> Iterator[Record
         return _read_parquet(stream, role, reading)
     check = _header_check(role, reading.options)
     if stream.is_workbook:
-        return _read_tables(workbooks.sheets(stream, check, reading.report), role, reading)
+        return _read_tables(workbooks.sheets(stream, check, reading.report, role == POSTS), role, reading)
     text = Text(stream, reading.options.encoding)
     if not text.head.strip():
         raise NoTweetsError(stream.damage or "it is empty")
     if text.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise NoTweetsError(f"{UNDECODABLE} utf-16")
+        raise NoTweetsError(f"{UNDECODABLE} utf-16", ["--encoding", "utf-16"])
     if text.head[:1000].count(0) > 3 and json_values.opening_length(text.head) is None:
         raise NoTweetsError("it is not text, or it needs --encoding")
     if role == POSTS:
@@ -65,10 +73,10 @@ def is_json_lines(head: bytes, options: ReadOptions) -> bool:
 
 def _header_check(role: str, options: ReadOptions) -> Check:
     lists: dict[str, Check] = {FOLLOWS: user_lists.follow_columns, USERS: user_lists.user_columns}
-    return lists.get(role) or partial(find_columns, options=options)
+    return lists.get(role) or partial(check_names, options=options)
 
 
-def _read_tables(tables: Tables, role: str, reading: Reading) -> Iterator[Record | RawPost]:
+def _read_tables(tables: Tables, role: str, reading: Reading) -> Iterator[Record | Raw]:
     for number, (names, rows) in enumerate(tables):
         try:
             if role == FOLLOWS:
@@ -83,7 +91,7 @@ def _read_tables(tables: Tables, role: str, reading: Reading) -> Iterator[Record
             raise
 
 
-def _read_posts(text: Text, check: Check, reading: Reading) -> Iterator[Record | RawPost]:
+def _read_posts(text: Text, check: Check, reading: Reading) -> Iterator[Record | Raw]:
     options = reading.options
     for known in TEXT_FORMATS:
         unforced = options.format is None and not options.columns
@@ -93,26 +101,31 @@ def _read_posts(text: Text, check: Check, reading: Reading) -> Iterator[Record |
     if _PYTHON_REPR.match(text.head):
         raise NoTweetsError("it holds Python's printed objects (repr), not JSON; write each with json.dumps")
     start, reader = json_values.opening_length(text.head), JsonReader(reading)
+    if EVENT_STREAM.match(text.head):
+        return reader.read_events(text.blocks)
     if start is None:
+        shape: dialect.Shape | None
         try:
-            return _read_tables(Rows(text, _posts_shape(text, check, options), check).sections(), POSTS, reading)
+            shape = _posts_shape(text, check, options, may_guess=False)
         except NoTweetsError:
             if _DAMAGED_ARRAY.match(text.head) and not is_json_lines(text.head, options):
                 return reader.read_document(json_values.Document(text.blocks))
             within_json = len(text.head) > 100_000 and b'":' in text.head.partition(b"\n")[0][100_000:]
-            if not within_json and not is_json_lines(text.head, options):
-                raise
+            is_json = within_json or is_json_lines(text.head, options)
+            shape = None if is_json else _posts_shape(text, check, options, may_guess=True)
+        if shape:
+            return _read_tables(Rows(text, shape, check, reading.by_columns).sections(), POSTS, reading)
     if pandas_json.opens(text.head):
-        return (one for row in enumerate(pandas_json.records(text.blocks), 1) for one in reader.read_value(*row))
+        return reader.read_values(pandas_json.records(text.blocks))
     if start is None or is_json_lines(text.head, options):
         next(text.blocks)
         return reader.read_lines(chain([text.head[start:]], text.blocks))
     return reader.read_document(json_values.Document(text.blocks, start))
 
 
-def _posts_shape(text: Text, check: Check, options: ReadOptions) -> dialect.Shape:
+def _posts_shape(text: Text, check: Check, options: ReadOptions, may_guess: bool) -> dialect.Shape:
     text.hold_first_line()
-    shape = dialect.find_header(text, check)
+    shape = dialect.find_header(text, check, may_guess)
     numbered = options.columns and all(name.isdecimal() for name in options.columns.values())
     if numbered and any(sign.isdigit() for sign in shape.names[int(options.columns.get("created_at", "1")) - 1]):
         # Columns given by number, and a first row with a time in it: there is no header.
@@ -138,30 +151,32 @@ def _follows_shape(text: Text, reading: Reading) -> dialect.Shape:
         return dialect.Shape(separator, ["follower", "followee", *[""] * (len(first) - 2)], lines.index(data[0]))
 
 
-def _read_parquet(stream: Stream, role: str, reading: Reading) -> Iterator[Record | RawPost]:
+def _read_parquet(stream: Stream, role: str, reading: Reading) -> Iterator[Record | Raw]:
     with stream.seekable_file() as file:
         try:
             table = pq.ParquetFile(file)
-            wanted = columnar.columns_of_posts(table.schema_arrow, reading.options) if role == POSTS else None
-            batches = table.iter_batches(_PARQUET_BATCH_ROWS, columns=wanted, use_threads=False)
-            yield from read_batches(batches, role, reading, table.schema_arrow.names)
+            yield from read_batches(table.iter_batches(_PARQUET_BATCH_ROWS, use_threads=False), role, reading)
         except (pa.ArrowException, OSError, UnicodeError, OverflowError) as error:
             stream.damage = f"it is damaged or cut short ({str(error)[:200]})"
 
 
-def read_batches(
-    batches: Iterable[pa.RecordBatch], role: str, reading: Reading, all_names: Sequence[str] = ()
-) -> Iterator[Record | RawPost]:
-    """Records from the rows of a Parquet file or a Delta table. `all_names` includes the columns that were not read."""
-    batches = iter(batches)
+def read_batches(batches: Iterable[pa.RecordBatch], role: str, reading: Reading) -> Iterator[Record | Raw]:
+    """Records from the rows of a Parquet file, a Delta table or a frame."""
+    batches = (batch for batch in batches if batch.num_rows)
     first = next(batches, None)
     if first is None:
         raise NoTweetsError("it has no rows")
-    names = first.schema.names
-    rows: Iterator[Any] = enumerate(chain.from_iterable(map(columnar.rows_of, chain([first], batches))), 1)
-    if role == POSTS and columnar.is_nested(first.schema):
-        reader = JsonReader(reading)
-        for number, cells in rows:
-            yield from reader.read_value(number, dict(zip(names, cells, strict=True)))
-    else:
-        yield from _read_tables([([*names, *(name for name in all_names if name not in names)], rows)], role, reading)
+    names, batches = first.schema.names, chain([first], batches)
+    if role == POSTS and not columnar.is_nested(first.schema):
+        return _read_tables([(names, _blocks(batches))], role, reading)
+    rows = chain.from_iterable(columnar.rows_of(batch.columns) for batch in batches)
+    if role == POSTS:
+        return JsonReader(reading).read_values(dict(zip(names, cells, strict=True)) for cells in rows)
+    return _read_tables([(names, enumerate(rows, 1))], role, reading)
+
+
+def _blocks(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
+    start = 1
+    for batch in batches:
+        yield Block(np.arange(start, start + batch.num_rows), batch.columns)
+        start += batch.num_rows

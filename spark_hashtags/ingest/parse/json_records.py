@@ -3,33 +3,26 @@
 from __future__ import annotations
 
 import codecs
+import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
 from spark_hashtags.ingest.files.lines import split_lines
 from spark_hashtags.ingest.limits import NESTED_TOO_DEEP, RECORD_TOO_LARGE
-from spark_hashtags.ingest.parse import json_values
+from spark_hashtags.ingest.parse import json_values, wrappers
 from spark_hashtags.ingest.parse.formats import JSON_FORMATS, twitter_v1, twitter_v1_fast
 from spark_hashtags.ingest.parse.formats.layout import JsonObject, at
-from spark_hashtags.ingest.parse.tabular.rows import RowMapper
+from spark_hashtags.ingest.parse.json_rows import JsonRow, JsonTables, flattened
+from spark_hashtags.ingest.parse.tabular.names import names_a_post
 from spark_hashtags.ingest.reading import Reading
-from spark_hashtags.ingest.records import (
-    BadRecordError,
-    Fields,
-    Notice,
-    NoTweetsError,
-    Post,
-    RawPost,
-    Reject,
-    shown,
-)
+from spark_hashtags.ingest.records import UNDECODABLE, BadRecordError, Fields, Notice, Post, RawPost, Reject, shown
 
 Found = Post | RawPost | Notice | Reject
 
-_MONGO_TYPES = ("$oid", "$date", "$numberLong", "$numberInt", "$numberDouble", "$numberDecimal")
-_MAX_SHAPES = 100  # sets of keys remembered for objects that are read as rows
+EVENT_STREAM = re.compile(rb"(?:\s*:[^\n]*\n)*+\s*event: ?[\w.]+\r?\ndata:")  # server-sent events
 _MAX_MISSES = 50  # records in a row that the fast path declines before it rests
+_MAX_PAGE_DEPTH = 2  # a list of pages of records
 
 
 class JsonReader:
@@ -38,10 +31,23 @@ class JsonReader:
         forced = reading.options.format
         self._formats = [known for known in JSON_FORMATS if forced in (None, known.name)]
         self._fast = fast and twitter_v1.FORMAT in self._formats and not reading.options.keep
-        self._tables: dict[tuple[str, ...], RowMapper | str] = {}
+        self._tables = JsonTables(reading)
 
     def read_lines(self, blocks: Iterable[bytes]) -> Iterator[Found]:
         """One value a line."""
+        return self._tables.read(self._lines(blocks))
+
+    def read_document(self, document: json_values.Document) -> Iterator[Found]:
+        return self._tables.read(self._document(document))
+
+    def read_values(self, values: Iterable[Any]) -> Iterator[Found]:
+        return self._tables.read(found for numbered in enumerate(values, 1) for found in self._value(*numbered))
+
+    def read_events(self, blocks: Iterable[bytes]) -> Iterator[Found]:
+        """Server-sent events, each read as the WebSocket frame that says the same."""
+        return self._tables.read(self._events(blocks))
+
+    def _lines(self, blocks: Iterable[bytes]) -> Iterator[Found | JsonRow]:
         read_tweet = twitter_v1_fast.read_tweet
         number = hits = misses = 0
         for number, line in enumerate(split_lines(blocks), 1):
@@ -52,12 +58,12 @@ class JsonReader:
                 yield post
             elif line:
                 misses = (misses + 1) % 1000
-                yield from self._read_line(number, line)
+                yield from self._line(number, line)
         self._reading.report.lines = number - 1
         if hits:
             self._reading.report.saw(twitter_v1.FORMAT.name)
 
-    def read_document(self, document: json_values.Document) -> Iterator[Found]:
+    def _document(self, document: json_values.Document) -> Iterator[Found | JsonRow]:
         for found in document:
             if isinstance(found, Reject):
                 yield found
@@ -66,24 +72,28 @@ class JsonReader:
                 yield post
             else:
                 try:
-                    yield from self.read_value(found[0], json_values.parse(found[1]))
+                    yield from self._value(found[0], json_values.parse(found[1]))
                 except BadRecordError as error:
                     yield Reject(found[0], str(error))
         self._reading.report.unread += document.unread
 
-    def read_value(self, position: int, value: Any) -> Iterator[Found]:
-        """A record, or a page or list of them."""
-        found = self._read_record(position, value)
-        items = value if isinstance(value, list) else None
-        if isinstance(found[0], Reject) and isinstance(value, dict):
-            pages = (known.unpack(value) for known in JSON_FORMATS)
-            items = next((page for page in pages if page is not None), None)
-        if items is None:
-            yield from found
-        for item, record in enumerate(items or (), 1):
-            yield from self._read_record(position, record, item)
+    def _events(self, blocks: Iterable[bytes]) -> Iterator[Found | JsonRow]:
+        event = b""
+        for number, line in enumerate(split_lines(blocks), 1):
+            field, _, value = (line or b"").partition(b":")
+            if line is None:
+                yield Reject(number, RECORD_TOO_LARGE)
+            elif field == b"event":
+                event = value.strip()
+            elif field == b"data":
+                try:
+                    yield from self._value(number, {"event": event.decode(), "payload": value.strip().decode()})
+                except UnicodeDecodeError:
+                    yield Reject(number, UNDECODABLE)
+            elif field.strip() not in (b"", b"id", b"retry"):
+                yield Reject(number, "it is no line of an event")
 
-    def _read_line(self, number: int, line: bytes) -> Iterator[Found]:
+    def _line(self, number: int, line: bytes) -> Iterator[Found | JsonRow]:
         if len(line) < 1000 and json_values.FRAMING.fullmatch(line):
             return
         line = line.removeprefix(codecs.BOM_UTF8).strip(b", \t\r")
@@ -93,66 +103,50 @@ class JsonReader:
             # Several values, or the first or last line of an array.
             several = "extra data" in str(error) or line.startswith(b"[{")
             if several and str(error) != NESTED_TOO_DEEP:
-                yield from self.read_document(json_values.Document([line + b"]"], line=number))
+                yield from self._document(json_values.Document([line + b"]"], line=number))
             elif line:
                 yield Reject(number, str(error))
         else:
-            yield from self.read_value(number, value)
+            yield from self._value(number, value)
 
-    def _read_record(self, position: int, record: Any, item: int | None = None) -> list[Found]:
+    def _value(self, position: int, value: Any, item: int | None = None, depth: int = 0) -> Iterator[Found | JsonRow]:
+        """A record, or a page or list of them."""
         place = f"item {item}: " if item else ""
-        if not isinstance(record, dict):
-            return [Reject(position, f"{place}expected an object, found {shown(record)}")]
         try:
-            found = self._recognise(_without_mongo_types(record) if "_id" in record else record)
+            value = wrappers.unwrapped(value) if isinstance(value, dict) else value
+            found = self._recognise(value) if isinstance(value, dict) else None
         except BadRecordError as error:
-            return [Reject(position, f"{place}{error}", recognised=True)]
+            yield Reject(position, f"{place}{error}", recognised=True)
+            return
         except RecursionError:
-            return [Reject(position, f"{place}{NESTED_TOO_DEEP}")]
-        except NoTweetsError as error:
-            return [Reject(position, f"{place}not a post of a known format: {error}")]
+            yield Reject(position, f"{place}{NESTED_TOO_DEEP}")
+            return
         if isinstance(found, Notice):
-            return [found]
-        return [RawPost(position, fields, item) for fields in (found if isinstance(found, list) else [found])]
+            yield found
+        elif found is not None:
+            yield from (RawPost(position, fields, item) for fields in (found if isinstance(found, list) else [found]))
+        elif depth < _MAX_PAGE_DEPTH and (items := _items(value)) is not None:
+            for number, record in enumerate(items, 1):
+                yield from self._value(position, record, number, depth + 1)
+        elif isinstance(value, dict):
+            yield JsonRow(position, flattened(value), item)
+        else:
+            yield Reject(position, f"{place}expected an object, found {shown(value)}")
 
-    def _recognise(self, record: JsonObject) -> Fields | list[Fields] | Notice:
+    def _recognise(self, record: JsonObject) -> Fields | list[Fields] | Notice | None:
         for known in self._formats:
             if (found := known.read(record, self._reading)) is not None:
                 self._reading.report.saw(known.name)
                 if self._reading.options.keep and not isinstance(found, Notice):
                     (found[0] if isinstance(found, list) else found)["extra"] = self._reading.extra(partial(at, record))
                 return found
-        return self._read_as_row(record)
-
-    def _read_as_row(self, record: JsonObject) -> Fields | Notice:
-        """Any other object is a row, whose columns are its keys and those one level down."""
-        row: JsonObject = {}
-        for name, value in record.items():
-            if isinstance(value, dict):
-                row |= {f"{name}.{inner}": cell for inner, cell in value.items()}
-            else:
-                row[name] = value
-        names, cells = tuple(row), list(row.values())
-        if names not in self._tables:
-            if len(self._tables) == _MAX_SHAPES:
-                self._tables.clear()
-            try:
-                self._tables[names] = RowMapper(names, [cells], self._reading)
-            except NoTweetsError as error:
-                self._tables[names] = str(error)
-        table = self._tables[names]
-        if isinstance(table, str):
-            raise NoTweetsError(table)
-        self._reading.report.saw(table.format.name)
-        return table.fields(cells)
+        return None
 
 
-def _without_mongo_types(value: Any) -> Any:
-    """mongoexport wraps long numbers and dates, as in {"$date": {"$numberLong": "1710406800000"}}."""
-    if isinstance(value, list):
-        return list(map(_without_mongo_types, value))
+def _items(value: object) -> list[Any] | None:
+    """The records of a list or a page. A post may have such a list too, as of its comments, and is no page."""
     if not isinstance(value, dict):
-        return value
-    if len(value) == 1 and (wrapper := next(iter(value))) in _MONGO_TYPES:
-        return _without_mongo_types(value[wrapper])
-    return {key: _without_mongo_types(inner) for key, inner in value.items()}
+        return value if isinstance(value, list) else None
+    pages = (unpack(value) for unpack in (wrappers.items_of, *(known.unpack for known in JSON_FORMATS)))
+    items = next((page for page in pages if page is not None), None)
+    return None if items is None or names_a_post(value) else items

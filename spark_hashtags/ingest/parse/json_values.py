@@ -26,7 +26,9 @@ FRAMING = re.compile(rb"[\s\[\],;\d\x1a]*+|\s*(?://|#|```).*", re.DOTALL)
 
 _BETWEEN = re.compile(r"(?:[\s\[\],;\x1a]++|(?://|#|```)[^\r\n]*+|\xef\xbb\xbf)*+", re.ASCII)
 _FIRST_KEY = re.compile(r'\{\s*"[^"]{1,50}"')
-_PAGE_START = re.compile(r'\{(?:\s*"(?:statuses|results|tweets|posts|feed)"|[\s\S]{0,5000}?"orderedItems")\s*:\s*\[')
+_PAGE_START = re.compile(
+    r'\{(?:\s*"(?:statuses|results|tweets|posts|feed)"|[\s\S]{0,5000}?"(?:orderedItems|messages)")\s*:\s*\['
+)
 _ESCAPE = re.compile(rb"\\(?:u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(?P<lone>u[dD][89a-fA-F]\w\w)|\\)")
 _LENIENT = json.JSONDecoder(strict=False)
 _LOOKAHEAD = 1 << 17

@@ -14,16 +14,20 @@ from spark_hashtags.ingest.records import DEACTIVATED, DELETED, HANDLE, HIDE, RE
 _POST, _REPOST = "app.bsky.feed.post", "app.bsky.feed.repost"
 _PROFILE = "app.bsky.actor.profile"
 _LOGGED_IN_ONLY = "!no-unauthenticated"
+# The client library atproto dumps its objects with their names in snake case.
 _VIEW = FieldPaths(
-    user_name="author.handle", followers="author.followersCount", followees="author.followsCount", seen_at="indexedAt"
+    user_name="author.handle",
+    followers="author.followersCount|author.followers_count",
+    followees="author.followsCount|author.follows_count",
+    seen_at="indexedAt|indexed_at",
 )
-_RECORD = FieldPaths(text="text", created_at="createdAt", language="langs.0")
+_RECORD = FieldPaths(text="text", created_at="createdAt|created_at", language="langs.0")
 _TARGETS = FieldPaths(
     repost="subject.uri",
     reply="reply.parent.uri",
     quote="embed.record.record.uri|embed.record.uri",
 )
-_REPOSTER = FieldPaths(user_id="by.did", user_name="by.handle", created_at="indexedAt", post_id="uri")
+_REPOSTER = FieldPaths(user_id="by.did", user_name="by.handle", created_at="indexedAt|indexed_at", post_id="uri")
 # Jetstream's first envelope has the change under `commit`, its second has it flat, and Tap has it under `record`.
 _EVENT = FieldPaths(
     did="did|record.did|identity.did|user.did",
@@ -56,7 +60,7 @@ def _fields(uri: str, record: object) -> Fields:
     fields = _RECORD.extract(record) | ids.from_at_uri(uri) | _wishes(record) | {"states_replies": True}
     features = [feature for facet in objects(at(record, "facets")) for feature in objects(facet.get("features"))]
     unwritten = tags if isinstance(tags := at(record, "tags"), list) else []
-    written = [feature["tag"] for feature in features if "tag" in feature]
+    written = [feature["tag"] for feature in features if feature.get("tag")]
     if written or unwritten:  # bots and bridges write no facets, or only those of links, and then the text decides
         fields["hashtags"] = (written or find_hashtags(str(fields.get("text")))) + unwritten
     if features:

@@ -6,7 +6,7 @@ from typing import Any
 from spark_hashtags.ingest.parse.formats.layout import FieldPaths, JsonFormat, JsonObject, at, link
 from spark_hashtags.ingest.parse.formats.twitter_v1 import LAYOUT as V1_LAYOUT
 from spark_hashtags.ingest.reading import Reading
-from spark_hashtags.ingest.records import Fields
+from spark_hashtags.ingest.records import BadRecordError, Fields, Notice
 
 _TWEET = FieldPaths(
     post_id="rest_id",
@@ -20,6 +20,8 @@ _USER = FieldPaths(
     followees="legacy.friends_count|relationship_counts.following|friends_count",
 )
 _TARGETS = {"repost": "legacy.retweeted_status_result.result", "quote": "quoted_status_result.result"}
+_WITH_CONTENT = ("Tweet", "TweetWithVisibilityResults")
+_WITHOUT_CONTENT = ("TweetTombstone", "TweetUnavailable")
 
 
 def _tweet(result: object) -> Any:
@@ -36,10 +38,12 @@ def _fields(tweet: JsonObject) -> Fields:
     return V1_LAYOUT.extract(legacy) | _TWEET.extract(tweet) | _USER.extract(user)
 
 
-def _read(record: JsonObject, reading: Reading) -> Fields | None:
+def _read(record: JsonObject, reading: Reading) -> Fields | Notice | None:
     if not (tweet := _tweet(record) or _tweet(record.get("data"))):
-        return None
-    fields = _fields(tweet) | {"states_replies": True}
+        if str(record.get("__typename")) in _WITH_CONTENT:
+            raise BadRecordError("X left out the post's content")
+        return Notice() if str(record.get("__typename")) in _WITHOUT_CONTENT else None
+    fields = _fields(tweet) | {"states_replies": True, "is_advert": record.get("promoted") is True}
     for kind, path in _TARGETS.items():
         if target := _tweet(at(tweet, path)):
             link(fields, kind, _fields(target))
@@ -48,13 +52,17 @@ def _read(record: JsonObject, reading: Reading) -> Fields | None:
 
 def _within(page: object) -> Iterator[JsonObject]:
     """Each query nests its tweets differently, so they are searched for."""
-    pending = [page]
+    pending: list[tuple[object, bool]] = [(page, False)]
     while pending:
-        value = pending.pop()
+        value, is_advert = pending.pop()
         if tweet := _tweet(value):
-            yield tweet
-        elif isinstance(value, dict | list):
-            pending += reversed(list(value.values() if isinstance(value, dict) else value))
+            yield tweet | {"promoted": True} if is_advert else tweet
+        elif isinstance(value, dict) and str(value.get("__typename")) in _WITH_CONTENT + _WITHOUT_CONTENT:
+            yield value
+        elif isinstance(value, dict):
+            pending += ((inner, is_advert or bool(value.get("promotedMetadata"))) for inner in reversed(value.values()))
+        elif isinstance(value, list):
+            pending += ((inner, is_advert) for inner in reversed(value))
 
 
 def _unpack(page: JsonObject) -> list[Any] | None:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from spark_hashtags.ingest.files.lines import Text
 from spark_hashtags.ingest.limits import MAX_ROW_LINES, MAX_TEXT_CHARS, RECORD_TOO_LARGE
-from spark_hashtags.ingest.parse.tabular import delimited, dialect, rows
+from spark_hashtags.ingest.parse.tabular import delimited, dialect, tables
 from spark_hashtags.ingest.reading import Reading
-from spark_hashtags.ingest.records import CUT_OFF, UNDECODABLE, Notice, RawPost, Reject
+from spark_hashtags.ingest.records import CUT_OFF, UNDECODABLE, Raw, RawPost, Reject
 
 _SNAP_FIELDS = {"T": "created_at", "U": "user_name", "W": "text"}
 _CHENG_START = re.compile(r"\d+\t\d+\t")
@@ -22,7 +22,7 @@ _SENTIMENT140_COLUMNS = ["polarity", "id", "created_at", "query", "user_name", "
 class TextFormat:
     name: str
     opening: re.Pattern[bytes]
-    read: Callable[[Text, Reading], Iterator[RawPost | Notice | Reject]]
+    read: Callable[[Text, Reading], Iterator[Raw | Reject]]
 
 
 def _blocks(text: Text, starts: Callable[[str], object]) -> Iterator[tuple[int, str] | Reject]:
@@ -36,7 +36,7 @@ def _blocks(text: Text, starts: Callable[[str], object]) -> Iterator[tuple[int, 
         joined = "".join(held).strip("\r\n")
         return Reject(first, UNDECODABLE) if dialect.undecodable(joined) else (first, joined)
 
-    for number, line in enumerate(dialect.text_lines(text), 1):
+    for number, line in enumerate(dialect.Lines(text), 1):
         if held and (line is None or starts(line)):
             yield record()
             held, size = [], 0
@@ -75,10 +75,12 @@ def _read_cheng(text: Text, reading: Reading) -> Iterator[RawPost | Reject]:
             yield Reject(block[0], "expected user, id, text and time, separated by tabs")
 
 
-def _read_sentiment140(text: Text, reading: Reading) -> Iterator[RawPost | Notice | Reject]:
+def _read_sentiment140(text: Text, reading: Reading) -> Iterator[Raw | Reject]:
     found = re.search(rb"[,;\t|]", text.head)
     shape = dialect.Shape(found[0].decode() if found else ",", _SENTIMENT140_COLUMNS, 0)
-    return rows.read_rows(shape.names, delimited.Rows(text, shape).section(), reading, named=False)
+    return tables.read_rows(
+        shape.names, delimited.Rows(text, shape, in_blocks=reading.by_columns).section(), reading, named=False
+    )
 
 
 TEXT_FORMATS = (

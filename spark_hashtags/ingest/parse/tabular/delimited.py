@@ -9,13 +9,15 @@ from collections.abc import Iterator, Sequence
 
 from spark_hashtags.ingest.files.lines import Text
 from spark_hashtags.ingest.limits import MAX_RECORD_BYTES, MAX_ROW_LINES, RECORD_TOO_LARGE
-from spark_hashtags.ingest.parse.tabular.dialect import Shape, split_line, text_lines, undecodable
+from spark_hashtags.ingest.parse.tabular.blocks import regular_rows
+from spark_hashtags.ingest.parse.tabular.dialect import CR_STAND_IN, Lines, Shape, split_line, undecodable
 from spark_hashtags.ingest.parse.tabular.header import Check
 from spark_hashtags.ingest.parse.tabular.names import count_known
-from spark_hashtags.ingest.records import CUT_OFF, UNDECODABLE, NoTweetsError, Reject, Row
+from spark_hashtags.ingest.records import CUT_OFF, UNDECODABLE, Block, NoTweetsError, Reject, Row
 
 _BARE_CR = re.compile(r"\r(?!\r*\n?$)")
-_CR_STAND_IN = "\ufdd0"  # a noncharacter, since the csv module refuses a CR in an unquoted cell
+_BLOCK_BYTES = 2 << 20
+_ROWS_AFTER_SHORT_BLOCK = 100  # are read singly, so that a file of irregular rows costs little more than without blocks
 _TIME = re.compile(r"\d:\d\d:\d\d|\d[-/.]\d\d?[-/.]\d|^\d{10}|\d:\d\d.*\d{4}|\d{4}.*\d:\d\d")
 _DIGIT = re.compile(r"\d")
 
@@ -43,8 +45,12 @@ class _Feed:
         if line is None or len(self.taken) > MAX_ROW_LINES or self._size > MAX_RECORD_BYTES:
             raise csv.Error
         if "\r" in line:
-            line = _BARE_CR.sub(_CR_STAND_IN, line.rstrip("\r\n")) + "\n"
+            line = _BARE_CR.sub(CR_STAND_IN, line.rstrip("\r\n")) + "\n"
         return line
+
+    @property
+    def holds_lines(self) -> bool:
+        return bool(self._returned)
 
     def keep_first_line(self) -> None:
         self._returned.extendleft(reversed(self.taken[1:]))
@@ -54,28 +60,43 @@ class _Feed:
 class Rows:
     """The rows below the header. Where files were joined, another header that passes `check` starts a new section."""
 
-    def __init__(self, text: Text, shape: Shape, check: Check | None = None):
+    def __init__(self, text: Text, shape: Shape, check: Check | None = None, in_blocks: bool = False):
         csv.field_size_limit(MAX_RECORD_BYTES)
-        lines, header = text_lines(text), ""
+        self._lines, header = Lines(text), ""
         for _ in range(shape.header_line):
-            header = next(lines, "") or ""
-        if header.rstrip("\r\n").endswith(" "):  # every line is padded, also after a closing quote
+            header = next(self._lines, "") or ""
+        lines: Iterator[str | None] = self._lines
+        is_padded = header.rstrip("\r\n").endswith(" ")  # every line is, also after a closing quote
+        if is_padded:
             lines = (line and re.sub(r'" +(?=\r?\n)', '"', line) for line in lines)
+        self._in_blocks = in_blocks and not is_padded and self._lines.end == b"\n" and len(shape.names) > 1
         self._text, self._shape, self._check, self._feed = text, shape, check, _Feed(lines)
+        self._block_bytes = _BLOCK_BYTES
         self._number, self._ended = shape.header_line + 1, False
 
-    def sections(self) -> Iterator[tuple[Sequence[str], Iterator[Row | Reject]]]:
+    def sections(self) -> Iterator[tuple[Sequence[str], Iterator[Row | Block | Reject]]]:
         """Each header with its rows, which must be read before the next is asked for."""
         while not self._ended:
             yield self._shape.names, self.section()
 
-    def section(self) -> Iterator[Row | Reject]:
-        """Each row with its line number and exactly one cell a column."""
+    def section(self) -> Iterator[Row | Block | Reject]:
+        """Each row with its line number and exactly one cell a column, or `in_blocks` many regular ones at once."""
         feed, shape, width = self._feed, self._shape, len(self._shape.names)
         reader = csv.reader(feed, delimiter=shape.separator, skipinitialspace=True, strict=True)
+        resting = 0
+        taken = _ROWS_AFTER_SHORT_BLOCK  # in blocks, since the last irregular row
         while True:
             number = self._number = self._number + len(feed.taken)
             feed.taken.clear()
+            resting -= 1
+            if self._in_blocks and resting < 0 and not feed.holds_lines:
+                block = self._next_block()
+                if block:
+                    taken += len(block.positions)
+                    yield block
+                    continue
+                resting = _ROWS_AFTER_SHORT_BLOCK if taken < _ROWS_AFTER_SHORT_BLOCK else 0
+                taken = 0
             try:
                 cells = next(reader)
             except StopIteration:
@@ -98,12 +119,24 @@ class Rows:
             if (joined := "".join(cells)).strip():
                 yield self._checked(number, cells, joined)
 
+    def _next_block(self) -> Block | None:
+        shape, content = self._shape, self._lines.ahead(self._block_bytes)
+        found = content and regular_rows(content, shape, lambda lines: _swallows_rows(lines, list(shape.names), shape))
+        # Only as much is searched as is likely to be regular.
+        self._block_bytes = min(max(4 * found.size if found else 0, _BLOCK_BYTES >> 5), _BLOCK_BYTES)
+        if not found:
+            return None
+        block = found.block._replace(positions=found.block.positions + self._number)
+        self._lines.skip(found.size)
+        self._number += found.lines
+        return block
+
     def _checked(self, number: int, cells: list[str], joined: str) -> Row | Reject:
         if self._text.stream.damage and not (self._feed.taken[-1] or "").endswith("\n"):
             return Reject(number, CUT_OFF)
         if undecodable(joined):
             return Reject(number, UNDECODABLE)
-        return number, [cell.replace(_CR_STAND_IN, "\n") for cell in cells] if _CR_STAND_IN in joined else cells
+        return number, [cell.replace(CR_STAND_IN, "\n") for cell in cells] if CR_STAND_IN in joined else cells
 
     def _as_header(self, cells: list[str]) -> list[str] | None:
         shape = self._shape
@@ -136,7 +169,7 @@ def _is_whole_row(line: str | None, shape: Shape) -> bool:
     return False
 
 
-def _swallows_rows(lines: list[str | None], cells: list[str] | None, shape: Shape) -> bool:
+def _swallows_rows(lines: Sequence[str | None], cells: list[str] | None, shape: Shape) -> bool:
     """Whether a quote that was never closed has taken in the rows after it."""
     first, *middle, last = lines
     if any(_is_whole_row(line, shape) for line in middle):
@@ -169,7 +202,7 @@ def _repair(cells: list[str] | None, feed: _Feed, shape: Shape) -> list[str] | s
     is_cut = last and feed.ended
     if cells is None or _is_whole_row(line, shape):
         feed.keep_first_line()
-        bare = line.rstrip("\r\n").replace("\r", _CR_STAND_IN)
+        bare = line.rstrip("\r\n").replace("\r", CR_STAND_IN)
         if not is_cut and (found := next((one for one in _other_splits(bare, shape) if len(one) == width), None)):
             return found
     if cells is None:

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from spark_hashtags.ingest.files.lines import Text, split_lines
+from spark_hashtags.ingest.files.lines import Text
 from spark_hashtags.ingest.limits import MAX_RECORD_BYTES
 from spark_hashtags.ingest.parse.tabular.header import HEADER_ROWS, Check, first_accepted
 from spark_hashtags.ingest.parse.tabular.names import USUAL_NAMES, key
 
 SEPARATORS = ",\t;|"
+CR_STAND_IN = "\ufdd0"  # a noncharacter, since the csv module refuses a CR in an unquoted cell
 _UNDECODABLE = re.compile("[\udc80-\udcff]")
 
 
@@ -35,15 +36,52 @@ def undecodable(text: str) -> bool:
     return not text.isascii() and bool(_UNDECODABLE.search(text))
 
 
-def text_lines(text: Text) -> Iterator[str | None]:
-    """Lines, each ending in LF unless the file ends first. None for one over the limit."""
-    lines = split_lines(text.blocks, _line_end(text.head))
-    held = next(lines)
-    for line in lines:
-        yield None if held is None else held.decode(errors="surrogateescape").lstrip("\n") + "\n"
-        held = line
-    if held is None or held.strip():
-        yield None if held is None else held.decode(errors="surrogateescape")
+class Lines:
+    """Lines, each ending in LF unless the file ends first. None for one over the limit, which is never held whole."""
+
+    def __init__(self, text: Text) -> None:
+        self._blocks = text.blocks
+        self.end = _line_end(text.head)
+        self._held, self._at = b"", 0
+
+    def __iter__(self) -> Iterator[str | None]:
+        return self
+
+    def __next__(self) -> str | None:
+        while (stop := self._held.find(self.end, self._at)) < 0:
+            size = len(self._held) - self._at
+            if size > MAX_RECORD_BYTES:
+                self._skip_line()
+                return None
+            if not self._fill(min(2 * size, MAX_RECORD_BYTES) + 1):
+                last, self._at = self._held[self._at :], len(self._held)
+                if not last.strip():
+                    raise StopIteration
+                return last.decode(errors="surrogateescape")
+        line, self._at = self._held[self._at : stop], stop + 1
+        return line.decode(errors="surrogateescape").lstrip("\n") + "\n" if len(line) <= MAX_RECORD_BYTES else None
+
+    def ahead(self, size: int) -> bytes:
+        """About so many of the bytes that come next. `skip` passes over them."""
+        self._fill(size)
+        return self._held[self._at : self._at + size]
+
+    def skip(self, size: int) -> None:
+        self._at += size
+
+    def _fill(self, wanted: int) -> bool:
+        """Hold `wanted` bytes ahead if the text has them. True if any were added."""
+        size, added = len(self._held) - self._at, []
+        while size < wanted and (block := next(self._blocks, None)) is not None:
+            added.append(block)
+            size += len(block)
+        if added:
+            self._held, self._at = b"".join([self._held[self._at :], *added]), 0
+        return bool(added)
+
+    def _skip_line(self) -> None:
+        self._held = next((block for block in self._blocks if self.end in block), b"")
+        self._at = self._held.find(self.end) + 1
 
 
 def _line_end(head: bytes) -> bytes:
@@ -65,7 +103,7 @@ def split_line(line: str, separator: str) -> list[str]:
         return []
 
 
-def find_header(text: Text, check: Check) -> Shape:
+def find_header(text: Text, check: Check, may_guess: bool = False) -> Shape:
     """The first line that `check` accepts under some separator."""
 
     def candidates() -> Iterator[tuple[tuple[str, int], list[str]]]:
@@ -73,5 +111,5 @@ def find_header(text: Text, check: Check) -> Shape:
             splits = {(separator, number): split_line(line, separator) for separator in SEPARATORS}
             yield from sorted(splits.items(), key=lambda split: -len(split[1]))
 
-    (separator, number), names = first_accepted(candidates(), check)
+    (separator, number), names = first_accepted(candidates(), check, may_guess)
     return Shape(separator, names, number)

@@ -6,7 +6,8 @@ Names are compared by their letters and digits alone, so `Created At` is `create
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 _USUAL = {
     "post_id": "post_id tweet_id_str tweet_id status_id id_str message_id twitter_id imported_id id",
@@ -25,7 +26,7 @@ _USUAL = {
     "permalink": "uri post_uri permalink tweet_permalink twitter_page_for_tweet tweet_url status_url post_url url link",
     "seen_at": "indexed_at indexed_at_utc",
     "created_at": "created_at tweet_created_at tweet_created created_at_utc created_utc created "
-    "datetime timestamp timestamp_utc timestamp_ms tweet_time tweet_timestamp posted_at "
+    "date_unixtime datetime timestamp timestamp_utc timestamp_ms tweet_time tweet_timestamp posted_at "
     "posted_time post_time published_at published date_created creation_date tweet_date "
     "publish_date published_date publication_date date_posted date_published posted_date posted_on created_date "
     "created_time create_time creation_time tweet_date_utc tweet_datetime post_created_at record_created_at "
@@ -33,9 +34,9 @@ _USUAL = {
     "zone": "timezone tz",
     "text": "extended_tweet_full_text full_text text tweet_text raw_content content tweet post_text body message "
     "tweet_content status_text tweet_full_text post_content record_text tweets post",
-    "hashtags": "hashtags",
+    "hashtags": "hashtags hashtag_names entities_hashtags text_extra hashtag tags",
     "links": "links expanded_urls urls_expanded_url urls outlinks",
-    "language": "lang language tweet_language tweet_lang post_language langs",
+    "language": "lang language tweet_language tweet_lang post_language text_language langs",
     "visibility": "visibility",
     "protected": "protected user_protected author_protected is_protected local_only",
     "opted_out": "opted_out noindex account_noindex",
@@ -46,7 +47,15 @@ _USUAL = {
     "is_repost": "is_repost is_retweet is_rt is_reblog retweet repost",
     "is_reply": "is_reply reply",
     "is_quote": "is_quote is_quote_status",
-    "kind": "post_type tweet_type referenced_tweets_type type relationship",
+    "kind": "post_type tweet_type referenced_tweets_type sourcetweet_type type relationship",
+    # The post that `kind` says it reposts, answers or quotes.
+    "target_post_id": "sourcetweet_id referenced_tweets_id referenced_tweet_id referenced_id",
+    "target_user_id": "sourcetweet_author_id referenced_tweets_author_id referenced_user_id",
+    "target_text": "sourcetweet_text referenced_tweets_text",
+    # Where these have a value, the row's other columns are those of the original.
+    "reposter_id": "retweeter_user_id retweeter_id reposter_id reposted_by_id retweeted_by_id",
+    "reposter_name": "retweeter_username retweeter_screen_name retweeter reposter reposted_by retweeted_by",
+    "reposted_at": "retweet_date retweeted_at reposted_at",
     "followers": "followers followers_count user_followers_count user_followers follower_count "
     "author_public_metrics_followers_count author_followers",
     "followees": "followees friends_count user_friends_count user_friends following_count "
@@ -70,6 +79,7 @@ _USUAL = {
 }
 
 
+@lru_cache(maxsize=4096)
 def key(name: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name))).casefold()
 
@@ -80,9 +90,16 @@ def keys(names: str) -> list[str]:
 
 USUAL_NAMES = {field: keys(names) for field, names in _USUAL.items()}
 SETTABLE_FIELDS = tuple(field for field in _USUAL if field not in ("user", "name"))
+_TEXTS = {*USUAL_NAMES["text"], "caption", "desc", "description"} - {"tweets"}
 _KNOWN = frozenset(name for names in USUAL_NAMES.values() for name in names)
 
 
 def count_known(cells: Sequence[str]) -> int:
     """How many of a row's cells are usual names, which shows how likely it is to be a header."""
     return sum(len(cell) < 100 and key(cell) in _KNOWN for cell in cells)
+
+
+def names_a_post(names: Iterable[str]) -> bool:
+    """Whether they include a time and a text, as a post's do and a page's do not."""
+    present = set(map(key, names))
+    return not present.isdisjoint(USUAL_NAMES["created_at"]) and not present.isdisjoint(_TEXTS)

@@ -12,7 +12,9 @@ from spark_hashtags.ingest.reading import Report
 from spark_hashtags.ingest.records import NoTweetsError, Row, shown
 
 
-def sheets(stream: Stream, check: Check, report: Report) -> Iterator[tuple[Sequence[str], Iterator[Row]]]:
+def sheets(
+    stream: Stream, check: Check, report: Report, may_guess: bool
+) -> Iterator[tuple[Sequence[str], Iterator[Row]]]:
     """The header and the rows of each sheet that passes the check."""
     refusals = {}
     with stream.seekable_file() as file:
@@ -22,7 +24,7 @@ def sheets(stream: Stream, check: Check, report: Report) -> Iterator[tuple[Seque
                 if not (sheet := book.get_sheet_by_name(name)).height:
                     continue
                 try:
-                    yield _table(enumerate(sheet.iter_rows(), 1), check)
+                    yield _table(enumerate(sheet.iter_rows(), 1), check, may_guess and len(book.sheet_names) == 1)
                 except NoTweetsError as refusal:
                     refusals[name] = refusal
         except CalamineError as error:
@@ -33,9 +35,11 @@ def sheets(stream: Stream, check: Check, report: Report) -> Iterator[tuple[Seque
         report.note(f"the sheet {shown(name)} was left out")
 
 
-def _table(rows: Iterator[Row], check: Check) -> tuple[Sequence[str], Iterator[Row]]:
+def _table(rows: Iterator[Row], check: Check, may_guess: bool) -> tuple[Sequence[str], Iterator[Row]]:
     top = list(islice(rows, HEADER_ROWS))
-    number, names = first_accepted(((number, [str(_plain(cell)) for cell in cells]) for number, cells in top), check)
+    number, names = first_accepted(
+        ((number, [str(_plain(cell)) for cell in cells]) for number, cells in top), check, may_guess
+    )
     body = (row for row in chain(top[number:], rows) if any(cell != "" for cell in row[1]))
     return names, ((number, list(map(_plain, cells))) for number, cells in body)
 
