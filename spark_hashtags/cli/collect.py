@@ -19,10 +19,15 @@ _REMOVAL_SECONDS = 20
 class NewsWriter:
     """Words what a source has to tell. Bad frames can come in floods, so it mentions one a minute."""
 
-    def __init__(self) -> None:
+    def __init__(self, console: Console) -> None:
+        self._console = console
         self._quiet_until = 0.0
 
-    def line(self, news: News) -> str | None:
+    def tell(self, news: News) -> None:
+        if line := self._line(news):
+            self._console.progress(line)
+
+    def _line(self, news: News) -> str | None:
         match news:
             case Connected():
                 return f"Connected to {news.server}"
@@ -45,13 +50,7 @@ def show_second(seconds: float) -> str:
 
 def main(options: Options, console: Console) -> None:
     settings = options[CollectSettings]
-    writer = NewsWriter()
-
-    def tell(news: News) -> None:
-        if line := writer.line(news):
-            console.progress(line)
-
-    collector = Collector(options.argument, settings, tell)
+    collector = Collector(options.argument, settings, NewsWriter(console).tell)
     seconds = duration_seconds(settings.duration) if settings.duration else None
     with collector.claiming(), collector.files() as (files, ledger):
         with stopping(seconds) as stop, beside(lambda: collector.run(stop), stop):

@@ -19,7 +19,15 @@ from spark_hashtags.settings import Options, WarehouseSettings
 from spark_hashtags.version import __version__
 from spark_hashtags.warehouse.privacy import as_private_as
 
-CLIENTS = ("demo", "collect", "serve", "export", "sql", "doctor")  # modules of this package, which print as they go
+CLIENTS = (
+    "demo",
+    "collect",
+    "watch",
+    "serve",
+    "export",
+    "sql",
+    "doctor",
+)  # modules of this package, which print as they go
 COMMANDS = (*JOBS, *CLIENTS)
 
 

@@ -7,6 +7,7 @@ from spark_hashtags.pipeline.registry import all_stages
 from spark_hashtags.pipeline.run import Run
 from spark_hashtags.warehouse import erasure
 from spark_hashtags.warehouse.schema import Table
+from spark_hashtags.warehouse.store import NOTES
 from spark_hashtags.warehouse.tables.ingest import POSTS
 
 
@@ -19,6 +20,7 @@ def erase_buried(run: Run) -> dict[Table, int]:
         deleted = erasure.delete_rows(warehouse, tables)
     with console.step("Deleting the files that held them"):
         erasure.delete_files(warehouse, tables)
+        warehouse.folder.delete(f"{NOTES}/watch")  # its state names people, and it builds that again from the posts
     return deleted
 
 

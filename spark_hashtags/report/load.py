@@ -9,7 +9,7 @@ from spark_hashtags.warehouse.post_days import Day
 _MOST_BINS = 1_000
 _LISTED, _MOST_FILES = 10, 200
 _COUNTS = ("records", "posts", "duplicates", "notices", "rejects", "cut_posts")
-_DEMO_FILE = r"/synthetic-[^/]*\.jsonl\.gz$"
+_DEMO_FILE = r"/synthetic-[^/]*\.(jsonl\.gz|parquet)$"
 _IS_ODD = "(status != 'read' OR rejects > 0 OR len(notes) > 0)"
 # A report gets passed on, and its folders' names should not.
 ODD_FILES = f"""

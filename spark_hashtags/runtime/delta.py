@@ -1,5 +1,6 @@
 """Changes to one Delta table. Each is a single commit. This is the form for Spark; `embedded_delta` has the other."""
 
+import math
 import time
 import uuid
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -123,9 +124,9 @@ class DeltaTable:
         self.spark.sql(f"OPTIMIZE {self._sql_name}")
         return len(before) - len(self.read().inputFiles())
 
-    def vacuum(self, days: int) -> None:
+    def vacuum(self, days: float) -> None:
         """Delete the files of ours that no version of the last `days` has used."""
-        self._retain(days)
+        self._retain(math.ceil(days))
         delete_unused(self.folder, self.name, self._live_files(), days, self._is_own_write)
 
     def unused_rows(self) -> DataFrame | None:

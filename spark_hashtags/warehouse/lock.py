@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 import orjson
 import psutil
@@ -22,6 +23,12 @@ CLAIMS = "_writers"
 LAPSE_SECONDS = 300
 _RENEW_SECONDS = 30
 _ATTEMPTS = 3
+_TAKES_TURNS = "watch"  # it lets go between its ticks, so others wait for it
+
+
+class _Rival(NamedTuple):
+    job: str | None
+    description: str
 
 
 class WarehouseBusyError(UserError):
@@ -60,18 +67,22 @@ def sole_writer(folder: Folder, run_id: str, job: str) -> Iterator[Lock]:
     """Hold the warehouse, or say who does."""
     name = f"{CLAIMS}/{run_id}.json"
     claim = orjson.dumps({"job": job, "host": socket.gethostname(), "pid": os.getpid()}).decode()
-    for _ in range(_ATTEMPTS):
+    attempts, deadline = 0, time.monotonic() + LAPSE_SECONDS
+    while True:
         folder.write(name, claim)
         rival = _live_rival(folder, name)
         if rival is None:
             break
         folder.delete(name)
-        time.sleep(random.random())  # so that one of two simultaneous writers wins the next attempt
-    else:
-        raise WarehouseBusyError(
-            f"{folder.uri} is being written by {rival}. Wait for it to end. "
-            f"If it has died, its lock lapses within {LAPSE_SECONDS // 60} minutes."
-        )
+        is_brief = rival.job == _TAKES_TURNS and time.monotonic() < deadline
+        attempts += not is_brief
+        if attempts == _ATTEMPTS:
+            raise WarehouseBusyError(
+                f"{folder.uri} is being written by {rival.description}. Wait for it to end. "
+                f"If it has died, its lock lapses within {LAPSE_SECONDS // 60} minutes."
+            )
+        # At random, so that one of two simultaneous writers wins the next attempt.
+        time.sleep(random.uniform(0, 0.2 if is_brief else 1))
 
     lock, released = Lock(folder, name, claim), threading.Event()
 
@@ -100,7 +111,7 @@ def parse_claim(text: str) -> dict | None:
     return claim if isinstance(claim, dict) and (not text or claim.keys() == {"job", "host", "pid"}) else None
 
 
-def _live_rival(folder: Folder, own: str) -> str | None:
+def _live_rival(folder: Folder, own: str) -> _Rival | None:
     now = folder.modified(own)  # the store's clock, so that hosts need not agree on the time
     for entry in folder.names(CLAIMS):
         name = f"{CLAIMS}/{entry}"
@@ -121,5 +132,5 @@ def _live_rival(folder: Folder, own: str) -> str | None:
             folder.delete(name)
             continue
         owner = f" ({claim['job']}, process {claim['pid']} on {claim['host']})" if claim else ""
-        return f"run {entry.removesuffix('.json')}{owner}"
+        return _Rival(claim.get("job"), f"run {entry.removesuffix('.json')}{owner}")
     return None

@@ -58,7 +58,7 @@ def compact(warehouse: Warehouse, table: Table) -> int:
     return fewer
 
 
-def vacuum(warehouse: Warehouse, tables: Sequence[Table], days: int) -> None:
+def vacuum(warehouse: Warehouse, tables: Sequence[Table], days: float) -> None:
     """Delete the files that no version of the last `days` has used, and those of killed writes."""
 
     def vacuum_one(table: Table) -> None:

@@ -51,7 +51,7 @@ class Collector:
         self.folder = Path(settings.into or f"collected/{self.network}").expanduser()
         self.kept: Counter[Action] = Counter()
         self.passed_over = self.repeats = self.bad_frames = 0
-        self.closed_through: float | None = None  # the closed files hold everything up to this time
+        self.is_refused: Callable[[str], bool] = lambda _: False  # whether an author's events must not be kept
         self.has_connected = False
         self._last_failure = "no answer came"
         self._settings = settings
@@ -61,6 +61,7 @@ class Collector:
         self._times: dict[str, float] = {}
         self._early_deletions: OrderedDict[str, Event] = OrderedDict()
         self._flush_wanted = threading.Event()
+        self._has_ended = False
         self._flushed = threading.Event()
 
     @contextmanager
@@ -95,6 +96,13 @@ class Collector:
 
     def run(self, stop: threading.Event) -> None:
         """Collect until `stop` is set, and then close the last file."""
+        try:
+            self._collect(stop)
+        finally:
+            self._has_ended = True
+            self._flushed.set()
+
+    def _collect(self, stop: threading.Event) -> None:
         rotation = duration_seconds(self._settings.rotate)
         with self.files() as (files, ledger):
             committed = closed = time.monotonic()
@@ -123,15 +131,20 @@ class Collector:
         """Have the open file closed now, and wait for that for up to `seconds`."""
         self._flushed.clear()
         self._flush_wanted.set()
-        self._flushed.wait(seconds)
+        if not self._has_ended:
+            self._flushed.wait(seconds)
+
+    @property
+    def reached(self) -> float | None:
+        """The time up to which every stream has been read."""
+        return min(list(self._times.values()), default=None)
 
     def never_connected(self) -> UserError:
         return UserError(f"The server could not be reached ({self._last_failure}). Check --url and the network.")
 
     def _close_file(self, files: Files) -> None:
         self._flush_wanted.clear()
-        files.close_segment()
-        self.closed_through = min(self._times.values(), default=None)
+        files.close_segment(self.reached)
         self._flushed.set()
 
     def _source(self, ledger: Ledger) -> Source:
@@ -167,6 +180,8 @@ class Collector:
             self.repeats += 1
 
     def _is_wanted(self, event: Event, ledger: Ledger) -> bool:
+        if self.is_refused(event.author):
+            return False
         if self._selection.is_everything:
             return True
         match event.action:

@@ -33,6 +33,7 @@ class CollectedFile(NamedTuple):
     last: int
     name: str
     closed_at: float
+    through: float | None  # the stream had been read up to this time
 
 
 class Files:
@@ -48,6 +49,10 @@ class Files:
         """The files that hold later segments than this, oldest first."""
         return [CollectedFile(*row) for row in self._run("SELECT * FROM files WHERE last > ? ORDER BY 1", (segment,))]
 
+    def is_coming(self, file: CollectedFile) -> bool:
+        """The ledger names it, and it is about to get its name."""
+        return (self._folder / f"{HIDDEN}{file.name}{_DRAFT}").exists() and not self._is_here(file)
+
     def recover(self) -> None:
         """Finish what a kill interrupted: a draft that the ledger names is whole, and any other is dropped."""
         names = {file.name for file in self.after(0)}
@@ -59,15 +64,18 @@ class Files:
                 draft.unlink()
         self._delete_merged()
 
-    def close_segment(self) -> None:
-        """Move the spooled events into a file, if there are any."""
+    def close_segment(self, through: float | None) -> None:
+        """Move the spooled events into a file, if there are any. They are all that there is up to `through`."""
         self._ledger.commit()
         if not self._ledger.is_spool_empty():
             self._run("BEGIN IMMEDIATE")  # so that no removal is asked of this segment meanwhile
             name = self._name(self._ledger.segment, self._ledger.segment, time.time())
             self._draft(name, (line + b"\n" for line in self._ledger.spooled()))
-            self._ledger.close_segment(name)
+            self._ledger.close_segment(name, through)
             self._publish(name)
+        if through:
+            self._ledger.set_fact("closed_through", through)
+            self._ledger.commit()
 
     def _name(self, first: int, last: int, closed_at: float) -> str:
         segments = f"{first:08d}" if first == last else f"{first:08d}-{last:08d}"
@@ -155,7 +163,7 @@ class Files:
         name = self._name(first, last, closed_at)
         self._draft(name, (line for file in files for line in self._lines(file)))
         self._run("DELETE FROM files WHERE first BETWEEN ? AND ?", (first, last))
-        self._run("INSERT INTO files VALUES (?, ?, ?, ?)", (first, last, name, closed_at))
+        self._run("INSERT INTO files VALUES (?, ?, ?, ?, ?)", (first, last, name, closed_at, files[-1].through))
         self._ledger.set_fact("merged", "/".join(file.name for file in files))
         self._ledger.commit()
         self._publish(name)

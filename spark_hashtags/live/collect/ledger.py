@@ -7,7 +7,7 @@ A *segment* is the events between two closings of a file, and is numbered from 1
 import sqlite3
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +29,7 @@ CREATE TABLE IF NOT EXISTS removals (
 ) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS cursors (stream TEXT PRIMARY KEY, time REAL, server TEXT, position TEXT);
 CREATE TABLE IF NOT EXISTS gaps (start REAL PRIMARY KEY, end REAL, reason TEXT);
-CREATE TABLE IF NOT EXISTS files (first INTEGER PRIMARY KEY, last INTEGER, name TEXT, closed_at REAL);
+CREATE TABLE IF NOT EXISTS files (first INTEGER PRIMARY KEY, last INTEGER, name TEXT, closed_at REAL, through REAL);
 CREATE INDEX IF NOT EXISTS deleted_authors ON authors (deleted_at) WHERE deleted_at IS NOT NULL;
 """
 
@@ -56,6 +56,12 @@ class Ledger:
     def _one(self, query: str, *values: object) -> Any:
         row = self.database.execute(query, values).fetchone()
         return row[0] if row else None
+
+    def identity(self) -> str:
+        """Tells this folder from another, and from an earlier one at the same path."""
+        self.database.execute("INSERT OR IGNORE INTO facts VALUES ('identity', hex(randomblob(8)))")
+        self.commit()
+        return self.fact("identity")
 
     def holds_post(self, key: str) -> bool:
         return self._one("SELECT 1 FROM events WHERE key = ?", key) is not None
@@ -93,6 +99,12 @@ class Ledger:
             run("UPDATE authors SET deleted_at = ? WHERE name = ?", (time.time(), event.author))
         return True
 
+    def delete_authors(self, is_gone: Callable[[str], bool]) -> None:
+        """Have all posts of these authors leave the files."""
+        gone = [(time.time(), name) for (name,) in self.database.execute("SELECT name FROM authors") if is_gone(name)]
+        self.database.executemany("UPDATE authors SET deleted_at = ? WHERE name = ?", gone)
+        self.commit()
+
     def spooled(self) -> Iterator[bytes]:
         """The lines of the open segment, without the posts that were deleted within it."""
         query = """
@@ -103,10 +115,10 @@ class Ledger:
     def is_spool_empty(self) -> bool:
         return self._one("SELECT 1 FROM spool") is None
 
-    def close_segment(self, name: str) -> None:
+    def close_segment(self, name: str, through: float | None) -> None:
         """Record that the spool is now in the file `name`."""
         run = self.database.execute
-        run("INSERT INTO files VALUES (?, ?, ?, ?)", (self.segment, self.segment, name, time.time()))
+        run("INSERT INTO files VALUES (?, ?, ?, ?, ?)", (self.segment, self.segment, name, time.time(), through))
         run("DELETE FROM spool")
         run("DELETE FROM removals WHERE segment = ?", (self.segment,))
         self.segment += 1

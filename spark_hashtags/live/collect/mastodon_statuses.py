@@ -40,12 +40,13 @@ def status_event(status: Any, server: str) -> Event | None:
         # A quoted post's words could not be found again when its own author deletes it.
         if quoted := (status.get("quote") or {}).get("quoted_status"):
             status["quote"]["quoted_status"] = {name: quoted.get(name) for name in ("id", "uri", "account")}
+        acct = str(status["account"]["acct"])
         return Event(
             Action.POST,
             orjson.dumps(status | {"server": server}),
             key_of(status["id"], server),
             str(status.get("edited_at")),
-            str(status["account"]["acct"]),
+            acct if "@" in acct else f"{acct}@{server}",
             status["uri"],
             text=from_html(status["content"]),
             hashtags=[str(tag["name"]) for tag in status.get("tags") or ()],
