@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 from deltalake import DeltaTable
 
 from spark_hashtags.forecast.blocking import make_shard
-from spark_hashtags.forecast.forecaster import LocalShards, extend, train
 from spark_hashtags.forecast.hazard.fitting import bin_factors, make_panel
 from spark_hashtags.forecast.hazard.model import LocalPanels
 from spark_hashtags.forecast.settings import DEFAULT_TOP, ForecastSettings
+from spark_hashtags.forecast.training import LocalShards, extend, train
 
 
 @cache

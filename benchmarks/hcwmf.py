@@ -26,11 +26,11 @@ from spark_hashtags.errors import UserError
 from spark_hashtags.forecast.activity import distinct_rows, ones_matrix
 from spark_hashtags.forecast.block_shards import BlockShards
 from spark_hashtags.forecast.blocking import block_count, pack
-from spark_hashtags.forecast.forecaster import train
 from spark_hashtags.forecast.hcwmf.kernel import UserBlock
 from spark_hashtags.forecast.hcwmf.reference import DenseProblem, attenuation
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.hcwmf.trainer import fit, random_start
+from spark_hashtags.forecast.training import train
 from spark_hashtags.runtime.engines import parallelism
 from spark_hashtags.runtime.files import open_folder
 from spark_hashtags.runtime.scratch import Scratch, using_scratch

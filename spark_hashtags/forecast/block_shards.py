@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
-from spark_hashtags.forecast.forecaster import LocalShards, ShardStatistic, T, total
 from spark_hashtags.forecast.hcwmf.kernel import BinSums
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings, Matrix
 from spark_hashtags.forecast.hcwmf.trainer import SweepRequest
 from spark_hashtags.forecast.shard import FitKey, Shard
+from spark_hashtags.forecast.training import LocalShards, ShardStatistic, T, total
 from spark_hashtags.runtime.blocks import Blocks
 
 

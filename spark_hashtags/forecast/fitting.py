@@ -17,7 +17,6 @@ from spark_hashtags.common.frames import union
 from spark_hashtags.data.coverage import Gap
 from spark_hashtags.forecast.block_shards import BlockShards
 from spark_hashtags.forecast.blocking import Packed, ShardUsers, binned_uses, block_count, pack
-from spark_hashtags.forecast.forecaster import Fit, HashtagForecast, LocalShards, extend, train
 from spark_hashtags.forecast.hazard.fitting import BlockPanels, Hazards, bin_factors, hazards, make_panel
 from spark_hashtags.forecast.hazard.model import habit_intercepts
 from spark_hashtags.forecast.hazard.panel import HazardPanel
@@ -26,6 +25,7 @@ from spark_hashtags.forecast.reach.distributed import forecast_reach
 from spark_hashtags.forecast.reach.model import ReachModel
 from spark_hashtags.forecast.settings import HAZARD, ForecastSettings
 from spark_hashtags.forecast.shard import FitKey, Shard
+from spark_hashtags.forecast.training import Fit, HashtagForecast, LocalShards, extend, train
 from spark_hashtags.runtime.arrow import list_array
 from spark_hashtags.runtime.blocks import Blocks
 from spark_hashtags.runtime.engines import parallelism

@@ -10,7 +10,6 @@ from spark_hashtags.common.notes import note
 from spark_hashtags.data.gaps import gaps_before
 from spark_hashtags.forecast.findings import ExpectedReach, ForecastFindings
 from spark_hashtags.forecast.fitting import Forecasts, forecast
-from spark_hashtags.forecast.forecaster import HashtagForecast
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.selection import choose_hashtags
 from spark_hashtags.forecast.settings import HAZARD, ForecasterSettings, ForecastSettings
@@ -23,6 +22,7 @@ from spark_hashtags.forecast.tables import (
     HCWMF_FITS,
     HCWMF_USER_FACTORS,
 )
+from spark_hashtags.forecast.training import HashtagForecast
 from spark_hashtags.ingest import stage as ingest
 from spark_hashtags.ingest.load.plan import Listing
 from spark_hashtags.pipeline.run import Run

@@ -13,7 +13,6 @@ from scipy.special import expit
 from spark_hashtags.common.frames import union
 from spark_hashtags.forecast.block_shards import merged
 from spark_hashtags.forecast.blocking import ShardUsers
-from spark_hashtags.forecast.forecaster import Fit, T
 from spark_hashtags.forecast.hazard.model import HazardForecast, LocalPanels, forecast_hazard
 from spark_hashtags.forecast.hazard.panel import Factors, HazardPanel
 from spark_hashtags.forecast.hazard.reach import Reach, Target, chance_at_all
@@ -21,6 +20,7 @@ from spark_hashtags.forecast.hcwmf.settings import Matrix
 from spark_hashtags.forecast.reach.distributed import ReachForecast
 from spark_hashtags.forecast.settings import ForecastSettings
 from spark_hashtags.forecast.shard import FitKey, Shard
+from spark_hashtags.forecast.training import Fit, T
 from spark_hashtags.runtime.arrow import list_array
 from spark_hashtags.runtime.blocks import Blocks
 from spark_hashtags.runtime.scratch import checkpoint

@@ -8,7 +8,6 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import expit, logit, softmax
 
-from spark_hashtags.forecast.forecaster import Habit, T, total
 from spark_hashtags.forecast.hazard import negative_binomial
 from spark_hashtags.forecast.hazard.logistic import (
     RegressionData,
@@ -25,6 +24,7 @@ from spark_hashtags.forecast.hazard.volume import ArchiveSeasonality, PosterCoun
 from spark_hashtags.forecast.hcwmf.settings import Matrix
 from spark_hashtags.forecast.settings import ForecastSettings
 from spark_hashtags.forecast.shard import FitKey
+from spark_hashtags.forecast.training import Habit, T, total
 
 POSTER_GROUPS = ("returners", "newcomers")
 TRAINING_HASHTAGS = 100  # the most active hashtags give examples; the others get the pooled fit

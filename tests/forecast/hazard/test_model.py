@@ -8,7 +8,6 @@ from scipy.special import expit
 
 from spark_hashtags.forecast.blocking import make_shard
 from spark_hashtags.forecast.carry import DAY, HOUR, WEEK
-from spark_hashtags.forecast.forecaster import LocalShards, train
 from spark_hashtags.forecast.hazard.fitting import bin_factors, make_panel
 from spark_hashtags.forecast.hazard.model import LocalPanels, collect_examples, forecast_hazard
 from spark_hashtags.forecast.hazard.panel import WHO_FEATURES, OriginContext
@@ -16,6 +15,7 @@ from spark_hashtags.forecast.hazard.priors import FROM_FACTORS, built_in_priors
 from spark_hashtags.forecast.hazard.seasons import Seasonality
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.settings import ForecastSettings
+from spark_hashtags.forecast.training import LocalShards, train
 
 SETTINGS = ForecastSettings(history=120, horizon=24)
 PRIORS = built_in_priors(HOUR)

@@ -6,9 +6,9 @@ from scipy.special import expit
 from spark_hashtags.forecast.blocking import make_shard
 from spark_hashtags.forecast.calibration import LEVELS, CalibrationData, calibrate, habit_level
 from spark_hashtags.forecast.carry import DAY, HOUR, WEEK, recency_weights, rhythm
-from spark_hashtags.forecast.forecaster import LocalShards, extend, train
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.settings import ForecastSettings
+from spark_hashtags.forecast.training import LocalShards, extend, train
 
 SETTINGS = ForecastSettings(history=120, horizon=24)
 
