@@ -15,11 +15,13 @@ from spark_hashtags.version import __version__
 
 _EXPORTS = {
     "Dataset": "data.dataset",
+    "Forecaster": "forecast.model",
     "Outlook": "outlook.model",
     "Ranker": "recommend.model",
     "Recommender": "recommend.model",
     "Suggester": "suggest.model",
     "backtest": "evaluate.backtest",
+    "find_alerts": "alerts.library",
     "find_dimensions": "dimensions.library",
     "find_networks": "networks.library",
     "find_trends": "trends.library",

@@ -105,8 +105,7 @@ class Detector:
         self.unresolved = Examples.joined([self.unresolved, examples]).sampled()
 
         suspects = self._suspects(now.take(now.users >= staged.FEWEST_USERS), coverage)
-        convicted = [one for one in suspects if one.signs.is_staged]
-        convicted, self.own_marks = _first_of(convicted, self.own_marks)
+        convicted, self.own_marks = _first_of([one for one in suspects if one.signs.is_staged], self.own_marks)
         return Scan(surges, candidates, features, suspects, [one.crew for one in convicted])
 
     def resolved(self, before: int) -> Examples:
@@ -137,6 +136,7 @@ class Detector:
         tags, ends = slots[slots[:, 1] <= self.until].T
         due = levels_at(self.window, coverage, self.settings, tags, ends - 1)
         due = due.take(due.users >= self.settings.factor * due.usual)  # a daily routine is no rush
+        due = due.take(self.own_marks.around(due.tag, due.second + 1)[0] > QUIET)
         # Any 30 minutes lie within one of these hours, so this rules out most hashtags without reading their uses.
         counts = self.window.at(due.tag, due.clock)
         hours = [counts.arrivals(2 * staged.RUSH, ago) for ago in range(0, _LATEST_VERDICT, staged.RUSH)]
@@ -144,12 +144,17 @@ class Detector:
 
         resumed = coverage.clock(coverage.gaps[np.diff(coverage.gaps)[:, 0] >= _LONG_GAP, 1])
         suspects = []
-        for tag, second, clock, _, usual, _ in zip(*(column.tolist() for column in due), strict=True):
+        convicted_at: dict[int, int] = {}
+        for tag, second, clock, _, usual, _ in _rows(*due):
+            if second <= convicted_at.get(tag, LONG_AGO) + QUIET:
+                continue
             rush = staged.measure(self.window.rows(tag, clock - DAY, clock), earliest=clock - _LATEST_VERDICT)
             # Whatever began during a gap seems to begin at once when it ends.
             follows_gap = np.any((resumed <= clock) & (np.abs(rush.start - resumed) < staged.RUSH))
             if rush.signs.is_tight and not follows_gap:
                 suspects.append(Suspect(tag, second + 1, usual, rush.start, rush.signs, Crew.of(second + 1, rush.crew)))
+                if rush.signs.is_staged:
+                    convicted_at[tag] = second
         return suspects
 
     def _rising(self, scan: Scan, schedule: Schedule) -> list[Row]:

@@ -15,7 +15,7 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.alerts.detector import LONG_AGO, Detector, Scan
 from spark_hashtags.alerts.learning import Examples, Learner, Lesson, resolved_before
-from spark_hashtags.alerts.model import WarningModel
+from spark_hashtags.alerts.model import Schedule, WarningModel
 from spark_hashtags.alerts.settings import AlertSettings
 from spark_hashtags.alerts.staged import Crew, Crews
 from spark_hashtags.alerts.surges import as_table, ddl_of, describe
@@ -23,8 +23,8 @@ from spark_hashtags.alerts.tables import ALERTS, SURGE_USERS, SURGES
 from spark_hashtags.alerts.uses import MICROS, OPTIONAL, REQUIRED, USES_DDL, flag, seconds_of, uses_of
 from spark_hashtags.data.coverage import Coverage, Gap, second_of
 from spark_hashtags.data.window import hashed
-from spark_hashtags.runtime.blocks import scatter
-from spark_hashtags.runtime.pool import python_parallelism
+from spark_hashtags.runtime.blocks import Blocks, scatter
+from spark_hashtags.runtime.pool import in_pool, python_parallelism
 from spark_hashtags.runtime.scratch import Shared
 
 _POSTS_A_BLOCK = 2_000_000
@@ -39,6 +39,27 @@ class AlertFrames(NamedTuple):
     alerts: DataFrame
     surges: DataFrame
     surge_users: DataFrame
+
+
+class Known(NamedTuple):
+    """What every block needs from all of them."""
+
+    schedule: Schedule
+    crews: Crews
+    coverage: Coverage
+
+
+class Replay(NamedTuple):
+    """An archive that has been followed to its end."""
+
+    scanned: Blocks[tuple[Detector, Scan]]
+    known: Shared[Known]
+    since: int
+
+    def frames(self) -> AlertFrames:
+        results = self.scanned.map(partial(_conclude, self.known, self.since)).checkpoint()
+        tables = enumerate((ALERTS, SURGES, SURGE_USERS))
+        return AlertFrames(*(results.to_frame(partial(_batches, place), ddl_of(table)) for place, table in tables))
 
 
 def with_opening_dates(posts: DataFrame, users: DataFrame) -> DataFrame:
@@ -65,8 +86,8 @@ def replay(
     settings: AlertSettings,
     gaps: Iterable[Gap] = (),
     report: Callable[[str], None] = lambda text: None,
-) -> AlertFrames:
-    """Raise the alerts of the posts before `until`. `post_count` only decides how many blocks there are."""
+) -> Replay:
+    """Follow and learn from the posts before `until`. `post_count` only decides how many blocks there are."""
     end = second_of(until)
     since = second_of(settings.since) if settings.since else LONG_AGO
     known_gaps = Coverage().with_gaps(gaps)
@@ -83,7 +104,8 @@ def replay(
         return counted.slots, counted.posts
 
     tagged = posts.where((F.unix_micros("created_at") < end * MICROS) & (F.size("hashtags") > 0))
-    rows = tagged.select(*REQUIRED, *(name for name in OPTIONAL if name in posts.columns)).mapInArrow(to_uses, USES_DDL)
+    rows = tagged.select(*REQUIRED, *(name for name in OPTIONAL if name in posts.columns))
+    rows = rows.mapInArrow(in_pool(posts.sparkSession, to_uses), USES_DDL)
     uses = scatter(rows, count, lambda table: hashed(table["hashtag"]) % count)
     coverage = Shared(known_gaps.with_posts(*np.hstack([np.array(one) for one in uses.map(count_posts).stream()])))
 
@@ -103,19 +125,16 @@ def replay(
         crews += own_crews
     report("learning from each earlier day")
     learned = Lesson.of(Learner(), examples, resolved_before(end), coverage.value).learn()
-    common = Shared(([(LONG_AGO, WarningModel()), *learned.schedule], Crews(crews)))
+    known = Known([(LONG_AGO, WarningModel()), *learned.schedule], Crews(crews), coverage.value)
+    return Replay(scanned, Shared(known), since)
 
-    def conclude(block: tuple[Detector, Scan]) -> tuple[pa.Table, ...]:
-        detector, found = block
-        schedule, all_crews = common.value
-        alerts = detector.conclude(found, schedule, all_crews, coverage.value)
-        kept = as_table(ALERTS, (alert for alert in alerts if alert["raised_at"] >= since * MICROS))
-        return kept, *describe(detector, all_crews, coverage.value, since)
 
-    report("raising the alerts")
-    results = scanned.map(conclude).checkpoint()
-    tables = enumerate((ALERTS, SURGES, SURGE_USERS))
-    return AlertFrames(*(results.to_frame(partial(_batches, place), ddl_of(table)) for place, table in tables))
+def _conclude(known: Shared[Known], since: int, block: tuple[Detector, Scan]) -> tuple[pa.Table, ...]:
+    detector, found = block
+    schedule, crews, coverage = known.value
+    alerts = detector.conclude(found, schedule, crews, coverage)
+    kept = as_table(ALERTS, (alert for alert in alerts if alert["raised_at"] >= since * MICROS))
+    return kept, *describe(detector, crews, coverage, since)
 
 
 def _batches(place: int, tables: tuple[pa.Table, ...]) -> list[pa.RecordBatch]:

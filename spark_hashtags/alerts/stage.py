@@ -3,14 +3,12 @@
 from pyspark.sql import functions as F
 
 from spark_hashtags.alerts.findings import AlertFindings, LatestAlert
-from spark_hashtags.alerts.replay import replay, with_opening_dates
+from spark_hashtags.alerts.library import alert_rows
 from spark_hashtags.alerts.settings import AlertSettings
 from spark_hashtags.alerts.storage import METHOD
 from spark_hashtags.alerts.tables import ALERTS, SURGE_USERS, SURGES
-from spark_hashtags.data.gaps import gaps_before
-from spark_hashtags.errors import UserError
+from spark_hashtags.data.dataset import Dataset
 from spark_hashtags.pipeline.stage import Result, Stage, Task
-from spark_hashtags.settings import show_time
 from spark_hashtags.warehouse.tables.gaps import GAPS
 from spark_hashtags.warehouse.tables.ingest import POSTS, USERS
 
@@ -18,17 +16,7 @@ _SHOWN = 10
 
 
 def _build(task: Task) -> Result:
-    warehouse, console, settings = task.run.warehouse, task.run.console, task.options[AlertSettings]
-    if settings.since and settings.since >= task.as_of:
-        raise UserError(
-            f"--since {show_time(settings.since)} is not before the cutoff, {show_time(task.as_of)}. "
-            "Choose an earlier --since, or a later --until."
-        )
-    with console.step("Replaying the posts"):
-        posts = with_opening_dates(warehouse.read(POSTS), warehouse.read(USERS))
-        gaps = gaps_before(warehouse.read(GAPS), task.as_of)
-        found = replay(posts, task.census().total("posts"), task.as_of, settings, gaps, console.detail)
-    return Result(dict(zip(STAGE.outputs, found, strict=True)), lambda: _findings(task))
+    return Result(alert_rows(Dataset.of_task(task), task.options[AlertSettings]), lambda: _findings(task))
 
 
 def _findings(task: Task) -> AlertFindings:

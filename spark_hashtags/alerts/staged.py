@@ -1,11 +1,11 @@
 """Measure the signs that a rush of accounts is organised. None of them rests on what is normal in the archive."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from spark_hashtags.alerts.uses import UNKNOWN, flag
 from spark_hashtags.common.arrays import find, ranges
@@ -22,7 +22,7 @@ _COPIES = 3
 _CREW_SAMPLE = 1_000
 _SAME_CREW, _OF_EARLIER_CREW = 0.75, 0.25
 # Since 2016 a Twitter account's id holds the millisecond in which it was opened.
-_DATED_ID = r"^([7-9]\d{17}|[1-8]\d{18})$"
+_DATED_ID = re.compile(r"[7-9]\d{17}|[1-8]\d{18}", re.ASCII)
 _TWITTER_EPOCH_MS, _ID_SHIFT = 1_288_834_974_657, 22
 
 
@@ -78,24 +78,31 @@ def measure(uses: pa.Table, earliest: int | None = None, start: int | None = Non
         users=len(keys),
         rush_users=len(crew),
         median_posts=float(np.median(posts)),
-        copying_users=_copying(find(crew, user), uses["fingerprint"].to_numpy()),
+        copying_users=_copying(find(crew, user), uses),
         same_week_users=_opened_together(first_uses),
         bot_users=int(flag(first_uses, "bot").sum()),
     )
     return Rush(start, signs, crew)
 
 
-def _copying(member: np.ndarray, fingerprint: np.ndarray) -> int:
+def _copying(member: np.ndarray, uses: pa.Table) -> int:
+    """Twitter gives each pasted link a short form of its own, so copies that share one are reposts without a mark."""
+    fingerprint, link = (uses[name].to_numpy() for name in ("fingerprint", "short_link"))
     written = (member >= 0) & (fingerprint != NO_TEXT)
     _, text = np.unique(fingerprint[written], return_inverse=True)
-    text, author = np.divmod(np.unique(text * len(member) + member[written]), len(member))
-    return len(np.unique(author[np.bincount(text)[text] >= _COPIES]))
+
+    def distinct(values: np.ndarray) -> np.ndarray:
+        _, firsts = np.unique(values[written] * 1_000_003 + text, return_index=True)
+        return np.bincount(text[firsts])[text]
+
+    copies = np.minimum(distinct(member), distinct(np.where(link == NO_TEXT, member, link)))
+    return len(np.unique(member[written][copies >= _COPIES]))
 
 
 def _opened_together(accounts: pa.Table) -> int:
     stated = accounts["opened"].to_numpy()
-    ids = accounts["user_id"].filter(stated == UNKNOWN)
-    ids = ids.filter(pc.match_substring_regex(ids, _DATED_ID)).cast(pa.int64()).to_numpy()
+    undated = accounts["user_id"].filter(stated == UNKNOWN).to_pylist()
+    ids = np.array(list(map(int, filter(_DATED_ID.fullmatch, undated))), np.int64)
     decoded = np.unique(((ids >> _ID_SHIFT) + _TWITTER_EPOCH_MS) // 1_000)  # invented ids that count up share a second
     opened = np.sort(np.concatenate([stated[stated != UNKNOWN], decoded]))
     return int((opened.searchsorted(opened + 7 * DAY) - np.arange(len(opened))).max(initial=0))

@@ -22,7 +22,7 @@ from spark_hashtags.data.coverage import Coverage
 from spark_hashtags.data.window import Segment, Window
 from spark_hashtags.errors import UserError
 
-METHOD = 1  # raise it when the same posts would give other alerts, or the state changes its form
+METHOD = 2  # raise it when the same posts would give other alerts, or the state changes its form
 _INDEX = "state.json"
 _SUFFIX = ".arrow"
 _EVENTS = ("surges", "warnings", "marks", "own_marks")

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_hashtags.common.near_copies import NO_TEXT, fingerprints
+from spark_hashtags.data.window import hashed
 from spark_hashtags.errors import UserError
 
 MICROS = 10**6
@@ -13,7 +14,7 @@ REQUIRED = ("post_id", "user_id", "created_at", "hashtags")
 OPTIONAL = ("text", "is_repost", "quotable", "is_bot", "account_created_at")
 USES_DDL = (
     "hashtag string, user_id string, post_id string, micros long, "
-    "fingerprint long, repost boolean, quotable boolean, bot boolean, opened long, leads boolean"
+    "fingerprint long, short_link long, repost boolean, quotable boolean, bot boolean, opened long, leads boolean"
 )
 
 
@@ -35,6 +36,7 @@ def uses_of(posts: pa.Table) -> pa.Table:
     hashtags = column("hashtags", pa.list_(pa.string()))
     post = pc.list_parent_indices(hashtags).to_numpy()
     is_repost = column("is_repost", pa.bool_()).fill_null(False).to_numpy(zero_copy_only=False)
+    links = pc.struct_field(pc.extract_regex(column("text", pa.string()), r"://t\.co/(?P<code>\w+)"), "code")
     return pa.table(
         {
             "hashtag": hashtags.flatten(),
@@ -42,6 +44,7 @@ def uses_of(posts: pa.Table) -> pa.Table:
             "post_id": column("post_id", pa.string()).take(post),
             "micros": micros("created_at")[post],
             "fingerprint": np.where(is_repost, NO_TEXT, fingerprints(column("text", pa.string())))[post],
+            "short_link": np.where(links.is_null(), NO_TEXT, hashed(links.fill_null("")))[post],
             "repost": is_repost[post],
             "quotable": column("quotable", pa.bool_()).fill_null(True).take(post),
             "bot": column("is_bot", pa.bool_()).fill_null(False).take(post),

@@ -28,10 +28,10 @@ def _weights() -> np.ndarray:
 _WEIGHTS = _weights()
 
 
-def _letter_sums(texts: pa.Array | pa.ChunkedArray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+def _letter_sums(texts: pa.Array) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """For some texts at a time: their bytes, the running sum of those bytes' weights, and where each text starts."""
     for first in range(0, len(texts), _TEXTS_AT_ONCE):
-        some = pa.chunked_array([texts.slice(first, _TEXTS_AT_ONCE)]).cast(pa.string()).combine_chunks()
+        some = texts.slice(first, _TEXTS_AT_ONCE).cast(pa.string())
         letters = pc.replace_substring_regex(pc.utf8_lower(some.fill_null("")), _IGNORED, "")
         offsets = np.frombuffer(letters.buffers()[1], np.int32, len(letters) + 1)
         content = np.frombuffer(letters.buffers()[2], np.uint8, offsets[-1])
@@ -49,12 +49,12 @@ def _joined(parts: list[np.ndarray]) -> np.ndarray:
     return np.concatenate([np.zeros(0, np.uint64), *parts]).view(np.int64)
 
 
-def fingerprints(texts: pa.Array | pa.ChunkedArray) -> np.ndarray:
+def fingerprints(texts: pa.Array) -> np.ndarray:
     """Hash the letters of each text, in any order and case. Shape (texts,); a short or missing text has NO_TEXT."""
     return _joined([_whole(running, offsets, _FEWEST_LETTERS) for _, running, offsets in _letter_sums(texts)])
 
 
-def sketches(texts: pa.Array | pa.ChunkedArray) -> np.ndarray:
+def sketches(texts: pa.Array) -> np.ndarray:
     """Hash each text by two MinHashes of its pairs of adjacent words. Shape (texts,).
 
     Texts that differ only in what `fingerprints` ignores get the same hash, and others with a chance of the square of

@@ -28,8 +28,9 @@ _ORDER = ("tag", "clock", "second", "micros", "user", "post_id")
 
 def hashed(names: pa.Array | pa.ChunkedArray | Sequence[str]) -> np.ndarray:
     """A 64-bit key for each name, which is the same in every process."""
-    strings = names if isinstance(names, pa.Array | pa.ChunkedArray) else pa.array(names, pa.string())
-    coded = pc.dictionary_encode(pa.chunked_array([strings]).combine_chunks())
+    if isinstance(names, pa.ChunkedArray):
+        names = names.combine_chunks()
+    coded = pc.dictionary_encode(pa.array(names, pa.string()))
     keys = pd.util.hash_array(coded.dictionary.to_numpy(zero_copy_only=False), categorize=False)
     return keys.view(np.int64)[coded.indices.to_numpy()]
 

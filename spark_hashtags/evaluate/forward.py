@@ -11,6 +11,7 @@ from pydantic import Field
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from spark_hashtags.data.gaps import gaps_before
 from spark_hashtags.errors import UserError
 from spark_hashtags.evaluate.cell_scores import CellPredictions, groups_of, in_sample
 from spark_hashtags.evaluate.settings import EvaluateSettings
@@ -25,6 +26,7 @@ from spark_hashtags.forecast.selection import choose_hashtags
 from spark_hashtags.forecast.settings import ForecastSettings
 from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.settings import Settings, show_time
+from spark_hashtags.warehouse.tables.gaps import GAPS
 
 
 class OriginSettings(Settings):
@@ -76,7 +78,8 @@ def trials(archive: Archive, variants: Variants) -> Iterator[ForecastTrial]:
         if origin > fresh_until:
             reach_model = None
             fresh_until = origin + min(_LONGEST_REUSE, (origin - archive.start) / 10)
-        forecasts = forecast(archive.posts, sizes, origin, grid, settings, reach_model=reach_model)
+        gaps = gaps_before(archive.sources.data.read(GAPS), origin)
+        forecasts = forecast(archive.posts, sizes, origin, grid, settings, gaps=gaps, reach_model=reach_model)
         reach_model = forecasts.reach_model
         yield from _trials_of(archive, forecasts, variants)
 

@@ -1,18 +1,16 @@
 """The stage `train-hcwmf`: who will post a hashtag again, and when."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from pyspark.sql import DataFrame
-
-from spark_hashtags.common.frames import union
-from spark_hashtags.common.notes import note
-from spark_hashtags.data.gaps import gaps_before
+from spark_hashtags.data.dataset import Dataset
 from spark_hashtags.forecast.findings import ExpectedReach, ForecastFindings
 from spark_hashtags.forecast.fitting import Forecasts, forecast
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
+from spark_hashtags.forecast.model import ForecasterConfig, LookedAhead, look_ahead
+from spark_hashtags.forecast.reach.model import ReachModel
 from spark_hashtags.forecast.selection import choose_hashtags
-from spark_hashtags.forecast.settings import HAZARD, ForecasterSettings, ForecastSettings
+from spark_hashtags.forecast.settings import ForecasterSettings, ForecastSettings
 from spark_hashtags.forecast.tables import (
     FORECAST_REACH,
     FORECAST_TOTALS,
@@ -44,39 +42,28 @@ def ingest_and_forecast(run: Run, listing: Listing) -> StageResult:
             as_of = cutoff(run, count_days(pending.posts, times_only=True))
             sizes = choose_hashtags(pending.posts, as_of, run.options[ForecastSettings])
         if run.options[HcwmfSettings].step is not None:  # only training shows whether a fixed step diverges
-            _train(run, pending.posts, as_of, sizes)
+            forecast(
+                pending.posts,
+                sizes,
+                as_of,
+                run.options[ForecastSettings],
+                run.options[HcwmfSettings],
+                reach_model=ReachModel(),
+            )
         pending.commit()
     return Runner(run, [STAGE]).result(STAGE)
 
 
-def _train(run: Run, posts: DataFrame, as_of: datetime, sizes: dict[str, int]) -> Forecasts:
-    settings = run.options[ForecastSettings]
-    with run.console.step(f"Training {len(sizes):,} hashtag{'s' * (len(sizes) > 1)}"):
-        gaps = gaps_before(run.warehouse.read(GAPS), as_of)
-        return forecast(posts, sizes, as_of, settings, run.options[HcwmfSettings], run.console.detail, gaps=gaps)
-
-
 def _build(task: Task) -> Result:
-    run, settings, models = task.run, task.options[ForecastSettings], task.options[ForecasterSettings].model
-    posts, warnings = run.warehouse.read(POSTS), list[str]()
-    with run.console.step("Choosing hashtags"):
-        sizes = choose_hashtags(posts, task.as_of, settings, warnings.append)
-    forecasts = _train(run, posts, task.as_of, sizes)
-    rows = {
-        FORECASTS: union(map(forecasts.probabilities, models)),
-        HCWMF_USER_FACTORS: forecasts.user_factors(),
-        HCWMF_BIN_FACTORS: forecasts.bin_factors(),
-        HCWMF_FITS: run.warehouse.rows(HCWMF_FITS, forecasts.fit_rows()),
-    }
-    if HAZARD in models:
-        rows[FORECAST_TOTALS], rows[FORECAST_REACH] = forecasts.totals(), forecasts.reach()
-        rows[FORECAST_USERS] = forecasts.chances_at_all()
+    given = (task.options[kind].model_dump() for kind in STAGE.settings)
+    config = ForecasterConfig(**{name: value for values in given for name, value in values.items()})
+    found = look_ahead(Dataset.of_task(task), config)
     keys: dict[str, Sequence[KeyValue]] = {
-        "model": models,
-        "bin_seconds": [settings.bin_seconds],
-        "hashtag": sorted(sizes),
+        "model": config.model,
+        "bin_seconds": [config.bin_seconds],
+        "hashtag": sorted(one.hashtag for one in found.forecasts.hashtags),
     }
-    return Result(rows, lambda: _findings(forecasts, warnings), keys)
+    return Result(found.rows, lambda: _findings(found), keys)
 
 
 def _expected_reach(forecasts: Forecasts, one: HashtagForecast) -> ExpectedReach:
@@ -95,22 +82,18 @@ def _expected_reach(forecasts: Forecasts, one: HashtagForecast) -> ExpectedReach
     )
 
 
-def _findings(forecasts: Forecasts, left_out: list[str]) -> ForecastFindings:
-    settings, hashtags, notes = forecasts.settings, forecasts.hashtags, []
-    if count := sum(not one.fit.trainer.converged for one in hashtags):
-        notes.append(note("unconverged", count=int(count), hashtags=len(hashtags)))
-    if count := sum(one.origins == 0 for one in hashtags):
-        notes.append(note("uncalibrated", count=int(count), hashtags=len(hashtags)))
-    if forecasts.quiet_bins >= settings.horizon:
-        notes.append(note("quiet", bins=int(forecasts.quiet_bins)))
+def _findings(found: LookedAhead) -> ForecastFindings:
+    forecasts = found.forecasts
+    settings = forecasts.settings
+    hashtags = forecasts.hashtags
     return ForecastFindings(
         as_of=forecasts.as_of,
         bin=settings.bin,
         horizon=settings.horizon,
         hashtags=len(hashtags),
         leaders=[_expected_reach(forecasts, one) for one in hashtags[:_SHOWN]],
-        left_out=left_out,
-        notes=tuple(notes),
+        left_out=found.left_out,
+        notes=found.notes,
     )
 
 

@@ -82,7 +82,7 @@ def test_later_posts_change_no_earlier_alert(posts, whole):
 
 
 def test_blocks_on_an_engine_give_what_one_monitor_gives(either_engine, posts, whole):
-    found = replay(either_engine.createDataFrame(posts), 10**6, END, AlertSettings(), GAPS)
+    found = replay(either_engine.createDataFrame(posts), 10**6, END, AlertSettings(), GAPS).frames()
     for frame, expected in zip(found, whole, strict=True):
         assert sorted(frame.toArrow().to_pylist(), key=str) == sorted(expected.to_pylist(), key=str)
 

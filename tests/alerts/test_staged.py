@@ -25,6 +25,7 @@ STAGED = {
 ORGANIC = {
     "breaking news": rush("x", WHEN, 40),
     "one post, much reposted": rush("x", WHEN, 40, fields=lambda n: {"is_repost": True, "text": SLOGAN}),
+    "reposts without a mark": rush("x", WHEN, 40, fields=lambda n: {"text": f"{SLOGAN} https://t.co/Ab1"}),
     "a short cheer": rush("x", WHEN, 40, fields=lambda n: {"text": "Goal! #x"}),
     "old accounts": [post(WHEN + n, twitter_id(30 * n), "x") for n in range(40)],
     "ids that count up": [post(WHEN + n, str(10**18 + n), "x") for n in range(40)],

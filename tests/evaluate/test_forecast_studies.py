@@ -29,7 +29,10 @@ def archive_of(spark, rows, *settings):
     table = pd.DataFrame(rows, columns=["user_id", "created_at", "hashtags"]).reset_index(names="post_id")
     posts = spark.createDataFrame(table, "post_id long, user_id string, created_at timestamp, hashtags array<string>")
     posts = posts.withColumn("interactions", F.lit(None).cast("array<struct<kind string>>"))
-    sources, options = SimpleNamespace(posts=posts), Options(GRID, BRIEF, *settings)
+    sources, options = (
+        SimpleNamespace(posts=posts, data=SimpleNamespace(read=lambda table: table.rows(spark, []))),
+        Options(GRID, BRIEF, *settings),
+    )
     return Archive(sources, AS_OF, AS_OF - 60 * HOUR, AS_OF + 12 * HOUR, options)
 
 

@@ -2,6 +2,7 @@
 
 from spark_hashtags.evaluate.studies import (
     ablation,
+    alerts,
     audience,
     consistency,
     forecast,
@@ -12,6 +13,7 @@ from spark_hashtags.evaluate.studies import (
     outlook_ablation,
     overlap,
     ranking,
+    reach,
 )
 from spark_hashtags.evaluate.study import Study
 
@@ -23,6 +25,8 @@ _ALL: list[Study] = [
     hidden_cells.STUDY,
     consistency.STUDY,
     forecast.STUDY,
+    reach.STUDY,
+    alerts.STUDY,
     ablation.STUDY,
     audience.STUDY,
     outlook.STUDY,

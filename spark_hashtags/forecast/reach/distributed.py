@@ -18,7 +18,7 @@ from spark_hashtags.forecast.reach.features import FEATURES, describe
 from spark_hashtags.forecast.reach.model import ReachEstimates, ReachModel, learn
 from spark_hashtags.forecast.settings import ForecastSettings
 from spark_hashtags.runtime.blocks import scatter
-from spark_hashtags.runtime.engines import parallelism
+from spark_hashtags.runtime.pool import python_parallelism
 from spark_hashtags.runtime.scratch import Shared
 
 # It learns from the newest posts up to this many, but from no fewer and no more periods than these.
@@ -45,23 +45,44 @@ def forecast_reach(
     model: ReachModel | None = None,
 ) -> ReachForecast:
     """Forecast the hashtags from `as_of`, with a stored model or else with one fitted to the posts before it."""
+    examples, features, follows_gap = _read(posts, hashtags, as_of, settings, gaps, learns=model is None)
+    model = model or learn(examples, settings.horizon * settings.bin_seconds)
+    return ReachForecast(model, hashtags, model.estimate(features), follows_gap)
+
+
+def archive_examples(posts: DataFrame, as_of: datetime, settings: ForecastSettings, gaps: Iterable[Gap]) -> Examples:
+    """The examples that a model would learn from at `as_of`."""
+    return _read(posts, (), as_of, settings, gaps, learns=True)[0]
+
+
+def _read(
+    posts: DataFrame,
+    hashtags: Sequence[str],
+    as_of: datetime,
+    settings: ForecastSettings,
+    gaps: Iterable[Gap],
+    learns: bool,
+) -> tuple[Examples, np.ndarray, bool]:
+    """In one pass: the examples if it `learns`, the hashtags' features at `as_of`, and whether a gap was recent."""
     grid = Grid(math.ceil(as_of.timestamp()), settings.bin_seconds, settings.horizon * settings.bin_seconds)
     tagged = posts.where((F.col("created_at") < F.lit(as_of)) & (F.size("hashtags") > 0))
     tagged = tagged.select("hashtags", "user_id", F.unix_seconds("created_at").alias("second"))
     by_slot = tagged.groupBy(F.floor(F.col("second") / SLOT).alias("slot")).count().toArrow()
     coverage = Coverage(period=grid.period).with_gaps(gaps)
-    coverage = _recent(coverage.with_posts(by_slot["slot"].to_numpy() * SLOT, by_slot["count"].to_numpy()), grid, model)
+    coverage = _recent(
+        coverage.with_posts(by_slot["slot"].to_numpy() * SLOT, by_slot["count"].to_numpy()), grid, learns
+    )
 
     # A large archive teaches through a sample of its hashtags. Those to forecast were chosen for their size, so they
     # are examples only if the sample has them.
-    share = 0 if model else min(1, 2 * _POSTS / max(1, coverage.posts.sum()))
+    share = min(1, 2 * _POSTS / max(1, coverage.posts.sum())) if learns else 0
     uses = tagged.where(F.col("second") >= coverage.start).select(
         F.explode("hashtags").alias("hashtag"), "user_id", "second"
     )
     uses = uses.withColumn("teaches", F.pmod(F.xxhash64("hashtag"), F.lit(_SHARES)) < share * _SHARES)
-    uses = uses.where(F.col("teaches") | F.col("hashtag").isin(list(hashtags)))
+    uses = uses.where(F.col("teaches") | F.col("hashtag").isin(["", *hashtags]))
     size = int(coverage.posts.sum())
-    count = max(1, min(parallelism(posts.sparkSession), size // _WORTH_A_BLOCK), size // _POSTS_A_BLOCK)
+    count = max(1, min(python_parallelism(posts.sparkSession), size // _WORTH_A_BLOCK), size // _POSTS_A_BLOCK)
     tags = hashed(hashtags)
     shared = Shared(coverage)
 
@@ -78,17 +99,16 @@ def forecast_reach(
     examples, parts = zip(*blocks.map(work, blocks.numbers()).collect(), strict=True)
     features = np.zeros((len(tags), len(FEATURES)), np.float32)
     features[np.argsort(tags % count, kind="stable")] = np.vstack(parts)
-    model = model or learn(Examples.joined(examples), grid.horizon)
     follows_gap = coverage.missing(grid.until - 2 * grid.period, grid.until) > grid.period / 20
-    return ReachForecast(model, hashtags, model.estimate(features), bool(follows_gap))
+    return Examples.joined(examples), features, bool(follows_gap)
 
 
-def _recent(coverage: Coverage, grid: Grid, model: ReachModel | None) -> Coverage:
+def _recent(coverage: Coverage, grid: Grid, learns: bool) -> Coverage:
     """The part of the archive that is read, as if it began there."""
     age = coverage.clock(grid.until) - coverage.clock(coverage.slots)
     newer_posts = np.cumsum(coverage.posts[::-1])[::-1]
     is_read = (age <= _FEWEST_PERIODS * DAY) | ((age <= _MOST_PERIODS * DAY) & (newer_posts <= _POSTS))
-    if model:
+    if not learns:
         is_read = age <= MEMORY + DAY
     if is_read.all():
         return coverage

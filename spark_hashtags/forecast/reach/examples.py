@@ -30,7 +30,10 @@ class Examples(NamedTuple):
         """In an order that does not depend on the parts."""
         whole = cls._make(map(np.concatenate, zip(*parts, strict=True)))
         order = np.lexsort((whole.tag, whole.origin))
-        return cls._make(column[order] for column in whole)
+        return whole.take(order)
+
+    def take(self, chosen: np.ndarray) -> "Examples":
+        return Examples._make(column[chosen] for column in self)
 
 
 class Grid(NamedTuple):
