@@ -1,13 +1,18 @@
 """`demo`: write a synthetic archive, and report its trends and forecasts."""
 
 import shlex
+import shutil
+import sys
 from dataclasses import asdict, replace
+from datetime import timedelta
 from pathlib import Path
 from typing import ClassVar
 
 import orjson
 from pydantic import Field
 
+from spark_hashtags.alerts.settings import AlertSettings
+from spark_hashtags.cli import watch
 from spark_hashtags.errors import UserError
 from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
 from spark_hashtags.forecast.settings import ForecasterSettings, ForecastSettings
@@ -16,11 +21,13 @@ from spark_hashtags.ingest.load.plan import Listing, find_files
 from spark_hashtags.ingest.settings import IngestSettings
 from spark_hashtags.jobs.job import Job, command_line
 from spark_hashtags.jobs.writing import writing
+from spark_hashtags.live.watch.settings import WatchSettings
 from spark_hashtags.pipeline.runner import Runner
 from spark_hashtags.pipeline.workload import workload_of
 from spark_hashtags.report.settings import ReportSettings
 from spark_hashtags.report.writing import destination, write_report
 from spark_hashtags.runtime.console import Console
+from spark_hashtags.serve.settings import ServeSettings
 from spark_hashtags.settings import Options, Settings, WarehouseSettings
 from spark_hashtags.synthetic.archive import write_archive, write_posts
 from spark_hashtags.synthetic.story import STORY_SHARE, story
@@ -28,7 +35,7 @@ from spark_hashtags.synthetic.world import World
 from spark_hashtags.trends import stage as trends
 from spark_hashtags.trends.settings import TrendSettings
 from spark_hashtags.trends.spread import COMMUNITY
-from spark_hashtags.warehouse.store import Warehouse
+from spark_hashtags.warehouse.store import MARKER, Warehouse
 from spark_hashtags.warehouse.tables.ingest import SOURCE_FILES
 
 _LABEL = "synthetic.json"
@@ -45,6 +52,7 @@ class DemoSettings(Settings):
     weeks: int = Field(60, ge=1, le=260, description="length of the archive; over a year shows seasons")
     seed: int = Field(World.seed, ge=0, lt=2**63, description="the same seed and sizes give the same posts")
     train: bool = Field(True, description="go on to forecasts, trends and a report")
+    live: bool = Field(False, description="instead, play its last three days through `watch`, as if they were live")
 
 
 class DemoWarehouseSettings(WarehouseSettings):
@@ -58,7 +66,9 @@ def main(options: Options, console: Console) -> None:
         _generate(settings, folder, console)
     except OSError as error:
         raise UserError(f"Cannot write the demo in {folder}: {error.strerror}. Choose another --out.") from error
-    if not settings.train:
+    if settings.live:
+        _play(settings, folder, place, options, console)
+    if settings.live or not settings.train:
         return
     given = place.model_dump(by_alias=True, exclude_unset=True)
     where = WarehouseSettings.model_validate(given | {"warehouse": place.warehouse or str(folder / "warehouse")})
@@ -80,8 +90,24 @@ def main(options: Options, console: Console) -> None:
     console.say(f"  {command_line('pipeline', job)} --out {shlex.quote(report.out)}")
 
 
+def _play(settings: DemoSettings, folder: Path, place: WarehouseSettings, options: Options, console: Console) -> None:
+    """In a warehouse of its own, which is made anew, so that it can be watched again."""
+    warehouse = folder / "live-warehouse"
+    if (warehouse / MARKER).exists():
+        shutil.rmtree(warehouse)
+    since = AlertSettings(since=_world(settings).end - timedelta(days=3))
+    replay = WatchSettings(replay=(str(folder / "tweets"),), speed=3_600, serve=sys.stdout.isatty())
+    where = WarehouseSettings(warehouse=str(warehouse), engine=place.engine)
+    console.say("Three days of synthetic posts will play in about a minute.")
+    watch.main(options.replacing(where, since, replay, ServeSettings(port=0)), console)
+
+
+def _world(settings: DemoSettings) -> World:
+    return World(**settings.model_dump(exclude={"out", "train", "live"}))
+
+
 def _generate(settings: DemoSettings, folder: Path, console: Console) -> None:
-    world, label = World(**settings.model_dump(exclude={"out", "train"})), folder / _LABEL
+    world, label = _world(settings), folder / _LABEL
     stored = label.read_bytes() if label.is_file() else None
     if stored != (wanted := orjson.dumps({"synthetic": True, **asdict(world), "story": True})):
         if folder.is_dir() and any(folder.iterdir()):

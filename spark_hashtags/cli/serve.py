@@ -20,7 +20,7 @@ def announced(options: Options, console: Console) -> Iterator[None]:
 
     with serving(options[WarehouseSettings].warehouse, options[ServeSettings]) as server:
         with console.step("Indexing the posts"):
-            server.follower.current()
+            server.warm_up()
         if not server.is_private:
             console.warn("other machines can reach it, and plain HTTP shows them the token. Put a TLS proxy before it.")
         console.say(f"Open {server.link}")

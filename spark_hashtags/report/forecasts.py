@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from spark_hashtags.forecast.tables import FORECASTS
+from spark_hashtags.forecast.tables import FORECAST_REACH, FORECASTS
 from spark_hashtags.report.stored import USES, Stored
 from spark_hashtags.report.values import Record, grouped
 
@@ -47,6 +47,14 @@ def leading(stored: Stored) -> list[str]:
         SELECT hashtag FROM latest_forecasts GROUP BY bin_seconds, model, hashtag
         ORDER BY bin_seconds, model != 'hazard', round(sum(probability), 6) DESC, hashtag LIMIT {_LEADING}""")
     return list(dict.fromkeys(ranked))
+
+
+def live(stored: Stored, hashtags: Collection[str]) -> dict[str, list[Record]]:
+    """The forecast that `watch` keeps of each hashtag, which has no bins and no users."""
+    query = """
+        SELECT hashtag, as_of, horizon_end, median_posters AS posters, low, high FROM latest_forecast_reach
+        WHERE hashtag IN $tags AND model = 'live'"""
+    return grouped(stored.rows(query, tags=hashtags), "hashtag") if stored.cutoff(FORECAST_REACH) else {}
 
 
 def section(stored: Stored, hashtags: Collection[str]) -> dict[str, Record]:

@@ -57,6 +57,7 @@ def pages(stored: Stored, hashtags: Sequence[str], groups: list[Record]) -> list
     adoptions = dict(iter(stored.arrow(ADOPTERS, tags=hashtags).to_pandas().groupby("hashtag")))
     model = stored.best_model(AUDIENCES)
     parts = {name: grouped(stored.rows(query, tags=hashtags, model=model), "hashtag") for name, query in _LISTS.items()}
+    parts["live"] = forecasts.live(stored, hashtags)
     foreseen = forecasts.section(stored, hashtags)
     quotes = stored.quotes([post for rows in adoptions.values() for post in rows["post_id"][:_QUOTED]])
 

@@ -10,7 +10,8 @@ from pydantic import BaseModel, Field, create_model
 from spark_hashtags.errors import UserError
 from spark_hashtags.report.values import Record
 from spark_hashtags.serve import lists, posts
-from spark_hashtags.serve.answering import Context, answered, as_json
+from spark_hashtags.serve.answering import SECONDS, Context, answered, as_json
+from spark_hashtags.serve.drafts import Draft
 from spark_hashtags.serve.filters import Parameters, PostFilters, found
 
 router = APIRouter(prefix="/api")
@@ -71,6 +72,30 @@ def search_posts(request: Request, asked: Annotated[PostRequest, Query()]) -> Re
         return StreamingResponse(lines, media_type=_CSV)
 
     return answered(request, work)
+
+
+class Suggestion(BaseModel):
+    rank: int
+    hashtag: str
+    probability: float
+    reason: str
+
+
+class Suggestions(BaseModel):
+    as_of: datetime = Field(description="the model knows the posts before this time")
+    total: int
+    suggestions: list[Suggestion]
+
+
+@router.get("/suggestions", response_model=Suggestions, summary="The hashtags that suit a draft")
+def suggestions(request: Request, draft: Annotated[Draft, Query()]) -> Response:
+    """The same can be sent as JSON, with POST."""
+    return as_json(request.app.state.drafts.suggest(request.app.state.follower.current(SECONDS), draft))
+
+
+@router.post("/suggestions", response_model=Suggestions, summary="The hashtags that suit a draft")
+def posted_suggestions(request: Request, draft: Draft) -> Response:
+    return suggestions(request, draft)
 
 
 def _with_handles(context: Context, rows: list[Record]) -> list[Record]:

@@ -13,12 +13,14 @@ _ALERTED = f"""
     SELECT hashtag, kind, probability FROM latest_alerts WHERE raised_at >= $since
     QUALIFY row_number() OVER (PARTITION BY hashtag ORDER BY raised_at DESC, kind DESC) = 1
     ORDER BY raised_at DESC, hashtag LIMIT {_ROWS}"""
-_FORECAST = """
-    SELECT hashtag, posters, low, high FROM latest_forecast_reach WHERE hashtag IN $tags AND horizon_end > $end
+_GUESS = "coalesce(median_posters, forecast.posters)"  # the median is the best single guess
+_FORECAST = f"""
+    SELECT hashtag, {_GUESS} AS posters, low, high FROM latest_forecast_reach AS forecast
+    WHERE hashtag IN $tags AND horizon_end > $end
     QUALIFY row_number() OVER (PARTITION BY hashtag ORDER BY as_of DESC, bin_seconds, model) = 1"""
 _OUTCOMES = f"""
-    SELECT hashtag, as_of, horizon_end, posters, low, high, horizon_end <= $as_of AS has_ended
-    FROM forecast_reach WHERE as_of <= $as_of
+    SELECT hashtag, as_of, horizon_end, {_GUESS} AS posters, low, high, horizon_end <= $as_of AS has_ended
+    FROM forecast_reach AS forecast WHERE as_of <= $as_of
     QUALIFY row_number() OVER (
         PARTITION BY hashtag ORDER BY has_ended DESC, if(has_ended, -epoch(as_of), epoch(as_of)), bin_seconds, model
     ) = 1

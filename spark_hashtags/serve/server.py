@@ -4,8 +4,8 @@ import os
 import secrets
 import socket
 import threading
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from typing import NamedTuple
 from urllib.parse import quote
@@ -21,6 +21,7 @@ from starlette.exceptions import HTTPException
 from spark_hashtags.errors import UserError
 from spark_hashtags.report.page import render_shell
 from spark_hashtags.serve import api, pages
+from spark_hashtags.serve.drafts import Draft, Drafts
 from spark_hashtags.serve.guard import SHELL_PATHS, Guard, refusal
 from spark_hashtags.serve.settings import ServeSettings
 from spark_hashtags.serve.snapshot import Follower, NotReadyError, following
@@ -31,7 +32,7 @@ _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _EVERYWHERE = ("0.0.0.0", "::")
 
 
-def application(follower: Follower, token: str, hosts: Collection[str]) -> Guard:
+def application(follower: Follower) -> FastAPI:
     app = FastAPI(
         title="spark-hashtags",
         version=__version__,
@@ -41,6 +42,7 @@ def application(follower: Follower, token: str, hosts: Collection[str]) -> Guard
         redoc_url=None,
     )
     app.state.follower = follower
+    app.state.drafts = Drafts()
     app.include_router(api.router, dependencies=[Security(HTTPBearer(auto_error=False))])  # Guard enforces it
     app.include_router(pages.router)
     page, policy = render_shell()
@@ -52,7 +54,7 @@ def application(follower: Follower, token: str, hosts: Collection[str]) -> Guard
         app.get(path, include_in_schema=False)(shell)
     for kind in (UserError, NotReadyError, RequestValidationError, ValidationError, HTTPException):
         app.add_exception_handler(kind, _explained)
-    return Guard(app, token, hosts)
+    return app
 
 
 def _explained(_: Request, error: Exception) -> Response:
@@ -68,10 +70,20 @@ def _explained(_: Request, error: Exception) -> Response:
 
 
 class Serving(NamedTuple):
-    follower: Follower
+    app: FastAPI
     origin: str
     token: str
     is_private: bool  # only this machine can reach it
+
+    def warm_up(self) -> None:
+        """Index the posts, and do what the first requests would otherwise wait for."""
+        request = Request({"type": "http", "app": self.app})
+        snapshot = self.app.state.follower.current()
+        pages.common(request)
+        pages.hashtag(request)
+        pages.user(request)
+        with suppress(UserError):  # no model is stored
+            self.app.state.drafts.suggest(snapshot, Draft(text="a draft"))
 
     @property
     def link(self) -> str:
@@ -87,17 +99,18 @@ def serving(warehouse: str, settings: ServeSettings) -> Iterator[Serving]:
     host = settings.host.strip("[]")
     with following(warehouse) as follower, _listening(host, settings.port) as listener:
         name = socket.gethostname() if host in _EVERYWHERE else host
-        app = application(follower, token, {*_LOOPBACK, name, *settings.allow_host})
+        app = application(follower)
+        guarded = Guard(app, token, {*_LOOPBACK, name, *settings.allow_host})
         # No access log: the link that carries the token would be in it.
         options = uvicorn.Config(
-            app, lifespan="off", ws="none", log_level="error", access_log=False, timeout_graceful_shutdown=2
+            guarded, lifespan="off", ws="none", log_level="error", access_log=False, timeout_graceful_shutdown=2
         )
         server = uvicorn.Server(options)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         origin = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
         thread.start()
         try:
-            yield Serving(follower, origin, token, host in _LOOPBACK)
+            yield Serving(app, origin, token, host in _LOOPBACK)
         finally:
             server.should_exit = True
             thread.join()

@@ -119,6 +119,17 @@ def test_the_cookie_opens_the_empty_page_and_no_data(client):
         assert browser.get(f"{client.server.origin}/api/posts").status_code == 401
 
 
+def test_a_draft_gets_the_stored_models_hashtags(warehouse, cli):
+    with client_of(fill(warehouse)) as client:
+        assert client.answer("/api/suggestions", text="green").status_code == 400
+        assert cli("suggest", "--warehouse", warehouse.uri, "green")[0] == 0
+        found = client.get("/api/suggestions", text="green", user="@SenSanders")
+        posted = client.session.post(f"{client.server.origin}/api/suggestions", json={"text": "green", "user": "1"})
+    assert found["suggestions"][0]["hashtag"] == "tea"
+    assert posted.json() == found
+    assert "secret" not in posted.text
+
+
 def test_a_slow_request_is_stopped(client, monkeypatch):
     monkeypatch.setattr(answering, "SECONDS", 0.1)
     monkeypatch.setitem(lists.LISTS, "slow", lists.Listing("SELECT sum(hash(range)) AS x FROM range(1e12::INT8)", "x"))
@@ -135,5 +146,5 @@ def test_it_follows_finished_commits_and_forgets_erased_posts(warehouse, cli):
         assert cli("erase", "--warehouse", warehouse.uri, "--user", "2")[0] == 0
         assert ids(client.get("/api/posts", q="tea")) == ["5", "1"]
         assert {one.result()["hashtags"][0]["posts"] for one in meanwhile} <= {1, 3}
-        segments = client.server.follower.current().index.segments
+        segments = client.server.app.state.follower.current().index.segments
         assert not any(len(segment._words.of("black")) for segment in segments)

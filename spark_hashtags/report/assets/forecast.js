@@ -17,7 +17,14 @@ function outlookCaveat(hashtag, users) {
 
 const noForecast = (hashtag) => absent(`It has not been forecast. ${RUN_THIS}`, command("train-hcwmf", UNTIL, shellWord(`--hashtag=${hashtag}`)));
 
-function forecastCard({ forecast, hashtag }) {
+function forecastCard({ forecast, hashtag, live: [live] = [] }) {
+  if (live && !(forecast?.as_of >= live.as_of)) {
+    return card(
+      "Forecast",
+      lead(`Expect about ${counted(live.posters, "poster")} (${number(live.low)} to ${number(live.high)}) in the ${duration(live.horizon_end - live.as_of)} from ${moment(live.as_of)}.`),
+      note("A poster is a user who posts the hashtag. The range should hold four times in five. ", code("watch"), " renews it at every tick. For who will post in which hour, run:", command("train-hcwmf", shellWord(`--hashtag=${hashtag}`))),
+    );
+  }
   if (!forecast) return card("Forecast", noForecast(hashtag));
   const whole = forecast.reach.length > 0, seen = forecast.counted.filter(([at]) => at + forecast.bin_seconds > DATA.load.first);
   const expected = (whole ? forecast.totals : forecast.returning).map((bin) => [bin.bin_start, bin.posters, bin.low, bin.high]);

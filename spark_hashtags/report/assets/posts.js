@@ -78,7 +78,7 @@ function pairPage(values, sent) {
   const side = (post) => (post ? postView(post) : el("p", { class: "post note" }, "This post has been deleted."));
   return [
     title,
-    lead(userLink(values.user), " and ", userLink(values.other), ` ${SHARED[values.kind] ?? "acted together"}. `, `${counted(sent.total, "meeting")} of theirs can be read here, the latest first.`),
+    lead(userLink(values.user), " and ", userLink(values.other), ` ${SHARED[values.kind] ?? "acted together"} on ${counted(sent.events, "occasion")}. `, sent.total < sent.events ? `The last ${number(sent.total)} are stored.` : "The latest comes first."),
     note("This is evidence of acting together, not of intent."),
     cards(card(
       "Side by side",
