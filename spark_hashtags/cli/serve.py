@@ -14,7 +14,7 @@ from spark_hashtags.warehouse.tables.ingest import POSTS
 
 
 @contextmanager
-def announced(options: Options, console: Console) -> Iterator[None]:
+def announced(options: Options, console: Console, page: str = "") -> Iterator[None]:
     """Serve, and print the link once the posts can be searched."""
     from spark_hashtags.serve.server import serving  # FastAPI takes a while to load, and other commands need none of it
 
@@ -23,7 +23,7 @@ def announced(options: Options, console: Console) -> Iterator[None]:
             server.warm_up()
         if not server.is_private:
             console.warn("other machines can reach it, and plain HTTP shows them the token. Put a TLS proxy before it.")
-        console.say(f"Open {server.link}")
+        console.say(f"Open {server.link}{page}")
         console.say(f"The API is at {server.origin}/api. Whoever has the token can read the posts. Ctrl-C stops it.")
         yield
 

@@ -60,7 +60,7 @@ def main(options: Options, console: Console) -> None:
         # A tick costs what is new, however many posts are stored.
         run = stack.enter_context(reading("watch", quiet, QuietConsole(console), workload_of(place)._replace(posts=0)))
         if settings.serve:
-            stack.enter_context(serve.announced(options, console))
+            stack.enter_context(serve.announced(options, console, "#now"))
         if seconds:
             timer = threading.Timer(seconds, stop.set)
             timer.start()

@@ -1,5 +1,7 @@
 """How the shown results were made: their jobs' cutoffs, settings and warnings."""
 
+import orjson
+
 from spark_hashtags.common.notes import Findings
 from spark_hashtags.evaluate.tables import METRICS
 from spark_hashtags.features import module_of
@@ -29,6 +31,11 @@ def section(stored: Stored, warehouse: Warehouse) -> Record:
         return [f"Warning: {warning}" for warning in findings(job).warnings()]
 
     settings = {job: _own_settings(stages[job], build) for job, build in shown.items()}
+    if "alerts" not in settings:  # `watch` leaves no build, but its run has them
+        of_run = stored.value(
+            "SELECT settings FROM runs SEMI JOIN latest_alerts USING (run_id) ORDER BY started_at DESC"
+        )
+        settings |= {"alerts": orjson.loads(of_run).get("alerts", {})} if of_run else {}
     group_by = settings.get("trends", {}).get("group_by")
     columns = stored.column("SELECT DISTINCT unnest(map_keys(attributes)) FROM users") if group_by else []
     origin = Origin.of(warehouse)

@@ -22,9 +22,12 @@ _NOT_PROSE = r"https?://\S+|[#@][\pL\pN_]+|^RT\b"
 _IS_WORD = regex.compile(r"\p{L}.|[^\p{Latin}\P{L}]|\p{Extended_Pictographic}")
 
 
-def compare(sides: Sequence[Hits], own_hashtags: Sequence[str]) -> Record:
-    """`own_hashtags` chose the sides, and so tell nothing about them."""
-    step, starts, counts = timelines(*(side.times for side in sides))
+def compare(sides: Sequence[Hits], own_hashtags: Sequence[str], origins: Sequence[int] = ()) -> Record:
+    """`own_hashtags` chose the sides, and so tell nothing about them. With `origins`, times count from those."""
+    if origins:
+        step, starts, counts = timelines(*(side.times - at for side, at in zip(sides, origins, strict=True)), origin=0)
+    else:
+        step, starts, counts = timelines(*(side.times for side in sides))
     users = [side.users()["value"] for side in sides]
     tags = [
         side.hashtags().to_pandas().set_index("value")["count"].drop(own_hashtags, errors="ignore") for side in sides

@@ -22,7 +22,7 @@ from spark_hashtags.warehouse.store import Warehouse
 
 router = APIRouter(prefix="/data", include_in_schema=False)
 Text = Annotated[str, Query(max_length=2_000)]
-_MOST_SIDES = 5
+Sides = Annotated[list[str], Query(min_length=1, max_length=5)]
 _LOAD_SHARE = 0.05  # of the time may go on counting the load again while posts keep coming
 
 
@@ -139,8 +139,10 @@ def one_list(request: Request, asked: Annotated[ListRequest, Query()]) -> Respon
 
 
 @router.get("/compare")
-def compared(request: Request, side: Annotated[list[str], Query(min_length=1, max_length=_MOST_SIDES)]) -> Response:
-    """Each side is the query string of a search of posts."""
+def compared(request: Request, side: Sides, from_start: bool = False) -> Response:
+    """Each side is the query string of a search of posts. With `from_start`, its curve begins at its `since`."""
     filters = [PostFilters.model_validate(dict(parse_qsl(one))) for one in side]
     own = [normalise_hashtag(one.hashtag) for one in filters if one.hashtag]
-    return json_of(request, lambda context: compare([found(context, one) for one in filters], own))
+    starts = [microseconds(one.since) for one in filters if one.since]
+    origins = starts if from_start and len(starts) == len(filters) else []
+    return json_of(request, lambda context: compare([found(context, one) for one in filters], own, origins))

@@ -30,15 +30,18 @@ def records(stored: Stored, posts: pa.Table) -> list[Record]:
     return [row | {"user_name": row["user_name"] or names.get(row["user_id"])} for row in rows]
 
 
-def timelines(*series: np.ndarray) -> tuple[int, list[int], list[np.ndarray]]:
-    """The width of a bin in seconds, each bin's start, and each series' counts, from times in microseconds."""
+def timelines(*series: np.ndarray, origin: int | None = None) -> tuple[int, list[int], list[np.ndarray]]:
+    """The width of a bin in seconds, each bin's start, and each series' counts, from times in microseconds.
+
+    Weeks start on Monday, unless the first bin is to start at `origin`.
+    """
     filled = [times for times in series if len(times)]
     if not filled:
         return DAY, [], [np.zeros(0, int) for _ in series]
-    first = min(times.min() for times in filled) // 10**6
+    first = min(times.min() for times in filled) // 10**6 if origin is None else origin
     last = max(times.max() for times in filled) // 10**6
     step = next((step for step in _STEPS if last - first < step * _MOST_BINS), _STEPS[-1])
-    origin = int(first - (first - _MONDAY) % step)
+    origin = int(first - (first - _MONDAY) % step) if origin is None else origin
     starts = list(range(origin, last + 1, step))
     counts = [np.bincount((times - origin * 10**6) // (step * 10**6), minlength=len(starts)) for times in series]
     return step, starts, counts

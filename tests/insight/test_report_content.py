@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+import pytest
+
 from spark_hashtags.evaluate.tables import METRICS
 from spark_hashtags.outlook.tables import OUTLOOK
 from spark_hashtags.report import sources
@@ -58,6 +60,16 @@ def test_a_warehouse_that_only_the_engine_can_read_gives_the_same_report(demo, s
     monkeypatch.setattr(sources, "suits_deltalake", lambda _: False)
     assert content(warehouse, as_of) == direct
     assert direct["hashtags"][0]["first_adopters"][0]["text"]
+
+
+@pytest.mark.slow
+def test_spark_hands_over_what_it_alone_can_read(classic, tmp_path, monkeypatch):
+    store(warehouse := Warehouse(classic, str(tmp_path / "w")), [post(n, "a", n, "words", ["tea"]) for n in range(3)])
+    warehouse.append(OUTLOOK, warehouse.rows(OUTLOOK, [{"as_of": WEEK_END, "hashtag": "tea", "weeks_ahead": 1}]))
+    direct = content(warehouse)
+    monkeypatch.setattr(sources, "suits_deltalake", lambda _: False)
+    assert content(warehouse) == direct
+    assert direct["outlook"]["largest"]
 
 
 def test_it_shows_the_runs_of_the_latest_views(warehouse):

@@ -1,6 +1,7 @@
 import csv
 import json
 import random
+import sys
 import threading
 import time
 from collections import Counter
@@ -13,11 +14,13 @@ import spark_hashtags as sh
 from spark_hashtags.alerts.tables import ALERTS, SURGE_USERS, SURGES
 from spark_hashtags.forecast.tables import FORECAST_REACH
 from spark_hashtags.live.watch import alerting, housekeeping
+from spark_hashtags.live.watch.messages import key_of
 from spark_hashtags.warehouse.lock import sole_writer
 from spark_hashtags.warehouse.reader import Reader
 from spark_hashtags.warehouse.tables.gaps import GAPS
 from spark_hashtags.warehouse.tables.ingest import POSTS, SOURCE_FILES
-from tests.live.servers import http_server
+from tests.live.servers import http_server, until
+from tests.processes import finish, running, submit
 from tests.tables import files_holding
 
 START = datetime(2024, 3, 1, tzinfo=UTC)
@@ -91,6 +94,7 @@ def hook():
 def test_a_growing_file_gives_the_alerts_of_one_run(watch, tmp_path, in_one_run, hook, monkeypatch):
     """One run dies between its commit and the saving of its state, and the last begins within a minute's posts."""
     monkeypatch.setattr(housekeeping, "TICKS", 1)
+    monkeypatch.setattr(housekeeping, "_MOST_FILE_RECORDS", 1)
     rows, path = archive(), tmp_path / "in" / "posts.csv"
     flags = ("--input", path.parent, "--once", "--webhook", hook.url)
     write(path, rows[:100])
@@ -148,6 +152,52 @@ def test_bluesky_reaches_the_tables_with_its_deletions_and_gaps(watch, tmp_path,
     ]
     assert {alert["hashtag"] for alert in stored(warehouse, ALERTS)} == {"storm"}
     assert "#storm is surging" in printed
+
+
+def test_mastodon_reaches_the_tables(watch, tmp_path, instance):
+    flags = ("mastodon", "--url", instance.url, "--into", tmp_path / "raw", "--once")
+    _, edited, deleted = (instance.post(f"words{n} #tea") for n in range(3))
+    watch(*flags)
+    instance.edit(edited, "second thoughts #tea")
+    instance.delete(deleted)
+    watch(*flags)
+    assert {post["text"] for post in stored(tmp_path / "w", POSTS)} == {"words0 #tea", "second thoughts #tea"}
+
+
+@pytest.mark.slow
+def test_kills_lose_no_post_and_no_alert(tmp_path, jetstream, hook):
+    chance = random.Random(2)
+    shift = int(time.time() - START.timestamp()) - 74 * 3_600
+    for number, user, when, text in archive():
+        at = datetime.fromisoformat(when).timestamp() + shift + number / 1e4
+        jetstream.post(f"did:plc:{user}", f"k{number}", text, at=at)
+        if number % 10 == 0:
+            jetstream.delete(jetstream.post(f"did:plc:{user}", f"gone{number}", "regretted", at=at), at=at)
+    jetstream.faults = {chance.randrange(300): chance.choice(["drop", "junk", "repeat", "silence"]) for _ in range(8)}
+    jetstream.pause = 0.15
+    place = ["--warehouse", str(tmp_path / "w"), "--engine", "embedded"]
+    arguments = ["watch", "bluesky", "--url", jetstream.url, "--into", str(tmp_path / "raw"), "--back", "1w", *place]
+    arguments += ["--every", "1s", "--silence", "2s", "--webhook", hook.url]
+    for _ in range(10):
+        asked = len(jetstream.requests)
+        with running([sys.executable, "-m", "spark_hashtags", *arguments]):
+            until(lambda asked=asked: len(jetstream.requests) > asked, 120)
+            time.sleep(chance.uniform(3, 9))
+    jetstream.pause = 0
+    finish([sys.executable, "-m", "spark_hashtags", *arguments, "--once"])
+    watched = stored(tmp_path / "w", ALERTS)
+    assert sorted(post["text"] for post in stored(tmp_path / "w", POSTS)) == sorted(row[3] for row in archive())
+    finish([sys.executable, "-m", "spark_hashtags", "alerts", *place, "--until", watched[0]["as_of"].isoformat()])
+    assert [one for one in stored(tmp_path / "w", ALERTS) if one["raised_at"].timestamp() <= at] == watched
+    assert {one["id"] for one in hook.received} == set(map(key_of, watched))
+
+
+@pytest.mark.slow
+def test_under_spark_submit(tmp_path, in_one_run):
+    for name, rows in (("a", archive()[:130]), ("b", archive()[130:])):
+        write(tmp_path / "in" / f"{name}.csv", rows)
+        finish(submit("watch", "--input", str(tmp_path / "in"), "--once", "--warehouse", str(tmp_path / "w")))
+    assert findings(tmp_path / "w") == in_one_run
 
 
 def test_another_writer_waits_for_a_tick(warehouse):

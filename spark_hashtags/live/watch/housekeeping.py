@@ -1,5 +1,6 @@
 """What keeps a watch of weeks level: merging files, dropping what is past its retention, and shortening the logs."""
 
+import re
 import time
 from datetime import datetime
 from pathlib import Path
@@ -15,7 +16,7 @@ from spark_hashtags.warehouse import upkeep
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.store import Warehouse, sql_literal
 from spark_hashtags.warehouse.tables import all_tables
-from spark_hashtags.warehouse.tables.ingest import POST_COPIES, POSTS, USER_NAMES
+from spark_hashtags.warehouse.tables.ingest import POST_COPIES, POSTS, SOURCE_FILES, USER_NAMES
 
 TICKS = 30  # from one housekeeping to the next
 _TABLES = (
@@ -23,6 +24,13 @@ _TABLES = (
     *("alerts", "surges", "surge_users", "forecast_reach", "runs"),
 )
 _DATED_BY = {POSTS: "created_at", POST_COPIES: "created_at", USER_NAMES: "last_at", SURGE_USERS: "first_at"}
+# A collected file, the new lines of a growing one, or a part of a replay.
+_OUR_FILE = re.compile(
+    r"^/.*(/(bluesky|mastodon)-\d{8}T\d{6}Z-[\d-]+\.jsonl\.gz|\.from-\d+\.\w+|replay-\w+-\d+s\.parquet)$"
+)
+_FOLDED = "earlier ticks of watch"
+_MOST_FILE_RECORDS = 500
+_COUNTS = ("records", "posts", "duplicates", "notices", "rejects", "deleted", "size", "cut_posts")
 
 
 def keep_house(run: Run, progress: Progress, oldest: datetime | None) -> None:
@@ -37,6 +45,7 @@ def keep_house(run: Run, progress: Progress, oldest: datetime | None) -> None:
             too_old = f"{_DATED_BY[table]} < {sql_literal(oldest)}"
             if not warehouse.read(table).where(too_old).isEmpty():
                 warehouse.changing(table).delete(too_old)
+    _fold_file_records(warehouse)
     for table in tables:
         upkeep.compact(warehouse, table)
     upkeep.vacuum(warehouse, tables, (time.time() - progress.tidied_at) / DAY)
@@ -44,6 +53,23 @@ def keep_house(run: Run, progress: Progress, oldest: datetime | None) -> None:
         _shorten_log(warehouse, table, progress)
     progress.ticks = 0
     progress.tidied_at = time.time()
+
+
+def _fold_file_records(warehouse: Warehouse) -> None:
+    """Every ingest reads `source_files`, which gains a row a tick. Those of our own files that are gone become one."""
+    rows = warehouse.delta(SOURCE_FILES).read_small() if warehouse.exists(SOURCE_FILES) else []
+    gone = [
+        row
+        for row in rows
+        if row["source"] == _FOLDED or (_OUR_FILE.search(row["source"]) and not Path(row["source"]).exists())
+    ]
+    if len(gone) > _MOST_FILE_RECORDS:
+        newest = max(gone, key=lambda row: row["modified_at"])
+        sums = {name: sum(row[name] or 0 for row in gone) for name in _COUNTS}
+        folded = newest | sums | {"source": _FOLDED, "status": "read", "fingerprint": 0, "checksum": 0, "notes": []}
+        names = {row["source"] for row in gone}
+        kept = [row for row in rows if row["source"] not in names]
+        warehouse.overwrite(SOURCE_FILES, warehouse.rows(SOURCE_FILES, [*kept, folded]))
 
 
 def _shorten_log(warehouse: Warehouse, table: Table, progress: Progress) -> None:

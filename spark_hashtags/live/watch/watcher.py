@@ -212,7 +212,7 @@ class Watcher:
         alerts.save()
         progress.until = until
         progress.save(warehouse)
-        self._forecasting.refit(alerts.monitor, until)
+        self._forecasting.refit(alerts.monitor, until, gaps)
         if is_end:
             # Cover the last posts too and, as the job `alerts` does for an archive, the rest of their hour. The saved
             # state stays where it was, so the next run replaces these rows.

@@ -18,7 +18,7 @@ function sidesOf(values) {
 function askComparison(values) {
   const sides = sidesOf(values);
   if (sides.length > 5) return { error: "Up to five hashtags can be compared." };
-  return sides.length > 1 ? askOrExplain("/data/compare", { side: sides.map(([, filters]) => String(queryOf(filters))) }) : {};
+  return sides.length > 1 ? askOrExplain("/data/compare", { from_start: values.by === "periods", side: sides.map(([, filters]) => String(queryOf(filters))) }) : {};
 }
 
 function comparisonForm(values) {
@@ -54,7 +54,8 @@ function curvesCard(sides, { step, starts }, by) {
   // Periods are drawn from their own starts, one over the other.
   const [unit, unitName] = step >= DAY ? [DAY, "days"] : [HOUR, "hours"];
   const place = (at) => (by === "periods" ? Number((at / unit).toFixed(3)) : at);
-  const series = sides.map((side) => ({ name: side.name, points: side.counts.map((posts, at) => [place(starts[at]), posts]) }));
+  const length = ({ filters }) => instantOf(filters.until) - instantOf(filters.since);
+  const series = sides.map((side) => ({ name: side.name, points: side.counts.map((posts, at) => [place(starts[at]), posts]).filter((_, at) => by !== "periods" || starts[at] < length(side)) }));
   return card(
     ["Posts over time: ", listed(sides.map((side) => theirs(side.name)))],
     lead(theirs(most.name), ` has the most posts, ${number(most.posts)}.`),
@@ -79,7 +80,7 @@ function sharedCard(sides, shared) {
       ["One", (pair) => theirs(pair.one.name), "text"],
       ["The other", (pair) => theirs(pair.other.name), "text"],
       ["Users of both", (pair) => number(pair.both), "number"],
-      ["Of either's", (pair) => percent(pair.both / (pair.one.users + pair.other.users - pair.both || 1)), "number"],
+      ["Share of all theirs", (pair) => percent(pair.both / (pair.one.users + pair.other.users - pair.both || 1)), "number"],
     ),
   );
 }

@@ -87,7 +87,8 @@ function spreadCard({ groups, influence: [test] }) {
 }
 
 function influenceVerdict(test) {
-  if (!test) return note("It was not tested for influence: too few people took it up within four weeks.");
+  if (!test && DATA.cutoffs.trends == null) return note("It has not been tested for influence, which ", code("trends"), " does.");
+  if (!test) return note(`It was not tested for influence: before ${localDate(DATA.cutoffs.trends)}, too few people took it up within four weeks.`);
   if (!test.edges) return note("It was not tested for influence: no ties among its users are known from before they began.");
   return note(
     bold(test.q_value <= DATA.trends.level ? "It spread along earlier ties. " : "There is no sign of influence beyond chance. "),
