@@ -25,9 +25,9 @@ _FEWEST_NEW, _NEW_SHARE = 400, 0.05  # the new examples that are worth a fit
 # These count the examples that a surge followed, of which one surge gives about 15.
 _NEW_TO_GROW, _HALF_LIFE = 300, 1_000
 _GROWTH = 0.4  # the trees are grown again once such examples have increased by this share
-_ROUNDS = 60
-_TREES = {"learning_rate": 0.1, "num_leaves": 12, "min_data_in_leaf": 100, "lambda_l2": 100, "feature_fraction": 0.5}
-_SPREADS = (1.0, *[0.3] * (len(RULE) - 1), 0.5)  # of the weights about their built-in values
+_ROUNDS = 45
+_TREES = {"learning_rate": 0.15, "num_leaves": 8, "min_data_in_leaf": 100, "lambda_l2": 300, "feature_fraction": 0.5}
+_SPREADS = (1.0, *[0.4] * (len(RULE) - 1), 0.15)  # of the weights about their built-in values
 _CALIBRATION_SPREADS = (0.5, 0.2)
 _THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9)
 # The examples of one episode share its outcome, so this many are worth one.

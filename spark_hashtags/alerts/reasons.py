@@ -40,3 +40,8 @@ def evidence(signs: Signs) -> str:
     shown = sorted(signs.shown(), key="median_posts".__eq__)  # "of them" must follow the rush
     rush = f"{signs.rush_users:,} of its {signs.users:,} accounts began within {RUSH // 60} minutes."
     return " ".join([rush, *(facts[name] for name in shown), CAVEAT])
+
+
+def lasting_evidence(signs: Signs, when_marked: str) -> str:
+    """Of a whole surge. Others may have joined in since the mark, and diluted its signs."""
+    return evidence(signs) if signs.is_staged else f"When it was marked, {when_marked}"

@@ -107,8 +107,7 @@ def _describe(extent: _Extent, crews: Crews) -> tuple[Row, dict[str, object]]:
         "posts": len(uses),
         "usual_users": episode.usual,
         "staged": episode.rush is not None,
-        # Others may have joined in since the mark, and diluted its signs.
-        "evidence": reasons.evidence(signs) if episode.evidence and signs.is_staged else episode.evidence,
+        "evidence": episode.evidence and reasons.lasting_evidence(signs, episode.evidence),
         "example_posts": example_posts(uses.filter(uses["clock"].to_numpy() >= rush.start)),
     }
     keys, firsts, posts = np.unique(uses["user"].to_numpy(), return_index=True, return_counts=True)

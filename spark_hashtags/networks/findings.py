@@ -38,7 +38,8 @@ class CoordinationScope(BaseModel):
             return "Coordination cannot be tested: that takes exact times, and two accounts with six posts each."
         return (
             f"Of {self.accounts:,} accounts, {self.testable_accounts:,} posted often enough to be tested, and no two "
-            f"of those act {within} more often than chance explains. A single rush shows only in `alerts`."
+            f"of those act {within} more often than chance explains. "
+            "A single rush is no finding here, but may be a staged surge."
         )
 
 

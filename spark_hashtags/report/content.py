@@ -11,6 +11,7 @@ from spark_hashtags.report import (
     provenance,
     short_pages,
     studies,
+    surges,
     trends,
     users,
 )
@@ -30,6 +31,7 @@ def common(stored: Stored, warehouse: Warehouse) -> Record:
         "as_of": stored.as_of.timestamp(),
         "trends": trends.section(stored),
         "outlook": outlook.section(stored) | made["outlook"],
+        "surges": surges.section(stored),
         "group_sizes": sizes,
         "groups": groups.section(stored, sizes),
         "networks": network_facts and networks.section(stored) | network_facts,
@@ -44,6 +46,7 @@ def gather(stored: Stored, warehouse: Warehouse, wanted: Sequence[str], progress
     content = common(stored, warehouse)
     progress("the load")
     content["load"] = load.section(stored)
+    content["last_day"] = surges.last_day(stored)
     progress("hashtags")
     popular = hashtags.most_used(stored, wanted)
     leading = hashtags.leading(stored, wanted, popular, content["trends"])

@@ -19,7 +19,8 @@ _BEST = f"(FROM latest_forecasts JOIN runs_shown USING ({_KEYS}) WHERE model = b
 _USES = f"(SELECT *, epoch(as_of) AS origin FROM {USES} JOIN runs_shown USING (hashtag))"
 _LISTS = {
     "reach": f"""
-        SELECT hashtag, posters, newcomers, low, high FROM latest_forecast_reach JOIN runs_shown USING ({_KEYS})""",
+        SELECT hashtag, coalesce(median_posters, posters) AS posters, newcomers, low, high
+        FROM latest_forecast_reach JOIN runs_shown USING ({_KEYS})""",
     "totals": f"""
         SELECT hashtag, bin_start, posters, low, high FROM latest_forecast_totals
         JOIN runs_shown USING ({_KEYS}) ORDER BY bin_start""",

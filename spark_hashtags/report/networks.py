@@ -1,6 +1,7 @@
 """The largest topics, communities and coordinated groups, each with a picture of part of its network."""
 
 from spark_hashtags.networks.coordination import LEVEL
+from spark_hashtags.networks.findings import CoordinationScope
 from spark_hashtags.report import groups
 from spark_hashtags.report.layout import picture
 from spark_hashtags.report.stored import Stored
@@ -145,9 +146,17 @@ def _coordination(stored: Stored) -> Record:
     ]
     return totals | {
         "pairs": stored.value("SELECT count(*) FROM latest_coordination"),
+        "without_findings": _without_findings(stored),
         "largest": largest,
         "picture": _picture(stored, _named(stored, nodes), "user_id", "other_id", "events", FINDINGS),
     }
+
+
+def _without_findings(stored: Stored) -> str:
+    tests = stored.rows("SELECT * FROM latest_coordination_tests")
+    if not tests and stored.value("SELECT count(*) FROM latest_coordination"):  # from before that table
+        return "No pair was found. Run networks again to learn how many accounts could be tested."
+    return CoordinationScope.of(tests).without_findings("together")
 
 
 def users_named(found: Record | None) -> set[str]:

@@ -15,7 +15,7 @@ _MARK = b'<meta name="generator" content="spark-hashtags">'
 _SCRIPTS = (
     "dom time state links downloads tables charts time_chart pictures overview load trends outlook hashtags "
     "short_page forecast users groups networks verdicts catalogue studies methods "
-    "asking posts lists compare write now main"
+    "asking posts lists compare write now surges main"
 )
 
 

@@ -2,7 +2,7 @@
 
 from spark_hashtags.report.stored import Stored
 from spark_hashtags.report.values import Record, grouped
-from spark_hashtags.trends.influence import LEVEL
+from spark_hashtags.trends.influence import ENOUGH_POWER, LEVEL
 from spark_hashtags.trends.trending import SPIKE
 
 _WEEKS = 156
@@ -16,10 +16,14 @@ def section(stored: Stored) -> Record:
     rows = stored.rows(f"""
         SELECT * EXCLUDE (as_of, run_id, rank) FROM latest_trending WHERE rank <= {_RANKS}
         QUALIFY dense_rank() OVER (ORDER BY week DESC) <= {_WEEKS} ORDER BY week DESC, rank""")
-    counts = f"SELECT count(*) AS tested, count(*) FILTER (q_value <= {LEVEL}) AS found FROM ({INFLUENCE_TESTS})"
+    counts = f"""
+        SELECT count(*) AS tested, count(*) FILTER (q_value <= {LEVEL}) AS found,
+            count(*) FILTER (p_value > {LEVEL} AND power >= {ENOUGH_POWER}) AS cleared
+        FROM ({INFLUENCE_TESTS})"""
     return {
         "spike": SPIKE,
         "level": LEVEL,
+        "enough_power": ENOUGH_POWER,
         "ranks": _RANKS,
         "all_weeks": stored.value("SELECT count(DISTINCT week) FROM latest_trending"),
         "weeks": [{"week": week, "rows": top} for week, top in grouped(rows, "week").items()],

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -83,3 +84,12 @@ def test_near_copies_share_a_fingerprint():
     assert same == copy != other
     assert none == [NO_TEXT] * 3
     assert russian != NO_TEXT
+
+
+@pytest.mark.parametrize(("hashtag", "month"), [("kochfarms", 11), ("prayers4california", 12), ("guns4ny", 12)])
+def test_a_real_campaign_is_marked_when_the_archive_holds_nothing_else(shared_data, hashtag, month):
+    rows = pd.read_csv(shared_data / f"trolls/tweets/2015-{month}.csv.gz", parse_dates=["publish_date"])
+    rows = rows[rows.content.str.contains(f"#{hashtag}", case=False, na=False)]
+    posts = {"post_id": rows.index, "user_id": rows.author_id, "created_at": rows.publish_date}
+    alerts = Monitor().advance(pa.table(posts | {"hashtags": [[hashtag]] * len(rows)}), at(0))
+    assert alerts["kind"].to_pylist().count("staged") == 1

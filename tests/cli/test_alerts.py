@@ -1,4 +1,5 @@
 from tests.alerts.streams import DAY, at, burst, rush, steady
+from tests.reports import content_of
 
 
 def archive(posts):
@@ -19,6 +20,13 @@ def test_the_job_stores_alerts_and_reads_opening_dates_from_the_users_file(proje
     }
     assert project.rows("surges", "hashtag", "users", "same_week_users") == [("promo", 12, 12), ("storm", 30, 0)]
     assert len(project.rows("surge_users", "user_id")) == 42
+
+    project.run("report", "--out", tmp_path / "report.html")
+    content = content_of(tmp_path / "report.html")
+    assert [(one["hashtag"], one["kind"]) for one in content["last_day"]["alerts"]] == [("promo", "staged")]
+    assert (content["last_day"]["busiest"][0]["day_users"], content["surges"]["count"]) == (12, 2)
+    (staged,) = content["surges"]["staged"]
+    assert (staged["curve"][-1][1], staged["examples"]) == (12, ["so #promo"] * 3)
 
     project.run("alerts", "--since", f"{at(10 * DAY):%F}")
     assert project.rows("surges", "hashtag") == [("promo",)]

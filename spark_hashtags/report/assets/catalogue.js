@@ -6,12 +6,18 @@
 //   band    the label of a reliability chart's bands     byName  rows are not rivals, and are in order of name
 //   answer  the function of verdicts.js that words the answer, if it is not which model wins
 
-const RULES = /^(bll|.*-popularity|average-adoption|random|past-count|habit-rhythm|last-.*|recent-median|a-year-ago|most-active|similarity-to-adopters|always-.*|all-.*)$/;
+const RULES = /^(bll|.*-popularity|average-adoption|random|past-count|habit-rhythm|last-.*|share-.*|mastodon-trend|recent-median|a-year-ago|most-active|similarity-to-adopters|always-.*|all-.*)$/;
 
 // The first that matches a model.
 const MODELS = [
   [/^ranker$/, "learns from this archive what people go on to post"],
   [/^hazard$/, "expects each post to raise the odds of more"],
+  [/^(reach|alerts)$/, "learns from all of this archive's hashtags"],
+  [/^last-period$/, "expects a share of the last day's users"],
+  [/^last-hours$/, "expects a share of the last day's users, and more of the last hours'"],
+  [/^share-of-bar$/, "warns at a fixed share of a surge's users"],
+  [/^share-and-pace$/, "warns by the users of the last day and hour"],
+  [/^mastodon-trend$/, "warns by Mastodon's trend score"],
   [/^outlook$/, "learns from weekly counts and the calendar"],
   [/^hcwmf$/, "factorises the table of users by hours, and expects past users to return"],
   [/^wmf$/, "factorises the table of users by hours"],
@@ -44,6 +50,7 @@ const MEASURES = [
   { is: /^(average_precision|risers)$/, name: "average precision", better: 1, means: "Average precision is 1 if all that happened was ranked first. Higher is better." },
   { is: /^precision@/, better: 1, means: "Precision is the share of the picks that were right. Higher is better." },
   { is: /^hit@/, better: 1, means: "The hit rate is how often the right hashtag was among so many first picks. Higher is better." },
+  { is: /^head_start$/, better: 1, means: "Head start is the share of its bar that the mean surge still lacked at its warning, and 0 without one. Higher is better." },
   { is: /^auc$/, better: 1, means: "AUC is how often a post is ranked above a silence, so chance gives 0.5. Higher is better." },
   { is: /^log_loss/, better: -1, means: "Log loss punishes confident mistakes. Lower is better." },
   { is: /^rmse/, name: "RMSE", better: -1, means: "RMSE is the root of the mean squared error. Lower is better." },
@@ -89,6 +96,21 @@ const STUDIES = {
       { title: "Who posts when", only: { metric: /^(average_precision|log_loss)$/ }, start: { origin: "all" } },
       { title: "Error in the number of posters", note: "The error is the mean miss in one step of time.", only: { metric: "posters_error" }, start: { origin: "all" }, cases: "forecasts" },
       reliabilityView("Can the chances be believed?", "band", {}, { model: "hazard" }),
+    ],
+  },
+  reach: {
+    cases: "forecasts",
+    title: "How many will post a hashtag in the hours ahead?",
+    about: "Forecasts from many earlier hours are compared with the distinct posters who followed.",
+    views: [{ title: "Error over the posters seen", note: "The error is the sum of the misses over the posters seen, so forecasting nobody gives 1.", only: { metric: "error" }, start: { origins: "all" } }],
+  },
+  alerts: {
+    cases: "surges",
+    title: "Do warnings come early, and come true?",
+    about: "The warnings are compared with rules that raise no more false ones, each at its best threshold in hindsight.",
+    views: [
+      { title: "Head start", only: { metric: "head_start" } },
+      { ...reliabilityView("Can the chances be believed?", "band", {}), cases: "warnings" },
     ],
   },
   outlook: {

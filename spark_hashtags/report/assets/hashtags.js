@@ -90,10 +90,17 @@ function influenceVerdict(test) {
   if (!test && DATA.cutoffs.trends == null) return note("It has not been tested for influence, which ", code("trends"), " does.");
   if (!test) return note(`It was not tested for influence: before ${localDate(DATA.cutoffs.trends)}, too few people took it up within four weeks.`);
   if (!test.edges) return note("It was not tested for influence: no ties among its users are known from before they began.");
+  const { level, enough_power: enough } = DATA.trends;
+  if (test.p_value > level && !(test.power >= enough)) {
+    return note(bold("Influence cannot be tested. "), `Its ${counted(test.adopters, "new user")} had ${counted(test.edges, "earlier tie")}`, test.power != null && `, on which the test finds even strong influence only ${Math.round(100 * test.power)}% of the time`, ".");
+  }
+  const verdict = test.q_value <= level ? "It spread along earlier ties. "
+    : test.p_value <= level ? "It may have spread along earlier ties, but among so many hashtags that could be chance. "
+    : `There is no sign of influence, where the test finds strong influence ${percent(test.power)} of the time. `;
   return note(
-    bold(test.q_value <= DATA.trends.level ? "It spread along earlier ties. " : "There is no sign of influence beyond chance. "),
+    bold(verdict),
     `Among its ${counted(test.adopters, "new user")} from ${localDate(test.wave_start)}, with ${counted(test.edges, "earlier tie")}, `,
-    `exposure within ${duration(test.lag_seconds)} was ${number(test.exposure)}, against ${number(test.shuffled_exposure)} shuffled. `,
+    `exposure was ${number(test.exposure)}, against ${number(test.shuffled_exposure)} shuffled. `,
     EXPOSURE, `Of cases this strong, chance would give ${percent(test.q_value)}.`,
   );
 }

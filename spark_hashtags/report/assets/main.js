@@ -10,6 +10,7 @@ const SERVED_PAGES = [
 const PAGES = new Map([
   ["overview", ["Overview", overviewPage]],
   ...(SERVED ? SERVED_PAGES : []),
+  ["surges", ["Surges", surgesPage]],
   ["trends", ["Trends", trendsPage]],
   ["outlook", ["Outlook", outlookPage]],
   ["hashtags", ["Hashtags", hashtagsPage, (name) => ask("/data/hashtag", { name })]],

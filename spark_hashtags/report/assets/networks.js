@@ -105,20 +105,20 @@ function membersCard({ community, users, members }) {
   );
 }
 
-const SHARED = { repost: "reposted the same post", text: "posted the same text", link: "posted the same link", hashtag: "took up the same new hashtag", caption: "posted the same words with a link" };
+const SHARED = { repost: "reposted the same post", text: "posted the same text", link: "posted the same link", hashtag: "took up the same new hashtag", caption: "posted nearly the same words" };
 
 function coordinationPage() {
   const title = [heading("Do accounts act together?"), periodNote()];
   if (!DATA.networks) return [title, notRun("networks")];
-  const { groups, accounts, pairs, largest, picture } = DATA.networks.coordination, within = duration(DATA.networks.within);
+  const { groups, accounts, largest, picture } = DATA.networks.coordination, within = duration(DATA.networks.within);
   const answer = groups
     ? `Yes: ${counted(accounts, "account")}, in ${counted(groups, "group")}, act within ${within} of each other more often than chance explains.`
-    : `None were found. ${counted(pairs, "pair")} of accounts did the same thing within ${within} of each other, but no more often than chance explains.`;
+    : DATA.networks.coordination.without_findings;
   return [
     title,
     lead(answer),
     note(
-      "Two accounts meet when they repost one post, post the same text or link, or take up one hashtag, within that time. ",
+      "Two accounts meet when they repost one post, post the same link or nearly the same text, or take up one hashtag, within that time. ",
       bold("This is evidence of acting together, not of intent:"), " a newsroom, a shared scheduler or one person's two accounts look the same.",
     ),
     networkWarnings("coordination"),

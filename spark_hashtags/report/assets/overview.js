@@ -1,7 +1,8 @@
 function overviewPage() {
   return [
     heading("In short"),
-    cards(card("What is in the archive", archiveSentences()), card("What is happening", happeningSentences())),
+    lastDayCards(),
+    cards(card("What is in the archive", archiveSentences()), card("Over the weeks", happeningSentences())),
     cards(card("What comes next", nextSentences()), card("How far to trust it", trustSentences())),
     cards(volumeCard(DATA.load)),
   ];
@@ -27,7 +28,8 @@ function happeningSentences() {
     SERVED && lead(link("now", "Now"), " has what is rising in the newest posts, and ", link("posts", "Posts"), " searches them all."),
     week ? lead("In ", link("trends", `the week of ${utcDate(week.week)}`), ", ", weekSentence(week.rows)) : DATA.cutoffs.trends == null ? notRun("trends") : lead("Nothing is trending: no hashtag has two users in one week."),
     found?.groups > 0 && lead(link("coordination", `${counted(found.accounts, "account")} act together`), ` more often than chance explains, in ${counted(found.groups, "group")}.`),
-    found?.groups === 0 && found.pairs > 0 && lead("No accounts ", link("coordination", "act together"), " more often than chance explains."),
+    found?.groups === 0 && lead(found.without_findings, " ", link("coordination", "See the test.")),
+    DATA.surges.staged_count > 0 && lead(link("surges", `${number(DATA.surges.staged_count)} of ${counted(DATA.surges.count, "surge")}`), DATA.surges.staged_count > 1 ? " look staged." : " looks staged."),
     periodNote(),
   ];
 }
@@ -47,7 +49,7 @@ function nextSentences() {
 }
 
 function trustSentences() {
-  const { read, partial } = DATA.load, tests = [["ranking", "Which hashtags a user posts"], ["forecast", "Who posts when"], ["outlook", "Next week's hashtags"]];
+  const { read, partial } = DATA.load, tests = [["ranking", "Which hashtags a user posts"], ["forecast", "Who posts when"], ["reach", "How many will post"], ["alerts", "Early warnings"], ["outlook", "Next week's hashtags"]];
   const verdicts = tests.filter(([name]) => DATA.studies[name]).map(([name, title]) => [title, firstVerdict(name)]).filter(([, said]) => said);
   return [
     lead(

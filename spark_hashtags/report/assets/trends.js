@@ -85,14 +85,16 @@ function spikesCard(weeks) {
   );
 }
 
-const EXPOSURE = "Exposure grows with how many of a new user's earlier ties had just taken up the hashtag. “Shuffled” is its value when similar users swap their times. ";
+const EXPOSURE = "Exposure grows with how soon new users took up the hashtag after their earlier ties did. “Shuffled” is its value when similar users swap their times. ";
 
-function influenceSummary({ tested, found, strongest }) {
+function influenceSummary({ tested, found, cleared, strongest }) {
   const title = "Influence, or only similar people?";
   if (!tested) return card(title, absent("No hashtag could be tested: that takes ten new users in four weeks, with earlier ties among them."));
   return card(
     title,
-    lead(`${found ? number(found) : "None"} of ${counted(tested, "tested hashtag")} spread along earlier ties more than chance explains.`),
+    found + cleared === 0
+      ? lead(`Influence cannot be tested: the new users of ${counted(tested, "hashtag")} had too few earlier ties.`)
+      : lead(`Of ${counted(tested, "tested hashtag")}, ${found ? number(found) : "none"} clearly spread along earlier ties, and ${number(cleared)} showed no sign of it. For the other ${number(tested - found - cleared)} the ties are too few to tell.`),
     table(
       strongest,
       ["The strongest cases", (row) => hashtagLink(row.hashtag), "text"],
