@@ -22,7 +22,8 @@ import orjson
 import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import ServerConnection, serve
 
@@ -31,13 +32,16 @@ from spark_hashtags.ingest.files.listing import list_files
 from spark_hashtags.live.watch.feed import Batch, Feed, Position
 from spark_hashtags.live.watch.settings import WatchSettings
 from spark_hashtags.live.watch.watcher import Watcher
-from spark_hashtags.pipeline.run import reading
+from spark_hashtags.pipeline.run import locked, reading
 from spark_hashtags.runtime.console import LoggingConsole
+from spark_hashtags.runtime.scratch import as_frame
 from spark_hashtags.settings import Options, WarehouseSettings
+from spark_hashtags.warehouse.schema import Table
+from spark_hashtags.warehouse.tables.ingest import POSTS, USER_NAMES, USERS
 
 START = 1_780_000_000
 POST, REPOST = "app.bsky.feed.post", "app.bsky.feed.repost"
-USERS, HASHTAGS, TAGGED_SHARE = 1_000_000, 50_000, 0.12
+ACCOUNTS, HASHTAGS, TAGGED_SHARE = 1_000_000, 50_000, 0.12
 WORDS = "the people here keep saying that it will be a long week of rain and news about everything we love".split()
 DIGITS = np.array(list("234567abcdefghijklmnopqrstuvwxyz"))
 
@@ -55,7 +59,7 @@ class Events:
         return {
             "micros": micros,
             "key": np.ascontiguousarray(letters).view("<U13").ravel(),
-            "did": np.char.add("did:plc:u", (USERS * (mixed / 2**53) ** 3).astype(int).astype(str)),
+            "did": np.char.add("did:plc:u", (ACCOUNTS * (mixed / 2**53) ** 3).astype(int).astype(str)),
             "tag": np.where(mixed % 100 < 100 * TAGGED_SHARE, HASHTAGS ** (mixed % 9973 / 9973), 0).astype(int),
         }
 
@@ -83,14 +87,18 @@ class Events:
         numbers = np.arange(first, stop)
         own = {name: pa.array(values) for name, values in self.columns(numbers).items()}
         tag = pc.if_else(pc.greater(own["tag"], 0), joined(" #topic", own["tag"].cast(pa.string())), "")
-        return pa.table(
-            {
-                "uri": joined("at://", own["did"], f"/{POST}/", own["key"]),
-                "created_at": own["micros"].cast(pa.timestamp("us", "UTC")),
-                "text": joined(" ".join(WORDS), " ", pa.array(numbers).cast(pa.string()), tag),
-                "language": pa.repeat("en", len(numbers)),
-            }
-        )
+        names = pc.utf8_slice_codeunits(tag, 2).filter(pc.not_equal(tag, ""))
+        offsets = np.concatenate([[0], np.cumsum(own["tag"].to_numpy() > 0)]).astype(np.int32)
+        same = {"language": "en", "source": "history", "is_repost": False, "is_bot": False, "by_handle": False}
+        columns = {
+            "post_id": joined("bluesky:", own["did"], "/", own["key"]),
+            "user_id": joined("bluesky:", own["did"]),
+            "created_at": own["micros"].cast(pa.timestamp("us", "UTC")),
+            "text": joined(" ".join(WORDS), " ", pa.array(numbers).cast(pa.string()), tag),
+            "hashtags": pa.ListArray.from_arrays(offsets, names),
+            **{name: pa.repeat(value, len(numbers)) for name, value in (same | {"quotable": True}).items()},
+        }
+        return pa.table(columns | {"indexable": columns["quotable"]})
 
 
 def joined(*parts: object) -> pa.Array:
@@ -134,14 +142,29 @@ def measured(feed: Generated, warehouse: Path) -> Iterator[tuple[float, float, f
                 return
 
 
+def store_history(events: Events, posts: int, folder: Path) -> None:
+    """Straight into the tables, which is many times quicker than parsing it."""
+
+    def filled(table: Table, rows: DataFrame) -> DataFrame:
+        return rows.withColumns({name: F.lit(None) for name in table.column_names if name not in rows.columns})
+
+    options = Options(WarehouseSettings(warehouse=str(folder), engine="embedded"))
+    with reading("ingest", options, LoggingConsole()) as run, locked(run):
+        warehouse = run.warehouse
+        for first in range(0, posts, 250_000):
+            rows = as_frame(run.spark, events.history(first, min(posts, first + 250_000)))
+            warehouse.append(POSTS, filled(POSTS, rows))
+        span = F.min("created_at").alias("first_at"), F.max("created_at").alias("last_at")
+        names = warehouse.read(POSTS).groupBy("user_id", "by_handle").agg(*span).withColumn("origin", F.lit("posts"))
+        warehouse.append(USER_NAMES, filled(USER_NAMES, names))
+        authors = warehouse.read(USER_NAMES).select("user_id", F.lit(True).alias("is_author"))
+        warehouse.append(USERS, filled(USERS, authors))
+
+
 def stored(folder: Path, posts: int, rate: float, ticks: int) -> None:
     events, warehouse = Events(START, 100), folder / f"stored-{posts}"
     if not warehouse.exists():
-        (history := folder / "history").mkdir(exist_ok=True)
-        for first in range(0, posts, 500_000):
-            pq.write_table(events.history(first, min(posts, first + 500_000)), history / f"{first}.parquet")
-            dispatch(["ingest", "--input", str(history), "--warehouse", str(warehouse), "--engine", "embedded"])
-        shutil.rmtree(history)
+        store_history(events, posts, warehouse)
     shutil.rmtree(copy := folder / "copy", ignore_errors=True)
     shutil.copytree(warehouse, copy, copy_function=os.link)
     # At another rate the events keep their numbers, and their times go on from the history's.

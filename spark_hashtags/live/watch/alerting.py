@@ -55,6 +55,7 @@ class Alerting:
         self._found: dict[Table, list[pa.Table]] = {table: [] for table in TABLES}
         self._surges_since: datetime | None = None
         self._written: dict[Table, pa.Table] = {}
+        self._has_listed_users: bool | None = None
         self.monitor = Monitor(run.options[AlertSettings])
         self.new_hashtags: set[str] = set()
 
@@ -115,7 +116,11 @@ class Alerting:
             start, sources = end, ()
 
     def _tagged(self, posts: DataFrame) -> pa.Table:
-        posts = with_opening_dates(posts.where(F.size("hashtags") > 0), self._run.warehouse.read(USERS))
+        warehouse = self._run.warehouse
+        if self._has_listed_users is None:  # a stream has millions of users and no list, so ask only once
+            self._has_listed_users = not warehouse.read(USERS).where("attributes IS NOT NULL").isEmpty()
+        users = warehouse.read(USERS) if self._has_listed_users else warehouse.empty(USERS)
+        posts = with_opening_dates(posts.where(F.size("hashtags") > 0), users)
         return posts.select(*REQUIRED, *(name for name in OPTIONAL if name in posts.columns)).toArrow()
 
     def _unseen(self, posts: pa.Table, start: datetime | None) -> pa.Table:
