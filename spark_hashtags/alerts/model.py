@@ -7,8 +7,10 @@ The weights and the trust are fitted to recent examples that the trees had not s
 character the trees lose their say, and the rule takes over.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -45,6 +47,11 @@ class WarningModel:
     trees: str = ""  # in LightGBM's text format
     weights: tuple[float, ...] = (*RULE, FIRST_TRUST)
     calibration: tuple[float, ...] = FIRST_CALIBRATION
+
+    @classmethod
+    def of(cls, stored: Mapping[str, Any]) -> "WarningModel":
+        """From the JSON of `dataclasses.asdict`."""
+        return cls(stored["trees"], tuple(stored["weights"]), tuple(stored["calibration"]))
 
     def correction(self, features: np.ndarray) -> np.ndarray:
         """What the trees would add to the built-in rule's log odds."""

@@ -4,7 +4,8 @@ The driver receives the posts of each five minutes, a bounded sample of examples
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
+from dataclasses import replace
+from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
 
@@ -14,8 +15,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_hashtags.alerts.detector import LONG_AGO, Detector, Scan
-from spark_hashtags.alerts.learning import Examples, Learner, Lesson, resolved_before
+from spark_hashtags.alerts.learning import Examples, Learned, Learner, Lesson, resolved_before
 from spark_hashtags.alerts.model import Schedule, WarningModel
+from spark_hashtags.alerts.resuming import Progress, Resumption
 from spark_hashtags.alerts.settings import AlertSettings
 from spark_hashtags.alerts.staged import Crew, Crews
 from spark_hashtags.alerts.surges import as_table, ddl_of, describe
@@ -28,7 +30,7 @@ from spark_hashtags.runtime.pool import in_pool, python_parallelism
 from spark_hashtags.runtime.scratch import Shared
 
 _POSTS_A_BLOCK = 2_000_000
-_WORTH_A_BLOCK = 20_000
+_WORTH_A_BLOCK = 100_000
 # What Twitter's API and the common tools call the day on which an account was opened.
 _OPENING_DATES = ("account_created_at", "account_creation_date", "user_created_at", "created_at", "joined")
 
@@ -55,6 +57,7 @@ class Replay(NamedTuple):
     scanned: Blocks[tuple[Detector, Scan]]
     known: Shared[Known]
     since: int
+    progress: Progress
 
     def frames(self) -> AlertFrames:
         results = self.scanned.map(partial(_conclude, self.known, self.since)).checkpoint()
@@ -86,47 +89,70 @@ def replay(
     settings: AlertSettings,
     gaps: Iterable[Gap] = (),
     report: Callable[[str], None] = lambda text: None,
+    earlier: Resumption | None = None,
 ) -> Replay:
     """Follow and learn from the posts before `until`. `post_count` only decides how many blocks there are."""
     end = second_of(until)
     since = second_of(settings.since) if settings.since else LONG_AGO
-    known_gaps = Coverage().with_gaps(gaps)
+    covered = Coverage().with_gaps(gaps)
+    learned = Learned(Learner(), [(LONG_AGO, WarningModel())], LONG_AGO)
+    posts = posts.where(F.unix_seconds("created_at") < end)
+    if earlier:
+        since = earlier.stored_from
+        learned = earlier.progress.learned
+        posts = posts.where(F.col("created_at") >= F.lit(datetime.fromtimestamp(earlier.read_from(covered), UTC)))
+    uses = _blocks_of_uses(posts, post_count, covered)
+    covered = covered.with_posts(*np.hstack(uses.map(_count_posts).collect()))
+    if earlier:
+        covered = replace(covered, start=min(covered.start, earlier.progress.start))
+
+    report("following each hashtag")
+    scanned, findings = uses.advance(partial(_scan, Shared((settings, end, covered, earlier))))
+    examples = Examples.none()
+    crews: list[Crew] = []
+    own_marks = []
+    for own_examples, own_crews, marks in findings:
+        examples = Examples.joined([examples, own_examples.take(own_examples.second >= learned.until)]).sampled()
+        crews += own_crews
+        own_marks.append(marks)
+
+    report("learning from each earlier day")
+    lately = Lesson.of(learned.learner, examples, resolved_before(end), covered).learn()
+    learned = lately._replace(schedule=[*learned.schedule, *lately.schedule])
+    progress = Progress(end, covered.start, learned, np.unique(np.vstack(own_marks), axis=0))
+    return Replay(scanned, Shared(Known(learned.schedule, Crews(crews), covered)), since, progress)
+
+
+def _blocks_of_uses(posts: DataFrame, post_count: int, gaps: Coverage) -> Blocks[pa.Table]:
     cores = python_parallelism(posts.sparkSession)
     count = min(cores * -(-post_count // (cores * _POSTS_A_BLOCK)), post_count // _WORTH_A_BLOCK) or 1
 
     def to_uses(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             uses = uses_of(pa.table(batch))
-            yield from uses.filter(~known_gaps.in_gap(seconds_of(uses))).to_batches()
+            yield from uses.filter(~gaps.in_gap(seconds_of(uses))).to_batches()
 
-    def count_posts(uses: pa.Table) -> tuple[np.ndarray, np.ndarray]:
-        counted = Coverage().with_posts(seconds_of(uses)[flag(uses, "leads")])
-        return counted.slots, counted.posts
-
-    tagged = posts.where((F.unix_micros("created_at") < end * MICROS) & (F.size("hashtags") > 0))
-    rows = tagged.select(*REQUIRED, *(name for name in OPTIONAL if name in posts.columns))
+    rows = posts.where(F.size("hashtags") > 0).select(*REQUIRED, *(name for name in OPTIONAL if name in posts.columns))
     rows = rows.mapInArrow(in_pool(posts.sparkSession, to_uses), USES_DDL)
-    uses = scatter(rows, count, lambda table: hashed(table["hashtag"]) % count)
-    coverage = Shared(known_gaps.with_posts(*np.hstack([np.array(one) for one in uses.map(count_posts).stream()])))
+    return scatter(rows, count, lambda table: hashed(table["hashtag"]) % count)
 
-    def scan(table: pa.Table) -> tuple[tuple[Detector, Scan], tuple[Examples, list[Crew]]]:
-        detector = Detector(settings)
-        found = detector.scan(table, end, coverage.value)
-        examples = detector.resolved(resolved_before(end))
-        detector.unresolved = Examples.none()
-        return (detector, found), (examples, found.crews)
 
-    report("following each hashtag")
-    scanned, findings = uses.advance(scan)
-    examples = Examples.none()
-    crews: list[Crew] = []
-    for own_examples, own_crews in findings:
-        examples = Examples.joined([examples, own_examples]).sampled()
-        crews += own_crews
-    report("learning from each earlier day")
-    learned = Lesson.of(Learner(), examples, resolved_before(end), coverage.value).learn()
-    known = Known([(LONG_AGO, WarningModel()), *learned.schedule], Crews(crews), coverage.value)
-    return Replay(scanned, Shared(known), since)
+def _count_posts(uses: pa.Table) -> np.ndarray:
+    counted = Coverage().with_posts(seconds_of(uses)[flag(uses, "leads")])
+    return np.array([counted.slots, counted.posts])
+
+
+def _scan(
+    given: Shared[tuple[AlertSettings, int, Coverage, Resumption | None]], uses: pa.Table
+) -> tuple[tuple[Detector, Scan], tuple[Examples, list[Crew], np.ndarray]]:
+    """The block's state, and what the driver needs of it."""
+    settings, end, coverage, earlier = given.value
+    detector = earlier.detector(settings) if earlier else Detector(settings)
+    found = detector.scan(uses, end, coverage)
+    examples = detector.resolved(resolved_before(end))
+    detector.unresolved = Examples.none()
+    kept = earlier.still_to_raise(found) if earlier else found
+    return (detector, kept), (examples, found.crews, detector.own_marks.pairs)
 
 
 def _conclude(known: Shared[Known], since: int, block: tuple[Detector, Scan]) -> tuple[pa.Table, ...]:

@@ -22,7 +22,7 @@ from spark_hashtags.data.coverage import Coverage
 from spark_hashtags.data.window import Segment, Window
 from spark_hashtags.errors import UserError
 
-METHOD = 2  # raise it when the same posts would give other alerts, or the state changes its form
+METHOD = 3  # raise it when the same posts would give other alerts, or the state changes its form
 _INDEX = "state.json"
 _SUFFIX = ".arrow"
 _EVENTS = ("surges", "warnings", "marks", "own_marks")
@@ -133,10 +133,6 @@ def load(folder: Path) -> State:
         raise UserError(f"Cannot read the state of alerts in {folder}: {error}. {remedy}") from None
 
 
-def _model(stored: dict[str, Any]) -> WarningModel:
-    return WarningModel(stored["trees"], tuple(stored["weights"]), tuple(stored["calibration"]))
-
-
 def _state(index: dict[str, Any], files: _Files) -> State:
     unchecked, surges, warnings, marks, own_marks = files.get_arrays(index["events"])
     detector = Detector(
@@ -159,8 +155,8 @@ def _state(index: dict[str, Any], files: _Files) -> State:
     return State(
         detector,
         Coverage(gaps, index["start"], slots, posts),
-        Learner(_model(model), examples, waiting, grown_on, ungrown),
-        [(start, _model(model)) for start, model in index["schedule"]],
+        Learner(WarningModel.of(model), examples, waiting, grown_on, ungrown),
+        [(start, WarningModel.of(model)) for start, model in index["schedule"]],
         Crews([Crew(second, users, own) for (second, users, _), own in zip(index["crews"], keys, strict=False)]),
         files.get(index["held"]),
         *(index[name] for name in _NUMBERS),

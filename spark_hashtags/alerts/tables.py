@@ -10,8 +10,9 @@ _EXAMPLES = Column("example_posts", "array<string>", "The ids of up to three pos
 
 
 def _table(name: str, comment: str, *columns: Column) -> Table:
-    # `surges` is empty in a quiet archive, so its rows cannot tell at which cutoffs the job has run.
-    return Table(name, comment, (AS_OF, *columns, RUN_ID), partition_by=("as_of",), cutoffs_from=("alerts",))
+    # Only `alert_models` always has a row, and so tells at which cutoffs the job has run.
+    sources = ("alerts", "alert_models")
+    return Table(name, comment, (AS_OF, *columns, RUN_ID), partition_by=("as_of",), cutoffs_from=sources)
 
 
 ALERTS = _table(
@@ -61,4 +62,9 @@ SURGE_USERS = _table(
     Column("post_id", "string", "That post", Holds.POST),
     Column("posts", "bigint", "Their posts with the hashtag during it"),
     Column("in_rush", "boolean", "They began within its rush"),
+)
+ALERT_MODELS = _table(
+    "alert_models",
+    "What `alerts` had learned at each cutoff. A later run continues from it, if the posts before are the same",
+    Column("progress", "string", "The warning model and its examples, as NumPy arrays in base64", Holds.NOTHING),
 )

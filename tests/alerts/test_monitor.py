@@ -2,11 +2,13 @@ from datetime import timedelta
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 from spark_hashtags.alerts.levels import default_floor
 from spark_hashtags.alerts.monitor import Monitor
 from spark_hashtags.alerts.replay import replay
+from spark_hashtags.alerts.resuming import Progress, Resumption
 from spark_hashtags.alerts.settings import AlertSettings
 from spark_hashtags.data.coverage import Coverage
 from spark_hashtags.errors import UserError
@@ -85,6 +87,24 @@ def test_blocks_on_an_engine_give_what_one_monitor_gives(either_engine, posts, w
     found = replay(either_engine.createDataFrame(posts), 10**6, END, AlertSettings(), GAPS).frames()
     for frame, expected in zip(found, whole, strict=True):
         assert sorted(frame.toArrow().to_pylist(), key=str) == sorted(expected.to_pylist(), key=str)
+
+
+def test_a_replay_that_is_taken_up_gives_what_one_from_the_start_gives(spark):
+    posts = pa.concat_tables([eventful(34), table(rush("again", 32 * DAY, 15))])
+    monitor = Monitor()
+    expected = monitor.advance(posts, at(35 * DAY), GAPS), *monitor.surges()
+    for kept in (posts, posts.filter(pc.invert(pc.match_substring_regex(posts["post_id"], "^(hoax|bots)")))):
+        frame = spark.createDataFrame(kept)
+        first = replay(frame, 0, at(30.3 * DAY), AlertSettings(), GAPS)
+        earlier = Resumption(Progress.decoded(first.progress.encoded()), first.frames().alerts.toArrow())
+        second = replay(frame, 0, at(35 * DAY), AlertSettings(), GAPS, earlier=earlier)
+        if kept is not posts:  # with no crew to find again, the first days are not even read
+            assert earlier.read_from(Coverage()) > at(10 * DAY).timestamp()
+            monitor = Monitor()
+            expected = monitor.advance(kept, at(35 * DAY), GAPS), *monitor.surges()
+        for found, rows in zip(second.frames(), expected, strict=True):
+            later = [one for one in rows.to_pylist() if one["raised_at"] >= at(25.3 * DAY)]
+            assert later and sorted(found.toArrow().to_pylist(), key=str) == sorted(later, key=str)
 
 
 def test_most_warnings_come_true_before_the_bar(whole):

@@ -31,3 +31,8 @@ def test_the_job_stores_alerts_and_reads_opening_dates_from_the_users_file(proje
     project.run("alerts", "--since", f"{at(10 * DAY):%F}")
     assert project.rows("surges", "hashtag") == [("promo",)]
     project.run("alerts", "--since", "2030-01-01", status=2)
+
+    for day in (15, 16):  # the second takes up the first, whose storm is settled and whose promo is not
+        project.run("alerts", "--until", f"{at(day * DAY):%F}")
+    assert {("promo", "2024-03-17"), ("storm", "2024-03-17")} < set(project.cutoffs("surges", "hashtag"))
+    assert len(project.rows("surge_users", "user_id")) == 12 + 2 * 42

@@ -83,8 +83,10 @@ def _figures(model: str, counts: np.ndarray, surges: np.ndarray) -> list[Metric]
 
 
 def run(archive: Archive) -> list[Metric]:
-    replay = replay_of(archive.sources.data.before(archive.as_of + _WINDOW), archive.options[AlertSettings])
-    count = partial(_count, replay.known, second_of(judged_since(archive)), second_of(archive.as_of))
+    settings = archive.options[AlertSettings].model_copy(update={"since": None})
+    replay = replay_of(archive.sources.data.before(archive.as_of + _WINDOW), settings)
+    since = min(archive.options[AlertSettings].since or judged_since(archive), archive.as_of - _WINDOW)
+    count = partial(_count, replay.known, second_of(since), second_of(archive.as_of))
     counts = replay.scanned.map(count).reduce(lambda one, other: {name: one[name] + other[name] for name in one})
     surges = counts["surges"]
     if not surges.any():

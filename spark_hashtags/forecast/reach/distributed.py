@@ -23,7 +23,7 @@ from spark_hashtags.runtime.scratch import Shared
 
 # It learns from the newest posts up to this many, but from no fewer and no more periods than these.
 _POSTS, _FEWEST_PERIODS, _MOST_PERIODS = 1_000_000, 30, 1_000
-_POSTS_A_BLOCK, _WORTH_A_BLOCK = 2_000_000, 50_000
+_POSTS_A_BLOCK, _WORTH_A_BLOCK = 2_000_000, 300_000
 _SHARES = 1_000_000
 
 
@@ -66,19 +66,14 @@ def _read(
     """In one pass: the examples if it `learns`, the hashtags' features at `as_of`, and whether a gap was recent."""
     grid = Grid(math.ceil(as_of.timestamp()), settings.bin_seconds, settings.horizon * settings.bin_seconds)
     tagged = posts.where((F.col("created_at") < F.lit(as_of)) & (F.size("hashtags") > 0))
+    coverage = _recent(tagged, Coverage(period=grid.period).with_gaps(gaps), grid, learns)
+    tagged = tagged.where(F.col("created_at") >= F.timestamp_seconds(F.lit(coverage.start)))
     tagged = tagged.select("hashtags", "user_id", F.unix_seconds("created_at").alias("second"))
-    by_slot = tagged.groupBy(F.floor(F.col("second") / SLOT).alias("slot")).count().toArrow()
-    coverage = Coverage(period=grid.period).with_gaps(gaps)
-    coverage = _recent(
-        coverage.with_posts(by_slot["slot"].to_numpy() * SLOT, by_slot["count"].to_numpy()), grid, learns
-    )
 
     # A large archive teaches through a sample of its hashtags. Those to forecast were chosen for their size, so they
     # are examples only if the sample has them.
     share = min(1, 2 * _POSTS / max(1, coverage.posts.sum())) if learns else 0
-    uses = tagged.where(F.col("second") >= coverage.start).select(
-        F.explode("hashtags").alias("hashtag"), "user_id", "second"
-    )
+    uses = tagged.select(F.explode("hashtags").alias("hashtag"), "user_id", "second")
     uses = uses.withColumn("teaches", F.pmod(F.xxhash64("hashtag"), F.lit(_SHARES)) < share * _SHARES)
     uses = uses.where(F.col("teaches") | F.col("hashtag").isin(["", *hashtags]))
     size = int(coverage.posts.sum())
@@ -103,13 +98,16 @@ def _read(
     return Examples.joined(examples), features, bool(follows_gap)
 
 
-def _recent(coverage: Coverage, grid: Grid, learns: bool) -> Coverage:
+def _recent(tagged: DataFrame, coverage: Coverage, grid: Grid, learns: bool) -> Coverage:
     """The part of the archive that is read, as if it began there."""
+    periods = _MOST_PERIODS if learns else MEMORY // DAY + 1
+    oldest = (grid.until - periods * grid.period - int(np.diff(coverage.gaps).sum())) // SLOT
+    slot = F.greatest(F.floor(F.unix_seconds("created_at") / SLOT), F.lit(oldest - 1))  # all older posts share one
+    counted = tagged.groupBy(slot.alias("slot")).count().toArrow()
+    coverage = coverage.with_posts(counted["slot"].to_numpy() * SLOT, counted["count"].to_numpy())
     age = coverage.clock(grid.until) - coverage.clock(coverage.slots)
     newer_posts = np.cumsum(coverage.posts[::-1])[::-1]
-    is_read = (age <= _FEWEST_PERIODS * DAY) | ((age <= _MOST_PERIODS * DAY) & (newer_posts <= _POSTS))
-    if not learns:
-        is_read = age <= MEMORY + DAY
+    is_read = (coverage.slots >= oldest * SLOT) & ((age <= _FEWEST_PERIODS * DAY) | (newer_posts <= _POSTS))
     if is_read.all():
         return coverage
     start = int(coverage.slots[~is_read][-1]) + SLOT

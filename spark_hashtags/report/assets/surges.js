@@ -28,7 +28,7 @@ function lastDayCard({ posts, busiest }) {
 
 function lastAlertsCard({ alerts }) {
   const title = "Alerts in those hours", all = link("surges", "See all surges.");
-  if (DATA.cutoffs.alerts == null) return card(title, DATA.skipped.alerts ? notRun("alerts") : noAlertsYet());
+  if (DATA.cutoffs.alerts == null) return card(title, notRun("alerts"));
   const outdated = DATA.cutoffs.alerts < DATA.as_of && absent(`Alerts are known only up to ${moment(DATA.cutoffs.alerts)}. ${RUN_THIS}`, command("alerts", UNTIL));
   if (!alerts.length) return card(title, outdated || lead("Nothing was rising, surging or marked as staged. ", all));
   return card(
@@ -44,12 +44,9 @@ function lastAlertsCard({ alerts }) {
   );
 }
 
-// A run that raised nothing leaves no row to tell of it.
-const noAlertsYet = () => absent("No alert is stored: either nothing has come near a surge, or this has not been run:", command("alerts", UNTIL));
-
 function surgesPage() {
   const title = heading("What has surged, and was it staged?"), { count, staged_count: marked, latest, staged } = DATA.surges;
-  if (DATA.cutoffs.alerts == null) return [title, noAlertsYet()];
+  if (DATA.cutoffs.alerts == null) return [title, notRun("alerts")];
   const definition = note("A hashtag surges when its users of 24 hours reach both a floor and a multiple of its usual daily users. It looks staged if most of its accounts began within 30 minutes, and they also post very often, copy one text, are bots, were opened together, or were an earlier staged crew. Such a rush is listed even under the floor.");
   if (!count) return [title, lead("No hashtag has surged."), definition];
   return [
