@@ -60,9 +60,12 @@ def assert_accessible(page):
 def test_findings_lead_to_their_posts(demo, open_served):
     page = open_served(demo["warehouse"])
     page.evaluate(AXE_SCRIPT)
-    for address in ("#now", "#write", "#api", "#compare?by=groups&a=group:1&b=group:2"):
-        go(page, address)
-        assert_accessible(page)
+    for tab in page.get_by_role("navigation").get_by_role("link").all_inner_texts()[1:]:
+        assert "cannot be shown" not in press(page, page.get_by_role("navigation").get_by_text(tab, exact=True))
+        if tab in ("Now", "Write", "API"):  # the file's test checks the pages that both have
+            assert_accessible(page)
+    assert "share no user" in go(page, "#compare?by=groups&a=group:1&b=group:2")
+    assert_accessible(page)
 
     go(page, "#hashtags/KiteDay")
     count = page.locator("main .lead a").first

@@ -25,7 +25,6 @@ function archiveSentences() {
 function happeningSentences() {
   const week = usualWeek(), found = DATA.networks?.coordination;
   return [
-    SERVED && lead(link("now", "Now"), " has what is rising in the newest posts, and ", link("posts", "Posts"), " searches them all."),
     week ? lead("In ", link("trends", `the week of ${utcDate(week.week)}`), ", ", weekSentence(week.rows)) : DATA.cutoffs.trends == null ? notRun("trends") : lead("Nothing is trending: no hashtag has two users in one week."),
     found?.groups > 0 && lead(link("coordination", `${counted(found.accounts, "account")} act together`), ` more often than chance explains, in ${counted(found.groups, "group")}.`),
     found?.groups === 0 && lead(found.without_findings, " ", link("coordination", "See the test.")),
