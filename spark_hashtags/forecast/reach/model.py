@@ -5,7 +5,7 @@ A rule is a sum of counts with positive coefficients. So it follows a burst's la
 
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -28,6 +28,7 @@ _LONG_PERIOD = 3 * DAY
 _SHORT_HORIZON_POWER = 0.8  # distinct users grow more slowly than the time in which they are counted
 # An episode is a hashtag in a period in which it had three users. Examples of one episode are nearly the same.
 _FEWEST_EPISODES, _ENOUGH_EPISODES = 200, 1_500
+_NEARLY, _FEW_PERIODS = 0.7, 4
 _TREES = {"learning_rate": 0.1, "num_leaves": 15, "min_data_in_leaf": 50, "feature_fraction": 0.5}
 _ROUNDS = {MEAN: 60, "median_posters": 70, "low": 25, "high": 20}
 _FINER = {"median_posters": {"num_leaves": 31, "min_data_in_leaf": 30}}
@@ -61,6 +62,10 @@ def rule_terms(features: np.ndarray) -> np.ndarray:
     return np.column_stack([np.ones(len(features)), np.minimum(counts, 3 * (counts[:, :1] + 1))])
 
 
+def _last_hour(features: np.ndarray) -> np.ndarray:
+    return features[:, COLUMN["level"]].astype(float) + features[:, COLUMN["users_1h"]]
+
+
 @dataclass(frozen=True)
 class ReachModel:
     """Plain data. With its defaults it is the built-in rule for the next 24 hours."""
@@ -68,6 +73,7 @@ class ReachModel:
     horizon: int = DAY  # seconds
     trees: dict[str, str] = field(default_factory=dict)  # by estimate, in LightGBM's text format
     evidence: float = 0.0  # the weight of the trees, which grows from 0 to 1 with the archive
+    peaks: list[float] = field(default_factory=list)  # each period's most users in an hour, as sorted logs
 
     @property
     def period(self) -> int:
@@ -81,8 +87,11 @@ class ReachModel:
 
     def estimate(self, features: np.ndarray) -> ReachEstimates:
         logs = {name: self.by_rule(name, features) for name in ReachEstimates._fields}
+        # Trees know little of bursts that few periods have matched, and nothing of larger ones.
+        matched = len(self.peaks) - np.searchsorted(self.peaks, _last_hour(features) + np.log(_NEARLY))
+        trust = self.evidence * matched / (matched + _FEW_PERIODS)
         for name, trees in self.trees.items() if len(features) else ():
-            logs[name] += self.evidence * _forest(trees).scores(list(np.ascontiguousarray(features.T)))
+            logs[name] += trust * _forest(trees).scores(list(np.ascontiguousarray(features.T)))
         low, median, high = (np.round(np.maximum(np.exp(logs[name]) - SMOOTHING, 0)) for name in QUANTILES)
         mean = np.maximum(np.exp(logs[MEAN]), median / 2)  # by Markov's inequality, no mean is lower
         return ReachEstimates(mean, np.minimum(low, median), median, np.maximum(high, median))
@@ -115,7 +124,8 @@ def learn(examples: Examples, horizon: int) -> ReachModel:
         pinball = _TREES | {"objective": "quantile", "alpha": share, "learning_rate": 0.15} | _FINER.get(name, {})
         trees[name] = grow_trees(features, np.log(posters + SMOOTHING), _ROUNDS[name], pinball, start, size)
     evidence = np.log(episodes / _FEWEST_EPISODES) / np.log(_ENOUGH_EPISODES / _FEWEST_EPISODES)
-    return replace(model, trees=trees, evidence=min(1.0, round(float(evidence), 4)))
+    peaks = np.maximum.reduceat(_last_hour(features), np.unique(examples.origin // model.period, return_index=True)[1])
+    return ReachModel(horizon, trees, min(1.0, round(float(evidence), 4)), np.sort(peaks).round(3).tolist())
 
 
 def fit_reach(
