@@ -55,6 +55,7 @@ class Report:
     truncated: bool = False
     used_zone: bool = False
     used_date_order: bool = False
+    guessed: bool = False  # some column was found by its values
     fingerprint: int | None = None  # of the file; only its first split has it
     checksum: int | None = None
     formats: list[str] = field(default_factory=list)

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
 
-import pyarrow as pa
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
-from spark_hashtags.common.frames import lookup
 from spark_hashtags.errors import UserError
 from spark_hashtags.ingest import summary
 from spark_hashtags.ingest.load import accounting, people, tracking
 from spark_hashtags.ingest.load.accounting import Account, counted
-from spark_hashtags.ingest.load.plan import REPLACED, IngestPlan, Listing, Recorded, Wanted, make_plan
+from spark_hashtags.ingest.load.file_records import FileRecords
+from spark_hashtags.ingest.load.plan import IngestPlan, Listing, Wanted, make_plan
 from spark_hashtags.ingest.load.post_changes import Arrivals, PostChanges
 from spark_hashtags.ingest.load.scan import Scan
 from spark_hashtags.ingest.load.splits import estimated_posts, split_files
@@ -35,8 +32,6 @@ from spark_hashtags.warehouse.erased import Erased
 from spark_hashtags.warehouse.migrations import OF_ALL_VERSIONS
 from spark_hashtags.warehouse.origin import Origin
 from spark_hashtags.warehouse.privacy import keep_as_private_as
-from spark_hashtags.warehouse.schema import Table
-from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables.ingest import (
     FOLLOWS,
     NOTICES,
@@ -119,7 +114,7 @@ def ingest(run: Run, listing: Listing) -> None:
 
 
 class PendingIngest:
-    """Files that have been read, and are not yet stored. `posts` is what the table will hold."""
+    """Files that have been read, and are not yet stored."""
 
     def __init__(self, run: Run, plan: IngestPlan) -> None:
         self._run, self._warehouse, self._plan = run, run.warehouse, plan
@@ -139,7 +134,12 @@ class PendingIngest:
         self._read = [account for account in self.accounts if account.stands]
         self._erased = Erased.of(self._warehouse.read(TOMBSTONES)) if self._warehouse.exists(TOMBSTONES) else None
         self._changes: PostChanges | None = None
-        self.posts = self._warehouse.read(POSTS)
+
+    @property
+    def posts(self) -> DataFrame:
+        """What the table will hold."""
+        posts = self._changes.posts if self._changes else self._warehouse.read(POSTS)
+        return posts if self._terms == self._remembered else tracking.retagged(posts, self._remembered, self._terms)
 
     def total(self, count: str) -> int:
         return sum(getattr(account.report, count) for account in self.accounts)
@@ -152,7 +152,6 @@ class PendingIngest:
         notices = self._scan.notices if self.total("binding") else None
         arrivals = Arrivals(self._scan.posts, self.total("posts"), notices, self._listed_users(), listed)
         self._changes = PostChanges(self._warehouse, arrivals, withdrawals, self._erased)
-        self.posts = self._changes.posts
         for split, counts in self._changes.by_split.items():
             if split is not None:
                 self._of_split[split].duplicates += counts.duplicates
@@ -160,14 +159,16 @@ class PendingIngest:
 
     def commit(self) -> None:
         warehouse = self._warehouse
+        records = FileRecords(warehouse, self._plan, self._read)
         with (
             self._run.console.step("Writing the tables"),
             transaction(warehouse, (*_ALWAYS, NOTICES, POST_COPIES, SOURCE_FILES, TRACKED_TERMS, USER_NAMES)),
         ):
-            warehouse.together(self._write_posts_and_people, self._write_rejects)
+            rejects = partial(records.write_rejects, self._scan.rejects, self._lines_before)
+            warehouse.together(self._write_posts_and_people, rejects)
             if self._terms != self._remembered:
                 tracking.change(warehouse, self._remembered, self._terms)
-            self._write_source_files()
+            records.write_source_files(self._run.run_id)
             missing = (table for table in _ALWAYS if not warehouse.exists(table))
             warehouse.together(*(partial(warehouse.append, table, warehouse.empty(table)) for table in missing))
         self._summarise()
@@ -219,49 +220,6 @@ class PendingIngest:
     def _without_erased(self, rows: DataFrame) -> DataFrame:
         return self._erased.drop(rows) if self._erased else rows
 
-    def _write_rejects(self) -> None:
-        """A file's rejects are those of its last reading."""
-        warehouse, spark = self._warehouse, self._run.spark
-        old_names = {new: old for old, new in self._plan.renames.items()}
-        standing = [row["source"] for row in self._kept_rows() if row["rejects"] and row["status"] != REPLACED]
-        fresh = [one.source for one in self._read if one.report.rejects]
-        earlier = sum(bool(row["rejects"]) for row in self._plan.recorded)
-        if not fresh and earlier == len(standing) and old_names.keys().isdisjoint(standing):
-            return
-        rejects = self._scan.rejects.join(lookup(spark, source=fresh), "source", "semi")
-        if self._lines_before:
-            before = pa.table({"split": list(self._lines_before), "before": list(self._lines_before.values())})
-            rejects = rejects.join(F.broadcast(spark.createDataFrame(before)), "split", "left").fillna({"before": 0})
-            rejects = rejects.withColumn("position", F.col("position") + F.col("before"))
-        names = lookup(spark, source=[old_names.get(name, name) for name in standing], new_source=standing)
-        others = warehouse.read(REJECTS).join(names, "source").withColumn("source", F.col("new_source"))
-        warehouse.overwrite(REJECTS, REJECTS.conform(rejects).unionByName(REJECTS.conform(others)))
-
-    def _kept_rows(self) -> list[Recorded]:
-        """The rows of `source_files` that no new reading replaces."""
-        read = {(account.wanted.role, account.source) for account in self._read}
-        lists = {role for role, _ in read} - {contents.POSTS}
-        return [
-            row for row in self._plan.recorded if (row["role"], row["source"]) not in read and row["role"] not in lists
-        ]
-
-    def _write_source_files(self) -> None:
-        warehouse, kept = self._warehouse, self._kept_rows()
-        rows: list[Recorded] = [account.row(self._run.run_id) for account in self._read]
-        if len(kept) == len(self._plan.recorded) and not self._plan.renames:
-            warehouse.append(SOURCE_FILES, warehouse.rows(SOURCE_FILES, rows))
-            return
-        # A retired reading is recorded as no more than the posts that it still has.
-        retired = [row["source"] for row in kept if row["status"] == REPLACED]
-        posts, copies = (_stored_counts(warehouse, table, retired) for table in (POSTS, POST_COPIES))
-        for row in kept:
-            if row["status"] != REPLACED:
-                rows.append(row)
-            elif left := posts[name := row["source"]] + copies[name]:
-                counts = {"records": left, "posts": posts[name], "duplicates": copies[name]}
-                rows.append({**row, **counts, "notices": 0, "rejects": 0, "deleted": 0, "notes": []})
-        warehouse.overwrite(SOURCE_FILES, warehouse.rows(SOURCE_FILES, rows))
-
     def _summarise(self) -> None:
         console, changes, plan = self._run.console, self._changes, self._plan
         for line in summary.totals(self.accounts):
@@ -290,9 +248,3 @@ class PendingIngest:
             console.warn(line)
         if self.total("rejects") or any(account.skipped for account in self.accounts):
             console.say("The tables source_files and rejects account for every file and record.")
-
-
-def _stored_counts(warehouse: Warehouse, table: Table, sources: Sequence[str]) -> Counter[str]:
-    """How many rows each of these readings has in `posts` or `post_copies`."""
-    rows = warehouse.read(table).where(F.col("source").isin(list(sources))).groupBy("source").count()
-    return Counter({row[0]: row[1] for row in rows.collect()} if sources else {})

@@ -4,6 +4,7 @@ import math
 import time
 import uuid
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -21,7 +22,9 @@ from spark_hashtags.errors import UserError
 from spark_hashtags.runtime.delta_log import DeltaLog, suits_deltalake
 from spark_hashtags.runtime.files import Folder
 from spark_hashtags.runtime.own_files import data_files, delete_table, delete_unused, file_name, logged_files
+from spark_hashtags.runtime.sessions import configured
 from spark_hashtags.runtime.sql import ENGINE_ERRORS
+from spark_hashtags.runtime.time_files import ROWS_A_FILE
 
 # Each property's default in Delta, and the least that we set.
 _RETENTION_DAYS = {"delta.deletedFileRetentionDuration": (7, 1), "delta.logRetentionDuration": (30, 30)}
@@ -29,6 +32,11 @@ _RETENTION_DAYS = {"delta.deletedFileRetentionDuration": (7, 1), "delta.logReten
 
 _FEWEST_COLUMNS = 10  # of `posts` in format 1. A user's own file may well begin with fewer of them
 _NO_FOOTER = ("magic bytes not found", "Parquet file size is", "CANNOT_READ_FILE_FOOTER")
+_BOUNDED_FILES = {
+    "spark.sql.files.maxRecordsPerFile": str(ROWS_A_FILE),
+    "spark.databricks.delta.optimize.minFileSize": str(1 << 20),
+    "spark.databricks.delta.optimize.maxFileSize": str(8 << 20),
+}
 
 
 class Layout(NamedTuple):
@@ -38,6 +46,7 @@ class Layout(NamedTuple):
     partition_by: Sequence[str]
     properties: Mapping[str, str]
     may_lack_columns: bool  # in a warehouse of an older format that has not been migrated
+    time: str | None = None  # the column by which the files are laid out; see `time_files`
 
 
 class DeltaTable:
@@ -98,15 +107,17 @@ class DeltaTable:
         self.spark.sql(f"DELETE FROM {self._sql_name} WHERE {predicate}")
 
     def upsert(self, rows: DataFrame, removed: DataFrame, key: str) -> None:
-        """Delete the stored rows whose key is in `removed`, and add `rows`. No other stored row has their keys."""
-        gone = removed.join(rows, key, "anti").withColumn("is_gone", F.lit(True))
-        changes = rows.unionByName(gone, allowMissingColumns=True)
-        changes = changes.select(*(F.col(name).alias(f"new_{name}") for name in changes.columns))
+        """Delete the stored rows whose key is in `removed`, and add `rows`. Only files that lose rows are rewritten.
+
+        `removed` may also have the rows' times, which spares looking into other files.
+        """
+        gone = removed.select(F.col(key).alias("gone_key")).distinct()
+        changes = rows.select(*(F.col(name).alias(f"new_{name}") for name in rows.columns))
+        changes = changes.unionByName(gone, allowMissingColumns=True)
+        merge = changes.mergeInto(self._sql_name, F.col(key) == F.col("gone_key")).whenMatched().delete()
         values = {name: F.col(f"new_{name}") for name in rows.columns}
-        merge = changes.mergeInto(self._sql_name, F.col(key) == F.col(f"new_{key}"))
-        merge.whenMatched(F.col("new_is_gone")).delete().whenMatched().update(values).whenNotMatched().insert(
-            values
-        ).merge()
+        with self._bounded_files():
+            merge.whenNotMatched(F.col("gone_key").isNull()).insert(values).merge()
 
     def redact(self, context: DataFrame, touched: Column, gone: Column, changes: Mapping[str, Column]) -> None:
         """Of the `touched` rows, delete those that are `gone` and change the rest.
@@ -114,14 +125,16 @@ class DeltaTable:
         The expressions may use the columns of the one row of `context`, whose values then stay out of Delta's log.
         """
         merge = context.mergeInto(self._sql_name, touched).whenMatched(gone).delete()
-        (merge.whenMatched().update(dict(changes)) if changes else merge).merge()
+        with self._bounded_files():
+            (merge.whenMatched().update(dict(changes)) if changes else merge).merge()
 
     def compact(self) -> int:
         """Merge small files, and return how many fewer there are."""
         before = self.read().inputFiles()
         if len(before) <= len(self.read().select(F.lit(0), *self.layout.partition_by).distinct().collect()):
             return 0
-        self.spark.sql(f"OPTIMIZE {self._sql_name}")
+        with self._bounded_files():
+            self.spark.sql(f"OPTIMIZE {self._sql_name}")
         return len(before) - len(self.read().inputFiles())
 
     def vacuum(self, days: float) -> None:
@@ -257,9 +270,16 @@ class DeltaTable:
     def _sql_name(self) -> str:
         return f"delta.`{self.folder.address(self.name).replace('`', '``')}`"
 
+    def _bounded_files(self) -> AbstractContextManager[None]:
+        return configured(self.spark, _BOUNDED_FILES if self.layout.time else {})
+
     def _writer(self, rows: DataFrame) -> DataFrameWriter:
         commented = (F.col(field.name).alias(field.name, metadata=field.metadata) for field in self.layout.schema)
+        if self.layout.time:
+            # Large archives come in the order of time, so sorting each task's rows is enough, and spares a shuffle.
+            rows = rows.sortWithinPartitions(self.layout.time)
         writer = rows.select(*commented).write.format("delta").partitionBy(*self.layout.partition_by)
+        writer = writer.option("maxRecordsPerFile", ROWS_A_FILE) if self.layout.time else writer
         return writer.options(**self.layout.properties) if self.log.version() is None else writer
 
 

@@ -2,11 +2,12 @@
 
 Sail's own commits would differ from Spark's. They lose the columns' comments, forbid nulls where the first rows had
 none, and give partition times no zone, which Spark then reads in its session's zone. So every change here swaps whole
-partitions for files that Sail has staged in the scratch folder.
+files for others that Sail has staged in the scratch folder.
 """
 
+import uuid
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -21,8 +22,9 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructField, StructType, TimestampType
 
 from spark_hashtags.errors import UserError
-from spark_hashtags.runtime.delta import DeltaTable, files_of, list_files
+from spark_hashtags.runtime.delta import DeltaTable, cast_to, files_of, list_files
 from spark_hashtags.runtime.scratch import current_scratch
+from spark_hashtags.runtime.time_files import ROWS_A_FILE, SPAN, File, files_holding, with_spans
 
 Partition = tuple[object, ...]  # the values of the partition columns; () for a table that has none
 _SMALL_FILE_BYTES = 64 << 20
@@ -45,22 +47,32 @@ class EmbeddedDeltaTable(DeltaTable):
         self.replace_where(self.read().limit(0), predicate)
 
     def upsert(self, rows: DataFrame, removed: DataFrame, key: str) -> None:
-        self.overwrite(rows.unionByName(self.read().join(removed, key, "anti")))
+        base = self._current(self._path)
+        files, stored = self._with_rows_of(base, removed, key)
+        self._swap(base, files, rows.unionByName(stored.join(removed.select(key), key, "anti")))
 
     def redact(self, context: DataFrame, touched: Column, gone: Column, changes: Mapping[str, Column]) -> None:
-        base = self._current(self._path)
-        partitions = self._partitions(self.read().crossJoin(context).where(touched))
-        kept = self._rows_in(partitions).crossJoin(context).where(~F.coalesce(gone, F.lit(False)))
+        base, found = self._current(self._path), self.read().crossJoin(context).where(touched)
+        names = self.layout.schema.names
+        files, stored = self._with_rows_of(base, found, names[0])
+        kept = stored.crossJoin(context).where(~F.coalesce(gone, F.lit(False)))
         changed = {name: F.when(touched, value).otherwise(F.col(name)) for name, value in changes.items()}
-        rows = kept.select(*(changed.get(name, F.col(name)).alias(name) for name in self.read().columns))
-        self._commit(rows, partitions.__contains__, base)
+        self._swap(base, files, kept.select(*(changed.get(name, F.col(name)).alias(name) for name in names)))
 
     def compact(self) -> int:
-        before = list_files(self._path)
-        small = Counter(self._partition_of(file) for file in before if file["size_bytes"] < _SMALL_FILE_BYTES)
-        if not (crowded := {partition for partition, files in small.items() if files > 1}):
+        base = self._current(self._path)
+        before = files_of(base)
+        if self.layout.time:
+            small = [file for file in before if (file["num_records"] or 0) < ROWS_A_FILE // 2]
+            rows = sum(file["num_records"] or 0 for file in small)
+            if len(small) <= 2 * (rows // ROWS_A_FILE) + 1:  # merging them would give about as many
+                return 0
+            self._swap(base, small, self._rows_of(small), data_change=False)
+            return len(before) - len(list_files(self._path))
+        counts = Counter(self._partition_of(file) for file in before if file["size_bytes"] < _SMALL_FILE_BYTES)
+        if not (crowded := {partition for partition, files in counts.items() if files > 1}):
             return 0
-        self._commit(self._rows_in(crowded).coalesce(1), crowded.__contains__, data_change=False)
+        self._commit(self._rows_in(crowded).coalesce(1), crowded.__contains__, base, data_change=False)
         return len(before) - len(list_files(self._path))
 
     def restore(self, version: int) -> None:
@@ -107,6 +119,31 @@ class EmbeddedDeltaTable(DeltaTable):
             inside |= matches
         return self.read().where(inside)
 
+    def _with_rows_of(
+        self, base: deltalake.DeltaTable | None, rows: DataFrame, key: str
+    ) -> tuple[list[File], DataFrame]:
+        """The files that hold these rows, and all that is in them. Unless laid out by time, a partition goes whole."""
+        if time := self.layout.time:
+            wanted = rows.select(key, *([time] if time in rows.columns else [])).toArrow()
+            files = files_holding(self._path, files_of(base), wanted, key, time)
+            return files, self._rows_of(files)
+        has_partitions = set(self.layout.partition_by) <= set(rows.columns)
+        partitions = self._partitions(rows if has_partitions else self.read().join(rows.select(key), key, "semi"))
+        return [file for file in files_of(base) if self._partition_of(file) in partitions], self._rows_in(partitions)
+
+    def _rows_of(self, files: Sequence[File]) -> DataFrame:
+        """Of a table without partitions."""
+        plain = StructType([StructField(field.name, field.dataType) for field in self.layout.schema])
+        paths = [self.folder.pattern(f"{self.name}/{unquote(file['path'])}") for file in files]
+        return cast_to(self.spark.read.schema(plain).parquet(*paths), plain) if paths else self.read().limit(0)
+
+    def _swap(
+        self, base: deltalake.DeltaTable | None, files: Sequence[File], rows: DataFrame, *, data_change: bool = True
+    ) -> None:
+        """Put the rows in the place of these files."""
+        added = self._write_files(rows, data_change)
+        self._commit_files(self._path, base, added, [file["path"] for file in files], data_change)
+
     def _commit(
         self,
         rows: DataFrame,
@@ -120,15 +157,18 @@ class EmbeddedDeltaTable(DeltaTable):
         A change that has already read the table gives the `base` that it read.
         """
         base = base or self._current(self._path)
-        added = self._write_files(rows, data_change)
-        removed = [file["path"] for file in files_of(base) if replaces(self._partition_of(file))]
-        self._commit_files(self._path, base, added, removed, data_change)
+        files = [file for file in files_of(base) if replaces(self._partition_of(file))]
+        self._swap(base, files, rows, data_change=data_change)
 
     def _write_files(self, rows: DataFrame, data_change: bool) -> list[AddAction]:
         """Have Sail write a table of its own, whose log gives each file's partition and statistics, and move them."""
         scratch = current_scratch()
         staging = scratch.new_name()
-        writer = rows.write.format("delta").partitionBy(*self.layout.partition_by).options(**self.layout.properties)
+        partition_by = list(self.layout.partition_by)
+        if self.layout.time:  # each span becomes a file, and its number is not kept
+            rows = with_spans(rows, self.layout.time, rows.columns[0])
+            partition_by = [SPAN] if SPAN in rows.columns else []
+        writer = rows.write.format("delta").partitionBy(*partition_by).options(**self.layout.properties)
         self._path.mkdir(parents=True, exist_ok=True)
         writer.save(scratch.parent.address(staging))
         assert scratch.parent.local
@@ -136,10 +176,11 @@ class EmbeddedDeltaTable(DeltaTable):
         lines = (line for log in folder.glob("_delta_log/*.json") for line in log.read_bytes().splitlines())
         for file in filter(None, (orjson.loads(line).get("add") for line in lines)):
             source = folder / unquote(file["path"])
-            values = _with_zones(file["partitionValues"], self.layout.schema)
+            values = {} if self.layout.time else _with_zones(file["partitionValues"], self.layout.schema)
             target = self._path.joinpath(*(_folder_name(name, values[name]) for name in self.layout.partition_by))
             target.mkdir(parents=True, exist_ok=True)
-            path = source.rename(target / source.name).relative_to(self._path).as_posix()
+            name = f"part-{len(added):05}-{uuid.uuid4()}-c000.snappy.parquet" if self.layout.time else source.name
+            path = source.rename(target / name).relative_to(self._path).as_posix()
             added.append(AddAction(path, file["size"], values, file["modificationTime"], data_change, file["stats"]))
         scratch.parent.delete(staging)
         return added

@@ -15,7 +15,7 @@ from spark_hashtags.warehouse.tables.ingest import NOTICES, POST_COPIES, POSTS, 
 
 # The `reader` of a file whose earlier versions' posts format 1 stored under the same name.
 OF_ALL_VERSIONS = 0
-_IS_HANDLE = "user_id RLIKE '^[A-Za-z0-9_]{1,20}$' AND NOT user_id RLIKE '^[0-9]+$'"
+_IS_HANDLE = "user_id RLIKE '^[A-Za-z0-9_.]{1,30}$' AND NOT user_id RLIKE '^[0-9.]+$'"
 
 
 def migrate(warehouse: Warehouse) -> None:

@@ -47,6 +47,8 @@ class Table:
     comment: str
     columns: tuple[Column, ...]
     partition_by: tuple[str, ...] = ()
+    # For a large table without partitions: the time by which its files are laid out. Its first column is its key.
+    laid_out_by: str | None = None
     # For a table that a run may leave empty: the tables whose rows tell at which cutoffs its job has run.
     cutoffs_from: tuple[str, ...] = ()
 

@@ -128,7 +128,9 @@ class Warehouse:
 
     def delta(self, table: Table) -> DeltaTable:
         """The table as this engine handles it. To change its rows, use `changing`."""
-        layout = Layout(table.schema, table.partition_by, _properties(table), self.format < FORMAT_VERSION)
+        layout = Layout(
+            table.schema, table.partition_by, _properties(table), self.format < FORMAT_VERSION, table.laid_out_by
+        )
         return (EmbeddedDeltaTable if is_embedded(self.spark) else DeltaTable)(
             self.spark, self.folder, table.name, layout, self.require_lock
         )

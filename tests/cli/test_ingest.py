@@ -5,7 +5,7 @@ import gzip
 import pytest
 
 from spark_hashtags.ingest.load import splits
-from spark_hashtags.ingest.stage import PendingIngest
+from spark_hashtags.ingest.load.file_records import FileRecords
 from tests.ingest.samples import HEADER, IDS, LONG, ROWS, TIMES, V1, lines, table, v1
 
 
@@ -56,14 +56,14 @@ def test_an_archive_that_grows_and_changes(project):
 
 
 def test_a_run_that_dies_before_its_last_commit_doubles_nothing(project, monkeypatch):
-    def die(self):
+    def die(*_):
         raise KeyboardInterrupt
 
     # Without ids, and with the zone forgotten at first: the second reading gives other ids.
     project.save("a.csv", table(["user", "date", "text"], *[["ann", "2021-03-14 11:09:26", "hi"]] * 2))
     project.save("b.json", lines(*numbered(*range(10, 20)), deletion("10")) + "{broken}\n")
     with monkeypatch.context() as patch:
-        patch.setattr(PendingIngest, "_write_source_files", die)
+        patch.setattr(FileRecords, "write_source_files", die)
         project.ingest(status=130)
     assert len(project.rows("posts", "post_id")) == 10 and "was killed" in project.run("status")
 

@@ -44,7 +44,9 @@ class Notices:
         if arrived is None and not has_earlier and (not warehouse.exists(TOMBSTONES) or tombstones.isEmpty()):
             return
 
-        deleted, standing = tombstones.limit(0), earlier
+        deleted = tombstones.limit(0)
+        differences = earlier.limit(0)
+        standing = earlier
         if arrived is not None:
             arrived = arrived.where(F.col("matter") != HANDLE)
             is_final = F.col("user_id").isNull() & (F.col("effect") == REMOVE)
@@ -54,18 +56,19 @@ class Notices:
             settled = _settled(_together(earlier, arrived), new, stored, names)
             deleted = deleted.union(settled.where("is_final").select(F.col("post_id").alias("id")))
             standing = checkpoint(_newest(settled.where("NOT is_final"), names))
-            if not (standing.subtract(earlier).union(earlier.subtract(standing))).isEmpty():
-                self._standing = standing
+            sides = union([standing.withColumn("side", F.lit(1)), earlier.withColumn("side", F.lit(-1))])
+            differences = sides.groupBy(*NOTICES.column_names).agg(F.sum("side").alias("side")).where("side != 0")
+            differences = checkpoint(differences)
+            self._standing = None if differences.isEmpty() else standing
 
         deleted = _with_aliases(checkpoint(deleted), tombstones, new, stored)
         buried = checkpoint(deleted.distinct().join(tombstones, "id", "anti"))
         self._buried = None if buried.isEmpty() else buried
         removed = {"kind": F.lit("post"), "severity": F.lit(severity(REMOVE))}
-        self.verdicts = tombstones.union(buried).withColumns(removed).unionByName(_verdicts(standing))
+        self.verdicts = checkpoint(tombstones.union(buried).withColumns(removed).unionByName(_verdicts(standing)))
         changed = [] if self._buried is None else [buried.withColumns(removed)]
         if self._standing is not None:
-            before, after = _verdicts(earlier), _verdicts(standing)
-            changed += [after.subtract(before), before.subtract(after)]
+            changed.append(_verdicts(differences))
         if changed:
             self.changed = checkpoint(union(changed).select(*_SUBJECT))
 
@@ -91,13 +94,12 @@ class Notices:
 
 def concerned(posts: DataFrame, subjects: DataFrame) -> DataFrame:
     """(post_id) of the posts that these subjects are, have written, or are reposted by."""
-    kinds = {row.kind for row in subjects.select("kind").distinct().collect()}
-    each = (
-        posts.select("post_id", key.alias("id")).join(subjects.where(F.col("kind") == kind), "id", "semi")
-        for _, kind, key in _keys()
-        if kind in kinds
-    )
-    return union([posts.select("post_id").limit(0), *(rows.select("post_id") for rows in each)])
+    each = []
+    for kind in sorted(row.kind for row in subjects.select("kind").distinct().collect()):
+        keys = F.explode(F.array(*(key for _, of_kind, key in _keys() if of_kind == kind))).alias("id")
+        named = posts.select("post_id", keys).where("id IS NOT NULL")
+        each.append(named.join(subjects.where(F.col("kind") == kind), "id", "semi").select("post_id"))
+    return union(each or [posts.select("post_id").limit(0)])
 
 
 def _keys() -> list[tuple[str, str, Column]]:

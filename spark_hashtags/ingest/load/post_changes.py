@@ -23,6 +23,7 @@ from spark_hashtags.ingest.load.extent import Extent, day, during
 from spark_hashtags.ingest.load.identities import Identities
 from spark_hashtags.ingest.load.notices import Notices, concerned
 from spark_hashtags.ingest.load.withdrawals import Withdrawals
+from spark_hashtags.runtime.embedded import is_embedded
 from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.warehouse.erased import Erased
 from spark_hashtags.warehouse.schema import Table
@@ -30,6 +31,7 @@ from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables.ingest import NOTICES, POST_COPIES, POSTS, USER_NAMES
 
 _TABLES = (POSTS, POST_COPIES)
+_FEW_POSTS = 50_000
 
 
 class Arrivals(NamedTuple):
@@ -51,6 +53,12 @@ class PostChanges:
         self._withdraws = any(withdrawals) and self._has_stored
         tables = [table for table in _TABLES if table is POSTS or warehouse.exists(table)]
         rows = union(POSTS.conform(warehouse.read(table)).withColumn("table", F.lit(table.name)) for table in tables)
+        if (
+            self._has_stored
+            and not is_embedded(warehouse.spark)
+            and sum(warehouse.read(t).count() for t in tables) < _FEW_POSTS
+        ):
+            rows = checkpoint(rows)  # Spark runs a job to plan each read of a Delta table, and there are a dozen
         self._marked = withdrawals.marked(rows, arrivals.posts)
         self._stored = self._marked.where("NOT withdrawn")
         # Without the table, as after a migration, or where posts are withdrawn, it is made from all stored posts.
@@ -58,14 +66,16 @@ class PostChanges:
 
         self._arrived_names = checkpoint(self._names_of_arrivals())
         names = identities.merged(self._stored_names(), self._arrived_names)
-        names = checkpoint(names) if self._renews_names else names
+        names = checkpoint(names) if self._renews_names or arrivals.notices is not None else names
         self._identities = Identities(names, arrivals.listed_users)
         self._extent = Extent.of(arrivals.posts) if self._has_stored else None
         self._new = self._prepared(arrivals.posts)
+        if self._identities.claims is not None:
+            self._new = checkpoint(self._new)
         self._notices = Notices(warehouse, arrivals.notices, self._new, self._stored, names)
         self._lent = self._lent_hashtags()
         if self._lent is not None:
-            self._new = reposts.with_lent_hashtags(self._new, self._lent)
+            self._new = checkpoint(reposts.with_lent_hashtags(self._new, self._lent))
 
         self._contested = checkpoint(union(self._contested_ids()).select(file_id().alias("file_id")).distinct())
         self._judged = None if self._contested.isEmpty() else checkpoint(self._judge())
@@ -73,7 +83,7 @@ class PostChanges:
         self.by_split: dict[int | None, Row] = {row.split: row for row in counts}
         self._added, self._removed = self._changes_to_posts()
         kept = POSTS.conform(warehouse.read(POSTS))
-        kept = kept if self._removed is None else kept.join(self._removed, "post_id", "anti")
+        kept = kept if self._removed is None else kept.join(self._removed.select("post_id"), "post_id", "anti")
         self.posts = kept.unionByName(self._added)
         self.withdrawn = 0
         if self._withdraws:
@@ -95,38 +105,31 @@ class PostChanges:
             return
         if self.total("from_copies") or (self._withdraws and warehouse.exists(POST_COPIES)):
             copies = POSTS.conform(self._judged.where(F.col("fate") == POST_COPIES.name))
-            warehouse.overwrite(
-                POST_COPIES, self._among(POSTS.conform(warehouse.read(POST_COPIES)), "anti").unionByName(copies)
-            )
+            contested = checkpoint(self._among(warehouse.read(POST_COPIES).select("post_id", "created_at")))
+            warehouse.changing(POST_COPIES).upsert(copies, contested, "post_id")
         elif self.total("to_copies"):
             warehouse.append(POST_COPIES, self._arriving_in(POST_COPIES))
 
     def names(self) -> DataFrame:
         """The rows of `user_names`, once the posts are written. Only users who lost a post are counted again."""
-        warehouse = self._warehouse
-        stored = identities.merged(
-            warehouse.read(USER_NAMES), self._arrived_names.where(F.col("origin") == NOTICES.name)
-        )
-        is_announced = F.col("origin") == NOTICES.name
-        tables = [table for table in _TABLES if warehouse.exists(table)]
+        warehouse, is_announced = self._warehouse, F.col("origin") == NOTICES.name
+        stored = warehouse.read(USER_NAMES)
+        announced = stored.unionByName(self._arrived_names).where(is_announced)
+        tables = {table.name: warehouse.read(table) for table in _TABLES if warehouse.exists(table)}
         if self._renews_names:
-            parts = [stored.where(is_announced), *(identities.sightings(warehouse.read(t), t.name) for t in tables)]
-        elif self._judged is None and self._identities.claims is None:
-            parts = [stored, self._arrived_names]
-        else:
-            parts = [stored, identities.sightings(self._added)]
-            if self.total("to_copies"):
-                parts.append(identities.sightings(self._arriving_in(POST_COPIES), POST_COPIES.name))
-            if self._judged is not None and (self.total("from_posts") or self.total("from_copies")):
-                losers = self._judged.where("moves AND was_user_id IS NOT NULL").select(
-                    F.col("was_user_id").alias("user_id")
-                )
-                parts[:1] = [stored.where(is_announced), stored.join(losers, "user_id", "anti")]
-                for table in tables:
-                    parts.append(
-                        identities.sightings(warehouse.read(table).join(losers, "user_id", "semi"), table.name)
-                    )
-        return identities.merged(*parts)
+            return identities.merged(announced, *(identities.sightings(rows, name) for name, rows in tables.items()))
+        if self._judged is None and self._identities.claims is None:
+            return identities.merged(stored, self._arrived_names)
+        gained = [identities.sightings(self._added)]
+        if self.total("to_copies"):
+            gained.append(identities.sightings(self._arriving_in(POST_COPIES), POST_COPIES.name))
+        if self._judged is not None and (self.total("from_posts") or self.total("from_copies")):
+            losers = self._judged.where("moves").select(F.col("was_user_id").alias("user_id"))
+            stored = stored.join(losers, "user_id", "anti")
+            gained += [
+                identities.sightings(rows.join(losers, "user_id", "semi"), name) for name, rows in tables.items()
+            ]
+        return identities.merged(announced, stored, *gained)
 
     def _names_of_arrivals(self) -> DataFrame:
         names, notices = identities.sightings(self._arrivals.posts), self._arrivals.notices
@@ -234,18 +237,18 @@ class PostChanges:
         return POSTS.conform(self._judged.where(F.col("moves") & (F.col("fate") == table.name)))
 
     def _changes_to_posts(self) -> tuple[DataFrame, DataFrame | None]:
-        """The rows that `posts` gains, and the ids of those that it loses, if any."""
+        """The rows that `posts` gains, and the ids and times of those that it loses, if any."""
         added = POSTS.conform(self._redacted(self._new))
         removed = []
         if self._withdraws:
             stored = self._marked.where(F.col("table") == POSTS.name)
-            removed.append(stored.where("withdrawn OR renamed").select("post_id"))
+            removed.append(stored.where("withdrawn OR renamed").select("post_id", "created_at"))
             added = added.unionByName(POSTS.conform(stored.where("renamed AND NOT withdrawn")))
         if self._judged is not None:
             added = POSTS.conform(self._among(added, "anti")).unionByName(self._arriving_in(POSTS))
             if self.total("from_posts"):
                 leaving = self._judged.where(F.col("moves") & (F.col("table") == POSTS.name))
-                removed.append(leaving.select(F.col("was_post_id").alias("post_id")))
+                removed.append(leaving.select(F.col("was_post_id").alias("post_id"), "created_at"))
         return added, checkpoint(union(removed).distinct()) if removed else None
 
 

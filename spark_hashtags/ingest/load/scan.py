@@ -1,22 +1,26 @@
-"""Reading the files on the executors, in one Spark job.
+"""Reading the files on the executors, in one Spark job, or on the embedded engine in a pool of processes.
 
 Every kind of record travels in one frame, told apart by `kind`, so that no file is read twice.
 """
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial, reduce
+from functools import partial
 from itertools import chain, count
+from pathlib import Path
 
 import numpy as np
 import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from spark_hashtags.common.frames import union
 from spark_hashtags.ingest.normalise.batches import POST_SCHEMA, TEXT, are_reposts, to_batch
 from spark_hashtags.ingest.normalise.terms import Terms
 from spark_hashtags.ingest.parse import contents
@@ -32,9 +36,11 @@ from spark_hashtags.ingest.records import (
     Reject,
     UnreadableError,
 )
+from spark_hashtags.runtime.embedded import is_embedded
 from spark_hashtags.runtime.engines import numbered_tasks
 from spark_hashtags.runtime.files import readable
-from spark_hashtags.runtime.scratch import Shared, cache
+from spark_hashtags.runtime.pool import map_tasks
+from spark_hashtags.runtime.scratch import Shared, cache, current_scratch
 
 POST, NOTICE, REJECT, FOLLOW, USER, REPORT = range(6)
 
@@ -61,15 +67,23 @@ class Scan:
     """The records of the splits, read once and cached."""
 
     def __init__(self, spark: SparkSession, splits: Sequence[Split], tasks: Sequence[Sequence[int]], terms: Terms):
-        work = Shared([[(number, splits[number]) for number in task] for task in tasks])
+        work = [[(number, splits[number]) for number in task] for task in tasks]
         schema = from_arrow_schema(SCHEMA)
-        frames = [numbered_tasks(spark, len(tasks)).mapInArrow(partial(_read_tasks, work, terms), schema)]
+        frames = []
         for number, split in enumerate(splits):
             if split.file.is_delta:
                 table = spark.read.format("delta").load(readable(spark, split.file.name))
                 table = table.withColumn(_PARTITION, F.spark_partition_id())
                 frames.append(table.mapInArrow(partial(_read_table, number, split, terms), schema))
-        self._rows = cache(reduce(lambda a, b: a.union(b), frames))
+        scratch = current_scratch()
+        name = scratch.new_name()
+        if work and is_embedded(spark) and (folder := scratch.local_path(name)):
+            folder.mkdir(parents=True)
+            deque(map_tasks(partial(_write_task, folder, terms), enumerate(work), min(len(work), scratch.workers)), 0)
+            self._rows = union([spark.read.schema(schema).parquet(scratch.parent.pattern(name)), *map(cache, frames)])
+        else:
+            files = numbered_tasks(spark, len(work)).mapInArrow(partial(_read_tasks, Shared(work), terms), schema)
+            self._rows = cache(union([files, *frames]))
 
     def reports(self) -> list[tuple[int, Report]]:
         """Each split's number and report, in order."""
@@ -132,6 +146,15 @@ def _read_tasks(
     for batch in batches:
         for task in batch.column(0).to_pylist():
             yield from read_splits(work.value[task], terms)
+
+
+def _write_task(folder: Path, terms: Terms, task: tuple[int, list[tuple[int, Split]]]) -> None:
+    """The embedded engine's own tasks would share one interpreter, so a pool's workers write the rows for it."""
+    number, splits = task
+    options = {"use_dictionary": ["source", "language"], "write_statistics": ["kind"], "store_schema": False}
+    with pq.ParquetWriter(folder / f"{number}.parquet", SCHEMA, compression="lz4", **options) as file:
+        for batch in read_splits(splits, terms):
+            file.write_batch(batch)
 
 
 def read_splits(splits: Iterable[tuple[int, Split]], terms: Terms | None = None) -> Iterator[pa.RecordBatch]:

@@ -11,6 +11,7 @@ from spark_hashtags.ingest.files.listing import SourceFile
 from spark_hashtags.ingest.files.stream import BLOCK_BYTES
 from spark_hashtags.ingest.load.plan import Wanted
 from spark_hashtags.ingest.parse import contents, pandas_json
+from spark_hashtags.ingest.parse.formats import personal_archive
 from spark_hashtags.ingest.reader import Split, read_split
 from spark_hashtags.ingest.reading import Report
 
@@ -79,7 +80,6 @@ def is_divisible(split: Split) -> bool:
     report = Report()
     for _ in read_split(replace(split, span=(0, len(head))), report):
         pass
-    # Day order and an archive's owner are learnt as a file is read, and bring a note.
-    return (
-        report.posts > 0 and not report.error and not any("--date-order" in n or "archive:" in n for n in report.notes)
-    )
+    # Day order, an archive's owner and guessed columns are learnt as a file is read, so its splits could disagree.
+    learns = report.used_date_order or report.guessed or personal_archive.FORMAT.name in report.formats
+    return report.posts > 0 and not report.error and not learns

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
+from pyspark.sql import DataFrame
 
 from spark_hashtags.ingest.normalise.terms import Terms
 from spark_hashtags.runtime.scratch import checkpoint
@@ -18,15 +19,18 @@ def remembered(warehouse: Warehouse) -> Terms:
     return Terms(any(row["kind"] == _CASHTAGS for row in rows), tuple(phrases))
 
 
-def change(warehouse: Warehouse, before: Terms, terms: Terms) -> None:
-    """Remember other terms, and find them in the stored posts, whose files may be gone."""
-
-    def retagged(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def retagged(posts: DataFrame, before: Terms, terms: Terms) -> DataFrame:
+    def retag(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         return (terms.added_to(batch, before) for batch in batches)
 
+    posts = POSTS.conform(posts)
+    return posts.mapInArrow(retag, posts.schema)
+
+
+def change(warehouse: Warehouse, before: Terms, terms: Terms) -> None:
+    """Remember other terms, and find them in the stored posts, whose files may be gone."""
     for table in filter(warehouse.exists, (POSTS, POST_COPIES)):
-        posts = table.conform(warehouse.read(table))
-        warehouse.overwrite(table, checkpoint(posts.mapInArrow(retagged, posts.schema)))
+        warehouse.overwrite(table, checkpoint(retagged(warehouse.read(table), before, terms)))
     rows = [{"kind": _PHRASE, "phrase": phrase} for phrase in terms.phrases]
     if terms.cashtags:
         rows.append({"kind": _CASHTAGS})

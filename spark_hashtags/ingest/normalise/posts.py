@@ -32,7 +32,7 @@ FIELDS = (
     *("is_bot", "is_advert"),
     "extra",  # the columns of --keep
 )
-_HANDLE = re.compile(r"@?(?!\d+$)\w{1,20}", re.ASCII)
+_HANDLE = re.compile(r"@?(?![\d.]+$)[\w.]{1,30}", re.ASCII)  # a hash in hexadecimal is longer
 _DOMAIN = re.compile(r"[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,}")
 _GROUPED_COUNT = re.compile(r"\d{1,3}(?:[,.\s]\d{3}){1,4}")
 

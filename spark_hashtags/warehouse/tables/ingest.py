@@ -61,6 +61,7 @@ POSTS = Table(
             Holds.ROW_CONTENT,
         ),
     ),
+    laid_out_by="created_at",
 )
 
 POST_COPIES = Table(
@@ -68,6 +69,7 @@ POST_COPIES = Table(
     "Posts that no result counts: those that a notice hides until it is undone, and other files' copies of stored"
     " posts, of which one takes over if the stored post's file is read another way",
     POSTS.columns,
+    laid_out_by="created_at",
 )
 
 USERS = Table(

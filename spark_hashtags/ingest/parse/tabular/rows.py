@@ -67,6 +67,7 @@ class RowMapper:
         kept = {f"extra[{name}]": place for name, place in self._extra.items()}
         add_distinct(report.layouts, describe(self.names, places | kept, self._tool_columns.values()))
         if self._guessed:
+            report.guessed = True
             found = ", ".join(f"{field} = {shown(self.names[places[field]])}" for field in self._guessed)
             report.note(f"by their values, these columns were taken: {found} (--column)")
         if "created_at" not in places and not self._reading.options.default_time:

@@ -36,6 +36,8 @@ def read_rows(
             sample += rows_of([column[: SAMPLE_ROWS - len(sample)] for column in row.columns])
         elif not isinstance(row, Reject):
             sample.append(row[1])
+    if not first:
+        return
     if reading.sample:
         sample = list(rows_of(reading.sample[:SAMPLE_ROWS].columns))
     table = RowMapper(names, sample, reading)
