@@ -11,3 +11,9 @@ class OutlookSettings(Settings):
     section: ClassVar[str] = "outlook"
 
     weeks_ahead: int = Field(4, ge=1, le=13, description="weeks to forecast")
+
+
+class OutlookJobSettings(Settings):
+    section: ClassVar[str] = "outlook"
+
+    refit: bool = Field(False, description="train the model even if a stored one is fresh")

@@ -3,11 +3,14 @@
 from pyspark.sql import functions as F
 
 from spark_hashtags.data.dataset import Dataset
+from spark_hashtags.outlook.features import USUAL_FAMILIES
 from spark_hashtags.outlook.findings import NextWeek, OutlookFindings
+from spark_hashtags.outlook.learning import OutlookModel
 from spark_hashtags.outlook.model import Foreseen, foresee
-from spark_hashtags.outlook.settings import OutlookSettings
-from spark_hashtags.outlook.tables import OUTLOOK
+from spark_hashtags.outlook.settings import OutlookJobSettings, OutlookSettings
+from spark_hashtags.outlook.tables import OUTLOOK, OUTLOOK_MODELS
 from spark_hashtags.pipeline.stage import Result, Stage, Task
+from spark_hashtags.pipeline.stored_models import ModelStore
 from spark_hashtags.warehouse.tables.ingest import POSTS
 
 METHOD = 1  # raise it when the same posts would give another outlook
@@ -15,8 +18,15 @@ _SHOWN, _RISERS, _LIKELY = 10, 5, 0.2
 
 
 def _build(task: Task) -> Result:
-    found = foresee(Dataset.of_task(task), task.options[OutlookSettings])
-    return Result({OUTLOOK: found.rows}, lambda: _findings(task, found))
+    settings = task.options[OutlookSettings]
+    store = ModelStore(task, OUTLOOK_MODELS, (POSTS,), (METHOD, settings.weeks_ahead))
+    stored = None if task.options[OutlookJobSettings].refit else store.fresh(task.as_of)
+    model = OutlookModel.of(stored.row["trees"], USUAL_FAMILIES) if stored else None
+    found = foresee(Dataset.of_task(task), settings, model)
+    if not stored:
+        store.put(task.as_of, {"trees": found.model.trees})
+    rows = found.rows.withColumn("trained_until", F.lit(stored.as_of if stored else task.as_of))
+    return Result({OUTLOOK: rows}, lambda: _findings(task, found))
 
 
 def _findings(task: Task, found: Foreseen) -> OutlookFindings:
@@ -36,7 +46,7 @@ def _findings(task: Task, found: Foreseen) -> OutlookFindings:
 STAGE = Stage(
     "outlook",
     inputs=(POSTS,),
-    settings=(OutlookSettings,),
+    settings=(OutlookSettings, OutlookJobSettings),
     outputs=(OUTLOOK,),
     build=_build,
     method=lambda _: METHOD,

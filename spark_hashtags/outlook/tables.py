@@ -1,6 +1,6 @@
 """What `outlook` writes."""
 
-from spark_hashtags.warehouse.schema import AS_OF, RUN_ID, Column, Holds, Table
+from spark_hashtags.warehouse.schema import AS_OF, FINGERPRINT, RUN_ID, Column, Holds, Table
 
 OUTLOOK = Table(
     "outlook",
@@ -15,6 +15,21 @@ OUTLOOK = Table(
         Column("high", "double", "The upper end of that interval"),
         Column("rise_probability", "double", "Chance of 5 users or more, and 3 times its mean of the last four weeks"),
         Column("reason", "string", "Facts of its history, in words", Holds.NOTHING),
+        RUN_ID,
+        Column("trained_until", "timestamp", "The as_of of the row of outlook_models that made it"),
+    ),
+    partition_by=("as_of",),
+)
+
+OUTLOOK_MODELS = Table(
+    "outlook_models",
+    "Each trained model of the outlook. `outlook` forecasts with the latest until it is stale",
+    (
+        AS_OF,
+        Column(
+            "trees", "string", "LightGBM's model as text; null if there was too little to learn from", Holds.NOTHING
+        ),
+        FINGERPRINT,
         RUN_ID,
     ),
     partition_by=("as_of",),

@@ -1,5 +1,6 @@
 """The runner, which single jobs and `pipeline` both use: it builds a stage unless its stored results are current."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -18,6 +19,8 @@ from spark_hashtags.pipeline.builds import Build
 from spark_hashtags.pipeline.freshness import Freshness
 from spark_hashtags.pipeline.run import Run
 from spark_hashtags.pipeline.stage import Result, Stage
+from spark_hashtags.pipeline.stored_models import shelf_life
+from spark_hashtags.runtime.scratch import using_scratch
 from spark_hashtags.settings import CutoffSettings, show_time
 from spark_hashtags.warehouse import latest
 from spark_hashtags.warehouse.post_days import Days
@@ -94,7 +97,9 @@ class Runner:
         if build is None:
             for earlier in () if stage.study else stage.earlier(run.options):
                 self.ensure(earlier, as_of)
-            build = self._build(stage, as_of)
+            with using_scratch(scratch := run.warehouse.scratch.section()):
+                build = self._build(stage, as_of)
+            scratch.release()
         elif not build.refusal:
             run.console.progress(f"The results of {stage.name} at {show_time(as_of)} are current")
         if build.refusal:
@@ -114,6 +119,22 @@ class Runner:
         was_current = build.run_id != self.run.run_id
         return StageResult(stage.name, as_of or self.as_of, build.run_id, was_current, tuple(build.commits), findings)
 
+    def recent_cutoff(self, stage: Stage, as_of: datetime) -> datetime:
+        """The stage's latest cutoff whose results are current and no older than a model may be; or else this one."""
+        oldest = as_of - shelf_life(self.freshness.task(as_of, self.run.options), as_of)
+        stored = (one for one in builds.recorded_cutoffs(self.run.warehouse, stage) if oldest <= one <= as_of)
+        current = (
+            one for one in sorted(stored, reverse=True) if self.freshness.is_stored(stage, one, self.run.options)
+        )
+        return next(current, as_of)
+
+    def for_thread(self) -> "Runner":
+        """A runner for stages that run beside this one's. It reports its progress apart."""
+        other, run = copy.copy(self), copy.copy(self.run)
+        run.console = self.run.console.apart()
+        other.run, other.freshness = run, Freshness(run)
+        return other
+
     def _supersede_later(self, stage: Stage, as_of: datetime) -> None:
         """Stale results of later cutoffs must not pass for the latest, as they would once the posts have moved back.
 
@@ -124,7 +145,8 @@ class Runner:
         for later in (cutoff for cutoff in builds.recorded_cutoffs(warehouse, stage) if cutoff > after):
             for build in builds.load(warehouse, stage, later):
                 if build.run_id and not build.refusal and self.freshness.why_stale(stage, later, build):
-                    latest.supersede(warehouse, stage.outputs, later, build.run_id)
+                    with warehouse.noting:
+                        latest.supersede(warehouse, stage.outputs, later, build.run_id)
 
     def _resolve(self, stage: Stage) -> builds.Values:
         """Flags win, then what was given for this cutoff, then what was last given for any. Returns the flags."""
@@ -159,7 +181,8 @@ class Runner:
             # Until all tables are written they may be out of step, which a kill must not hide.
             builds.save(warehouse, stage, as_of, [replace(other, inputs=None) for other in others])
             self._store(stage, as_of, build, result, others)
-            latest.record_run(warehouse, result.rows, as_of, build.run_id, is_empty=not build.commits)
+            with warehouse.noting:
+                latest.record_run(warehouse, result.rows, as_of, build.run_id, is_empty=not build.commits)
             build.findings = result.findings().model_dump(mode="json")
             others = [
                 other
@@ -167,7 +190,6 @@ class Runner:
                 if other.settings != build.settings and other.key_hash != build.key_hash and other.run_id
             ]
         builds.save(warehouse, stage, as_of, [build, *others])
-        warehouse.scratch.clear()
         return build
 
     def _store(self, stage: Stage, as_of: datetime, build: Build, result: Result, others: list[Build]) -> None:
@@ -183,10 +205,11 @@ class Runner:
                 choices = [key_predicate(keys), *([key_predicate({"run_id": outdated})] if outdated else [])]
                 predicate += f" AND ({' OR '.join(f'({choice})' for choice in choices)})"
             stamped = rows.withColumns({"run_id": F.lit(build.run_id), "as_of": F.lit(as_of)})
-            warehouse.replace_where(table, stamped, predicate)
-            log = warehouse.log(table)
-            if (mark := log.mark()) and log.added_rows(mark[0]):
-                build.commits[table.name] = mark
+            with warehouse.writing(table):  # so that the commit is this one's, though studies share their table
+                warehouse.replace_where(table, stamped, predicate)
+                log = warehouse.log(table)
+                if (mark := log.mark()) and log.added_rows(mark[0]):
+                    build.commits[table.name] = mark
 
         assert set(result.rows) <= set(stage.outputs)
         with self.run.console.step(f"Writing {', '.join(table.name for table in result.rows)}"):

@@ -1,6 +1,6 @@
 """What `recommend` writes. A run replaces the rows of its own models and cutoff."""
 
-from spark_hashtags.warehouse.schema import AS_OF, RUN_ID, Column, Holds, Table
+from spark_hashtags.warehouse.schema import AS_OF, FINGERPRINT, RUN_ID, Column, Holds, Table
 
 _MODEL = Column("model", "string", "The recommender, such as ranker or integrated", Holds.NOTHING)
 _SCOPE = Column(
@@ -124,7 +124,7 @@ RANKER_MODELS = Table(
             "The networks and their Platt scaling, as JSON",
             Holds.NOTHING,
         ),
-        Column("fingerprint", "bigint", "Hash of the posts, lists, settings and method that it was trained with"),
+        FINGERPRINT,
     ),
     partition_by=("as_of",),
 )

@@ -1,5 +1,6 @@
 """What a job tells its user: progress on standard error, results on standard output."""
 
+import copy
 import logging
 import re
 import sys
@@ -7,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Self
 
 import rich.box
 import rich.console
@@ -36,16 +38,22 @@ class Console:
     def elapsed(self) -> float:
         return time.monotonic() - self._started
 
+    def apart(self) -> Self:
+        """One with the same clock and steps of its own, for another thread."""
+        other = copy.copy(self)
+        other._title = other._detail = ""
+        return other
+
     def say(self, text: str = "") -> None:
         """A line of the summary."""
-        print(printable(text), flush=True)
+        print(f"{printable(text)}\n", end="", flush=True)  # in one piece, since threads may print at once
 
     def warn(self, text: str) -> None:
         self.say(f"Warning: {text}")
 
     def progress(self, text: str) -> None:
         minutes, seconds = divmod(int(self.elapsed), 60)
-        print(f"[{minutes:2d}:{seconds:02d}] {printable(text)}", file=sys.stderr, flush=True)
+        print(f"[{minutes:2d}:{seconds:02d}] {printable(text)}\n", end="", file=sys.stderr, flush=True)
 
     def detail(self, text: str) -> None:
         """Say how far the current step is. It is shown at the next heartbeat, so call it as often as you like."""

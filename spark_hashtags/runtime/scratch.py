@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -37,10 +37,23 @@ class Scratch:
     direct: bool = True
     workers: int = 1  # the processes in which the local back end runs tasks; with 1, the job's own
     cached: list[DataFrame] = field(default_factory=list, compare=False, repr=False)
+    given: list[str] = field(default_factory=list, compare=False, repr=False)  # the names
 
     def new_name(self) -> str:
         """A name within `parent` that nothing has used."""
-        return f"{SCRATCH}/{uuid.uuid4().hex}"
+        self.given.append(name := f"{SCRATCH}/{uuid.uuid4().hex}")
+        return name
+
+    def section(self) -> "Scratch":
+        """The same folder, for a piece of work that will `release` its own files while others go on."""
+        return replace(self, cached=[], given=[])
+
+    def release(self) -> None:
+        """Delete what was made through this object."""
+        while self.cached:
+            self.cached.pop().unpersist()
+        while self.given:
+            self.parent.delete(self.given.pop())
 
     def local_path(self, name: str) -> Path | None:
         """Where Python tasks can open it themselves, or None if only the engine can reach the storage."""
@@ -54,8 +67,8 @@ class Scratch:
         return rows.sparkSession.read.schema(rows.schema.toNullable()).parquet(self.parent.pattern(name))
 
     def clear(self) -> None:
-        while self.cached:
-            self.cached.pop().unpersist()
+        """Delete what any job has left."""
+        self.release()
         for name in filter(is_scratch_name, names := self.parent.names(SCRATCH)):
             self.parent.delete(f"{SCRATCH}/{name}")
         if names and all(map(is_scratch_name, names)):

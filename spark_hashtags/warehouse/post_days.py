@@ -67,16 +67,17 @@ class PostDays:
         self._splits: dict[str, list] = note.get("splits", {})
 
     def all(self) -> Days:
-        mark = self._log.mark()
-        if mark != self._mark:
-            posts, added = self._warehouse.read(POSTS), self._mark and _days_added(self._log, self._mark)
-            if added is None or mark is None:
-                self._days = count_days(posts) if mark else {}
-            elif added:
-                self._days |= count_days(_from_day(before(posts, _start_of(max(added) + 1)), min(added)))
-            self._mark = mark
-            self._save()
-        return self._days
+        with self._warehouse.noting:
+            mark = self._log.mark()
+            if mark != self._mark:
+                posts, added = self._warehouse.read(POSTS), self._mark and _days_added(self._log, self._mark)
+                if added is None or mark is None:
+                    self._days = count_days(posts) if mark else {}
+                elif added:
+                    self._days |= count_days(_from_day(before(posts, _start_of(max(added) + 1)), min(added)))
+                self._mark = mark
+                self._save()
+            return self._days
 
     def times(self) -> Days:
         """For those who need only `posts`, `first` and `last`, and must not wait for the text to be read."""
@@ -86,17 +87,18 @@ class PostDays:
 
     def before(self, cutoff: datetime) -> Days:
         """The counts of the posts before an instant."""
-        every, instant = self.all(), cutoff.timestamp()
-        days = {day: counts for day, counts in every.items() if counts.last + 1 <= instant}
-        day, name = math.floor(instant / DAY), cutoff.isoformat()
-        if day in every and day not in days and every[day].first < instant:
-            if self._splits.get(name, [None])[0] != every[day].fingerprint:
-                found = count_days(_from_day(before(self._warehouse.read(POSTS), cutoff), day))
-                self._splits[name] = [every[day].fingerprint, *found.get(day, ())]
-                self._save()
-            if counts := self._splits[name][1:]:
-                days[day] = Day(*counts)
-        return days
+        with self._warehouse.noting:
+            every, instant = self.all(), cutoff.timestamp()
+            days = {day: counts for day, counts in every.items() if counts.last + 1 <= instant}
+            day, name = math.floor(instant / DAY), cutoff.isoformat()
+            if day in every and day not in days and every[day].first < instant:
+                if self._splits.get(name, [None])[0] != every[day].fingerprint:
+                    found = count_days(_from_day(before(self._warehouse.read(POSTS), cutoff), day))
+                    self._splits[name] = [every[day].fingerprint, *found.get(day, ())]
+                    self._save()
+                if counts := self._splits[name][1:]:
+                    days[day] = Day(*counts)
+            return days
 
     def _save(self) -> None:
         days = [(day, *counts) for day, counts in self._days.items()]

@@ -115,3 +115,4 @@ def _parse(spelling: str) -> T.DataType:
 
 AS_OF = Column("as_of", "timestamp", "The run's --until: nothing from this instant on was used")
 RUN_ID = Column("run_id", "string", "The run that wrote the row; see runs", Holds.NOTHING)
+FINGERPRINT = Column("fingerprint", "bigint", "Hash of the posts, lists, settings and method that it was trained with")

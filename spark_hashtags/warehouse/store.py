@@ -41,6 +41,8 @@ class Warehouse:
         self.lock: Lock | None = None  # the writer's; a job sets it
         self.before_first_change: Callable[[], None] | None = None
         self._first_change = threading.Lock()
+        self._table_locks: dict[str, threading.RLock] = {}
+        self.noting = threading.RLock()  # for a thread that reads a note and writes it back
         self.read_only = False  # then notes are not kept either
         self.format = stored_format(self.folder)
 
@@ -90,6 +92,10 @@ class Warehouse:
             self.append(table, rows)  # the same result, seconds sooner
         else:
             self.changing(table).replace_where(table.conform(rows), predicate)
+
+    def writing(self, table: Table) -> threading.RLock:
+        """For threads of one job that may write the same table."""
+        return self._table_locks.setdefault(table.name, threading.RLock())
 
     def together(self, *writes: Callable[[], R]) -> list[R]:
         """Run writes to different tables at once, since much of a commit is the driver working alone."""

@@ -50,7 +50,7 @@ class RankerTraining:
             self._say("learning", 4)
             self._models[families] = learn(found, self.plan, self.snapshot.settings.seed, families) if found else None
             if families is None:
-                stored.store(self.snapshot, self._models[None])
+                stored.keep(self.snapshot, self._models[None])
         learned = self._models[families]
         if not learned:
             self.snapshot.note("untrained_ranker")
