@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from pyspark.sql import functions as F
 
+import spark_hashtags as sh
 from spark_hashtags.cli.main import execute
 from spark_hashtags.evaluate.tables import METRICS
 from spark_hashtags.recommend.tables import AUDIENCES, MTLT_PARAMETERS, NEIGHBOURS, RANKER_MODELS, RECOMMENDATIONS
@@ -61,6 +62,24 @@ def test_the_stored_ranker_scores_again_and_replaces_only_its_own_rows(filled, c
     assert cli("recommend", *flags(filled), "--no-refit", "--n", 10)[0] == 0
     assert [lists(filled, model) for model in MODELS] == before
     assert filled.version(RANKER_MODELS) == version
+
+
+def test_a_stored_model_is_used_until_it_is_stale(spark, tmp_path):
+    """The archive is 16 weeks long, so a model lasts for over five days and under six."""
+    warehouse = Warehouse(spark, str(tmp_path))
+    warehouse.append(POSTS, warehouse.rows(POSTS, archives.PAST + LATER))
+    opened = sh.open(tmp_path)
+
+    def trained_until(day, **flags):
+        for job in ("recommend", "outlook"):
+            opened.run(job, until=f"2021-06-{day:02}", **flags)
+        days = (opened.table(name, as_of=f"2021-06-{day:02}").trained_until for name in ("recommender_fits", "outlook"))
+        return {moment.day for column in days for moment in column}
+
+    assert [trained_until(day) for day in (7, 10, 14)] == [{7}, {7}, {14}]
+    assert trained_until(15, refit=True) == {15}
+    warehouse.append(POSTS, warehouse.rows(POSTS, archives.posts(3, -9, -8, 5)))  # posts that it should have seen
+    assert trained_until(16) == {16}
 
 
 def test_an_unknown_audience_costs_a_warning(filled, cli):

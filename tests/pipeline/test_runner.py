@@ -7,11 +7,15 @@ import time
 
 import pytest
 
+import spark_hashtags as sh
 from spark_hashtags.data import stage as core
+from spark_hashtags.jobs.pipeline import in_lanes, wanted_stages, with_pipeline_defaults
 from spark_hashtags.pipeline import run
 from spark_hashtags.pipeline.runner import Runner
 from spark_hashtags.runtime import embedded_delta
 from spark_hashtags.runtime.scratch import Scratch
+from spark_hashtags.settings import Options
+from spark_hashtags.trends.settings import TrendSettings
 from spark_hashtags.warehouse import lock
 from spark_hashtags.warehouse.store import Warehouse
 from tests.archives import QUICK, monday, weekly_files
@@ -202,3 +206,19 @@ def test_a_heap_that_is_too_small_gets_one_message(project, on_spark):
     done = command("ingest", "--input", project.archive, "--warehouse", project.warehouse, "--engine", "spark", **small)
     assert done.returncode == 2 and "SPARK_DRIVER_MEMORY" in done.stderr, done.stderr[-3000:]
     assert 'File "' not in done.stderr
+
+
+def test_the_pipeline_runs_only_what_is_asked_for(project):
+    project.ingest()
+    warehouse = sh.open(project.warehouse)
+    done = warehouse.run("pipeline", only=["trends", "build_core"], skip="report")
+    assert list(done.results) == ["trends", "build-core"] and done.report is None
+    with pytest.raises(sh.UserError):
+        warehouse.run("pipeline", skip="trend")
+
+
+def test_stages_that_share_an_earlier_one_share_a_lane():
+    options = with_pipeline_defaults(Options(TrendSettings(group_by="community")))
+    first, *others = ([stage.name for stage in lane] for lane in in_lanes(wanted_stages(options), options))
+    assert first == ["dimensions", "build-core", "evaluate --study ranking", "recommend"]
+    assert ["trends", "networks"] in others and ["outlook"] in others

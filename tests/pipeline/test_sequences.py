@@ -1,13 +1,16 @@
 """Random sequences of what users do, against a plain model of the posts and against runs from scratch."""
 
 import itertools
+import os
 import random
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import pytest
 
+from spark_hashtags.features import FEATURES
 from spark_hashtags.jobs.writing import writing
 from spark_hashtags.pipeline import builds, run
 from spark_hashtags.pipeline.runner import Runner
@@ -18,12 +21,15 @@ from spark_hashtags.warehouse.post_days import PostDays, count_days
 from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables.ingest import POSTS
 from tests.cli.project import Project
-from tests.ingest.samples import table
-from tests.tables import assert_same_tables, table_names
+from tests.ingest.samples import lines, table
+from tests.ingest.test_load import of_account
+from tests.tables import assert_same_tables, files_holding, table_names
 
 ZONES = ("UTC", "America/New_York", "Asia/Tokyo")
 CUTOFFS = ("2021-02-15", "2021-02-20T13:30", "2021-03-01")
-USERS = [f"user{n}" for n in range(6)]
+USERS = [f"person{n}x" for n in range(6)]
+HEADER = ["user_id", "user", "date", "text"]
+FOREIGN = ("posts/2021.csv", "users/interviews.csv", "_scratch/notes.txt", "_builds/trends-ideas.json", "mine.txt")
 JOBS = (
     ("trends",),
     ("build-core",),
@@ -33,7 +39,20 @@ JOBS = (
     ("recommend", "--model", "top-popularity"),
     ("train-hcwmf", "--top", 2, "--bin", "1d", "--history", 20, "--horizon", 2, "--max-sweeps", 3),
     ("evaluate", "--study", "consistency"),
+    ("networks",),
+    ("alerts", "--floor", 2),
+    ("outlook", "--weeks-ahead", 1, "--refit"),
+    ("suggest", "--untagged", "--n", 1),
 )
+NOTICES = {"user_protect": "user_unprotect", "user_suspend": "user_unsuspend", "user_delete": "user_undelete"}
+
+
+def user_id(user):
+    return str(7000 + USERS.index(user))
+
+
+def as_table(rows):
+    return table(HEADER, *((user_id(row[0]), *row) for row in sorted(rows)))
 
 
 @dataclass
@@ -50,13 +69,14 @@ class Session:
     def __init__(self, project, draw, monkeypatch):
         self.project, self.draw, self.monkeypatch = project, draw, monkeypatch
         self.files, self.readings, self.erased, self.numbers = {}, [], set(), itertools.count()
+        self.hidden, self.foreign = set(), {}  # (user, notice) pairs; the contents of other people's files by path
 
     def posts(self):
         return {
             (user, wall.replace(tzinfo=ZoneInfo(reading.zone)).astimezone(UTC), text)
             for reading in self.readings
             for user, wall, text in reading.rows
-            if user not in self.erased
+            if user not in self.erased and not any((user, notice) in self.hidden for notice in NOTICES)
         }
 
     def attempt(self, job, *flags, status=(0,)):
@@ -81,9 +101,9 @@ class Session:
         rows = set(self.draw.sample(known, min(len(known), self.draw.randrange(6))))
         for number in itertools.islice(self.numbers, 14):
             wall = datetime(2021, 2, 1) + timedelta(minutes=self.draw.randrange(28 * 1440))  # noqa: DTZ001
-            rows.add((self.draw.choice(USERS), wall, f"post {number} #t{self.draw.randrange(4)}"))
+            rows.add((self.draw.choice(USERS), wall, f"post{number}z #t{self.draw.randrange(4)}"))
         self.files[name] = frozenset(rows)
-        self.project.save(name, table(["user", "date", "text"], *sorted(rows)))
+        self.project.save(name, as_table(rows))
 
     def ingest(self, names, zone=None):
         flags = ("--timezone", zone) if zone else ()
@@ -128,12 +148,40 @@ class Session:
             self.erased.add(user := self.draw.choice(sorted({user for user, _, _ in self.posts()})))
             while not self.attempt("erase", "--user", user):  # the docs say to run it again
                 pass
+            texts = {text.split()[0] for reading in self.readings for name, _, text in reading.content if name == user}
+            assert files_holding(self.project.warehouse, user, *texts) == set()
+
+    def notice(self):
+        """It hides a user's posts, or more often undoes an earlier one."""
+        undone = self.hidden and self.draw.random() < 0.6
+        user, event = (
+            self.draw.choice(sorted(self.hidden))
+            if undone
+            else (self.draw.choice(USERS), self.draw.choice(list(NOTICES)))
+        )
+        number = next(self.numbers)
+        path = self.project.save(
+            f"{number}.jsonl", lines(of_account(NOTICES[event] if undone else event, user_id(user), 30 + number))
+        )
+        if self.attempt("ingest", "--input", path):
+            (self.hidden.discard if undone else self.hidden.add)((user, event))
+
+    def drop_a_file_in(self):
+        path = self.project.warehouse / self.draw.choice(FOREIGN)
+        path.parent.mkdir(exist_ok=True)
+        self.foreign[path] = str(next(self.numbers))
+        path.write_text(self.foreign[path])
+        os.utime(path, (0, 0))
 
     def prune(self):
         self.attempt("maintain", "--keep", self.draw.choice([1, 2]), "--retain-days", 0)
 
-    def job(self):
-        self.attempt(*self.draw.choice(JOBS), "--until", self.draw.choice(CUTOFFS), status=(0, 2))
+    def job(self, job):
+        self.attempt(*job, "--until", self.draw.choice(CUTOFFS), status=(0, 2))
+
+
+def test_the_sequences_have_every_stage():
+    assert {job[0] for job in JOBS} == set(FEATURES)
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 8))])
@@ -144,18 +192,22 @@ def test_posts_equal_the_model_and_current_results_equal_a_run_from_scratch(
     session.write("first.csv")
     while not session.ingest(["first.csv"]):
         pass
-    changes = [session.add, session.overwrite, session.move, session.reread] * 2 + [session.erase, session.prune]
-    for action in draw.sample(changes + [session.job] * 10, 20) + [session.job] * 4:
+    changes = [session.add, session.overwrite, session.move, session.reread, session.erase, session.prune]
+    changes += [session.notice, session.drop_a_file_in] * 3
+    jobs = [partial(session.job, job) for job in draw.sample(JOBS, len(JOBS))]
+    actions = changes + jobs[:-4]
+    for action in draw.sample(actions, len(actions)) + jobs[-4:]:
         action()
     project.run("maintain")  # any writer first undoes a killed ingest
 
-    assert set(project.rows("posts", "user_id", "created_at", "text")) == session.posts()
+    assert {path: path.read_text() for path in session.foreign} == session.foreign
+    assert set(project.rows("posts", "user_name", "created_at", "text")) == session.posts()
     assert len(project.rows("posts", "post_id")) == len(session.posts())
     warehouse = Warehouse(spark, str(project.warehouse))
     assert PostDays(warehouse).all() == count_days(warehouse.read(POSTS))
 
     fresh = Project(cli, tmp_path / "fresh")
-    fresh.save("all.csv", table(["user", "date", "text"], *sorted(session.posts())))
+    fresh.save("all.csv", as_table(session.posts()))
     fresh.ingest()
     assert_same_tables(project.warehouse, fresh.warehouse, ["posts", "users"])
     current = [one for one in statuses(run.Run("status", warehouse, Options(), Console())) if one.state == CURRENT]

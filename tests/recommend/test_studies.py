@@ -94,7 +94,7 @@ def test_horizon_sees_a_habit_that_ends(store, past):
 
 def test_ablation_and_audiences_measure_the_ranker(past, reference, later_uses, monkeypatch):
     archive = archive_of(past.sources, past.settings)
-    monkeypatch.setattr(ablation, "sampled_snapshot", lambda *_: past)  # its ranker is already trained
+    monkeypatch.setattr(ablation, "sampled_snapshot", lambda *_, **__: past)  # its ranker is already trained
     monkeypatch.setattr(audience, "Snapshot", lambda *_: past)
     found = {(f.scope, f.metric, f.setting["family"]): f.value for f in ablation.ranker_figures(archive)}
     for family in ("season", "neighbours", "graph", "dimensions", "words", "all"):

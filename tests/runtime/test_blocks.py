@@ -1,5 +1,6 @@
 """Blocks give the same on both engines, and whether they pass through files or through tables."""
 
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from spark_hashtags.runtime import exchange
 from spark_hashtags.runtime.blocks import distribute, scatter
 from spark_hashtags.runtime.scratch import SCRATCH, current_scratch, using_scratch
+from tests.processes import ROOT, environment, finish
 
 
 @pytest.mark.parametrize("direct", [True, False], ids=["through files", "through tables"])
@@ -39,3 +41,25 @@ def exercise(spark):
     assert len(before - set(current_scratch().parent.names(SCRATCH))) == 1
     rows = halved.to_frame(lambda block: [pa.record_batch({"half": block})], "half long")
     assert sorted(row.half for row in rows.collect()) == [n // 2 for n in range(100)]
+
+
+_UNGUARDED_SCRIPT = """
+import os, sys
+from pathlib import Path
+from spark_hashtags.runtime.files import LocalFolder
+from spark_hashtags.runtime.blocks import block_numbers
+from spark_hashtags.runtime.scratch import Scratch, using_scratch
+from spark_hashtags.runtime.starting import running
+from tests.runtime.test_blocks import exercise
+
+print("started")
+with running("embedded", "test") as spark, using_scratch(Scratch(LocalFolder(Path(sys.argv[1])), workers=2)):
+    exercise(spark)
+    assert os.getpid() not in block_numbers(spark, 2).map(lambda _: os.getpid()).collect()
+"""
+
+
+def test_blocks_in_the_pool_from_a_script_without_a_guard(tmp_path):
+    (script := tmp_path / "script.py").write_text(_UNGUARDED_SCRIPT)
+    printed = finish([sys.executable, script, tmp_path], env=environment() | {"PYTHONPATH": str(ROOT)})
+    assert printed.count("started") == 1

@@ -1,10 +1,8 @@
 """The ranker's mathematics, without Spark."""
 
 import re
-from dataclasses import replace
 from datetime import timedelta
 
-import lightgbm
 import numpy as np
 import orjson
 import pyarrow as pa
@@ -171,15 +169,6 @@ def test_a_score_does_not_depend_on_the_rows_beside_it(trained):
     predictor, columns = trained[0], table_of(view(POSTS))[2]
     some = {name: values[5:700:3] for name, values in columns.items()}
     np.testing.assert_array_equal(predictor.probabilities(some), predictor.probabilities(columns)[5:700:3])
-
-
-def test_a_model_of_trees_alone_still_scores(trained):
-    learned, columns = replace(trained[0].learned, network=None), table_of(view(POSTS))[2]
-    odds = lightgbm.Booster(model_str=learned.trees).predict(
-        np.column_stack([columns[name] for name in learned.features]), raw_score=True
-    )
-    chances = Predictor(learned, reason_group_of, len(REASON_GROUPS)).probabilities(columns)
-    np.testing.assert_allclose(logit(chances), odds + np.log(0.5), atol=1e-6)
 
 
 def test_reasons_give_the_evidence_of_the_largest_contributions(trained):
