@@ -31,7 +31,8 @@ def run_notebook(spark, tmp_path_factory):
 @pytest.fixture(scope="session")
 def demo(run_notebook):
     """The quick start's names. It runs `pipeline` on a small synthetic archive, which several tests then read."""
-    return run_notebook("1-quick-start")
+    names = run_notebook("1-quick-start")
+    return names | {"warehouse": Path(names["warehouse"].location)}
 
 
 @pytest.fixture(scope="module")
