@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from spark_hashtags.common import forest
-from spark_hashtags.common.forest import Forest
+from spark_hashtags.common.forest import Forest, grow_trees
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -25,12 +25,14 @@ def test_the_forest_scores_as_lightgbm_does(seed, monkeypatch):
     edges = edges[(abs(edges) > 1e-30) & (abs(edges) < 100)].astype(np.float32)  # LightGBM reads 1e-35 as 0
     odd = np.concatenate([edges, np.nextafter(edges, 9), np.nextafter(edges, -9), [np.nan, np.inf, -np.inf, 0] * 99])
     asked = np.vstack([rows, draw.choice(odd, (3_000, 6))]).astype(np.float32)
-    ours, expected = Forest(trees, [0, 0, 1, 1, 2, 2], 3), booster.predict(asked, raw_score=True)
+    ours, expected = Forest(booster.model_to_string(), [0, 0, 1, 1, 2, 2], 3), booster.predict(asked, raw_score=True)
     assert ours.scores(list(asked.T)).tolist() == expected.tolist()
+    assert ours.scores(list(asked[-40:].T)).tolist() == expected[-40:].tolist()
     assert np.ptp(expected - ours.contributions(list(asked.T)).sum(axis=1)) < 1e-3
     assert ours.scores(list(asked[:0].T)).shape == (0,) and ours.contributions(list(asked[:0].T)).shape == (0, 3)
 
 
 def test_a_tree_without_a_split_adds_its_value():
-    stump = {"num_leaves": 1, "tree_structure": {"leaf_value": 0.25}}
-    assert Forest([stump, stump], [0], 1).scores([np.zeros(2, np.float32)]).tolist() == [0.5, 0.5]
+    same, labels = np.zeros((600, 1), np.float32), np.arange(600) % 4 == 0
+    scores = Forest(grow_trees(same, labels, 2, {"feature_pre_filter": False})).scores(list(same.T))
+    assert scores == pytest.approx(np.log(1 / 3))

@@ -37,7 +37,7 @@ def rule_terms(features: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=4)
 def _forest(trees: str) -> Forest:
-    return Forest.from_text(trees)
+    return Forest(trees)
 
 
 @dataclass(frozen=True)

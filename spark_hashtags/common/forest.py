@@ -13,6 +13,7 @@ import scipy.sparse as sp
 Node = dict[str, Any]  # as in `Booster.dump_model`
 _INFINITE = 1e300  # as the dump writes it
 _TILE_ROWS = 65_536  # a tree's operands then stay in the processor's cache
+_FEW_ROWS = 500  # below this, NumPy's cost for each call outweighs the mispredicted branches
 _BYTES = [np.array(value, np.uint8) for value in range(256)]  # quicker operands than Python's numbers
 
 
@@ -59,10 +60,14 @@ def _single(thresholds: Sequence[float]) -> np.ndarray:
 class Forest:
     """An ensemble of trees with at most 255 leaves each, and at most 254 thresholds a feature.
 
-    `group` gives each feature's group, for `contributions`.
+    `model` is LightGBM's text. `group` gives each feature's group, for `contributions`; by default there is one.
     """
 
-    def __init__(self, trees: Sequence[Node], group: Sequence[int], groups: int) -> None:
+    def __init__(self, model: str, group: Sequence[int] | None = None, groups: int = 1) -> None:
+        import lightgbm  # slow to load
+
+        self._booster = lightgbm.Booster(model_str=model)
+        trees, group = self._booster.dump_model()["tree_info"], group or [0] * self._booster.num_feature()
         thresholds: dict[int, set[float]] = {}
         for node in (node for tree in trees for node in _splits(tree["tree_structure"])):
             thresholds.setdefault(node["split_feature"], set()).add(node["threshold"])
@@ -92,16 +97,10 @@ class Forest:
 
         self._roots = [convert(tree["tree_structure"], n, 0, np.zeros(groups))[0] for n, tree in enumerate(trees)]
 
-    @classmethod
-    def from_text(cls, model: str, group: Sequence[int] | None = None, groups: int = 1) -> "Forest":
-        """Read a model in LightGBM's text format. By default all features are in one group."""
-        import lightgbm  # slow to load
-
-        booster = lightgbm.Booster(model_str=model)
-        return cls(booster.dump_model()["tree_info"], group or [0] * booster.num_feature(), groups)
-
     def scores(self, columns: Sequence[np.ndarray]) -> np.ndarray:
         """Sum the trees' outputs for single-precision columns. Shape (rows,)."""
+        if 0 < len(columns[0]) < _FEW_ROWS:
+            return np.asarray(self._booster.predict(np.column_stack(columns), raw_score=True, num_threads=1))
         total = np.zeros(len(columns[0]))
         for rows, tree, leaves in self._reached(columns):
             total[rows] += self._values[tree].take(leaves, mode="wrap")

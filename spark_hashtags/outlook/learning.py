@@ -104,7 +104,7 @@ class OutlookModel(NamedTuple):
 
     @classmethod
     def of(cls, trees: str | None, families: tuple[str, ...]) -> "OutlookModel":
-        return cls(Forest.from_text(trees) if trees else None, families, trees)
+        return cls(Forest(trees) if trees else None, families, trees)
 
     def forecast(
         self, history: HashtagHistory, archive: ArchiveActivity, cases: Cases

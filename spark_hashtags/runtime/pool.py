@@ -8,9 +8,10 @@ or two to start, and so a small job runs its tasks in its own process.
 import os
 import pickle
 import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future
 from functools import partial
 from typing import Any, TypeVar
 
@@ -32,7 +33,9 @@ Kernel = Callable[[Iterator[pa.RecordBatch]], Iterator[pa.RecordBatch]]
 POOL_POSTS = 100_000  # a job with fewer ends before the workers have repaid their start
 _IDLE_SECONDS = 120  # after which a worker exits, also if the job was killed
 _TASK_BYTES = 8 << 20
+_WORKER_SETTINGS = ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}  # by default it replaces one that grows 300 MB
 _started: list[Any] = []
+_starting = threading.Lock()
 
 
 def workers_for(posts: int) -> int:
@@ -58,6 +61,9 @@ def map_tasks(function: Callable[[T], R], arguments: Iterable[T], workers: int) 
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+    except BrokenExecutor:
+        _stop_workers()  # so that a later job in this process gets new ones
+        raise
     finally:
         for future in running:
             future.cancel()
@@ -83,8 +89,7 @@ def in_pool(spark: SparkSession, kernel: Kernel, *, each_row: bool = False) -> K
 
 def interrupt(spark: SparkSession) -> None:
     """Stop the tasks that are running, after Ctrl-C. Spark's are left to end, as the session may be shared."""
-    while _started:
-        _started.pop().shutdown(wait=False, kill_workers=True)
+    _stop_workers()
     if is_embedded(spark):
         spark.interruptAll()
 
@@ -109,11 +114,22 @@ def _groups(batches: Iterator[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]
 
 
 def _executor() -> Executor:
+    """One pool for all threads. loky's reusable executor would give each of the engine's threads its own."""
     import loky  # only a large job needs it
 
-    executor = loky.get_reusable_executor(CORES, timeout=_IDLE_SECONDS, initializer=_prepare_worker, env=ONE_THREAD)
-    _started[:] = [executor]
-    return executor
+    with _starting:
+        if not _started:
+            _started.append(
+                loky.ProcessPoolExecutor(
+                    CORES, timeout=_IDLE_SECONDS, initializer=_prepare_worker, env=_WORKER_SETTINGS
+                )
+            )
+        return _started[0]
+
+
+def _stop_workers() -> None:
+    while _started:
+        _started.pop().shutdown(wait=False, kill_workers=True)
 
 
 def _prepare_worker() -> None:

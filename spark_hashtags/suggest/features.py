@@ -4,12 +4,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import find, ranges, ratio
+from spark_hashtags.common.sparse import rank_in_run
 from spark_hashtags.recommend.ranker.words import WORDS, as_words
 from spark_hashtags.suggest.frames import TEXT_CHARS
 from spark_hashtags.suggest.index import PostIndex, days_of, spaced, top_of_rows
@@ -27,6 +27,26 @@ class DraftCandidates(NamedTuple):
     hashtag: np.ndarray  # names
     features: Features
     nearest_post: np.ndarray  # the most similar one in the index that has the hashtag, or -1
+
+
+class _Habits(NamedTuple):
+    """The leading hashtags of each draft's author, the weightiest first. All have shape (habits,)."""
+
+    draft: np.ndarray
+    key: np.ndarray
+    weight: np.ndarray
+    uses: np.ndarray
+    days: np.ndarray  # since the last use
+
+
+class _Votes(NamedTuple):
+    """Each hashtag of each of a draft's most similar posts, the most similar first. All have shape (votes,)."""
+
+    key: np.ndarray
+    post: np.ndarray
+    similarity: np.ndarray
+    distance: np.ndarray  # in days
+    own: np.ndarray  # whether the draft's author wrote the post
 
 
 def _pairs(matrix: sp.csr_array, width: int) -> np.ndarray:
@@ -56,17 +76,20 @@ class CandidateFinder:
         self.words = index.words(self.texts)
         self.vectors = index.vectors(self.words)
         lists = drafts["habits"].combine_chunks()
-        habits = pa.Table.from_struct_array(lists.flatten()).to_pandas()
-        habits = habits.assign(draft=lists.value_parent_indices().to_numpy())
+        habits, draft = lists.flatten(), lists.value_parent_indices().to_numpy()
+        names, weight, uses, days = (
+            habits.field(name).to_numpy(zero_copy_only=False) for name in ("hashtag", "weight", "uses", "days")
+        )
         # An author's hashtag may be missing from the index, which is a sample.
-        self.names = index.names.append(pd.Index(habits.hashtag).difference(index.names))
-        self.width = len(self.names)
-        habits["key"] = habits.draft * self.width + self.names.get_indexer(habits.hashtag)
-        self.habits = habits.sort_values(["draft", "weight", "hashtag"], ascending=[True, False, True])
+        tag = index.names.get_indexer(names)
+        self._missing, place = np.unique(names[tag < 0], return_inverse=True)
+        tag[tag < 0] = len(index.names) + place
+        self.width = len(index.names) + len(self._missing)
+        order = np.lexsort((names, -weight, draft))
+        self.habits = _Habits._make(column[order] for column in (draft, draft * self.width + tag, weight, uses, days))
 
     @cached_property
-    def votes(self) -> pd.DataFrame:
-        """A row for each hashtag of each of a draft's most similar posts, the most similar first."""
+    def votes(self) -> _Votes:
         similar = self.vectors @ self.index.postings
         draft = np.repeat(np.arange(self.count), np.diff(similar.indptr))
         distance = np.abs(self.day[draft] - self.index.days[similar.indices]).astype(np.float32)
@@ -75,40 +98,34 @@ class CandidateFinder:
         sizes = np.diff(self.index.has.indptr)[similar.col]
         draft, post = np.repeat(similar.row, sizes).astype(np.int64), np.repeat(similar.col, sizes)
         distance = np.abs(self.day[draft] - self.index.days[post])
-        columns = {
-            "key": draft * self.width + self.index.has.indices[ranges(self.index.has.indptr[similar.col], sizes)],
-            "post": post,
-            "similarity": np.repeat(similar.data, sizes) / _recency_boost(distance),
-            "distance": distance,
-            "own": self.index.author[post] == self.author[draft],
-        }
-        return pd.DataFrame(columns).sort_values(["similarity", "post"], ascending=False)
+        key = draft * self.width + self.index.has.indices[ranges(self.index.has.indptr[similar.col], sizes)]
+        similarity = np.repeat(similar.data, sizes) / _recency_boost(distance)
+        order, own = np.lexsort((-post, -similarity)), self.index.author[post] == self.author[draft]
+        return _Votes._make(column[order] for column in (key, post, similarity, distance, own))
 
     def _leading(self, keys: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
         matrix = sp.csr_array((weights, np.divmod(keys, self.width)), (self.count, self.width))
         return _pairs(top_of_rows(matrix, count), self.width)
 
-    def _spelt_out(self) -> np.ndarray:
-        """Pairs in which a word or phrase of the text has the hash of the hashtag's name."""
-        tags = np.arange(len(self.index.names))
-        by_word = sp.csr_array((np.ones(len(tags)), (self.index.name_words, tags)), (WORDS, len(tags)))
-        return _pairs(self.words @ by_word, self.width)
+    def _names(self, tag: np.ndarray) -> np.ndarray:
+        known = self.index.names.to_numpy()
+        names = known[tag.clip(max=len(known) - 1)]
+        names[tag >= len(known)] = self._missing[tag[tag >= len(known)] - len(known)]
+        return names
 
     def candidates(self) -> DraftCandidates:
         index, votes = self.index, self.votes
         profiles = self.vectors @ index.profiles
         sources = [
-            self._leading(
-                votes.key.to_numpy(), (votes.similarity**3 / (1 + votes.distance / 60)).to_numpy(), _FROM_POSTS
-            ),
+            self._leading(votes.key, votes.similarity**3 / (1 + votes.distance / 60), _FROM_POSTS),
             _pairs(top_of_rows(profiles, _FROM_PROFILES), self.width),
-            self.habits.groupby("draft").head(_FROM_HABITS).key.to_numpy(),
-            self._spelt_out(),
+            self.habits.key[rank_in_run(self.habits.draft) < _FROM_HABITS],
+            _pairs(self.words @ index.spelt_out, self.width),
             np.add.outer(np.arange(self.count) * self.width, index.most_used[:_FROM_CROWD]).ravel(),
         ]
         keys = np.unique(np.concatenate(sources))
         draft, tag = np.divmod(keys, self.width)
-        names, profile = self.names.to_numpy()[tag], np.zeros(len(keys))
+        names, profile = self._names(tag), np.zeros(len(keys))
         position = find(keys, _pairs(profiles, self.width))
         profile[position[position >= 0]] = profiles.data[position >= 0]
         features = self._of_similar_posts(keys) | self._of_author(keys) | self._of_crowd(draft, tag)
@@ -119,7 +136,8 @@ class CandidateFinder:
             features |= {f"best_{name}": best[draft], f"{name}_over_best": ratio(features[name], best[draft], 0)}
         features["votes_and_habit"] = np.sqrt(features["votes_share"] * features["habit_share"])
         features["profile_and_week"] = profile * np.log1p(features["uses_in_week"])
-        nearest = votes.drop_duplicates("key").set_index("key").post.reindex(keys, fill_value=-1).to_numpy()
+        voted, first = np.unique(votes.key, return_index=True)
+        nearest = np.append(votes.post[first], -1)[find(voted, keys)]
         return DraftCandidates(
             draft, names, {name: values.astype(np.float32) for name, values in features.items()}, nearest
         )
@@ -128,8 +146,10 @@ class CandidateFinder:
         return ratio(values, np.bincount(keys // self.width, values)[keys // self.width], 0)
 
     def _of_similar_posts(self, keys: np.ndarray) -> Features:
-        votes = self.votes.assign(position=find(keys, self.votes.key.to_numpy())).query("position >= 0")
-        position, similarity, distance = (votes[name].to_numpy() for name in ("position", "similarity", "distance"))
+        position = find(keys, self.votes.key)
+        position, similarity, distance, is_own = (
+            column[position >= 0] for column in (position, self.votes.similarity, self.votes.distance, self.votes.own)
+        )
 
         def total(weights: np.ndarray) -> np.ndarray:
             return np.bincount(position, weights, len(keys))
@@ -140,7 +160,7 @@ class CandidateFinder:
             return found
 
         weighted = total(similarity**3 * (0.25 + 0.75 * 0.5 ** (distance / 30)))
-        own = total(similarity**2 * votes.own.to_numpy())
+        own = total(similarity**2 * is_own)
         return {
             "votes": weighted,
             "votes_share": self._share(keys, weighted),
@@ -151,24 +171,24 @@ class CandidateFinder:
             "own_votes_share": self._share(keys, own),
             "similarity": largest(similarity),
             "recent_similarity": largest(similarity * (distance < 21)),
-            "own_similarity": largest(similarity * votes.own.to_numpy()),
+            "own_similarity": largest(similarity * is_own),
         }
 
     def _of_author(self, keys: np.ndarray) -> Features:
-        by_draft = self.habits.groupby("draft")
-        own = (
-            self.habits.assign(share=self.habits.weight / by_draft.weight.transform("sum"))
-            .set_index("key")
-            .reindex(keys)
+        habits, draft = self.habits, keys // self.width
+        order = np.argsort(habits.key)
+        row = np.append(order, -1)[find(habits.key[order], keys)]  # -1 if it is no habit of the author's
+        weight, uses = (np.append(column, 0)[row] for column in (habits.weight, habits.uses))
+        all_weight, all_uses = (
+            np.bincount(habits.draft, column, self.count)[draft] for column in (habits.weight, habits.uses)
         )
-        totals = by_draft[["weight", "uses"]].sum().reindex(keys // self.width, fill_value=0)
         return {
-            "habit": own.weight.fillna(0).to_numpy(),
-            "habit_share": own.share.fillna(0).to_numpy(),
-            "own_uses": own.uses.fillna(0).to_numpy(),
-            "own_days": own.days.to_numpy(),
-            "author_weight": totals.weight.to_numpy(),
-            "author_uses": totals.uses.to_numpy(),
+            "habit": weight,
+            "habit_share": ratio(weight, all_weight, 0),
+            "own_uses": uses,
+            "own_days": np.append(habits.days, np.nan)[row],
+            "author_weight": all_weight,
+            "author_uses": all_uses,
         }
 
     def _of_crowd(self, draft: np.ndarray, tag: np.ndarray) -> Features:

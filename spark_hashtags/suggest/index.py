@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from spark_hashtags.common.arrays import ratio
+from spark_hashtags.common.sparse import with_values
 from spark_hashtags.common.weeks import DAY
 from spark_hashtags.recommend.ranker.words import WORDS, WordHasher, as_words
 
@@ -29,7 +30,8 @@ def spaced(texts: pa.ChunkedArray) -> pa.Array:
 
 def _unit_rows(matrix: sp.csr_array) -> sp.csr_array:
     """Scale each row to a length of 1. Unlike `common.sparse`, it keeps single precision, to save memory."""
-    return (sp.diags_array(ratio(1, np.sqrt(matrix.power(2).sum(1)), 0).astype(np.float32)) @ matrix).tocsr()
+    factors = ratio(1, np.sqrt(matrix.power(2).sum(1)), 0).astype(np.float32)
+    return with_values(matrix, matrix.data * np.repeat(factors, np.diff(matrix.indptr)))
 
 
 def top_of_rows(matrix: sp.csr_array, count: int) -> sp.csr_array:
@@ -70,15 +72,17 @@ class PostIndex:
         pairs = np.unique(tag.astype(np.int64) * len(authors) + self.author[post])
         self.users = np.bincount(pairs // len(authors), minlength=len(names))
 
-        self.name_words = as_words(pa.array(names, pa.string()))
+        # Words x hashtags: the hash of each name, which a word or phrase of a text has if it spells the name out.
+        cells = as_words(pa.array(names, pa.string())), np.arange(len(names))
+        self.spelt_out = sp.csr_array((np.ones(len(names), np.float32), cells), (WORDS, len(names)))
         self.most_used = np.argsort(-np.bincount(tag, (1 + now - self.days[post]) ** -1.5), kind="stable")
 
         lists = posts["words"].combine_chunks()
         words = _marks(lists, lists.flatten().to_numpy(), WORDS)
         frequency = words.sum(0)
         useful = frequency <= max(_COMMON_POSTS, _COMMON_SHARE * len(posts))
-        self._idf = sp.diags_array((useful * np.log((len(posts) + 1) / (frequency + 0.5))).astype(np.float32))
-        vectors = _unit_rows(words @ self._idf)
+        self._idf = (useful * np.log((len(posts) + 1) / (frequency + 0.5))).astype(np.float32)
+        vectors = self.vectors(words)
         self.postings = vectors.T.tocsr()  # words x posts
         freshness = sp.diags_array((1 / np.sqrt(1 + (now - self.days) / 14)).astype(np.float32))
         profiles = top_of_rows((self.has.T @ freshness @ vectors).tocsr(), _PROFILE_WORDS)
@@ -90,7 +94,9 @@ class PostIndex:
         return _marks(lists, lists.flatten().to_numpy(), WORDS)
 
     def vectors(self, words: sp.csr_array) -> sp.csr_array:
-        return _unit_rows(words @ self._idf)
+        weighted = with_values(words, self._idf[words.indices])
+        weighted.eliminate_zeros()
+        return _unit_rows(weighted)
 
     def uses_near(self, tag: np.ndarray, day: np.ndarray, days: float) -> np.ndarray:
         """Count each hashtag's posts within so many days of its own `day`. Shape (pairs,)."""

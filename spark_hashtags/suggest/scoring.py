@@ -51,7 +51,7 @@ class DraftScorer:
     """Ranks the hashtags of drafts that come with their authors' habits."""
 
     def __init__(self, index: PostIndex, trees: str | None) -> None:
-        self.index, self._forest = index, Forest.from_text(trees) if trees else None
+        self.index, self._forest = index, Forest(trees) if trees else None
 
     @property
     def is_trained(self) -> bool:

@@ -46,6 +46,7 @@ def exercise(spark):
 _UNGUARDED_SCRIPT = """
 import os, sys
 from pathlib import Path
+from spark_hashtags.runtime.engines import CORES
 from spark_hashtags.runtime.files import LocalFolder
 from spark_hashtags.runtime.blocks import block_numbers
 from spark_hashtags.runtime.scratch import Scratch, using_scratch
@@ -55,7 +56,8 @@ from tests.runtime.test_blocks import exercise
 print("started")
 with running("embedded", "test") as spark, using_scratch(Scratch(LocalFolder(Path(sys.argv[1])), workers=2)):
     exercise(spark)
-    assert os.getpid() not in block_numbers(spark, 2).map(lambda _: os.getpid()).collect()
+    workers = {pid for _ in range(4) for pid in block_numbers(spark, 8).map(lambda _: os.getpid()).collect()}
+    assert os.getpid() not in workers and len(workers) <= CORES
 """
 
 

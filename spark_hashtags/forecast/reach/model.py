@@ -50,7 +50,7 @@ def _built_in_rules() -> dict[str, Rule]:
 
 @lru_cache(maxsize=8)
 def _forest(trees: str) -> Forest:
-    return Forest.from_text(trees)
+    return Forest(trees)
 
 
 def rule_terms(features: np.ndarray) -> np.ndarray:

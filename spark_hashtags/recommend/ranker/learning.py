@@ -132,7 +132,7 @@ class Predictor:
 
     def __init__(self, learned: TrainedRanker, group_of: Callable[[str], int], groups: int) -> None:
         group = [group_of(name) for name in learned.features]
-        self.learned, self._forest = learned, Forest.from_text(learned.trees, group, groups)
+        self.learned, self._forest = learned, Forest(learned.trees, group, groups)
         document = orjson.loads(learned.network)
         self._network, (self._intercept, self._slope) = Network.from_document(document["layers"]), document["line"]
         self._inputs = [learned.features[k] for k in document["features"]]
