@@ -9,13 +9,16 @@ import os
 import pickle
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
 import cloudpickle
+import psutil
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
@@ -31,7 +34,7 @@ R = TypeVar("R")
 Kernel = Callable[[Iterator[pa.RecordBatch]], Iterator[pa.RecordBatch]]
 
 POOL_POSTS = 100_000  # a job with fewer ends before the workers have repaid their start
-_IDLE_SECONDS = 120  # after which a worker exits, also if the job was killed
+_IDLE_SECONDS = 120  # after which a worker exits
 _TASK_BYTES = 8 << 20
 _WORKER_SETTINGS = ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}  # by default it replaces one that grows 300 MB
 _started: list[Any] = []
@@ -136,6 +139,15 @@ def _prepare_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the job itself answers Ctrl-C, and stops its workers
     pa.set_cpu_count(1)
     spare_loaded_modules()
+    threading.Thread(target=_exit_with, args=[psutil.Process(os.getppid())], daemon=True).start()
+
+
+def _exit_with(job: psutil.Process) -> None:
+    """A worker whose job was killed would wait for ever to hand over its result."""
+    with suppress(psutil.NoSuchProcess):
+        while job.is_running() and job.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(1)
+    os._exit(1)
 
 
 def _call(code: bytes, argument: object, umask: int) -> Any:
