@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from spark_hashtags.dimensions.patterns import PATTERNS
 from spark_hashtags.recommend.models.als import ImplicitAls
 from spark_hashtags.recommend.models.base import Model
+from spark_hashtags.recommend.models.ease import Ease
 from spark_hashtags.recommend.models.integrated import Integrated
 from spark_hashtags.recommend.models.knn import HashtagKnn, UserKnn
 from spark_hashtags.recommend.models.mtlt import Mtlt
@@ -24,7 +25,7 @@ _OF_THE_PAPER: list[Model] = [
     Mtlt(),
     Integrated(),
 ]
-_OTHERS: list[Model] = [RecentPopularity(), Bll(), TifuKnn(), ImplicitAls(), Ranker()]
+_OTHERS: list[Model] = [RecentPopularity(), Bll(), TifuKnn(), Ease(), ImplicitAls(), Ranker()]
 MODELS = {model.name: model for model in (*_OF_THE_PAPER, *_OTHERS)}
 PUBLISHED = tuple(model.name for model in _OF_THE_PAPER)
 

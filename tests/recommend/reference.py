@@ -65,7 +65,7 @@ class Reference:
     def scores(self, name, variant):
         """Users x hashtags; -inf where the model ranks nothing."""
         kind, *rest = name.split("-")
-        if name in ("recent-popularity", "bll", "tifu-knn"):
+        if name in ("recent-popularity", "bll", "tifu-knn", "ease"):
             return getattr(self, kind)(**variant)
         scores = np.full((len(self.users), len(self.tags)), -np.inf)
         scores[self.members, : self.size] = getattr(self, kind)(*rest, **variant)
@@ -89,6 +89,17 @@ class Reference:
         rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
         mixed = own * rows + (1 - own) * np.array([rows[near].sum(axis=0) / k for near in nearest(rows @ rows.T, k)])
         return np.where(mixed > 0, mixed, -np.inf)
+
+    def ease(self, half_life, ridge):
+        """One ridge regression a hashtag."""
+        own = np.tanh(self.decayed(half_life))
+        rows, weights = np.rint(1024 * own) / 1024, np.zeros((len(self.tags),) * 2)
+        for tag in range(len(self.tags)):
+            others = np.arange(len(self.tags)) != tag
+            gram = rows[:, others].T @ rows[:, others] + ridge * np.eye(others.sum())
+            weights[others, tag] = np.linalg.solve(gram, rows[:, others].T @ rows[:, tag])
+        scores = own @ (np.rint(2**16 * weights) / 2**16) / (own.sum(axis=1, keepdims=True) + 1e-300)
+        return np.where(scores > 0, scores, -np.inf)
 
     def baseline(self, biases):
         counted = self.ratings > 0 if biases == "used" else np.ones(self.ratings.shape, bool)

@@ -20,7 +20,7 @@ from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.recommend.tuning import accuracies, best, can_fit, every_variant, untuned
 from spark_hashtags.settings import show_time
 
-USUAL = ("ranker", "integrated", "top-popularity", "tifu-knn", "als")
+USUAL = ("ranker", "integrated", "top-popularity", "tifu-knn", "ease", "als")
 REFERENCE = "bll"
 POOLED = "all"
 

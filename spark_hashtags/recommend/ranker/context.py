@@ -17,6 +17,7 @@ from spark_hashtags.common.sparse import (
     unit_rows,
     with_values,
 )
+from spark_hashtags.recommend.models.ease import ease_weights
 from spark_hashtags.recommend.models.threshold import Followees, count_trials, fit_thresholds
 from spark_hashtags.recommend.ranker.history import (
     YEAR,
@@ -34,7 +35,8 @@ HASHTAG_DIMENSIONS = ("sentiment", "controversy", "content_richness", "hotness",
 WORD_DAYS = YEAR + 28
 _LIVE, _KEYWORDS, _CO_OCCURRING, _TASTES, _TOPICS, _MTLT_WEEKS = 5_000, 40, 30, 300, 24, 8
 _TOPIC_WORDS = 5_000
-_EASE_HASHTAGS, _EASE_RIDGE = 800, 300
+_EASE_HASHTAGS, _RIDGE_EVER, _RIDGE_LATELY = 800, 300, 50
+LATELY = 7  # the half-life in days of the second EASE
 _RARE_IDF, _STRONG_KEYWORD, _WEAKEST_MATCH = 3.5, 0.08, 0.1  # a rare word is in under 3% of posts
 
 
@@ -50,6 +52,11 @@ class HashtagMetadata(NamedTuple):
     def of(cls, names: pa.Array, profiles: WeeklyDimensions) -> "HashtagMetadata":
         numbered = pc.match_substring_regex(names, r"(19|20)\d\d").to_numpy(zero_copy_only=False)
         return cls(as_words(names), spellings(names), numbered, profiles)
+
+
+class Ease(NamedTuple):
+    items: np.ndarray  # the hashtags that it covers, ascending
+    weights: np.ndarray  # items x items
 
 
 def tf_idf(rows: sp.csr_array, weights: np.ndarray, most: int | None = None) -> sp.csr_array:
@@ -85,7 +92,9 @@ class FeatureContext:
         self.days_back, self.reference_keys, self.name_words = days_back, reference.keys, metadata.words
         live = self._prepare_hashtags(popularity, metadata)
         self._prepare_neighbours(reference, live)
-        self._prepare_ease()
+        self.ease_ever = self._ease(self.reference_use["ever"], _RIDGE_EVER)
+        lately = reference.uses.matrix(np.tanh(reference.uses.decayed(days_back, LATELY)))
+        self.ease_lately = self._ease(lately, _RIDGE_LATELY)
         self.reference_profiles = reference.profiles.means(days_back, len(reference.keys))
         self._prepare_words(reference, live)
         self._prepare_spellings(metadata, popularity["popularity/users_ever"], live)
@@ -130,16 +139,11 @@ class FeatureContext:
         self.reference_posted = {days: uses.matrix(uses.count(last(days).earlier(days_back)) > 0) for days in (7, 28)}
         self.reference_mean = {name: rows.sum(axis=0) / size for name, rows in self.reference_use.items()}
 
-    def _prepare_ease(self) -> None:
-        """Regress the use of each widely used hashtag on that of the others, as in EASE (Steck 2019)."""
-        ever = self.reference_use["ever"]
-        self.ease_items = np.sort(self.leading(ever.sum(axis=0), _EASE_HASHTAGS))
-        used = ever[:, self.ease_items].toarray()
-        inverse = np.linalg.inv(used.T @ used + _EASE_RIDGE * np.eye(used.shape[1], dtype=np.float32))
-        # Rounded, so that sums of them are exact in any order.
-        self.ease_weights = (
-            np.rint(2**16 * (np.eye(len(inverse)) - inverse / inverse.diagonal())).astype(np.float32) / 2**16
-        )
+    def _ease(self, use: sp.csr_array, ridge: float) -> Ease:
+        """Regress the use of each widely used hashtag on that of the others."""
+        items = np.sort(self.leading(use.sum(axis=0), _EASE_HASHTAGS))
+        used = use[:, items]
+        return Ease(items, ease_weights((used.T @ used).toarray(), ridge))
 
     def likely_tags(self, words: sp.csr_array) -> sp.csr_array:
         """Guess the hashtags that posts would have had, from their words. Shape (posts, hashtags); rows sum to under 1.

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from spark_hashtags.common.arrays import ratio
-from spark_hashtags.recommend.ranker.context import FeatureContext
+from spark_hashtags.recommend.ranker.context import LATELY, FeatureContext
 from spark_hashtags.recommend.ranker.history import YEAR, History, Span, entries_within, last, years_ago
 from spark_hashtags.recommend.ranker.popularity import YEARS
 
@@ -29,6 +29,7 @@ class UseCounts:
         self.ever, self.month, self.quarter = self.count(Span(0)), self.count(last(28)), self.count(last(112))
         self.last_use, self.first_use = self.uses.last_and_first_use(self.days_back)
         self.decayed = {half_life: self.uses.decayed(self.days_back, half_life) for half_life in (3, 14, 56, 224)}
+        self.latest = self.uses.latest(self.days_back, LATELY)
         self.same_season = [self.count(years_ago(years, -3, 31)) for years in YEARS]
         self.used_in_month = [self.count(last(28).earlier(28 * earlier)) > 0 for earlier in range(12)]
         self.profiles = history.profiles.means(self.days_back, len(history.keys))  # (users, dimensions)
@@ -56,6 +57,7 @@ def pair_recency(counts: UseCounts) -> Features:
         "recency/months_of_4": sum(counts.used_in_month[:4]),
         "recency/months_of_12": sum(counts.used_in_month),
         "recency/part_of_own": ratio(decayed[56], uses.by_user(decayed[56])[uses.row], 0),
+        "recency/part_of_latest": ratio(counts.latest, uses.by_user(counts.latest)[uses.row], 0),
     }
 
 
@@ -84,6 +86,7 @@ def user_recency(counts: UseCounts) -> Features:
     by_user, (this_month, month_before) = counts.uses.by_user, counts.used_in_month[:2]
     return {
         **{f"recency/user_posts_{days}d": counts.posts(last(days)) for days in (7, 28)},
+        "recency/user_idle": counts.uses.days_idle(counts.days_back),
         "recency/user_hashtags_28d": by_user(counts.month > 0),
         "recency/user_hashtags_112d": by_user(counts.quarter > 0),
         "recency/user_adoptions_112d": by_user(counts.first_use <= 112),

@@ -70,7 +70,8 @@ class FeatureBuilder:
         )
         self.used = history.uses.matrix(counts.ever > 0)  # (users, hashtags)
         self.knows = np.diff(self.used.indptr) > 0  # (users,): who had posted any hashtag by then
-        self._profiles, self._ease_inputs = counts.profiles, counts.used_in_two_years[:, context.ease_items]
+        self._profiles, self._used_ever = counts.profiles, counts.used_in_two_years[:, context.ease_ever.items]
+        self._used_lately = history.uses.matrix(np.tanh(counts.latest))[:, context.ease_lately.items]
         self._prepare_hashtag_vectors(counts)
         self._prepare_words()
         self._prepare_graph(counts)
@@ -140,8 +141,8 @@ class FeatureBuilder:
             "words/match_7d": tf_idf(self._word_counts["7d"][rows], context.word_idf) @ context.keywords,
         }
         spelt = {f"words/own_spelt_out_{name}": word_counts[rows] for name, word_counts in self._word_counts.items()}
-        ease = self._ease_inputs[rows] @ context.ease_weights
-        return FeatureChunk(self, rows, scores, spelt, self._own[rows], np.diff(near.indptr), ease)
+        ease = self._used_ever[rows] @ context.ease_ever.weights, self._used_lately[rows] @ context.ease_lately.weights
+        return FeatureChunk(self, rows, scores, spelt, self._own[rows], np.diff(near.indptr), *ease)
 
     def recent_words(self, rows: np.ndarray) -> sp.csr_array:
         """Return TF-IDF vectors of the users' last 28 days. Shape (rows, WORDS)."""
@@ -172,6 +173,12 @@ def _profile_similarity(own: np.ndarray, reference: np.ndarray) -> np.ndarray:
     return similarity
 
 
+def _scores_of(found: Candidates, scores: np.ndarray, items: np.ndarray, otherwise: float) -> np.ndarray:
+    """Look the candidates up in dense scores of shape (rows, items). Shape (candidates,)."""
+    place = find(items, np.arange(found.item.max(initial=0) + 1))[found.item]
+    return np.column_stack([scores, np.full(len(scores), otherwise, scores.dtype)])[found.row, place]
+
+
 class FeatureChunk(NamedTuple):
     """The sparse scores of a few hundred users, from which candidates and their features are read."""
 
@@ -181,7 +188,8 @@ class FeatureChunk(NamedTuple):
     spelt: dict[str, sp.csr_array]  # rows x words
     own: sp.csr_array  # rows x hashtags: ranks the user's own hashtags as candidates
     neighbours: np.ndarray  # rows: how many neighbours were found
-    ease: np.ndarray  # rows x the context's `ease_items`
+    ease_ever: np.ndarray  # rows x the items of the context's `ease_ever`
+    ease_lately: np.ndarray
 
     def candidates(self, for_all: np.ndarray | None = None) -> Candidates:
         """Take the union of each source's top hashtags. Those in `for_all` are candidates for every user."""
@@ -218,8 +226,10 @@ class FeatureChunk(NamedTuple):
             ("words/alike_lately", "lately"),
         ):
             columns[f"{name}_lift"] = (columns[name] + 0.005) / (context.reference_mean[kind][item] + 0.005)
-        place = find(context.ease_items, np.arange(self.own.shape[1]))[item]
-        columns["neighbours/ease"] = np.column_stack([self.ease, np.full(len(self.rows), np.nan)])[found.row, place]
+        columns["neighbours/ease"] = _scores_of(found, self.ease_ever, context.ease_ever.items, np.nan)
+        columns["neighbours/ease_lately"] = lately = _scores_of(found, self.ease_lately, context.ease_lately.items, 0)
+        best = self.ease_lately.max(axis=1, initial=0)
+        columns["neighbours/ease_lately_over_best"] = ratio(lately.clip(0), best[found.row], 0)
         columns["neighbours/ease_lift"] = columns["neighbours/ease"] / (context.reference_mean["ever"][item] + 0.005)
         columns["season/due_for_neighbours"] = (
             columns["season/due"] * columns["season/neighbours_lift"] * columns["recency/user_hashtags_112d"]

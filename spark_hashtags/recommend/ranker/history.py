@@ -103,6 +103,19 @@ class UseLog:
             self._use_ages = {days_back: (newest - days_back, oldest - days_back)}
         return self._use_ages[days_back]
 
+    def days_idle(self, days_back: float) -> np.ndarray:
+        """Return the days since each user last posted any hashtag, or NaN without one. Shape (users,)."""
+        idle = np.full(self.pairs.shape[0], np.nan)
+        np.fmin.at(idle, self.row, self.last_and_first_use(days_back)[0])
+        return idle
+
+    def latest(self, days_back: float, half_life: float) -> np.ndarray:
+        """Like `decayed`, but as of each user's last use, so that it does not fade in a silence. Shape (pairs,)."""
+        part = Span(days_back).within(self.age)
+        pair, start = self.pair[part], days_back + self.days_idle(days_back)[self.row]
+        halvings = (self.age[part] - start[pair]) / half_life
+        return np.bincount(pair[halvings < 12], np.exp2(-halvings[halvings < 12]), len(self.row))
+
     def by_user(self, values: np.ndarray) -> np.ndarray:
         """Sum a value for each pair by user. Shape (users,)."""
         return np.bincount(self.row, values, self.pairs.shape[0])

@@ -1,7 +1,7 @@
 """Make training examples, learn from them, and predict.
 
-The log odds are those of small networks, calibrated by Platt scaling and then by a few small trees. Both steps are
-fitted to the log odds that the networks gave at times that they had not learned from.
+The log odds are those of small networks, blended with EASE and calibrated (`stacking`), and then corrected by a few
+small trees. Both steps are fitted to the log odds that the networks gave at times that they had not learned from.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -13,14 +13,14 @@ import orjson
 from scipy.special import expit
 
 from spark_hashtags.common.forest import Forest, grow_trees
-from spark_hashtags.common.logistic import fit_logistic_lines
 from spark_hashtags.recommend.ranker.features import FeatureBuilder
 from spark_hashtags.recommend.ranker.history import Span
 from spark_hashtags.recommend.ranker.network import Network
 from spark_hashtags.recommend.ranker.plan import TrainingPlan
+from spark_hashtags.recommend.ranker.stacking import Stack, Term, fit_stack, folds
 
 MIN_EXAMPLES_A_CLASS = 50  # positives, and negatives
-_FOLDS, _FEWEST_TIMES = 4, 3
+_FEWEST_TIMES = 3
 _IMPORTANCE_SAMPLE = 10_000
 _ROUNDS, _MORE_ROUNDS = 20, 60
 _MORE_ROOM = {"learning_rate": 0.15, "min_data_in_leaf": 50}
@@ -34,6 +34,7 @@ class Examples(NamedTuple):
     features: np.ndarray  # names x examples
     posted: np.ndarray  # the label: whether the user went on to post the hashtag
     days_back: np.ndarray  # the time of each
+    user_posted: np.ndarray  # how many different hashtags its user went on to post
 
     @classmethod
     def joined(cls, parts: Sequence["Examples"]) -> "Examples":
@@ -44,19 +45,17 @@ class Examples(NamedTuple):
 def examples(builder: FeatureBuilder, plan: TrainingPlan, seed: int) -> list[Examples]:
     """Keep every candidate that was posted in the following window, and a random share of the others."""
     uses, days_back = builder.history.uses, builder.context.days_back
-    later, generator = (
-        np.append(uses.count(Span(days_back - plan.window, days_back)) > 0, False),
-        np.random.default_rng([seed, days_back]),
-    )
+    later = uses.count(Span(days_back - plan.window, days_back)) > 0
+    user_posted, later = uses.by_user(later), np.append(later, False)
+    generator = np.random.default_rng([seed, days_back])
     parts = []
     for chunk in builder.chunks(np.flatnonzero(builder.knows)):
         found = chunk.candidates()
         posted = later[uses.pair_index(chunk.rows[found.row], found.item)]
         kept = posted | (generator.random(len(posted)) < plan.negative_share)
         columns = chunk.features(found.where(kept))
-        parts.append(
-            Examples(list(columns), np.stack(list(columns.values())), posted[kept], np.full(kept.sum(), days_back))
-        )
+        labels = posted[kept], np.full(kept.sum(), days_back), user_posted[chunk.rows[found.row[kept]]]
+        parts.append(Examples(list(columns), np.stack(list(columns.values())), *labels))
     return parts
 
 
@@ -92,11 +91,16 @@ def learn(
     # In an archive of just over a year, few times know the seasons. A network would extrapolate wildly from those, so
     # they are left to the trees, which then need more room.
     usual = np.flatnonzero(times[chosen] >= min(_FEWEST_TIMES, (times.max() + 1) // 2))
-    network, held_out = Network.cross_fitted(features[usual], labels, _folds(found.days_back), seed)
-    line = calibration_line(held_out, labels)
+    network, held_out = Network.cross_fitted(features[usual], labels, folds(found.days_back, plan.window), seed)
+    rows = np.flatnonzero(np.isfinite(held_out))
+    unseen = features[:, rows] if len(rows) < len(labels) else features
+    columns = dict(zip(names, unseen, strict=True))
+    stack = fit_stack(held_out[rows], columns, labels[rows], found.user_posted[rows])
     rounds, room = (_ROUNDS, {}) if len(usual) == len(chosen) else (_MORE_ROUNDS, _MORE_ROOM)
-    trees = grow_trees(features.T, labels, rounds, _TREES | room | {"seed": seed % 2**31}, line[0] + line[1] * held_out)
-    document = orjson.dumps({"features": usual.tolist(), "layers": network.as_document(), "line": line}).decode()
+    start = stack.log_odds(held_out[rows], columns)
+    trees = grow_trees(unseen.T, labels[rows], rounds, _TREES | room | {"seed": seed % 2**31}, start)
+    parts = {"features": usual.tolist(), "layers": network.as_document(), "line": [stack.intercept, stack.slope]}
+    document = orjson.dumps(parts | {"terms": [list(term) for term in stack.terms]}).decode()
     sizes = len(plan.days_before_cutoff), len(labels), positives
     learned = TrainedRanker(trees, names, plan.window, plan.negative_share, *sizes, {}, document)
     sample = dict(zip(names, features[:, :: max(1, len(labels) // _IMPORTANCE_SAMPLE)], strict=True))
@@ -112,21 +116,6 @@ def _times_varied(found: Examples) -> np.ndarray:
     return (least < most).sum(1)
 
 
-def _folds(days_back: np.ndarray) -> np.ndarray:
-    """Folds are grouped by time, since examples of one time are correlated, unless there is only one time."""
-    times, number = np.unique(days_back, return_inverse=True)
-    return (number if len(times) > 1 else np.arange(len(days_back))) % _FOLDS
-
-
-def calibration_line(log_odds: np.ndarray, labels: np.ndarray) -> list[float]:
-    """Fit (a, b) of sigmoid(a + b * log odds), which is Platt's scaling, with a prior at (0, 1)."""
-    group, trials, unchanged = np.zeros(len(labels), int), np.ones(len(labels)), np.array([1.0, 0.0])
-    [(slope, intercept)] = (
-        fit_logistic_lines(group, 1, log_odds, trials, labels, unchanged, precision=10).round(4).tolist()
-    )
-    return [intercept, slope]
-
-
 class Predictor:
     """Scores feature columns with a trained ranker, and attributes the scores to groups of features."""
 
@@ -134,17 +123,22 @@ class Predictor:
         group = [group_of(name) for name in learned.features]
         self.learned, self._forest = learned, Forest(learned.trees, group, groups)
         document = orjson.loads(learned.network)
-        self._network, (self._intercept, self._slope) = Network.from_document(document["layers"]), document["line"]
+        self._network = Network.from_document(document["layers"])
+        self._stack = Stack(*document["line"], terms=[Term(*term) for term in document.get("terms", ())])
+        self._term_groups = [group_of(term.feature) for term in self._stack.terms]
         self._inputs = [learned.features[k] for k in document["features"]]
         self._groups = np.arange(groups)[:, None] == [group[k] for k in document["features"]]
 
     def probabilities(self, columns: dict[str, np.ndarray]) -> np.ndarray:
         """Predict each row's probability, corrected for the sampling of negatives. Shape (rows,)."""
         features = [columns[name] for name in self.learned.features]
-        odds = self._forest.scores(features) + self._intercept + np.log(self.learned.negative_share)
-        return expit(odds + self._slope * self._network.log_odds([columns[name] for name in self._inputs]))
+        odds = self._stack.log_odds(self._network.log_odds([columns[name] for name in self._inputs]), columns)
+        return expit(odds + self._forest.scores(features) + np.log(self.learned.negative_share))
 
     def contributions(self, columns: dict[str, np.ndarray]) -> np.ndarray:
         """Return each group's contribution to the log odds. Shape (rows, groups)."""
         found = self._forest.contributions([columns[name] for name in self.learned.features])
-        return found + self._slope * self._network.contributions([columns[name] for name in self._inputs], self._groups)
+        found += self._stack.slope * self._network.contributions([columns[name] for name in self._inputs], self._groups)
+        for term, group in zip(self._stack.terms, self._term_groups, strict=True):
+            found[:, group] += term.log_odds(columns)
+        return found

@@ -144,19 +144,19 @@ class Network(NamedTuple):
 
     @classmethod
     def cross_fitted(
-        cls, features: np.ndarray, labels: np.ndarray, fold: np.ndarray, seed: int
+        cls, features: np.ndarray, labels: np.ndarray, folds: Sequence[tuple[np.ndarray, np.ndarray]], seed: int
     ) -> tuple["Network", np.ndarray]:
-        """Train a member without each fold. Return their mean, and each example's log odds by the one that lacked it.
+        """Train a member for each fold. Return their mean, and the log odds of the examples that each held out.
 
-        `features` has shape (features, examples), and `fold` has at least two values.
+        `features` has shape (features, examples). A fold is the rows to train on, and those to hold out. An example
+        that none holds out gets NaN.
         """
         scaling = InputScaling.fit(features)
         examples = np.vstack([np.ascontiguousarray(scaling.inputs(tile).T) for tile in _tiles(list(features))])
-        members, held_out = [], np.zeros(len(labels))
-        for number in np.unique(fold).tolist():
-            generator = np.random.default_rng([seed, number])
-            members.append(train(examples, labels, np.flatnonzero(fold != number), generator))
-            held_out[fold == number] = members[-1].log_odds(examples[fold == number].T)
+        members, held_out = [], np.full(len(labels), np.nan)
+        for number, (seen, unseen) in enumerate(folds):
+            members.append(train(examples, labels, seen, np.random.default_rng([seed, number])))
+            held_out[unseen] = members[-1].log_odds(examples[unseen].T)
         return cls(scaling, Weights.mean(members)), held_out
 
     def log_odds(self, columns: Sequence[np.ndarray]) -> np.ndarray:

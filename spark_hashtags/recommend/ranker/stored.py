@@ -14,7 +14,7 @@ from spark_hashtags.recommend.tables import RANKER_MODELS
 from spark_hashtags.settings import show_time
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
 
-METHOD = 1  # raise it when the same inputs would give another model
+METHOD = 2  # raise it when the same inputs would give another model
 
 
 class StoredRanker(NamedTuple):

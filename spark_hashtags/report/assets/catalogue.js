@@ -24,6 +24,7 @@ const MODELS = [
   [/^(arma|markov)$/, "follows each user's own hours alone"],
   [/^knn-(user|hashtag)-/, "finds neighbours by their weekly profiles"],
   [/^(tifu-)?knn/, "finds neighbours by who posted what"],
+  [/^ease$/, "learns which hashtags the same users post"],
   [/^(svd|als)/, "factorises the table of users by hashtags"],
   [/^mtlt$/, "counts a user's contacts who have posted a hashtag"],
   [/^integrated$/, "mixes neighbours by profile with a user's contacts"],

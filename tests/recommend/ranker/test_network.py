@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from spark_hashtags.recommend.ranker.learning import calibration_line
 from spark_hashtags.recommend.ranker.network import InputScaling, Network, Weights
 
 
@@ -39,14 +38,8 @@ def test_it_learns_an_interaction_and_a_missing_value_and_can_be_stored():
     features[2, :3_000], features[3] = np.nan, 7
     odds = 1.5 * features[0] * features[1] + np.isnan(features[2])
     labels = (random.random(8_000) < expit(odds)).astype(np.float32)
-    network, held_out = Network.cross_fitted(features, labels, np.arange(8_000) % 2, seed=0)
+    odd, even = np.arange(1, 8_000, 2), np.arange(0, 8_000, 2)
+    network, held_out = Network.cross_fitted(features, labels, [(odd, even), (even, odd)], seed=0)
     features[3] = 1e6  # it never varied, and so can say nothing
     stored = Network.from_document(network.as_document())
     assert np.abs(stored.log_odds(list(features)) - odds).mean() < 0.25 > np.abs(held_out - odds).mean()
-
-
-def test_calibration_undoes_overconfidence():
-    random = np.random.default_rng(0)
-    odds = random.normal(-2, 3, 50_000)
-    labels = random.random(len(odds)) < expit(0.5 * odds - 1)
-    assert calibration_line(odds, labels) == pytest.approx([-1, 0.5], abs=0.05)
