@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from spark_hashtags.features import FEATURES, module_of
-from spark_hashtags.warehouse.tables import ingest, runs, tables_in
+from spark_hashtags.warehouse.tables import gaps, ingest, rollups, runs, tables_in
 
 INTRODUCTION = """# Tables
 
@@ -13,8 +13,9 @@ its newest cutoff, unless that is [far past the posts](maintenance.md#cutoffs-th
 [warehouse.md](warehouse.md) says how tables are stored, and [sql.md](sql.md) has queries.
 
 A run replaces the rows of its own `as_of`. Among those it replaces only its own studies and models, and `train-hcwmf`
-only its own hashtags and `bin_seconds`. The tables of `dimensions` without `as_of` are replaced by week, where the
-week's posts have changed. [ingest.md](ingest.md) says how a file's rows are replaced.
+only its own hashtags and `bin_seconds`. The rollups, and the tables of `dimensions` without `as_of`, are
+replaced by week, where the week's posts have changed.
+[ingest.md](ingest.md) says how a file's rows are replaced.
 """
 
 
@@ -23,7 +24,12 @@ def _row(*cells: str) -> str:
 
 
 def _lines() -> Iterator[str]:
-    modules = {"`ingest`": ingest} | {f"`{job}`": module_of(job, "tables") for job in FEATURES} | {"Every job": runs}
+    modules = {
+        "`ingest`": ingest,
+        "`collect`, through `ingest`": gaps,
+        "`trends`, `networks` and `build-core`": rollups,
+    }
+    modules |= {f"`{job}`": module_of(job, "tables") for job in FEATURES} | {"Every job": runs}
     yield from (INTRODUCTION, _row("Job", "Tables"), "|---|---|")
     for job, module in modules.items():
         yield _row(job, ", ".join(f"[`{table.name}`](#{table.name})" for table in tables_in(module)))

@@ -66,20 +66,14 @@ class Replay(NamedTuple):
 
 
 def with_opening_dates(posts: DataFrame, users: DataFrame) -> DataFrame:
-    """Give the posts `account_created_at`, from a column of the users file or one that `--keep` kept."""
-
-    def date_in(column: str, names: Iterable[str]) -> F.Column:
-        text = F.coalesce(*(F.try_element_at(column, F.lit(name)) for name in names))
-        return F.try_to_timestamp(F.nullif(F.regexp_extract(text, r"^\d{4}-\d\d-\d\d", 0), F.lit("")))
-
-    listed = users.select("user_id", date_in("attributes", _OPENING_DATES).alias("listed_opening")).dropna()
-    known = [F.col(name) for name in posts.columns if name == "account_created_at"]
-    if "extra" in posts.columns:
-        known.append(date_in("extra", (name for name in _OPENING_DATES if name != "created_at")))
-    if not listed.isEmpty():
-        posts = posts.join(listed, "user_id", "left")
-        known.append(F.col("listed_opening"))
-    return posts.withColumn("account_created_at", F.coalesce(*known)) if known else posts
+    """Fill the posts' `account_created_at` from a column of the users file, where they have none of their own."""
+    text = F.coalesce(*(F.try_element_at("attributes", F.lit(name)) for name in _OPENING_DATES))
+    date = F.try_to_timestamp(F.nullif(F.regexp_extract(text, r"^\d{4}-\d\d-\d\d", 0), F.lit("")))
+    listed = users.select("user_id", date.alias("listed_opening")).dropna()
+    if listed.isEmpty():
+        return posts
+    known = F.coalesce("account_created_at", "listed_opening")
+    return posts.join(listed, "user_id", "left").withColumn("account_created_at", known)
 
 
 def replay(

@@ -1,4 +1,4 @@
-"""`demo`: write a synthetic archive, and report its trends and forecasts."""
+"""`demo`: write a synthetic archive, and run the pipeline on it."""
 
 import shlex
 import shutil
@@ -14,25 +14,21 @@ from pydantic import Field
 from spark_hashtags.alerts.settings import AlertSettings
 from spark_hashtags.cli import watch
 from spark_hashtags.errors import UserError
-from spark_hashtags.forecast.hcwmf.settings import HcwmfSettings
-from spark_hashtags.forecast.settings import ForecasterSettings, ForecastSettings
-from spark_hashtags.forecast.stage import ingest_and_forecast
 from spark_hashtags.ingest.load.plan import Listing, find_files
 from spark_hashtags.ingest.settings import IngestSettings
+from spark_hashtags.jobs import pipeline
 from spark_hashtags.jobs.job import Job, command_line
 from spark_hashtags.jobs.writing import writing
 from spark_hashtags.live.watch.settings import WatchSettings
-from spark_hashtags.pipeline.runner import Runner
 from spark_hashtags.pipeline.workload import workload_of
 from spark_hashtags.report.settings import ReportSettings
-from spark_hashtags.report.writing import destination, write_report
+from spark_hashtags.report.writing import destination
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.serve.settings import ServeSettings
 from spark_hashtags.settings import Options, Settings, WarehouseSettings
 from spark_hashtags.synthetic.archive import write_archive, write_posts
 from spark_hashtags.synthetic.story import STORY_SHARE, story
 from spark_hashtags.synthetic.world import World
-from spark_hashtags.trends import stage as trends
 from spark_hashtags.trends.settings import TrendSettings
 from spark_hashtags.trends.spread import COMMUNITY
 from spark_hashtags.warehouse.store import MARKER, Warehouse
@@ -40,6 +36,7 @@ from spark_hashtags.warehouse.tables.ingest import SOURCE_FILES
 
 _LABEL = "synthetic.json"
 _BRIEF_POSTS = 500_000
+_QUICK = pipeline.PipelineSettings(skip=("evaluate",))
 
 
 class DemoSettings(Settings):
@@ -51,7 +48,7 @@ class DemoSettings(Settings):
     hashtags: int = Field(World.hashtags, ge=1, description="everyday hashtags; each burst adds one")
     weeks: int = Field(60, ge=1, le=260, description="length of the archive; over a year shows seasons")
     seed: int = Field(World.seed, ge=0, lt=2**63, description="the same seed and sizes give the same posts")
-    train: bool = Field(True, description="go on to forecasts, trends and a report")
+    train: bool = Field(True, description="go on to the pipeline and its report")
     live: bool = Field(False, description="instead, play its last three days through `watch`, as if they were live")
 
 
@@ -76,17 +73,14 @@ def main(options: Options, console: Console) -> None:
         {"input": [str(folder / "tweets")], "follows": str(folder / "follows.csv"), "users": str(folder / "users.csv")}
     )
     report, groups = ReportSettings(out=str(folder / "report.html")), TrendSettings(group_by=COMMUNITY)
-    job = options.replacing(where, files, report, groups, ForecastSettings(), ForecasterSettings(), HcwmfSettings())
+    defaults = (kind() for kind in (*pipeline.JOB.settings, *pipeline.JOB.file_settings))
+    job = pipeline.with_pipeline_defaults(options.replacing(*defaults).replacing(where, files, report, groups, _QUICK))
     listing, page = find_files(files, where.warehouse), destination(report)
-    with writing(
-        "train_hcwmf", job, console, workload_of(where, settings.posts), brief=settings.posts <= _BRIEF_POSTS
-    ) as run:
+    workload = workload_of(where, settings.posts)
+    with writing("pipeline", job, console, workload, brief=settings.posts <= _BRIEF_POSTS) as run:
         _refuse_to_mix(run.warehouse, listing)
-        console.show(ingest_and_forecast(run, listing).describe())
-        runner = Runner(run, [trends.STAGE])
-        console.show(runner.result(trends.STAGE).describe())
-        write_report(run, runner.as_of, page, {})
-    console.say("All of it is synthetic. To add the outlook, recommendations and backtests, run:\n")
+        pipeline.Pipeline(run, page).run(listing)
+    console.say("All of it is synthetic. To add the backtests, which say how far to trust the models, run:\n")
     console.say(f"  {command_line('pipeline', job)} --out {shlex.quote(report.out)}")
 
 
@@ -132,4 +126,4 @@ def _refuse_to_mix(warehouse: Warehouse, listing: Listing) -> None:
             )
 
 
-JOB = Job("make a synthetic archive and report its trends and forecasts", (DemoWarehouseSettings, DemoSettings), main)
+JOB = Job("make a synthetic archive and run the pipeline on it", (DemoWarehouseSettings, DemoSettings), main)

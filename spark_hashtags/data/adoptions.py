@@ -33,6 +33,6 @@ def time_split(uses: DataFrame, as_of: datetime, weeks: int, test_weeks: int = T
 
 
 def ratings(uses: DataFrame) -> DataFrame:
-    """(user_id, hashtag, uses, rating), a row for each pair in the adoptions."""
-    pairs = uses.groupBy("user_id", "hashtag").agg(F.count("*").alias("uses"))
+    """(user_id, hashtag, uses, rating), a row for each pair in these rows of `weekly_uses`."""
+    pairs = uses.groupBy("user_id", "hashtag").agg(F.sum("posts").alias("uses"))
     return pairs.withColumn("rating", F.col("uses") / (F.col("uses") + 1))

@@ -1,22 +1,26 @@
 """The stage `build-core`: the users and hashtags that have enough in common to learn from."""
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
-from spark_hashtags.common.weeks import window_start
+from spark_hashtags.common.weeks import week_of, window_start
 from spark_hashtags.data.adoptions import adoptions, ratings, time_split
 from spark_hashtags.data.core import k_core, shares_kept
 from spark_hashtags.data.dataset import Dataset
 from spark_hashtags.data.findings import CoreFindings
+from spark_hashtags.data.rollups import rollup
 from spark_hashtags.data.settings import CoreSettings
 from spark_hashtags.data.tables import CORE
 from spark_hashtags.pipeline.stage import Result, Stage, Task
 from spark_hashtags.warehouse.tables.ingest import POSTS
+from spark_hashtags.warehouse.tables.rollups import WEEKLY_USES
 
 METHOD = 1  # raise it when the same posts would give another core
 
 
 def core_of(data: Dataset, settings: CoreSettings) -> DataFrame:
-    return k_core(ratings(time_split(adoptions(data.read(POSTS)), data.as_of, settings.weeks).train), settings.k)
+    weeks = rollup(data, WEEKLY_USES).where(F.col("week") >= week_of(data.as_of) - settings.weeks)
+    return k_core(ratings(weeks), settings.k)
 
 
 def _build(task: Task) -> Result:

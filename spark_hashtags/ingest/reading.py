@@ -49,6 +49,7 @@ class Report:
     future: int = 0  # posts dated after today
     unread: int = 0  # bytes that damage hid
     months: dict[int, int] = field(default_factory=dict)  # posts in each span of 30 days since 1970
+    gaps: list[list[int]] = field(default_factory=list)  # in collection: [start, end], in microseconds since 1970
     layouts: list[str] = field(default_factory=list)  # of tables: which column became which field
     kept: list[str] = field(default_factory=list)  # the columns of --keep that it has
     used_options: list[str] = field(default_factory=list)  # those of author and include_private that matter to it
@@ -82,6 +83,7 @@ class Report:
             self.first_reject = (self.lines + later.first_reject[0], later.first_reject[1])
         for count in _SUMMED:
             setattr(self, count, getattr(self, count) + getattr(later, count))
+        self.gaps += later.gaps
         self.truncated |= later.truncated
         self.used_zone |= later.used_zone
         self.used_date_order |= later.used_date_order

@@ -41,6 +41,7 @@ class Post(NamedTuple):
     is_bot: bool = False
     by_handle: bool = False
     alias_id: str | None = None
+    account_created_at: int | None = None
 
 
 class RawPost(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from functools import partial
 
 from pyspark.sql import DataFrame
@@ -32,6 +33,7 @@ from spark_hashtags.warehouse.erased import Erased
 from spark_hashtags.warehouse.migrations import OF_ALL_VERSIONS
 from spark_hashtags.warehouse.origin import Origin
 from spark_hashtags.warehouse.privacy import keep_as_private_as
+from spark_hashtags.warehouse.tables.gaps import GAPS
 from spark_hashtags.warehouse.tables.ingest import (
     FOLLOWS,
     NOTICES,
@@ -101,7 +103,7 @@ def prepare(run: Run, listing: Listing) -> PendingIngest | None:
     with run.console.step(f"Reading {counted(len(plan.wanted), 'file')}, {size / 1e6:,.1f} MB"):
         pending = PendingIngest(run, plan)
     accounting.check(pending.accounts, settings.max_rejects)
-    if settings.input and not (had_posts or pending.total("posts") or pending.total("binding")):
+    if settings.input and not (had_posts or pending.total("posts") or pending.total("binding") or pending.gaps):
         raise accounting.no_posts(pending.accounts, settings.command(run.options[WarehouseSettings].warehouse))
     with run.console.step("Collapsing duplicates"):
         pending.deduplicate()
@@ -141,6 +143,12 @@ class PendingIngest:
         posts = self._changes.posts if self._changes else self._warehouse.read(POSTS)
         return posts if self._terms == self._remembered else tracking.retagged(posts, self._remembered, self._terms)
 
+    @property
+    def gaps(self) -> set[tuple[datetime, ...]]:
+        """The periods that a collector could not fill, as (start, end)."""
+        found = (gap for account in self._read for gap in account.report.gaps)
+        return {tuple(datetime.fromtimestamp(end / 1e6, UTC) for end in gap) for gap in found}
+
     def total(self, count: str) -> int:
         return sum(getattr(account.report, count) for account in self.accounts)
 
@@ -162,12 +170,13 @@ class PendingIngest:
         records = FileRecords(warehouse, self._plan, self._read)
         with (
             self._run.console.step("Writing the tables"),
-            transaction(warehouse, (*_ALWAYS, NOTICES, POST_COPIES, SOURCE_FILES, TRACKED_TERMS, USER_NAMES)),
+            transaction(warehouse, (*_ALWAYS, GAPS, NOTICES, POST_COPIES, SOURCE_FILES, TRACKED_TERMS, USER_NAMES)),
         ):
             rejects = partial(records.write_rejects, self._scan.rejects, self._lines_before)
             warehouse.together(self._write_posts_and_people, rejects)
             if self._terms != self._remembered:
                 tracking.change(warehouse, self._remembered, self._terms)
+            self._write_gaps()
             records.write_source_files(self._run.run_id)
             missing = (table for table in _ALWAYS if not warehouse.exists(table))
             warehouse.together(*(partial(warehouse.append, table, warehouse.empty(table)) for table in missing))
@@ -206,6 +215,13 @@ class PendingIngest:
             follows = warehouse.read(FOLLOWS) if people.can_resolve_more(warehouse.read(FOLLOWS), users) else None
         if follows is not None:
             warehouse.overwrite(FOLLOWS, self._without_erased(people.resolved_follows(follows, users)))
+
+    def _write_gaps(self) -> None:
+        warehouse, new = self._warehouse, self.gaps
+        if new and warehouse.exists(GAPS):
+            new -= {(row["started_at"], row["ended_at"]) for row in warehouse.delta(GAPS).read_small()}
+        if rows := [dict(zip(GAPS.column_names, gap, strict=True)) for gap in sorted(new)]:
+            warehouse.append(GAPS, warehouse.rows(GAPS, rows))
 
     def _write_users(self, names: DataFrame) -> None:
         users = people.users(people.authors_among(names), self._listed_users())

@@ -114,7 +114,9 @@ def in_lanes(stages: Sequence[Stage], options: Options) -> list[list[Stage]]:
     return sorted(lanes, key=lambda lane: (recommend.STAGE not in lane, stages.index(lane[0])))
 
 
-class _Pipeline:
+class Pipeline:
+    """The wanted stages of a run, and its report if there is a `page` for it."""
+
     def __init__(self, run: Run, page: OutputFile | None) -> None:
         self._run, self._page, self._stages = run, page, wanted_stages(run.options)
         self._numbers, self._showing, self._failed = count(1), threading.Lock(), threading.Event()
@@ -194,7 +196,7 @@ def run(options: Options, console: Console) -> PipelineResult:
         stage.check(options)
     spark_models = [name for stage in stages for name in stage.spark_models(options)]
     with writing("pipeline", options, console, ingest_workload(options, listing, spark_models)) as work:
-        pipeline = _Pipeline(work, page)
+        pipeline = Pipeline(work, page)
         pipeline.run(listing)
     return pipeline.outcome
 

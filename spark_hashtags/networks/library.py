@@ -10,6 +10,7 @@ from spark_hashtags.common.notes import Note, note
 from spark_hashtags.data.dataset import Dataset
 from spark_hashtags.data.frames import Frame
 from spark_hashtags.data.graph import handles, links
+from spark_hashtags.data.rollups import rollup, weekly_uses
 from spark_hashtags.errors import TooLittleDataError
 from spark_hashtags.networks import communities, coordination, tables, topics
 from spark_hashtags.networks.coactions import MOST_PARTNERS
@@ -20,6 +21,7 @@ from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.settings import configure
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.tables.ingest import POSTS, USERS
+from spark_hashtags.warehouse.tables.rollups import WEEKLY_USES
 
 _MORE = "Ingest more posts, choose a later --until, or widen --weeks or the subset."
 OUTPUTS = (
@@ -42,11 +44,10 @@ class _Networks:
         self._data, self._settings = data, settings
         self.notes: list[Note] = []
         self._posts = data.read(POSTS)
-        if self._settings.weeks:
-            start = data.as_of - timedelta(weeks=self._settings.weeks)
-            self._posts = self._posts.where(F.col("created_at") >= F.lit(start))
-        uses = self._posts.select(F.explode("hashtags").alias("hashtag"), "user_id")
-        self._hashtag_users = checkpoint(uses.groupBy("hashtag", "user_id").agg(F.count("*").alias("uses")))
+        if settings.weeks:  # they end at the cutoff, and so are not the rollups' weeks
+            self._posts = self._posts.where(F.col("created_at") >= F.lit(data.as_of - timedelta(weeks=settings.weeks)))
+        uses = weekly_uses(self._posts) if settings.weeks else rollup(data, WEEKLY_USES)
+        self._hashtag_users = checkpoint(uses.groupBy("hashtag", "user_id").agg(F.sum("posts").alias("uses")))
 
     def topics(self) -> dict[Table, DataFrame]:
         found, spark = (

@@ -99,10 +99,15 @@ class Evidence:
         return np.column_stack([rule.agreement.window(row, first, 104).sum(1) for rule in self.history.echoes])
 
     @cached_property
+    def rule_weights(self) -> np.ndarray:
+        """How well each rule suits the hashtag. Shape (cases, rules), and each row adds up to 1."""
+        weights = (self.agreement + 1) ** 3 * np.array(list(RULES.values()))
+        return weights / weights.sum(1, keepdims=True)
+
+    @cached_property
     def same_dates(self) -> np.ndarray:
         """`by_rule`, averaged over the rules that suit the hashtag. Shape (cases, years)."""
-        weights = (self.agreement + 1) ** 3 * np.array(list(RULES.values()))
-        return (self.by_rule * (weights / weights.sum(1, keepdims=True))[:, :, None]).sum(1)
+        return (self.by_rule * self.rule_weights[:, :, None]).sum(1)
 
     @cached_property
     def growths(self) -> np.ndarray:

@@ -2,7 +2,17 @@
 
 import numpy as np
 
+from spark_hashtags.common import anniversaries
 from spark_hashtags.outlook.features import Evidence, mean, median
+
+_CALENDARS = {
+    anniversaries.same_date: "on these dates",
+    anniversaries.nth_weekday: "on these weekdays of the month",
+    anniversaries.nth_last_weekday: "on these weekdays of the month",
+    anniversaries.with_easter: "as far from Easter",
+    anniversaries.lunar: "on these days of the lunar year",
+    anniversaries.lunisolar: "on these days of the lunisolar year",
+}
 
 
 def _users(count: float) -> str:
@@ -10,14 +20,14 @@ def _users(count: float) -> str:
 
 
 def _reason(
-    last: float, earlier: float, late: float, silence: int, age: int, year: float, years: float, in_season: bool
+    last: float, earlier: float, late: float, silence: int, age: int, year: float, years: float, when: str
 ) -> str:
     lately = f"{_users(last)} last week"
-    if in_season and year < 0.5:
-        return f"Perhaps in season: about {_users(years)} at this time two years ago, but none last year; {lately}."
-    if in_season:
-        before = f", and {years:,.0f} the year before" if years >= 0.5 else ""
-        return f"In season: about {_users(year)} at this time last year{before}; {lately}."
+    if when and not year:
+        return f"Perhaps in season: {_users(years)} {when} two years ago, but none last year; {lately}."
+    if when:
+        before = f", and {years:,.0f} the year before" if years else ""
+        return f"In season: {_users(year)} {when} last year{before}; {lately}."
     if not last:
         return f"Quiet: no user in the last {f'{silence} weeks' if silence > 1 else 'week'}."
     ending = f", {late:,.0f} of them on the last day" if last >= 3 and late >= last / 2 else ""
@@ -37,13 +47,17 @@ def reasons(evidence: Evidence) -> list[str]:
     past, years = evidence.past, np.nan_to_num(evidence.same_dates)
     background = np.fmax(median(evidence.around[:, 0]) / evidence.growths[:, 0], 0)
     in_season = years[:, :2].max(1) >= np.maximum(2 * background + 2, evidence.level)
+    # The model blends the calendars. A reason quotes the one that gave most of that, so that its counts are true ones.
+    counts = np.nan_to_num(evidence.by_rule[:, :, :2])
+    rule = (counts.sum(2) * evidence.rule_weights).argmax(1)
+    when = np.array([_CALENDARS[one] for one in anniversaries.RULES])[rule]
     facts = (
         past[:, 0],
         mean(past[:, 1:5]),
         evidence.days[:, 0],
         evidence.silence,
         evidence.age,
-        *years.T[:2],
-        in_season,
+        *counts[np.arange(len(rule)), rule].T,
+        np.where(in_season, when, ""),
     )
     return list(map(_reason, *(column.tolist() for column in facts)))

@@ -13,7 +13,7 @@ from spark_hashtags.pipeline.stage import Result, Stage, Task
 from spark_hashtags.pipeline.stored_models import ModelStore
 from spark_hashtags.warehouse.tables.ingest import POSTS
 
-METHOD = 1  # raise it when the same posts would give another outlook
+METHOD = 2  # raise it when the same posts would give another outlook
 _SHOWN, _RISERS, _LIKELY = 10, 5, 0.2
 
 

@@ -17,7 +17,7 @@ from spark_hashtags.runtime.reach import in_a_task
 from spark_hashtags.runtime.sql import root_cause
 from spark_hashtags.version import __version__
 
-_NATIVE_MODULES = ("lightgbm", "faiss")
+_NATIVE_MODULES = ("lightgbm",)
 _WORKER_MODULES = ("pandas", "pyarrow", "spark_hashtags.forecast.fitting", "spark_hashtags.ingest.load.scan")
 
 
@@ -90,6 +90,6 @@ def _native_problem() -> str:
 
 def _native_remedy(problem: str, where: str) -> str:
     return (
-        f"{problem} {where}, so `recommend` would fail. It needs the packages lightgbm and faiss-cpu, and OpenMP: "
+        f"{problem} {where}, so `recommend` would fail. It needs the package lightgbm, and OpenMP: "
         "`apt install libgomp1`, `dnf install libgomp` or `brew install libomp`."
     )

@@ -19,6 +19,7 @@ from typing import cast
 
 from pyspark.sql import SparkSession
 
+from spark_hashtags.errors import UserError
 from spark_hashtags.runtime.ports import CAN_CLOSE, close_to_others
 
 _SETTINGS = {
@@ -29,7 +30,7 @@ _SETTINGS = {
 }
 # The port is closed behind the first connection, so that one must never be given up, or go through a proxy.
 _CHANNEL = [("grpc.client_idle_timeout_ms", 2**31 - 1), ("grpc.enable_http_proxy", 0)]
-_PLAIN_PATH = re.compile(r"[A-Za-z0-9_./-]+")
+_PLAIN_PATH = re.compile(r"(?:[A-Za-z]:)?[A-Za-z0-9_./-]+")
 _sessions: list[SparkSession] = []
 
 
@@ -84,12 +85,17 @@ def _own_interrupts() -> Iterator[None]:
 
 
 @cache
-def plain_alias(folder: Path) -> Path:
-    """The folder, or a link to it whose path has no space, bracket or other character that Sail would mangle."""
-    if _PLAIN_PATH.fullmatch(str(folder)):
-        return folder
-    holder = tempfile.mkdtemp(prefix="spark-hashtags-")
-    atexit.register(shutil.rmtree, holder, ignore_errors=True)
-    link = Path(holder, "link")
-    link.symlink_to(folder, target_is_directory=True)
-    return link
+def plain_alias(folder: Path) -> str:
+    """Sail's address for the folder: by a link, if its path has a space, bracket or the like that Sail would mangle."""
+    if not _PLAIN_PATH.fullmatch(folder.as_posix()):
+        holder = tempfile.mkdtemp(prefix="spark-hashtags-")
+        atexit.register(shutil.rmtree, holder, ignore_errors=True)
+        try:
+            Path(holder, "link").symlink_to(folder, target_is_directory=True)
+        except OSError as error:  # Windows lets few accounts make one
+            raise UserError(
+                f"The embedded engine reaches {folder} by a symbolic link, and cannot make one: {error.strerror}. Use "
+                "a path of plain letters and digits, or give --engine spark."
+            ) from None
+        folder = Path(holder, "link")
+    return f"file:///{folder.as_posix()}" if folder.drive else str(folder)

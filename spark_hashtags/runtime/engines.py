@@ -1,10 +1,13 @@
 """Which engine runs a job, and the few things that a stage may ask about it."""
 
+import math
 import os
 from functools import lru_cache
 from importlib.metadata import version
+from pathlib import Path
 from typing import NamedTuple
 
+import psutil
 from pyspark import SparkContext
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -20,6 +23,8 @@ AUTO, EMBEDDED, SPARK, REMOTE = "auto", "embedded", "spark", "remote"
 # repaid the sooner the more cores there are. See docs/engines.md.
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 CROSSOVER_POSTS = 1_000_000 + 2_000_000 // CORES
+# The embedded engine's peak over the whole pipeline, as `benchmarks/engines.py` measures it.
+_BASE_BYTES, _BYTES_A_POST, _ALWAYS_TRIED = 1.5e9, 2_000, 2e9
 _CLUSTER_VARIABLES = ("HADOOP_CONF_DIR", "SPARK_CONF_DIR", "YARN_CONF_DIR")
 
 
@@ -58,7 +63,22 @@ def choose_engine(wanted: str, workload: Workload, remote: str | None = None) ->
     if workload.needs_spark:
         remedy = "Give --engine spark" if has_java() else "Install Java 17 or later, and run the command again"
         raise UserError(f"{workload.needs_spark}, so it needs Spark. {remedy}.")
+    if wanted == AUTO and (needed := _BASE_BYTES + _BYTES_A_POST * workload.posts) > max(
+        machine_memory(), _ALWAYS_TRIED
+    ):
+        raise UserError(
+            f"About {workload.posts:,} posts need {needed / 1e9:.0f} GB of memory on the embedded engine, which cannot "
+            f"spill to disk, and this machine has {machine_memory() / 1e9:.0f} GB. Install Java 17 or later, so that "
+            "Spark runs the job. Or ingest fewer files, or give --engine embedded to try all the same."
+        )
     return EMBEDDED
+
+
+def machine_memory() -> float:
+    """In bytes. A container may have less than its host."""
+    limit = Path("/sys/fs/cgroup/memory.max")
+    text = limit.read_text().strip() if limit.is_file() else ""
+    return min(psutil.virtual_memory().total, int(text) if text.isdigit() else math.inf)
 
 
 def is_classic(spark: SparkSession) -> bool:

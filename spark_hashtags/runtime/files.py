@@ -86,7 +86,7 @@ class LocalFolder(Folder):
     local: Path
 
     def __init__(self, path: Path, *, for_sail: bool = False) -> None:
-        self.local, self.uri, self._for_sail = path, f"file:{path.as_posix()}", for_sail
+        self.local, self.uri, self._for_sail = path, f"file:/{path.as_posix().removeprefix('/')}", for_sail
 
     def address(self, name: str) -> str:
         return f"{plain_alias(self.local)}/{name}" if self._for_sail else super().address(name)
@@ -256,7 +256,7 @@ def open_folder(spark: SparkSession, location: str) -> Folder:
 def readable(spark: SparkSession, location: str) -> str:
     """What the engine calls a table of the user's."""
     path = local_path(location)
-    return str(plain_alias(path)) if path and is_embedded(spark) else location
+    return plain_alias(path) if path and is_embedded(spark) else location
 
 
 def _java_cause(error: Exception) -> str:

@@ -15,16 +15,20 @@ JAVA_REMEDY = (
 )
 
 
-def has_java() -> bool:
-    """Whether there is a `java` where Spark would look. It is not started, which would take longer than a query."""
+def _java() -> str | None:
+    """The program that Spark would start. Only a search of folders finds `java.exe` on Windows."""
     home = os.environ.get("JAVA_HOME")
-    return bool(shutil.which(Path(home, "bin", "java") if home else "java"))
+    return shutil.which("java", path=Path(home, "bin") if home else None)
+
+
+def has_java() -> bool:
+    """It is not started, which would take longer than a query."""
+    return _java() is not None
 
 
 def require_java() -> int:
     """The major version of the Java that Spark would start."""
-    home = os.environ.get("JAVA_HOME")
-    java = str(Path(home, "bin", "java")) if home else "java"
+    home, java = os.environ.get("JAVA_HOME"), _java() or ""
     try:
         banner = subprocess.run([java, "-version"], capture_output=True, text=True, check=True).stderr
     except (OSError, subprocess.CalledProcessError):

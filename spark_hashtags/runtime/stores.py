@@ -10,6 +10,8 @@ from urllib.parse import urlsplit
 import pyarrow as pa
 from pyarrow import fs
 
+from spark_hashtags.runtime import extras
+
 _SCHEME = re.compile(r"[a-z][a-z0-9]+:/")
 _HADOOP_SCHEMES = ("hdfs", "viewfs")
 # Both PyArrow and Hadoop's S3 connector read these, so they are the one set of settings for S3.
@@ -29,6 +31,7 @@ def local_path(location: str) -> Path | None:
     """The absolute path that a name or a file URI means. None for any other URI."""
     if location.startswith("file:"):
         location = re.sub(r"^file:(//(localhost)?)?", "", location)
+        location = re.sub(r"^/(?=[A-Za-z]:/)", "", location) if os.name == "nt" else location  # file:///C:/tweets
     elif _SCHEME.match(location):
         return None
     return Path(os.path.abspath(Path(location).expanduser()))  # noqa: PTH100 (links stay as the user named them)
@@ -91,14 +94,14 @@ def failure(location: str, error: Exception) -> str:
 
 def _hdfs(store: str) -> fs.FileSystem:
     """PyArrow's own HDFS needs libhdfs and a JVM in every Python process. This client needs only Hadoop's settings."""
-    from hdfs_native.fsspec import HdfsFileSystem
+    file_system: Any = extras.hdfs().HdfsFileSystem
 
     def timed(entry: Any) -> Any:
         return entry | {"mtime": entry["modification_time"] / 1000} if isinstance(entry, dict) else entry
 
     parts = urlsplit(store)
 
-    class WithTimes(HdfsFileSystem):
+    class WithTimes(file_system):
         protocol, cachable = parts.scheme, False
 
         def info(self, path: str, **options: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What the demo plants in its world for a newcomer to find: yearly days, live bursts and one coordinated group."""
+"""What the demo plants in its world for a newcomer to find: yearly days, live bursts and two organised groups."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -11,7 +11,8 @@ from spark_hashtags.synthetic.world import START, World
 
 STORY_SHARE = 0.08  # of the demo's posts, at most
 GROUP_SIZE = 12
-CAMPAIGN = "BuildTheBypass"
+CAMPAIGN, STAGED = "BuildTheBypass", "BoycottTheBakery"
+_CREW, _POSTS_EACH = 36, 5
 _DAYS = {
     "SoupDay": (1, 14),
     "LanternNight": (2, 3),
@@ -40,6 +41,7 @@ def story(world: World, most: int) -> list[SyntheticPost]:
         *_campaign(world, rng, most // 4),
         *_yearly_days(world, rng, most // 3),
         *_live_bursts(world, rng, most // 3),
+        *_staged_surge(world, rng, most // 12),
     ]
     inside = sorted(one for one in planned if START.timestamp() <= one[0] < world.end.timestamp())
     posts = []
@@ -60,6 +62,16 @@ def _campaign(world: World, rng: np.random.Generator, most: int) -> Iterator[_Pl
         start = world.end.timestamp() - rng.uniform(0.1, min(28, 7 * world.weeks)) * 86_400
         text = f"{_SLOGANS[number % len(_SLOGANS)]}. Reason {number + 1} of 20."
         yield from ((start + rng.uniform(0, 45), user, text, CAMPAIGN) for user in coordinated_users(world))
+
+
+def _staged_surge(world: World, rng: np.random.Generator, most: int) -> Iterator[_Planned]:
+    """Nine hours before the end, a crew begins a hashtag within 20 minutes, and each of them repeats it."""
+    start = world.end.timestamp() - 9 * 3_600
+    for user in range(max(0, world.users - GROUP_SIZE - min(_CREW, most // _POSTS_EACH)), world.users - GROUP_SIZE):
+        delays = rng.uniform(0, 1_200) + np.append(0, rng.uniform(0, 5_400, _POSTS_EACH - 1))
+        yield from (
+            (start + delay, user, "Everyone says that their bread is stale. Pass it on!", STAGED) for delay in delays
+        )
 
 
 def _yearly_days(world: World, rng: np.random.Generator, most: int) -> Iterator[_Planned]:

@@ -62,7 +62,7 @@ def waves(spread: DataFrame) -> DataFrame:
 
 
 def influence_tests(spread: DataFrame, activity: DataFrame, edges: DataFrame) -> list[Row]:
-    """The rows of `influence_tests`, from `first_uses`, `user_weeks` and `dated_edges`."""
+    """The rows of `influence_tests`, from `first_uses`, `weekly_activity` and `dated_edges`."""
     adopters = checkpoint(waves(spread))
     lately = adopters.join(activity, "user_id").where((F.col("first_week") - F.col("week")).between(1, HISTORY_WEEKS))
     lately = lately.groupBy("hashtag", "user_id").agg(F.sum("posts").alias("activity"))

@@ -6,6 +6,7 @@ from pyspark.sql import DataFrame
 
 from spark_hashtags.data.dataset import Dataset
 from spark_hashtags.data.frames import Frame
+from spark_hashtags.data.rollups import rollup
 from spark_hashtags.networks.groups import distinctive_hashtags
 from spark_hashtags.networks.library import network_rows
 from spark_hashtags.networks.settings import NetworkSettings
@@ -25,9 +26,10 @@ from spark_hashtags.trends.tables import (
     SPREAD_WEEKS,
     TRENDING,
 )
-from spark_hashtags.trends.trending import trending, user_weeks, weekly_uses
+from spark_hashtags.trends.trending import trending
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
+from spark_hashtags.warehouse.tables.rollups import WEEKLY_ACTIVITY, WEEKLY_USES
 
 
 def find_trends(data: Dataset, **settings: object) -> dict[str, Frame]:
@@ -58,7 +60,7 @@ def trend_rows(
     groups = spread.user_groups(users, communities, settings.group_by) if settings.group_by else None
     with console.step("Counting each week's hashtags and first uses"):
         partial = [week.number for week in data.census().calendar().weeks if week.partial]
-        uses, activity = checkpoint(weekly_uses(posts)), checkpoint(user_weeks(posts))
+        uses, activity = rollup(data, WEEKLY_USES), rollup(data, WEEKLY_ACTIVITY)
         everyone = checkpoint(spread.people(activity, groups))
         pairs = checkpoint(spread.hashtag_users(uses))
         firsts = checkpoint(spread.first_uses(pairs, everyone))

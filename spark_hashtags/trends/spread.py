@@ -54,7 +54,7 @@ def user_groups(users: DataFrame, communities: DataFrame | None, typed: str) -> 
 
 
 def people(activity: DataFrame, groups: DataFrame | None) -> DataFrame:
-    """(user_id, user_group, record_start) for each user in `user_weeks`."""
+    """(user_id, user_group, record_start) for each user in `weekly_activity`."""
     starts = activity.groupBy("user_id").agg(F.min("first_post_at").alias("record_start"))
     if groups is None:
         return starts.withColumn("user_group", F.lit(None).cast("string"))
@@ -64,7 +64,12 @@ def people(activity: DataFrame, groups: DataFrame | None) -> DataFrame:
 def hashtag_users(uses: DataFrame) -> DataFrame:
     """(hashtag, user_id, posts, reposts, first), from `weekly_uses`."""
     sums = (F.sum(name).alias(name) for name in ("posts", "reposts"))
-    return uses.groupBy("hashtag", "user_id").agg(*sums, F.min("first").alias("first"))
+    first = F.struct(
+        F.col("first_at").alias("created_at"),
+        F.col("first_post_id").alias("post_id"),
+        F.col("first_is_repost").alias("is_repost"),
+    )
+    return uses.groupBy("hashtag", "user_id").agg(*sums, F.min(first).alias("first"))
 
 
 def first_uses(pairs: DataFrame, everyone: DataFrame) -> DataFrame:

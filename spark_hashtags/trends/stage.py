@@ -4,6 +4,7 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.data.attributes import attribute_names
 from spark_hashtags.data.dataset import Dataset
+from spark_hashtags.data.rollups import rollup
 from spark_hashtags.networks import stage as networks
 from spark_hashtags.networks.tables import COMMUNITIES
 from spark_hashtags.pipeline.stage import Result, Stage, Task
@@ -23,8 +24,9 @@ from spark_hashtags.trends.tables import (
     TRENDING,
 )
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
+from spark_hashtags.warehouse.tables.rollups import HOURLY_USES
 
-METHOD = 3  # raise it when the same posts would give other results
+METHOD = 4  # raise it when the same posts would give other results
 _SHOWN = 10
 
 
@@ -33,6 +35,7 @@ def _build(task: Task) -> Result:
     users, follows = data.read(USERS), data.read(FOLLOWS)
     communities = task.stored(COMMUNITIES) if spread.uses_found_communities(users, settings.group_by) else None
     rows, tests = trend_rows(data, settings, communities)
+    rollup(data, HOURLY_USES)  # for those who query a hashtag's hours in SQL
 
     def findings() -> TrendFindings:
         q_values = [row["q_value"] for row in tests if row["edges"]]

@@ -11,7 +11,7 @@ _GROUP = Column("user_group", "string", "The user's value in the --group-by colu
 
 TRENDING = Table(
     "trending",
-    "Each week's hashtags that have two users or more, against their own history",
+    "Each week's hashtags that have two users or more, against their own history. Declared bots are left out",
     (
         AS_OF,
         _WEEK,

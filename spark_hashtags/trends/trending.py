@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from spark_hashtags.common.weeks import week_at, week_date
+from spark_hashtags.common.weeks import week_date
 from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.trends.calendar import due_weeks
 
@@ -14,23 +14,6 @@ SPIKE = 3.0
 _YEAR, _DRIFT, _FEAST_DRIFT = 52, 2, 5  # in weeks; yearly events move a little, and Easter and Passover more
 _MOST_GROWTH = 8
 _LEAST_ECHO = 0.25  # of this week's share; a smaller spike a year ago does not explain this one
-
-
-def user_weeks(posts: DataFrame) -> DataFrame:
-    """(user_id, week, posts, first_post_at), with weeks by number."""
-    by_week = posts.groupBy("user_id", week_at(F.col("created_at")).alias("week"))
-    return by_week.agg(F.count("*").alias("posts"), F.min("created_at").alias("first_post_at"))
-
-
-def weekly_uses(posts: DataFrame) -> DataFrame:
-    """(hashtag, user_id, week, posts, reposts, first). `first` is the earliest (created_at, post_id, is_repost)."""
-    is_repost = F.coalesce("is_repost", F.lit(False)).alias("is_repost")
-    uses = posts.select(F.explode("hashtags").alias("hashtag"), "user_id", "created_at", "post_id", is_repost)
-    return uses.groupBy("hashtag", "user_id", week_at(F.col("created_at")).alias("week")).agg(
-        F.count("*").alias("posts"),
-        F.count_if("is_repost").alias("reposts"),
-        F.min(F.struct("created_at", "post_id", "is_repost")).alias("first"),
-    )
 
 
 def surprise(count: Column, among: Column, past_count: Column, past_among: Column) -> Column:
@@ -45,7 +28,11 @@ def surprise(count: Column, among: Column, past_count: Column, past_among: Colum
 
 
 def trending(uses: DataFrame, activity: DataFrame, partial_weeks: Collection[int], *within: str) -> DataFrame:
-    """The rows of `trending`, from `weekly_uses` and `user_weeks`. Each value of the columns `within` stands alone."""
+    """The rows of `trending`, from `weekly_uses` and `weekly_activity`.
+
+    Each value of the columns `within` stands alone. Accounts that declare themselves bots make no trend.
+    """
+    uses, activity = uses.where("NOT is_bot"), activity.where("NOT is_bot")
     rows = uses.groupBy(*within, "hashtag", "week").agg(F.sum("posts").alias("posts"), F.count("*").alias("users"))
     rows = checkpoint(rows.withColumn("family", _without_years(F.col("hashtag"))))  # #iwd2022 echoes #iwd2021
     due = due_weeks(rows, within)
@@ -59,8 +46,8 @@ def trending(uses: DataFrame, activity: DataFrame, partial_weeks: Collection[int
         "share": users / active,
     }
     rows = checkpoint(rows.withColumns(scored).join(due, [*within, "family", "week"], "left"))
-    # One earlier peak could be chance, unless it was of some size beside this one.
-    is_due = (F.col("due_years") >= 2) | (F.col("due_users") * _MOST_GROWTH >= users)
+    # Earlier peaks explain this one only if they were of some size beside it. A single one could also be chance.
+    is_due = F.col("due_users") * F.when(F.col("due_years") >= 2, 2 * _MOST_GROWTH).otherwise(_MOST_GROWTH) >= users
     recurs = sum((_echoes(years, _FEAST_DRIFT, within).cast("int") for years in (1, 2, 3)), F.lit(0)) >= 2
     order = Window.partitionBy(*within, "week").orderBy(F.desc_nulls_last("score"), F.desc("users"), "hashtag")
     flags = {

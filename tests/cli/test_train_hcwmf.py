@@ -46,8 +46,10 @@ def test_the_demo_fills_the_tables_and_records_its_run(demo):
     (run,) = runs.itertuples()
     assert (run.status, run.as_of) == ("succeeded", pd.Timestamp("2021-01-18", tz="UTC"))
     assert set(forecasts.run_id) == {run.run_id}
-    assert dict(run.inputs) == {"posts": 0, "users": 0, "follows": 0}
+    assert dict(run.inputs).items() >= {"posts": 0, "users": 0, "follows": 0}.items()
     assert json.loads(run.settings)["train_hcwmf"]["rank"] == 10
+    assert all(len(read(demo / "warehouse", name)) for name in ("outlook", "recommendations"))
+    assert "boycottthebakery" in set(read(demo / "warehouse", "surges").query("staged").hashtag)
 
 
 def test_running_again_replaces_only_its_own_rows(cli, spark, demo, tmp_path):

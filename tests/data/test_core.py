@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyspark.sql import functions as F
 
 from spark_hashtags.data.adoptions import adoptions, ratings, time_split
 from spark_hashtags.data.core import k_core, peel, shares_kept
@@ -53,7 +54,7 @@ def test_split_ratings_and_shares_worked_by_hand(warehouse):
         post(7, "ann", 35, hashtags="a"),
     ]
     split = time_split(adoptions(warehouse.rows(POSTS, posts)), MONDAY + timedelta(days=7), weeks=1)
-    core = k_core(ratings(split.train), 2)
+    core = k_core(ratings(split.train.withColumn("posts", F.lit(1))), 2)
     assert sorted(map(tuple, core.collect())) == [
         *[("ann", "a", 2, 2 / 3), ("ann", "b", 1, 0.5), ("bob", "a", 1, 0.5), ("bob", "b", 1, 0.5)]
     ]

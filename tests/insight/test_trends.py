@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from spark_hashtags.common.weeks import week_of
+from spark_hashtags.data.rollups import weekly_activity, weekly_uses
 from spark_hashtags.errors import UserError
 from spark_hashtags.trends import influence, spread
 from spark_hashtags.trends.influence import dated_edges, influence_tests
-from spark_hashtags.trends.trending import trending, user_weeks, weekly_uses
+from spark_hashtags.trends.trending import trending
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
 from tests.dimensions.archives import MONDAY, keyed, post
 from tests.insight.cascades import contagion, homophily, network
@@ -38,7 +39,7 @@ def test_news_is_told_from_the_calendar_and_from_a_growing_archive(warehouse):
     posts = [post(f"{n}-{u}", f"u{u}", 7 * n, "", tags(n, u)) for n in range(62) for u in range(40 if n == 61 else 20)]
     posts += [post(f"spam{n}", "u0", 7 * 61, "", ["spam"]) for n in range(99)]
     rows = warehouse.rows(POSTS, posts)
-    found = keyed(trending(weekly_uses(rows), user_weeks(rows), [week_of(MONDAY)]), "hashtag", "week")
+    found = keyed(trending(weekly_uses(rows), weekly_activity(rows), [week_of(MONDAY)]), "hashtag", "week")
 
     last = {tag: (row["rank"], row["seasonal"]) for (tag, monday), row in found.items() if monday == week(61)}
     assert last == {"news": (1, False), "holiday": (2, True), "summit2022": (3, True), "steady": (4, False)}
@@ -51,6 +52,26 @@ def test_news_is_told_from_the_calendar_and_from_a_growing_archive(warehouse):
     ]
 
 
+def test_declared_bots_make_no_trend(warehouse):
+    posts = [post(f"{n}-{u}", f"u{u}", 7 * n, "", ["usual"]) for n in range(3) for u in range(4)]
+    posts += [post(f"b{u}", f"bot{u}", 14, "", ["pushed", "usual"]) | {"is_bot": True} for u in range(30)]
+    rows = warehouse.rows(POSTS, posts)
+    found = trending(weekly_uses(rows), weekly_activity(rows), []).collect()
+    assert {(row.hashtag, row.users, row.active_users) for row in found} == {("usual", 4, 4)}
+
+
+def test_two_tiny_peaks_do_not_make_a_large_one_seasonal(warehouse):
+    users = {10: 2, 62: 2, 114: 92}
+    posts = [
+        post(f"{n}-{u}", f"u{u}", 7 * n, "", ["bill"] * (u < users.get(n, 0)) + ["feast"] * (n in users and u < 30))
+        for n in range(115)
+        for u in range(92 if n in users else 3)
+    ]
+    rows = warehouse.rows(POSTS, posts)
+    found = keyed(trending(weekly_uses(rows), weekly_activity(rows), []), "hashtag", "week")
+    assert [found[tag, week(114)]["seasonal"] for tag in ("bill", "feast")] == [False, True]
+
+
 def test_a_movable_feast_is_seasonal_once_it_has_recurred_twice(warehouse):
     spikes = {"feast": (6, 55, 111), "chance": (55, 111)}
     posts = [
@@ -59,7 +80,7 @@ def test_a_movable_feast_is_seasonal_once_it_has_recurred_twice(warehouse):
         for u in range(5)
     ]
     rows = warehouse.rows(POSTS, posts)
-    found = keyed(trending(weekly_uses(rows), user_weeks(rows), []), "hashtag", "week")
+    found = keyed(trending(weekly_uses(rows), weekly_activity(rows), []), "hashtag", "week")
     assert [found[tag, week(111)]["seasonal"] for tag in spikes] == [True, False]
 
 
@@ -71,7 +92,7 @@ def test_a_small_hashtag_of_earlier_years_is_seasonal_by_its_own_calendar(wareho
         posts += [post(f"{tag}{day}", "u0", day, "", [tag]) for day in earlier]
         posts += [post(f"{tag}-{u}", f"u{u}", last, "", [tag]) for u in range(12)]
     rows = warehouse.rows(POSTS, posts)
-    found = trending(weekly_uses(rows), user_weeks(rows), []).collect()
+    found = trending(weekly_uses(rows), weekly_activity(rows), []).collect()
     assert {row.hashtag: row.seasonal for row in found} == {"piday": True, "easter": True, "election": False}
 
 
@@ -80,7 +101,7 @@ def test_first_adopters_and_adoption_by_group(warehouse):
     posts += [post(n, u, day, "", ["x"]) for n, u, day in ((6, "bob", 36), (5, "bob", 36), (7, "cy", 37))]
     posts += [post(n, u, day, "", ["x"]) for n, u, day in ((8, "ann", 50), (9, "bob", 51), (10, "dee", 52))]
     rows, users = warehouse.rows(POSTS, posts), listed(warehouse, {"ann": "D", "bob": "D ", "cy": "R", "eve": "D"})
-    everyone = spread.people(user_weeks(rows), spread.user_groups(users, None, "party"))
+    everyone = spread.people(weekly_activity(rows), spread.user_groups(users, None, "party"))
 
     firsts = spread.first_uses(spread.hashtag_users(weekly_uses(rows)), everyone).orderBy("rank")
     assert firsts.select("user_id", "user_group", "post_id", "late_record").collect() == [
@@ -116,7 +137,7 @@ def test_influence_is_tested_on_earlier_edges_only(warehouse, monkeypatch):
     users = listed(warehouse, {f"u{user}": str(side) for user, side in enumerate(group)})
 
     def run(rows, follows_date=None):
-        activity = user_weeks(rows)
+        activity = weekly_activity(rows)
         firsts = spread.first_uses(
             spread.hashtag_users(weekly_uses(rows)), spread.people(activity, spread.user_groups(users, None, "Party"))
         )

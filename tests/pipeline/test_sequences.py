@@ -9,14 +9,19 @@ from functools import partial
 from zoneinfo import ZoneInfo
 
 import pytest
+from pyspark.sql import functions as F
 
+from spark_hashtags.common.weeks import week_number, week_of
+from spark_hashtags.data.dataset import Dataset
+from spark_hashtags.data.rollups import ROLLUPS, rollup
 from spark_hashtags.features import FEATURES
 from spark_hashtags.jobs.writing import writing
 from spark_hashtags.pipeline import builds, run
+from spark_hashtags.pipeline.freshness import Freshness
 from spark_hashtags.pipeline.runner import Runner
 from spark_hashtags.pipeline.status import CURRENT, statuses
 from spark_hashtags.runtime.console import Console
-from spark_hashtags.settings import CutoffSettings, Options, WarehouseSettings
+from spark_hashtags.settings import CutoffSettings, Options, WarehouseSettings, parse_instant
 from spark_hashtags.warehouse.post_days import PostDays, count_days
 from spark_hashtags.warehouse.store import Warehouse
 from spark_hashtags.warehouse.tables.ingest import POSTS
@@ -180,6 +185,22 @@ class Session:
         self.attempt(*job, "--until", self.draw.choice(CUTOFFS), status=(0, 2))
 
 
+def assert_rollups_equal_a_fresh_count(location, as_of):
+    """As a stage gets them, and as they are then stored."""
+
+    def rows(frame, names):
+        return sorted(map(tuple, frame.select(*names).collect()))
+
+    with writing("test", Options(WarehouseSettings(warehouse=str(location))), Console()) as job:
+        data = Dataset.of_task(Freshness(job).task(as_of, job.options))
+        for rolled, (count, _) in ROLLUPS.items():
+            fresh = count(data.read(POSTS))
+            assert rows(rollup(data, rolled), fresh.columns) == rows(fresh, fresh.columns)
+            stored = job.warehouse.read(rolled).withColumn("week", week_number(F.col("week")))
+            ended = F.col("week") < week_of(as_of)
+            assert rows(stored.where(ended), fresh.columns) == rows(fresh.where(ended), fresh.columns)
+
+
 def test_the_sequences_have_every_stage():
     assert {job[0] for job in JOBS} == set(FEATURES)
 
@@ -210,6 +231,8 @@ def test_posts_equal_the_model_and_current_results_equal_a_run_from_scratch(
     fresh.save("all.csv", as_table(session.posts()))
     fresh.ingest()
     assert_same_tables(project.warehouse, fresh.warehouse, ["posts", "users"])
+    for cutoff in CUTOFFS:
+        assert_rollups_equal_a_fresh_count(project.warehouse, parse_instant(cutoff))
     current = [one for one in statuses(run.Run("status", warehouse, Options(), Console())) if one.state == CURRENT]
     assert current and {one.run_id for one in current} <= {run_id for (run_id,) in project.rows("runs", "run_id")}
     for stage, as_of, run_id, _, _ in current:

@@ -50,12 +50,18 @@ def test_als_says_that_it_needs_spark(project, monkeypatch):
 
 
 def test_without_java_a_process_goes_from_the_demo_to_the_report_and_ends(tmp_path):
-    place, bare = ("--warehouse", tmp_path / "warehouse"), {"JAVA_HOME": "", "PATH": str(tmp_path)}
+    bare = {"JAVA_HOME": "", "PATH": str(tmp_path)}
     done = command("demo", "--out", tmp_path, "--posts", 300, "--users", 20, "--weeks", 2, **bare)
     assert done.returncode == 0 and "Starting the embedded engine" in done.stderr, done.stderr
-    done = command("pipeline", *place, "--out", tmp_path / "report.html", **bare)
-    assert done.returncode == 0 and (tmp_path / "report.html").exists(), done.stderr
-    assert "Traceback" not in done.stderr
+    assert (tmp_path / "report.html").exists() and "Traceback" not in done.stderr
+
+
+def test_without_java_an_archive_that_cannot_fit_is_refused(spark, monkeypatch):
+    monkeypatch.setattr(engines, "has_java", lambda: False)
+    monkeypatch.setattr(engines, "machine_memory", lambda: 8e9)
+    with pytest.raises(UserError, match="Install Java"):
+        choose_engine("auto", Workload(50_000_000))
+    assert choose_engine("embedded", Workload(50_000_000)) == choose_engine("auto", Workload(1_000_000)) == "embedded"
 
 
 @pytest.mark.parametrize("name", EDGE_CASES)

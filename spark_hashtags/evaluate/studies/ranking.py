@@ -82,6 +82,9 @@ def _figures(
 def _reliability(model: str, scope: str, results: Iterable[_Result], seed: int) -> Iterator[Metric]:
     """The ranker's chances against what happened, in each band. Users are resampled, at each cutoff on their own."""
     bands = np.concatenate([result.accuracy.bands for result in results])
+    _, expected, seen = bands.sum(axis=2).T
+    total = partial(Metric, model, scope=scope, setting={"cutoff": POOLED})
+    yield from (total("expected_hits", float(expected.sum())), total("hits", float(seen.sum())))
     for (picks, chances, hits), low, high in zip(bands.transpose(2, 1, 0), BANDS, (*BANDS[1:], 1), strict=True):
         if (some := picks > 0).any():
             setting = {"cutoff": POOLED, "probability": f"{low} to {high}"}

@@ -11,7 +11,7 @@ from spark_hashtags.ingest.records import Post
 TEXT, TIME = pa.string(), pa.timestamp("us", "UTC")
 INTERACTION = pa.struct([(name, TEXT) for name in ("kind", "user_id", "user_name", "post_id")])
 _TYPES = {
-    **dict.fromkeys(("created_at", "edited_at"), TIME),
+    **dict.fromkeys(("created_at", "edited_at", "account_created_at"), TIME),
     **dict.fromkeys(("hashtags", "links"), pa.list_(TEXT)),
     **dict.fromkeys(("followers", "followees"), pa.int64()),
     **dict.fromkeys(("quotable", "indexable", "is_bot", "by_handle"), pa.bool_()),

@@ -29,7 +29,7 @@ from spark_hashtags.ingest.normalise.arrays import (
 from spark_hashtags.ingest.normalise.batches import POST_SCHEMA, TEXT, TIME
 from spark_hashtags.ingest.normalise.text_columns import Texts, cleaned
 from spark_hashtags.ingest.normalise.time_columns import read_times
-from spark_hashtags.ingest.normalise.times import Clock, UndecidedDateError
+from spark_hashtags.ingest.normalise.times import Clock, UndecidedDateError, opening_time
 from spark_hashtags.ingest.reading import Report
 from spark_hashtags.ingest.records import BadRecordError, Fields, RawBatch
 
@@ -74,6 +74,7 @@ class BatchBuilder:
             "quotable": is_shown,
             "indexable": is_shown,
             "is_bot": pa.array([one.get("is_bot") is True for one in marks]).take(mark),
+            "account_created_at": self._each("account_created_at", opening_time, TIME),
             **{name: self._each(name, posts.count_of, pa.int64()) for name in ("followers", "followees")},
         }
         arrays = [columns.get(field.name) or pa.nulls(self._count, field.type) for field in POST_SCHEMA]

@@ -11,7 +11,7 @@ from spark_hashtags.common import text_rules
 from spark_hashtags.common.languages import language_of
 from spark_hashtags.ingest.limits import MAX_NAME_CHARS, MAX_TEXT_CHARS
 from spark_hashtags.ingest.normalise import audience, edges, ids
-from spark_hashtags.ingest.normalise.times import Clock
+from spark_hashtags.ingest.normalise.times import Clock, opening_time
 from spark_hashtags.ingest.reading import Report
 from spark_hashtags.ingest.records import BadRecordError, Fields, Post, shown
 
@@ -29,7 +29,7 @@ FIELDS = (
     "joins_hashtags",  # the platform reads #a#b as two
     "alias_id",  # another id by which notices name it
     *("visibility", "protected", "opted_out", "original_withheld"),  # see `audience`
-    *("is_bot", "is_advert"),
+    *("is_bot", "is_advert", "account_created_at"),
     "extra",  # the columns of --keep
 )
 _HANDLE = re.compile(r"@?(?![\d.]+$)[\w.]{1,30}", re.ASCII)  # a hash in hexadecimal is longer
@@ -85,6 +85,7 @@ def build_post(fields: Fields, clock: Clock, report: Report) -> Post:
         is_bot=get("is_bot") is True,
         by_handle=by_handle,
         alias_id=alias_id,
+        account_created_at=opening_time(get("account_created_at")),
     )
 
 

@@ -266,6 +266,17 @@ def instant_or_none(value: object, date_order: str = "day-first") -> int | None:
         return None
 
 
+def opening_time(value: object) -> int | None:
+    """When an account was opened. A date that could be read two ways is unknown, since a post can do without it."""
+    return _unambiguous_time(str(value)) if value else None
+
+
+@lru_cache(maxsize=1 << 16)
+def _unambiguous_time(text: str) -> int | None:
+    found = twitter_time(text) or instant_or_none(text)
+    return found if text[:1].isalpha() or found == instant_or_none(text, "month-first") else None
+
+
 def is_time(text: str) -> bool:
     return len(text) <= 100 and any(instant_or_none(text, order) for order in ("day-first", "month-first"))
 

@@ -11,7 +11,7 @@ from typing import Any
 from spark_hashtags.ingest.files.lines import split_lines
 from spark_hashtags.ingest.limits import NESTED_TOO_DEEP, RECORD_TOO_LARGE
 from spark_hashtags.ingest.parse import json_values, wrappers
-from spark_hashtags.ingest.parse.formats import JSON_FORMATS, twitter_v1, twitter_v1_fast
+from spark_hashtags.ingest.parse.formats import JSON_FORMATS, gaps, twitter_v1, twitter_v1_fast
 from spark_hashtags.ingest.parse.formats.layout import JsonObject, at
 from spark_hashtags.ingest.parse.json_rows import JsonRow, JsonTables, flattened
 from spark_hashtags.ingest.parse.tabular.names import names_a_post
@@ -29,7 +29,7 @@ class JsonReader:
     def __init__(self, reading: Reading, fast: bool = True):
         self._reading = reading
         forced = reading.options.format
-        self._formats = [known for known in JSON_FORMATS if forced in (None, known.name)]
+        self._formats = [known for known in JSON_FORMATS if forced in (None, known.name) or known is gaps.FORMAT]
         self._fast = fast and twitter_v1.FORMAT in self._formats and not reading.options.keep
         self._tables = JsonTables(reading)
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from isal import igzip
 
+from spark_hashtags.ingest.parse.formats.gaps import is_gap_line
 from spark_hashtags.live.collect import jetstream_frames, mastodon_statuses
 from spark_hashtags.live.collect.ledger import HIDDEN, Ledger
 
@@ -117,7 +118,7 @@ class Files:
                 keys = {key for _, key in rows}
                 if self._is_here(file):
                     key_of = _POST_KEY[self._network]
-                    kept = (line for line in self._lines(file) if key_of(line) not in keys)
+                    kept = (line for line in self._lines(file) if is_gap_line(line) or key_of(line) not in keys)
                     self._draft(file.name, kept)
                     self._publish(file.name)
                 self._ledger.database.executemany("DELETE FROM removals WHERE segment = ? AND key = ?", rows)

@@ -8,9 +8,11 @@ import sqlite3
 import time
 import zlib
 from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from spark_hashtags.ingest.parse.formats.gaps import gap_line
 from spark_hashtags.live.collect.events import Action, Cursor, Event, Gap
 
 # `ingest`, like Spark, passes over names that start so.
@@ -133,7 +135,10 @@ class Ledger:
         self._moved.add(cursor.stream)
 
     def add_gap(self, gap: Gap) -> None:
+        """It also gets a line in the next file, from which `ingest` learns of it."""
         self.database.execute("REPLACE INTO gaps VALUES (?, ?, ?)", gap)
+        line = gap_line(datetime.fromtimestamp(gap.start, UTC), datetime.fromtimestamp(gap.end, UTC))
+        self.database.execute("INSERT INTO spool VALUES (?, '')", (line,))
 
     def gaps(self) -> list[Gap]:
         return [Gap(*row) for row in self.database.execute("SELECT * FROM gaps ORDER BY start")]

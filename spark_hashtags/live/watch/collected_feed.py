@@ -59,7 +59,6 @@ class CollectedFeed(Feed):
             through = ledger.fact("closed_through")  # before the files are listed, so that they hold all of it
             waiting = files.after(position.get("segment", 0))
             ready = list(takewhile(lambda file: not files.is_coming(file), waiting))
-            gaps = [(_moment(gap.start), _moment(gap.end)) for gap in ledger.gaps()]
         taken, size = [], 0
         for file in ready:
             if size >= _BYTES_A_TICK:
@@ -74,7 +73,6 @@ class CollectedFeed(Feed):
             list_files(paths),
             {"segment": taken[-1].last} if taken else position,
             _moment(through) - IN_FLIGHT if through else None,
-            gaps,
             has_more,
         )
 

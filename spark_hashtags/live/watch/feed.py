@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from spark_hashtags.data.coverage import Gap
 from spark_hashtags.errors import UserError
 from spark_hashtags.ingest.files.listing import SourceFile
 from spark_hashtags.pipeline.run import Run
@@ -17,7 +16,6 @@ class Batch(NamedTuple):
     files: Sequence[SourceFile]
     position: Position  # once these files are stored
     until: datetime | None = None  # nothing before this is still to come; None if only the posts can tell
-    gaps: Sequence[Gap] = ()
     has_more: bool = False  # more is waiting, and was left for the next tick
     is_last: bool = False
 

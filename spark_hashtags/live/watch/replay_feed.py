@@ -27,7 +27,7 @@ from spark_hashtags.warehouse.tables.ingest import POSTS
 
 _PLAIN = [
     *("post_id", "user_id", "user_name", "created_at", "text", "hashtags", "links", "language", "is_repost"),
-    *("followers", "followees", "quotable", "indexable", "is_bot"),
+    *("followers", "followees", "quotable", "indexable", "is_bot", "account_created_at"),
 ]
 _POSTS_A_TICK = 300_000
 

@@ -116,10 +116,9 @@ class Watcher:
             progress.positions[self._feed.key] = batch.position
             progress.save(warehouse)
             self._feed.stored(batch)
-            gaps = self._store_gaps(batch.gaps)
             is_end = (is_final and not batch.has_more) or batch.is_last
             if until := self._until(batch):
-                self._look(tick, until, [file.name for file in batch.files], gaps, is_end)
+                self._look(tick, until, [file.name for file in batch.files], self._stored_gaps(), is_end)
             progress.ticks += bool(warehouse.written)
             if progress.ticks >= housekeeping.TICKS or (self._oldest() and is_end):
                 housekeeping.keep_house(run, progress, self._oldest())
@@ -168,16 +167,12 @@ class Watcher:
         drop_outdated_copies(self._run.warehouse)
         return pending.total("posts")
 
-    def _store_gaps(self, found: Sequence[Gap]) -> list[Gap]:
-        """Add those that are new, and return all."""
+    def _stored_gaps(self) -> list[Gap]:
         warehouse = self._run.warehouse
         if self._gaps[0] != (version := warehouse.version(GAPS)):
             rows = warehouse.delta(GAPS).read_small()
             self._gaps = version, [(row["started_at"], row["ended_at"]) for row in rows if row["ended_at"]]
-        new = sorted(set(found) - set(self._gaps[1]))
-        if new:
-            warehouse.append(GAPS, warehouse.rows(GAPS, [{"started_at": start, "ended_at": end} for start, end in new]))
-        return [*self._gaps[1], *new]
+        return self._gaps[1]
 
     def _until(self, batch: Batch) -> datetime | None:
         """The instant before which all posts are in. Without the feed's word for it, the newest post's second."""

@@ -105,7 +105,7 @@ def mtlt_score(state: MtltState) -> Callable[[np.ndarray], SparseScores]:
 
         def explain(row: np.ndarray, items: np.ndarray) -> pa.Array:
             count = values_at(exposure, row, items)
-            return either(count > 0, phrase("posted by ", counted(count, "followee")), "no followee has posted it")
+            return either(count > 0, phrase("posted by ", counted(count, "contact")), "no contact has posted it")
 
         chance = expit(alpha * np.log1p(np.minimum(exposure.data, MOST_FOLLOWEES)) + beta)
         return SparseScores.of(with_values(exposure, chance), no_prior, explain)

@@ -20,9 +20,11 @@ from spark_hashtags.common.sparse import (
     row_of_entries,
 )
 from spark_hashtags.dimensions.patterns import distance_similarity, eros_similarity
+from spark_hashtags.runtime import extras
 
 EXACT_SUBJECTS, EXACT_EROS_SUBJECTS = 50_000, 10_000
 MOST_USERS_A_HASHTAG = MOST_HASHTAGS_A_USER = 1_000  # in self-joins
+_FEW_SUBJECTS = 1_000  # for which NumPy takes less time than loading Faiss
 _WANTED_RECALL = 0.97
 _LARGEST_PROBED_SHARE = 0.2  # past this, one matrix product over everything is quicker
 _PROBE_QUERIES = 300
@@ -161,12 +163,12 @@ def pattern_index(
     points: Points, geometry: Geometry, k: int, seed: int, exact_up_to: int | None = None
 ) -> tuple[Index, float | None]:
     """Build an index over points with sorted keys. Return it with its recall at k, or None if it is exact."""
-    import faiss  # slow to load, and most tasks never need it
-
     size, eros = len(points.keys), geometry.eros_weights is not None
-    exact = size <= (exact_up_to or (EXACT_EROS_SUBJECTS if eros else EXACT_SUBJECTS))
-    if exact and eros:
+    exact_up_to = exact_up_to or (EXACT_EROS_SUBJECTS if eros else EXACT_SUBJECTS)
+    exact = size <= exact_up_to
+    if exact and (eros or size <= _FEW_SUBJECTS or not extras.has_faiss()):
         return PlainIndex(points, geometry), None
+    faiss = extras.faiss(f"Finding neighbours by their patterns among over {exact_up_to:,} users or hashtags")
     embedded = geometry.embed(points.vectors)
     flat = faiss.IndexFlatL2(embedded.shape[1])
     flat.add(embedded)

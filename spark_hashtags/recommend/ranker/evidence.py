@@ -91,7 +91,7 @@ def _followees(x: Columns) -> list[Case]:
         ("28d", " took it up in the last 28 days"),
         ("ever", " posted it before"),
     )
-    return [_count(x, f"graph/adopted_{span}", "followee", words) for span, words in periods]
+    return [_count(x, f"graph/adopted_{span}", "contact", words) for span, words in periods]
 
 
 def _name(x: Columns) -> list[Case]:

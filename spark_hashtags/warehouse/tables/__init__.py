@@ -5,7 +5,7 @@ from types import ModuleType
 
 from spark_hashtags.features import FEATURES, module_of
 from spark_hashtags.warehouse.schema import Table
-from spark_hashtags.warehouse.tables import gaps, ingest, runs
+from spark_hashtags.warehouse.tables import gaps, ingest, rollups, runs
 
 
 def tables_in(module: ModuleType) -> list[Table]:
@@ -14,5 +14,5 @@ def tables_in(module: ModuleType) -> list[Table]:
 
 @cache
 def all_tables() -> dict[str, Table]:
-    modules = (ingest, gaps, runs, *(module_of(job, "tables") for job in FEATURES))
+    modules = (ingest, gaps, rollups, runs, *(module_of(job, "tables") for job in FEATURES))
     return dict(sorted((table.name, table) for module in modules for table in tables_in(module)))

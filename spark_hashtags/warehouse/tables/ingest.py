@@ -60,6 +60,7 @@ POSTS = Table(
             "Another id by which a notice may name it: its last edit's, or its server's own",
             Holds.ROW_CONTENT,
         ),
+        Column("account_created_at", "timestamp", "When its author's account was opened, if the file says so"),
     ),
     laid_out_by="created_at",
 )

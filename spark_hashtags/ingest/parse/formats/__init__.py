@@ -3,6 +3,7 @@
 from spark_hashtags.ingest.parse.formats import (
     activitypub,
     bluesky,
+    gaps,
     gnip,
     graphql,
     mastodon,
@@ -25,6 +26,7 @@ JSON_FORMATS = (
     mastodon.FORMAT,
     activitypub.FORMAT,
     bluesky.FORMAT,
+    gaps.FORMAT,
 )
 
 FORMAT_NAMES = (

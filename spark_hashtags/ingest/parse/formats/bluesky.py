@@ -17,6 +17,7 @@ _LOGGED_IN_ONLY = "!no-unauthenticated"
 # The client library atproto dumps its objects with their names in snake case.
 _VIEW = FieldPaths(
     user_name="author.handle",
+    account_created_at="author.createdAt|author.created_at",
     followers="author.followersCount|author.followers_count",
     followees="author.followsCount|author.follows_count",
     seen_at="indexedAt|indexed_at",

@@ -21,6 +21,7 @@ _LAYOUT = FieldPaths(
     "|twitter_entities.user_mentions[].screen_name",
     links="long_object.twitter_entities.urls[].expanded_url|twitter_entities.urls[].expanded_url",
     language="twitter_lang",
+    account_created_at="actor.postedTime",
     followers="actor.followersCount",
     followees="actor.friendsCount",
 )

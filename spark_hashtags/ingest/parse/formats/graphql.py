@@ -16,6 +16,7 @@ _TWEET = FieldPaths(
 _USER = FieldPaths(
     user_name="core.screen_name|legacy.screen_name|screen_name",
     protected="privacy.protected|legacy.protected|protected",
+    account_created_at="legacy.created_at|core.created_at|created_at",
     followers="legacy.followers_count|relationship_counts.followers|followers_count",
     followees="legacy.friends_count|relationship_counts.following|friends_count",
 )

@@ -24,6 +24,7 @@ _LAYOUT = FieldPaths(
     edited_at="edited_at",
     visibility="visibility",
     is_bot="account.bot",
+    account_created_at="account.created_at",
     followers="account.followers_count",
     followees="account.following_count",
 )

@@ -18,6 +18,7 @@ _LAYOUT = FieldPaths(
     mention_ids="mentionedUsers[].id",
     mention_names="mentionedUsers[].username",
     protected="user.protected",
+    account_created_at="user.created",
     followers="user.followersCount",
     followees="user.friendsCount",
     reply_post_id="inReplyToTweetId",

@@ -23,6 +23,7 @@ LAYOUT = FieldPaths(
     language="lang|iso_language_code",
     first_post_id="edit_history.initial_tweet_id|edit_info.edit.initialTweetId",
     protected="user.protected",
+    account_created_at="user.created_at",
     followers="user.followers_count",
     followees="user.friends_count",
     reply_post_id="in_reply_to_status_id_str|in_reply_to_status_id",

@@ -24,7 +24,7 @@ from spark_hashtags.ingest.limits import MAX_NAME_CHARS, MAX_TEXT_CHARS
 from spark_hashtags.ingest.normalise.edges import Mention, interactions
 from spark_hashtags.ingest.normalise.ids import MISSING
 from spark_hashtags.ingest.normalise.posts import distinct_hashtags, distinct_links, repost_text
-from spark_hashtags.ingest.normalise.times import twitter_time
+from spark_hashtags.ingest.normalise.times import opening_time, twitter_time
 from spark_hashtags.ingest.records import Interaction, Post
 
 _Name = Annotated[str, Meta(max_length=MAX_NAME_CHARS)]
@@ -38,6 +38,7 @@ class _User(Struct, gc=False):
     followers_count: _Count | None = None
     friends_count: _Count | None = None
     protected: bool | None = None
+    created_at: _Name | None = None
 
 
 class _Hashtag(Struct, gc=False):
@@ -92,7 +93,7 @@ class _Tweet(_Original, gc=False):
     quoted_status: _Quoted | None = None
 
 
-_USUAL_REST = tuple(Post._field_defaults.values())
+_USUAL_REST = tuple(Post._field_defaults.values())[:-1]  # the last is account_created_at
 _decode = msgspec.json.Decoder(_Tweet).decode
 
 
@@ -140,8 +141,10 @@ def _post(tweet: _Tweet) -> Post:
         user.friends_count,
         ENGLISH if tweet.lang == ENGLISH else language_of(tweet.lang, text),
         [] if entities and entities.urls == [] else _links(original or tweet, entities, text),
+        *_USUAL_REST,
+        opening_time(user.created_at),
     )
-    return tuple.__new__(Post, values + _USUAL_REST)  # Post's own constructor is a Python call
+    return tuple.__new__(Post, values)  # Post's own constructor is a Python call
 
 
 def _links(tweet: _Original, entities: _Entities | None, text: str) -> list[str]:

@@ -18,6 +18,7 @@ _LAYOUT = FieldPaths(
     language="lang",
     first_post_id="edit_history_tweet_ids.0|edit_history_post_ids.0",
     protected="author.protected",
+    account_created_at="author.created_at",
     followers="author.public_metrics.followers_count",
     followees="author.public_metrics.following_count",
     reply_user_id="in_reply_to_user_id",

@@ -88,6 +88,10 @@ def keys(names: str) -> list[str]:
     return [key(name) for name in names.split()]
 
 
+# What Twitter's API and the common tools call the day on which an account was opened.
+OPENING_DATES = keys(
+    "account_created_at account_creation_date account_created user_created_at user_created author_created_at"
+)
 USUAL_NAMES = {field: keys(names) for field, names in _USUAL.items()}
 SETTABLE_FIELDS = tuple(field for field in _USUAL if field not in ("user", "name"))
 _TEXTS = {*USUAL_NAMES["text"], "caption", "desc", "description"} - {"tweets"}

@@ -21,7 +21,7 @@ from spark_hashtags.ingest.parse.tabular.columns import (
     settle_columns,
 )
 from spark_hashtags.ingest.parse.tabular.guesses import Sample, words_of
-from spark_hashtags.ingest.parse.tabular.names import key
+from spark_hashtags.ingest.parse.tabular.names import OPENING_DATES, key
 from spark_hashtags.ingest.parse.tabular.tools import WEIBO_TOPIC, extra_columns, tool_of
 from spark_hashtags.ingest.reading import Reading, add_distinct
 from spark_hashtags.ingest.records import BadRecordError, Fields, RawPost, Reject, shown
@@ -48,6 +48,10 @@ class RowMapper:
         self._name_column = next((field for field in ("user_name", "user", "name") if field in places), None)
         if "user_id" in places or not self._has_display_names(sample):
             places.pop("user_created", None)
+        if (
+            opened := next((place for place, name in enumerate(names) if key(name) in OPENING_DATES), None)
+        ) is not None:
+            places["account_created_at"] = opened
         self._extra = {name: place for name in options.keep for place, one in enumerate(names) if key(one) == key(name)}
         self._tool_columns = extra_columns(names, self.format)
         self._places = list((places | self._tool_columns).items())
@@ -218,4 +222,4 @@ def _give_to_reposter(fields: Fields) -> None:
     stated = None if is_missing(fields.get("reposted_at")) else fields["reposted_at"]
     fields["created_at"] = stated or _second_in_id(fields["post_id"]) or fields["created_at"]
     fields["original_text"] = fields["text"]
-    fields |= dict.fromkeys(("followers", "followees"))
+    fields |= dict.fromkeys(("followers", "followees", "account_created_at"))

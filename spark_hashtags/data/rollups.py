@@ -1,0 +1,84 @@
+"""Counts of a Dataset's posts by week and by hour. A job keeps them in tables, and counts only what has changed."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from spark_hashtags.common.weeks import week_at, week_date, week_number
+from spark_hashtags.data.dataset import Dataset
+from spark_hashtags.pipeline.weekly_store import rows_by_week
+from spark_hashtags.runtime.scratch import checkpoint
+from spark_hashtags.warehouse.schema import Table
+from spark_hashtags.warehouse.tables.ingest import POSTS
+from spark_hashtags.warehouse.tables.rollups import HOURLY_USES, WEEKLY_ACTIVITY, WEEKLY_USES
+
+METHOD = "rollups 1"  # raise it when the same posts would give other rows
+_HOUR = 3_600
+
+
+def _week() -> Column:
+    return week_at(F.col("created_at")).alias("week")
+
+
+def _flag(name: str) -> Column:
+    return F.coalesce(name, F.lit(False)).alias(name)
+
+
+def weekly_uses(posts: DataFrame) -> DataFrame:
+    """The rows of that table, with weeks by number. The same holds for the next two."""
+    columns = ("user_id", "created_at", "post_id", _flag("is_repost"), _flag("is_bot"))
+    rows = posts.select(F.explode("hashtags").alias("hashtag"), *columns).groupBy(_week(), "hashtag", "user_id")
+    counted = rows.agg(
+        F.count("*").alias("posts"),
+        F.count_if("is_repost").alias("reposts"),
+        F.min(F.struct("created_at", "post_id", "is_repost")).alias("first"),
+        F.bool_or("is_bot").alias("is_bot"),
+    )
+    first = {"first_at": "created_at", "first_post_id": "post_id", "first_is_repost": "is_repost"}
+    return counted.withColumns({name: F.col("first")[field] for name, field in first.items()}).drop("first")
+
+
+def weekly_activity(posts: DataFrame) -> DataFrame:
+    return (
+        posts.select(_week(), "user_id", "created_at", _flag("is_bot"))
+        .groupBy("week", "user_id")
+        .agg(
+            F.count("*").alias("posts"), F.min("created_at").alias("first_post_at"), F.bool_or("is_bot").alias("is_bot")
+        )
+    )
+
+
+def hourly_uses(posts: DataFrame) -> DataFrame:
+    hour = F.timestamp_seconds(F.floor(F.unix_seconds("created_at") / _HOUR) * _HOUR).alias("hour")
+    uses = posts.select(_week(), hour, F.explode("hashtags").alias("hashtag"), "user_id")
+    return uses.groupBy("week", "hour", "hashtag").agg(
+        F.count("*").alias("posts"), F.count_distinct("user_id").alias("users")
+    )
+
+
+class Rollup(NamedTuple):
+    count: Callable[[DataFrame], DataFrame]
+    rests_on: str  # the count of a day without which it has no row
+
+
+ROLLUPS = {
+    WEEKLY_USES: Rollup(weekly_uses, "uses"),
+    WEEKLY_ACTIVITY: Rollup(weekly_activity, "posts"),
+    HOURLY_USES: Rollup(hourly_uses, "uses"),
+}
+
+
+def rollup(data: Dataset, table: Table) -> DataFrame:
+    """The table's rows for all posts before the cutoff, with weeks by number. They are cheap to read more than once."""
+    posts, (count, rests_on) = data.read(POSTS), ROLLUPS[table]
+    if not data.task or data.task.run.warehouse.read_only:
+        return checkpoint(count(posts))
+
+    def compute(changed: DataFrame) -> list[DataFrame]:
+        return [checkpoint(count(changed).withColumn("week", week_date(F.col("week"))))]
+
+    (rows,) = rows_by_week(data.task.run, posts, data.census(), METHOD, {table: rests_on}, compute)
+    names = [name for name in table.column_names if name not in ("week", "fingerprint", "run_id")]
+    return rows.select(week_number(F.col("week")).alias("week"), *names)
