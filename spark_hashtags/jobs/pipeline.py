@@ -43,6 +43,7 @@ from spark_hashtags.warehouse.tables.ingest import USERS
 
 S = TypeVar("S", bound=Settings)
 _REPORT = "report"
+_PEERS = ("ease", "tifu-knn")  # the strongest simple rivals of the ranker
 _LANES = 2  # each one more would add its stages' memory
 _STUDIES = ("ranking", "forecast", "consistency")
 
@@ -84,12 +85,13 @@ def with_pipeline_defaults(options: Options) -> Options:
     def unless_given(kind: type[S], **defaults: object) -> S:
         return kind.model_validate(defaults | options[kind].model_dump(exclude_unset=True))
 
-    forecast = options[ForecastSettings]
+    forecast, models = options[ForecastSettings], options[RecommendSettings].model
+    peers = _PEERS if "ranker" in models else ()
     if options[PipelineSettings].refit:
         options = options.replacing(unless_given(RecommendSettings, refit=True), OutlookJobSettings(refit=True))
     return options.replacing(
         unless_given(StudySettings, study=_STUDIES),
-        unless_given(EvaluateSettings, model=options[RecommendSettings].model, cutoffs=1),
+        unless_given(EvaluateSettings, model=tuple(dict.fromkeys([*models, *peers])), cutoffs=1),
         forecast if forecast.top else unless_given(ForecastSettings, hashtag=options[ReportSettings].hashtag),
     )
 

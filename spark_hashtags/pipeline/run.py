@@ -18,7 +18,6 @@ from spark_hashtags.pipeline.workload import workload_of
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.runtime.engines import EMBEDDED, REMOTE, SPARK, Workload, choose_engine, engine_versions
 from spark_hashtags.runtime.failures import resource_failure
-from spark_hashtags.runtime.permissions import umask_for_hadoop
 from spark_hashtags.runtime.pool import interrupt, workers_for
 from spark_hashtags.runtime.reach import require_shared
 from spark_hashtags.runtime.scratch import using_scratch
@@ -32,7 +31,7 @@ from spark_hashtags.warehouse.lock import sole_writer
 from spark_hashtags.warehouse.migrations import migrate
 from spark_hashtags.warehouse.ownership import require_own_tables, require_room
 from spark_hashtags.warehouse.post_days import PostDays
-from spark_hashtags.warehouse.privacy import as_private_as
+from spark_hashtags.warehouse.privacy import as_private_as, close_what_spark_wrote
 from spark_hashtags.warehouse.schema import Holds, Table
 from spark_hashtags.warehouse.store import FORMAT_VERSION, Warehouse
 from spark_hashtags.warehouse.tables.runs import RUNS
@@ -87,7 +86,6 @@ def reading(
             stack.enter_context(prepared(spark))
         stack.enter_context(using_scratch(None))
         stack.enter_context(as_private_as(place.warehouse))
-        stack.enter_context(umask_for_hadoop(spark))
         warehouse = Warehouse(spark, place.warehouse, workers_for(workload.posts))
         warehouse.read_only = True
         yield Run(job, warehouse, options, console)
@@ -119,6 +117,7 @@ def locked(run: Run) -> Iterator[None]:
             with suppress(Exception):  # the next job clears it too
                 if lock.is_valid():  # or it may be another writer's by now
                     warehouse.scratch.clear()
+                    close_what_spark_wrote(warehouse)
             warehouse.lock, warehouse.read_only = None, True
 
 

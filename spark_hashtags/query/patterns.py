@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 _CLASSES = {"w": "a-zA-Z0-9_", "d": "0-9", "s": r"\x20\t\n\x0B\x0C\r"}
 _LINE_ENDS = r"\n\r\x{85}\x{2028}\x{2029}"
-# Up to Java 18, `\b` lies between a letter, digit or underscore of any script, with its accents, and anything else.
+# Up to Java 18, `\b` lies between a letter, digit or underscore of any script, and anything else.
+# An accent counts as a letter after a letter or a digit, but not after an underscore.
 _NOT_WORD = r"[^\p{L}\p{Nd}_\p{Mn}]"
-_WORD_START, _WORD_END = rf"(?:\A|{_NOT_WORD})\p{{Mn}}*", rf"(?:\z|{_NOT_WORD})"
+_WORD_START, _WORD_END = rf"(?:\A|{_NOT_WORD}|_\p{{Mn}})\p{{Mn}}*", rf"(?:\z|{_NOT_WORD})"
 _QUANTIFIER = re.compile(r"(?:[?*+]|\{(\d{1,2})(?:,\d{0,2})?\})\??")
 _LONGEST = 2_000
 
@@ -67,7 +68,8 @@ class _Reader:
         end = _WORD_END if self._take(r"\b") else rf"(?:\r\n|[{_LINE_ENDS}])?\z" if self._take("$") else ""
         fits_start = start != _WORD_START or (body.starts_word and not body.may_be_empty)
         fits_end = not end or (body.ends_word and not body.may_be_empty)  # and so `$` is not within \r\n
-        if not (fits_start and fits_end):
+        may_end_in_underscore = end == _WORD_END and ("_" in body.text or r"\x{5f}" in body.text)
+        if may_end_in_underscore or not (fits_start and fits_end):
             raise _Unsupported
         return _Part(start + body.text + end)
 

@@ -7,13 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from pyspark.sql import SparkSession
-
-from spark_hashtags.runtime.embedded import is_embedded
-from spark_hashtags.runtime.sessions import configured
-
 GROUP, OTHERS = stat.S_IRWXG, stat.S_IRWXO
-_HADOOP_UMASK = "fs.permissions.umask-mode"
 
 
 def denied_by(files: Iterable[Path], destination: Path) -> int:
@@ -62,23 +56,6 @@ def narrowed_umask(mask: int) -> Iterator[None]:
         yield
     finally:
         os.umask(before)
-
-
-@contextmanager
-def umask_for_hadoop(spark: SparkSession) -> Iterator[None]:
-    """Hadoop sets its files' modes by a setting of its own. The session's is restored afterwards."""
-    if is_embedded(spark):
-        yield
-        return
-    with configured(spark, {}, restoring=[_HADOOP_UMASK]):
-        pass_on_umask(spark)
-        yield
-
-
-def pass_on_umask(spark: SparkSession) -> None:
-    """Only a umask that closes files to readers, so that a cluster's own setting stands otherwise."""
-    if not is_embedded(spark) and (mask := current_umask()) & 0o044:
-        spark.conf.set(_HADOOP_UMASK, f"{mask:03o}")
 
 
 def restrict(path: Path, mask: int) -> None:

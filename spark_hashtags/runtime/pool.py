@@ -5,6 +5,7 @@ workers are new interpreters that never import `__main__`, so a notebook or a sc
 or two to start, and so a small job runs its tasks in its own process.
 """
 
+import atexit
 import os
 import pickle
 import signal
@@ -127,6 +128,7 @@ def _executor() -> Executor:
                     CORES, timeout=_IDLE_SECONDS, initializer=_prepare_worker, env=_WORKER_SETTINGS
                 )
             )
+            atexit.register(_started.clear)  # loky's clean-up fails if it waits for the modules to be torn down
         return _started[0]
 
 

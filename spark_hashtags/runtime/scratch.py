@@ -41,6 +41,8 @@ class Scratch:
 
     def new_name(self) -> str:
         """A name within `parent` that nothing has used."""
+        if self.parent.local:  # here, so that it follows this process's umask and not Hadoop's
+            (self.parent.local / SCRATCH).mkdir(parents=True, exist_ok=True)
         self.given.append(name := f"{SCRATCH}/{uuid.uuid4().hex}")
         return name
 

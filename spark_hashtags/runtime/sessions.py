@@ -4,7 +4,7 @@ import atexit
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -49,9 +49,9 @@ def prepared(spark: SparkSession, *, delta: bool = True) -> Iterator[None]:
 
 
 @contextmanager
-def configured(spark: SparkSession, settings: Mapping[str, str], restoring: Iterable[str] = ()) -> Iterator[None]:
-    """Change the session's settings for the length of the block, which may itself change those in `restoring`."""
-    before = {key: spark.conf.get(key, None) for key in (*settings, *restoring)}
+def configured(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
+    """Change the session's settings for the length of the block."""
+    before = {key: spark.conf.get(key, None) for key in settings}
     for key, value in settings.items():
         spark.conf.set(key, value)
     try:

@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from spark_hashtags.runtime.embedded import is_embedded
 from spark_hashtags.runtime.permissions import (
     GROUP,
     OTHERS,
     current_umask,
     denied_by,
     narrowed_umask,
-    pass_on_umask,
     restrict,
 )
 from spark_hashtags.runtime.scratch import SCRATCH
@@ -45,7 +45,6 @@ def keep_as_private_as(warehouse: Warehouse, inputs: Iterable[Path]) -> None:
     if not folder or not (mask := denied_by(inputs, folder)):
         return
     os.umask(current_umask() | mask)
-    pass_on_umask(warehouse.spark)
     (folder / SCRATCH).mkdir(parents=True, exist_ok=True)
     restrict(folder / SCRATCH, mask)
     if not (folder / MARKER).exists() or mask & ~umask_of(warehouse.uri):
@@ -53,3 +52,10 @@ def keep_as_private_as(warehouse: Warehouse, inputs: Iterable[Path]) -> None:
         for name in (*(table.name for table in warehouse.tables()), NOTES, CLAIMS, MARKER):
             if (folder / name).exists():
                 restrict(folder / name, mask)
+
+
+def close_what_spark_wrote(warehouse: Warehouse) -> None:
+    """Hadoop gives its files modes of its own. Until now only the tables' folders, which we make, kept others out."""
+    if warehouse.folder.local and not is_embedded(warehouse.spark) and (mask := umask_of(warehouse.uri)):
+        for name in warehouse.written:
+            restrict(warehouse.folder.local / name, mask)

@@ -36,3 +36,12 @@ def test_the_job_stores_alerts_and_reads_opening_dates_from_the_users_file(proje
         project.run("alerts", "--until", f"{at(day * DAY):%F}")
     assert {("promo", "2024-03-17"), ("storm", "2024-03-17")} < set(project.cutoffs("surges", "hashtag"))
     assert len(project.rows("surge_users", "user_id")) == 12 + 2 * 42
+
+
+def test_opening_dates_are_read_from_the_posts_own_files(project):
+    opened = ["2015-03-04", "Wed Mar 04 10:00:00 +0000 2015", "03/04/2015", ""]
+    rows = (f"user{n},2024-01-01 10:0{n},hello,{date}\n" for n, date in enumerate(opened))
+    project.save("posts.csv", "user,date,text,Account Creation Date\n" + "".join(rows))
+    project.ingest()
+    found = [date and f"{date:%F}" for _, date in project.rows("posts", "user_name", "account_created_at")]
+    assert found == ["2015-03-04", "2015-03-04", None, None]

@@ -4,10 +4,12 @@ import pytest
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.weeks import before
-from spark_hashtags.dimensions import stage as dimensions
+from spark_hashtags.data.dataset import Dataset
 from spark_hashtags.dimensions import stored_parts as weekly_parts
 from spark_hashtags.dimensions.lexicon import load_lexicons
+from spark_hashtags.dimensions.library import profiles_of
 from spark_hashtags.dimensions.tables import HASHTAG_PATTERNS, USER_PATTERNS, USER_WEEKS, WEEK_COVERAGE
+from spark_hashtags.pipeline.freshness import Freshness
 from spark_hashtags.pipeline.run import Run
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import Options
@@ -41,7 +43,7 @@ def test_the_job_and_what_makes_its_tables_stale(cli, warehouse, run):
     built = versions(warehouse)
     place = ("--warehouse", warehouse.uri, "--until", "2021-03-25")
     assert "are current" in cli("dimensions", *place)[1]
-    again = dimensions.profiles(run, take_census(warehouse.read(POSTS), as_of), 2, load_lexicons())
+    again = profiles_of(Dataset.of_task(Freshness(run).task(as_of, run.options)), 2, load_lexicons())
     assert versions(warehouse) == built
     for panel, table, key in ((again.users, USER_PATTERNS, "user_id"), (again.hashtags, HASHTAG_PATTERNS, "hashtag")):
         assert keyed(panel.patterns(), key) == keyed(warehouse.read(table), key)

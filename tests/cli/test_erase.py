@@ -177,7 +177,7 @@ def test_no_file_keeps_the_handle_or_the_text(project, either_engine):
 
 
 def test_an_account_whose_posts_a_notice_deleted_can_still_be_erased(project):
-    project.save("a.json", lines(v1(0, "Ann", "my umbrella"), v1(1, "Bo", "Tea")).replace("Ann", "Quillon"))
+    project.save("a.json", lines(v1(0, "Ann", "my umbrella"), v1(1, "Bob", "Tea")).replace("Ann", "Quillon"))
     project.ingest()
     (post_id, _), _ = sorted(project.rows("posts", "post_id", "text"), key=lambda row: row[1] == "Tea")
     project.save("b.json", lines({"delete": {"status": {"id_str": post_id}}}))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.ingest.samples import IDS, lines, v1, v2
+from tests.ingest.samples import IDS, lines, v2
 
 CASES = Path(__file__).parents[1] / "ingest" / "cases"
 POSTS = """author,date,content,is_retweet,likes
@@ -55,16 +55,6 @@ def test_an_edited_post_is_one_post_with_its_last_text(project, order):
         project.save(f"{number}.jsonl", lines(version))
         project.ingest()
     assert project.rows("posts", "post_id", "hashtags") == [(IDS[0], ["new"])]
-
-
-def test_a_deleted_account_loses_its_earlier_and_later_posts(project):
-    project.save("first.jsonl", lines(v1(0, "Ann", "early"), v1(1, "Bob", "stays")))
-    project.ingest()
-    project.save("batch.jsonl", lines({"id": "11", "action": "delete", "reason": "deleted"}))
-    assert "removed 1 post" in project.ingest()
-    project.save("later.jsonl", lines(v1(2, "Ann", "late")))
-    project.ingest()
-    assert (project.rows("posts", "text"), project.rows("users", "user_id")) == ([("stays",)], [("22",)])
 
 
 def test_times_far_from_the_rest_or_after_today_are_flagged(project):

@@ -235,7 +235,7 @@ def test_a_commit_fails_if_another_program_changed_the_table_meanwhile(warehouse
 
 
 _ENDLESS_WRITE = """
-import os, sys
+import os, signal, sys
 from spark_hashtags.cli.main import execute
 from spark_hashtags.data import stage
 
@@ -244,6 +244,7 @@ def endless(data, *_):
     return rows.selectExpr("'u' AS user_id", "'t' AS hashtag", "id AS uses", "1 AS rating")
 
 stage.core_of = endless
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell turns it off for a job in the background
 status = execute(sys.argv[1:])
 sys.exit(status + ("SPARK_CONNECT_MODE_ENABLED" in os.environ))
 """

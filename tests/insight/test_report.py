@@ -38,7 +38,7 @@ def drawn(page):
     assert page.locator("main img, main script").count() == 0
     assert page.locator("main [d*=NaN], main [transform*=NaN], td:not(:visible)").count() == 0
     text = page.locator("main").inner_text()
-    assert not re.search(r"\b(undefined|NaN|null|Infinity|false)\b|\[object", text)
+    assert not re.search(r"\b(undefined|NaN|null|Infinity|false(?! discovery))\b|\[object", text)
     return text
 
 

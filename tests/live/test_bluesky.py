@@ -19,7 +19,7 @@ ANN, BOB = "did:plc:ann", "did:plc:bob"
 def changes(folder):
     """(operation, key) of each collected commit, and (kind, account) of each other event, in order."""
     found = []
-    for line in lines_in(folder):
+    for line in (line for line in lines_in(folder) if "collection_gap" not in line):
         body = line.get("payload", line)
         change = body.get("commit", body)
         kind = body.get("kind") or body["$type"].partition("#")[2]
@@ -46,7 +46,7 @@ def test_a_faulty_stream_gives_each_event_once(collecting, folder, wire):
 
 @pytest.mark.parametrize("wire", [V1, V2])
 @pytest.mark.parametrize("oldest", [0, 6])
-def test_it_resumes_and_records_what_the_server_no_longer_has(collecting, folder, jetstream, wire, oldest):
+def test_it_resumes_and_records_what_the_server_no_longer_has(collecting, folder, jetstream, wire, oldest, project):
     times = [int(time.time()) - 6_000 + 600 * number for number in range(9)]
     for number in range(3):
         jetstream.post(ANN, f"k{number}", "hello", at=times[number])
@@ -59,6 +59,10 @@ def test_it_resumes_and_records_what_the_server_no_longer_has(collecting, folder
         until(has_seen(collector, 9 - max(3, oldest)))
     assert [key for _, key in changes(folder)] == [f"k{number}" for number in range(9) if not 3 <= number < oldest]
     assert [gap[:2] for gap in collector.gaps] == ([(times[2], times[6])] if oldest else [])
+    if oldest:
+        project.run("ingest", "--input", folder)
+        ((start, end),) = project.rows("gaps", "started_at", "ended_at")
+        assert (start.timestamp(), end.timestamp()) == (times[2], times[6])
 
 
 def test_another_server_is_asked_by_time(collecting, folder, jetstream):

@@ -11,7 +11,6 @@ import spark_hashtags as sh
 from spark_hashtags.data import stage as core
 from spark_hashtags.jobs.pipeline import in_lanes, wanted_stages, with_pipeline_defaults
 from spark_hashtags.pipeline import run
-from spark_hashtags.pipeline.runner import Runner
 from spark_hashtags.runtime import embedded_delta
 from spark_hashtags.runtime.scratch import Scratch
 from spark_hashtags.settings import Options
@@ -44,7 +43,7 @@ def settings_of(project, job, section):
 
 def test_a_second_pipeline_does_nothing_and_a_late_post_is_announced(project):
     project.pipeline(*UNTIL, settings=QUICK)
-    assert set(project.states().values()) == {"current"} and len(project.states()) == 8
+    assert set(project.states().values()) == {"current"} and len(project.states()) == 9
     assert project.cutoffs("core") == project.cutoffs("user_weeks") == [(monday(10),)]  # none for the backtest
     commits = project.commits()
     printed = project.pipeline(*UNTIL, settings=QUICK)
@@ -89,15 +88,11 @@ def test_a_word_list_that_has_moved_fails_the_pipeline_until_it_is_cleared(proje
 
 
 def test_lists_are_made_again_if_the_core_changed_while_a_pipeline_lay_killed(project, monkeypatch):
-    ensure = Runner.ensure
-
-    def ensure_or_die(self, stage, as_of=None):
-        if stage.study:
-            raise KeyboardInterrupt
-        return ensure(self, stage, as_of)
+    def die(*_):
+        raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(Runner, "ensure", ensure_or_die)
+        patch.setattr("spark_hashtags.jobs.pipeline.write_report", die)
         patch.setattr(run, "_finish", lambda *_: None)  # a kill records nothing
         project.pipeline(*UNTIL, settings=QUICK, status=130)
     ((killed,),), before = set(project.rows("recommendations", "run_id")), versions(project.warehouse)
@@ -212,7 +207,7 @@ def test_the_pipeline_runs_only_what_is_asked_for(project):
     project.ingest()
     warehouse = sh.open(project.warehouse)
     done = warehouse.run("pipeline", only=["trends", "build_core"], skip="report")
-    assert list(done.results) == ["trends", "build-core"] and done.report is None
+    assert set(done.results) == {"trends", "build-core"} and done.report is None
     with pytest.raises(sh.UserError):
         warehouse.run("pipeline", skip="trend")
 

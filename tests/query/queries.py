@@ -129,7 +129,7 @@ WITH top (n) AS (SELECT i FROM t ORDER BY i DESC LIMIT 3), u AS (SELECT n + 1 AS
 /* first /* nested */ */ SELECT id FROM t WHERE id = 1 ; -- last
 DESCRIBE t
 SELECT b FROM t GROUP BY b ORDER BY count(*) DESC, max(id) LIMIT 2
-SELECT b, sum(i) AS total FROM t GROUP BY b HAVING count(*) > 0 ORDER BY count(*) DESC, 2
+SELECT b, sum(i) AS total FROM t GROUP BY b ORDER BY count(*) DESC, total
 SELECT id, s RLIKE '\\w$' AS x, s RLIKE '(?i)\\bab\\b|é' AS y, s NOT RLIKE '^\\W.' AS z FROM t ORDER BY id
 SELECT string(max(ts)), CAST(max(ts) AS string), abs(double(min(i))), max(CAST(i AS bigint)) FROM t
 SELECT date_trunc('month', ts) AS month, count(*) FROM t GROUP BY date_trunc('month', ts) ORDER BY month

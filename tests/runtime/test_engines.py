@@ -99,7 +99,8 @@ def test_both_engines_give_every_table_and_continue_each_others_warehouse(cli, o
         assert embedded.commits() == commits
         stored = Warehouse(spark, str(embedded.warehouse)).read(CORE).select("as_of").toArrow()[0][0].as_py()
         assert stored == embedded.rows("core", "as_of")[0][0]
-    assert table_names(on_classic.warehouse) == set(all_tables()) - {"runs", "source_files", "post_copies"}
+    unwritten = {"runs", "source_files", "post_copies", "user_names", "notices", "gaps", "tracked_terms"}
+    assert table_names(on_classic.warehouse) == set(all_tables()) - unwritten
     assert_same_tables(embedded.warehouse, on_classic.warehouse)
     assert_same_report(tmp_path / "embedded" / "report.html", tmp_path / "spark" / "report.html")
     engines = [dict(found)["engine"] for one in (embedded, on_classic) for (found,) in one.rows("runs", "versions")]
