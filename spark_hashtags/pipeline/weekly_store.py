@@ -90,7 +90,9 @@ def _stored_weeks(warehouse: Warehouse, tables: Sequence[Table], current: int) -
     """For each table, the fingerprints in each of its weeks before the current one."""
     stored: dict[Table, dict[int, set[int]]] = {table: {} for table in tables}
     marks = [
-        warehouse.read(table).select(F.lit(index), week_number(F.col("week")), "fingerprint").distinct()
+        warehouse.read(table)
+        .select(F.lit(index).alias("table"), week_number(F.col("week")).alias("week"), "fingerprint")
+        .distinct()
         for index, table in enumerate(tables)
         if warehouse.exists(table)
     ]

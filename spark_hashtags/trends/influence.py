@@ -4,20 +4,25 @@ An edge made during or after a wave may be its result: people mention those with
 """
 
 import zlib
-from collections.abc import Iterable
-from datetime import datetime
+from collections.abc import Collection, Iterable
+from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 from scipy.stats import false_discovery_control
 
 from spark_hashtags.common.weeks import week_at
 from spark_hashtags.data.graph import handles, links
+from spark_hashtags.data.window import hashed
+from spark_hashtags.runtime.blocks import scatter
+from spark_hashtags.runtime.pool import python_parallelism
 from spark_hashtags.runtime.scratch import checkpoint
-from spark_hashtags.trends.shuffle import Outcome, shuffle_test, strata
+from spark_hashtags.trends.shuffle import shuffle_test, strata
 from spark_hashtags.trends.trending import HISTORY_WEEKS
 
 Row = dict[str, Any]
@@ -29,11 +34,7 @@ MIN_ADOPTERS = 10
 MAX_HASHTAGS = 1_000
 _MAX_ADOPTERS = 5_000
 _MAX_FOLLOWEES = 100  # of one adopter within one wave
-_NO_GROUP = ""  # stands for null, which Sail's cogroup does not take
-_RESULT = (
-    "hashtag string, start bigint, adopters bigint, edges bigint, "
-    "lag_seconds bigint, exposure double, shuffled_exposure double, p_value double, power double"
-)
+_ADOPTERS_A_BLOCK = 100_000
 
 
 def dated_edges(posts: DataFrame, users: DataFrame, follows: DataFrame, follows_date: datetime | None) -> DataFrame:
@@ -66,31 +67,27 @@ def influence_tests(spread: DataFrame, activity: DataFrame, edges: DataFrame) ->
     adopters = checkpoint(waves(spread))
     lately = adopters.join(activity, "user_id").where((F.col("first_week") - F.col("week")).between(1, HISTORY_WEEKS))
     lately = lately.groupBy("hashtag", "user_id").agg(F.sum("posts").alias("activity"))
-    described = adopters.join(lately, ["hashtag", "user_id"], "left")
-    described = described.fillna({"activity": 0, "user_group": _NO_GROUP})
+    described = adopters.join(lately, ["hashtag", "user_id"], "left").fillna({"activity": 0})
 
     ties = adopters.join(edges, "user_id").where(F.col("since") < F.col("start"))
     ties = ties.join(adopters.select("hashtag", F.col("user_id").alias("other_id")), ["hashtag", "other_id"], "semi")
     draw = F.row_number().over(Window.partitionBy("hashtag", "user_id").orderBy(F.xxhash64("other_id", "user_id")))
     ties = ties.withColumn("draw", draw).where(F.col("draw") <= _MAX_FOLLOWEES)
-    ties = ties.select(
-        F.col("hashtag").alias("tag"), F.col("user_id").alias("follower"), F.col("other_id").alias("followee")
-    )
+    ties = ties.select("hashtag", F.col("user_id").alias("follower"), F.col("other_id").alias("followee"))
 
-    def test(described: DataFrame, ties: DataFrame, shuffles: int) -> dict[str, Row]:
-        def one(adopters: pd.DataFrame, ties: pd.DataFrame) -> pd.DataFrame:
-            return _test_wave(adopters, ties, shuffles)
+    size = adopters.count()
+    count = max(min(python_parallelism(spread.sparkSession), size // 1_000), size // _ADOPTERS_A_BLOCK, 1)
+    tables = [scatter(rows, count, lambda part: hashed(part["hashtag"]) % count) for rows in (described, ties)]
 
-        found = described.groupBy("hashtag").cogroup(ties.groupBy("tag")).applyInPandas(one, _RESULT)
-        rows = found.withColumn("wave_start", F.timestamp_seconds("start")).toArrow().to_pylist()
-        return {row["hashtag"]: row for row in rows}
+    def test(shuffles: int, only: Collection[str] = ()) -> dict[str, Row]:
+        found = tables[0].map(partial(_test_waves, shuffles, only), tables[1]).stream()
+        return {row["hashtag"]: row for block in found for row in block}
 
-    rows = test(described, ties, SHUFFLES)
+    rows = test(SHUFFLES)
     tested = _adjust(rows.values())
     # Among many hashtags, even beating every shuffle may not be enough. Those few get as many more as it takes.
-    if open_cases := [r["hashtag"] for r in tested if r["p_value"] <= 1 / (1 + SHUFFLES) and r["q_value"] > LEVEL]:
-        these = described.where(F.col("hashtag").isin(open_cases)), ties.where(F.col("tag").isin(open_cases))
-        rows |= test(*these, round(2 * len(tested) / LEVEL))
+    if open_cases := {r["hashtag"] for r in tested if r["p_value"] <= 1 / (1 + SHUFFLES) and r["q_value"] > LEVEL}:
+        rows |= test(round(2 * len(tested) / LEVEL), open_cases)
         _adjust(rows.values())
     return list(rows.values())
 
@@ -103,18 +100,25 @@ def _adjust(rows: Iterable[Row]) -> list[Row]:
     return tested
 
 
-def _test_wave(adopters: pd.DataFrame, ties: pd.DataFrame, shuffles: int) -> pd.DataFrame:
-    adopters = adopters.sort_values("user_id", ignore_index=True)  # so that partitioning cannot change the draws
-    ties = ties.sort_values(["follower", "followee"])
-    hashtag, users = adopters["hashtag"][0], pd.Index(adopters["user_id"])
-    outcome: tuple[float | None, ...] = (None,) * len(Outcome._fields)
-    if len(ties):
-        outcome = shuffle_test(
-            adopters["time"].to_numpy(np.int64),
-            strata(adopters["user_group"].where(adopters["user_group"] != _NO_GROUP), adopters["activity"]),
-            users.get_indexer(ties["follower"]),
-            users.get_indexer(ties["followee"]),
-            shuffles,
-            seed=zlib.crc32(hashtag.encode()),
-        )
-    return pd.DataFrame([(hashtag, adopters["start"][0], len(adopters), len(ties), *outcome)])
+def _test_waves(shuffles: int, only: Collection[str], adopters: pa.Table, ties: pa.Table) -> list[Row]:
+    """The rows are sorted first, so that their partitioning cannot change the draws."""
+    ties_of = dict(list(ties.to_pandas().sort_values(["follower", "followee"]).groupby("hashtag")))
+    waves = adopters.to_pandas().sort_values("user_id").groupby("hashtag")
+    return [_test_wave(tag, wave, ties_of.get(tag), shuffles) for tag, wave in waves if not only or tag in only]
+
+
+def _test_wave(hashtag: str, adopters: pd.DataFrame, ties: pd.DataFrame | None, shuffles: int) -> Row:
+    start = datetime.fromtimestamp(adopters["start"].iloc[0], UTC)
+    row = {"hashtag": hashtag, "wave_start": start, "adopters": len(adopters), "edges": 0}
+    if ties is None:
+        return row
+    users = pd.Index(adopters["user_id"])
+    outcome = shuffle_test(
+        adopters["time"].to_numpy(np.int64),
+        strata(adopters["user_group"], adopters["activity"]),
+        users.get_indexer(ties["follower"]),
+        users.get_indexer(ties["followee"]),
+        shuffles,
+        seed=zlib.crc32(hashtag.encode()),
+    )
+    return row | {"edges": len(ties)} | outcome._asdict()

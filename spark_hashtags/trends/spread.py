@@ -92,7 +92,7 @@ def spread_weeks(uses: DataFrame, everyone: DataFrame) -> DataFrame:
     )
     adopters = F.sum("new_users").over(Window.partitionBy("hashtag", "user_group").orderBy("week"))
 
-    # Each group's count of records changes only in some weeks, so it is kept as spans and not as a full grid.
+    # Each group's count of records changes only in some weeks, so it is first kept as spans.
     in_order = Window.partitionBy("group").orderBy("since")
     starts = everyone.groupBy(F.col("user_group").alias("group"), week_at(F.col("record_start")).alias("since")).count()
     spans = starts.select(
@@ -101,6 +101,9 @@ def spread_weeks(uses: DataFrame, everyone: DataFrame) -> DataFrame:
         F.lead("since", default=2**31 - 1).over(in_order).alias("until"),
         F.sum("count").over(in_order).alias("observed_users"),
     )
-    within = (F.col("since") <= F.col("week")) & (F.col("week") < F.col("until"))
-    rows = rows.withColumn("adopters", adopters).join(spans, F.col("user_group").eqNullSafe(F.col("group")) & within)
-    return rows.withColumn("week", week_date(F.col("week")))
+    within = (F.col("since") <= F.col("at")) & (F.col("at") < F.col("until"))
+    observed = (
+        uses.select(F.col("week").alias("at")).distinct().join(spans, within).select("group", "at", "observed_users")
+    )
+    same = F.col("user_group").eqNullSafe(F.col("group")) & (F.col("week") == F.col("at"))
+    return rows.withColumn("adopters", adopters).join(observed, same).withColumn("week", week_date(F.col("week")))
