@@ -8,6 +8,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import expit, logit, softmax
 
+from spark_hashtags.common.arrays import ratio
+from spark_hashtags.common.weeks import DAY
 from spark_hashtags.forecast.hazard import negative_binomial
 from spark_hashtags.forecast.hazard.logistic import (
     RegressionData,
@@ -31,7 +33,8 @@ TRAINING_HASHTAGS = 100  # the most active hashtags give examples; the others ge
 _SAMPLE_CELLS, _TRAINING_BINS = 200_000, 48
 _MOST_POSTS_AN_ORIGIN = 100
 _SHOCK_RATIO = 2
-_SHOCK_SHRINKAGE = 0.15  # the fit discounts shocks, in which anyone may post, so it sets users too far apart
+# The fit discounts shocks, in which anyone may post at any hour, so it sets users and hours too far apart.
+_SHOCK_SHRINKAGE, _SHOCK_SHRINKAGE_HOURLY, _FLATTER_HOURS = 0.15, 0.3, 0.2
 _OWN_SPREAD = 0.5  # of a hashtag about its archive, as a share of the archive's about the prior
 _SHAPE_STEPS, _SHAPE_SPREAD = np.linspace(-4, 5, 181), 0.6  # in logs
 _BINS_AN_ORIGIN = 4  # errors of one origin go together, so its bins are worth about this many separate ones
@@ -182,6 +185,12 @@ def expected(volume: VolumeFeatures, coefficients: Mapping[str, Matrix]) -> Matr
     return np.array([volume.expected(coefficients[f"{c}_size"], coefficients[f"{c}_timing"]) for c in POSTER_GROUPS])
 
 
+def _flattened(posters: Matrix, amount: float) -> Matrix:
+    """Spread each row's total more evenly over the bins. An `amount` of 1 spreads it equally."""
+    weights = posters ** (1 - amount)
+    return weights * ratio(posters.sum(1), weights.sum(1), 0)[:, None]
+
+
 def _shape(
     examples: Sequence[TrainingExample], coefficients: Mapping[str, Matrix], usual: float, spread: float
 ) -> float:
@@ -216,8 +225,10 @@ def forecast_hazard(
     pooled = learn(every, priors, without=without)
     pooled_shape = _shape(every, pooled, SHAPE, _SHAPE_SPREAD)
     coefficients = {tag: learn(examples[tag], priors, pooled, without) for tag in hashtags}
+    is_hourly = settings.bin_seconds < DAY
+    shrinkage = _SHOCK_SHRINKAGE_HOURLY if is_hourly else _SHOCK_SHRINKAGE
     for tag, own in coefficients.items():
-        own["who"] = own["who"] * (1 - _SHOCK_SHRINKAGE * (1 - now[tag][1].live))
+        own["who"] = own["who"] * (1 - shrinkage * (1 - now[tag][1].live))
     seasonality = Seasonality(settings.bin_seconds)
     contexts = {
         tag: OriginContext(0, counts.posters, settings.horizon, seasonality) for tag, (counts, _) in now.items()
@@ -231,6 +242,8 @@ def forecast_hazard(
 
     scores = {key.hashtag: found for key, found in panels.aggregate(histogram, operator.add).items()}
     unscaled = {tag: expected(now[tag][1], coefficients[tag]) for tag in hashtags}
+    if is_hourly:
+        unscaled = {tag: _flattened(unscaled[tag], _FLATTER_HOURS * (1 - now[tag][1].live)) for tag in hashtags}
     offsets = {}
     for tag in hashtags:
         most = scores[tag][0].sum(0) * (1 - 0.5 / (1 + np.count_nonzero(contexts[tag].posters)))

@@ -93,7 +93,8 @@ class ReachModel:
         for name, trees in self.trees.items() if len(features) else ():
             logs[name] += trust * _forest(trees).scores(list(np.ascontiguousarray(features.T)))
         low, median, high = (np.round(np.maximum(np.exp(logs[name]) - SMOOTHING, 0)) for name in QUANTILES)
-        mean = np.maximum(np.exp(logs[MEAN]), 0.9 * median)  # counts are skewed to the right
+        # Counts are skewed to the right, but a mean far above the interval is the rule taking a few posts for a burst.
+        mean = np.maximum(np.minimum(np.exp(logs[MEAN]), high + 1), 0.9 * median)
         return ReachEstimates(mean, np.minimum(low, median), median, np.maximum(high, median))
 
     def predict(self, window: Window, coverage: Coverage, hashtags: Sequence[str], as_of: datetime) -> pa.Table:

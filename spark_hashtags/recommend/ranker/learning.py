@@ -2,6 +2,7 @@
 
 The log odds are those of small networks, blended with EASE and calibrated (`stacking`), and then corrected by a few
 small trees. Both steps are fitted to the log odds that the networks gave at times that they had not learned from.
+An archive of about a year has last year's season but no time to learn it from, so a fixed prior stands in for that.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -20,10 +21,11 @@ from spark_hashtags.recommend.ranker.plan import TrainingPlan
 from spark_hashtags.recommend.ranker.stacking import Stack, Term, fit_stack, folds
 
 MIN_EXAMPLES_A_CLASS = 50  # positives, and negatives
-_FEWEST_TIMES = 3
+_KNOWN_SHARE = 1 / 3  # of the times
 _IMPORTANCE_SAMPLE = 10_000
-_ROUNDS, _MORE_ROUNDS = 20, 60
-_MORE_ROOM = {"learning_rate": 0.15, "min_data_in_leaf": 50}
+_ROUNDS, _WINDOWS_FOR_TREES = 20, 6  # each label window beyond those, not counting overlap, earns two rounds
+_LAST_YEAR = "season/share_year_1"
+_RETURNING = 0.3  # a hashtag's share of the users in the coming weeks, over that in the same weeks of last year
 _TREES = {"learning_rate": 0.05, "num_leaves": 8, "feature_fraction": 0.3, "lambda_l2": 20, "min_data_in_leaf": 500}
 
 
@@ -86,25 +88,33 @@ def learn(
     if min(positives, len(found.posted) - positives) < MIN_EXAMPLES_A_CLASS:
         return None
     times = _times_varied(found)
-    chosen = [k for k, name in enumerate(found.names) if times[k] and (families is None or family(name) in families)]
+    # A feature must be known in several folds. Last year's season, in an archive of 15 months, is known in only one:
+    # the network that holds that out has never seen it, so the trees would learn its effect a second time.
+    is_known = times > _KNOWN_SHARE * times.max()
+    is_wanted = np.array([families is None or family(name) in families for name in found.names])
+    chosen = np.flatnonzero(is_known & is_wanted)
     names, features, labels = [found.names[k] for k in chosen], found.features[chosen], found.posted.astype(np.float32)
-    # In an archive of just over a year, few times know the seasons. A network would extrapolate wildly from those, so
-    # they are left to the trees, which then need more room.
-    usual = np.flatnonzero(times[chosen] >= min(_FEWEST_TIMES, (times.max() + 1) // 2))
-    network, held_out = Network.cross_fitted(features[usual], labels, folds(found.days_back, plan.window), seed)
+    network, held_out = Network.cross_fitted(features, labels, folds(found.days_back, plan.window), seed)
     rows = np.flatnonzero(np.isfinite(held_out))
     unseen = features[:, rows] if len(rows) < len(labels) else features
     columns = dict(zip(names, unseen, strict=True))
     stack = fit_stack(held_out[rows], columns, labels[rows], found.user_posted[rows])
-    rounds, room = (_ROUNDS, {}) if len(usual) == len(chosen) else (_MORE_ROUNDS, _MORE_ROOM)
+    windows = 1 + np.ptp(found.days_back) / plan.window
+    rounds = int(np.clip(2 * (windows - _WINDOWS_FOR_TREES), 1, _ROUNDS))
     start = stack.log_odds(held_out[rows], columns)
-    trees = grow_trees(unseen.T, labels[rows], rounds, _TREES | room | {"seed": seed % 2**31}, start)
-    parts = {"features": usual.tolist(), "layers": network.as_document(), "line": [stack.intercept, stack.slope]}
-    document = orjson.dumps(parts | {"terms": [list(term) for term in stack.terms]}).decode()
+    trees = grow_trees(unseen.T, labels[rows], rounds, _TREES | {"seed": seed % 2**31}, start)
+    lacks_seasons = _LAST_YEAR not in names and (families is None or family(_LAST_YEAR) in families)
+    document = {
+        "features": list(range(len(names))),
+        "layers": network.as_document(),
+        "line": [stack.intercept, stack.slope],
+        "terms": [list(term) for term in stack.terms],
+        "returning": _RETURNING if lacks_seasons else 0,
+    }
     sizes = len(plan.days_before_cutoff), len(labels), positives
-    learned = TrainedRanker(trees, names, plan.window, plan.negative_share, *sizes, {}, document)
+    learned = TrainedRanker(trees, names, plan.window, plan.negative_share, *sizes, {}, orjson.dumps(document).decode())
     sample = dict(zip(names, features[:, :: max(1, len(labels) // _IMPORTANCE_SAMPLE)], strict=True))
-    effects = np.abs(Predictor(learned, names.index, len(names)).contributions(sample)).mean(0)
+    effects = np.abs(Predictor(learned, [*names, _LAST_YEAR].index, len(names) + 1).contributions(sample)).mean(0)[:-1]
     importance = dict(zip(names, (effects / max(effects.sum(), 1e-300)).round(5).tolist(), strict=True))
     return replace(learned, importance=importance)
 
@@ -126,14 +136,31 @@ class Predictor:
         self._network = Network.from_document(document["layers"])
         self._stack = Stack(*document["line"], terms=[Term(*term) for term in document.get("terms", ())])
         self._term_groups = [group_of(term.feature) for term in self._stack.terms]
+        self._returning = document.get("returning", 0)
+        self._season_group = group_of(_LAST_YEAR) if self._returning else 0
         self._inputs = [learned.features[k] for k in document["features"]]
         self._groups = np.arange(groups)[:, None] == [group[k] for k in document["features"]]
 
     def probabilities(self, columns: dict[str, np.ndarray]) -> np.ndarray:
-        """Predict each row's probability, corrected for the sampling of negatives. Shape (rows,)."""
+        """Predict each row's probability. Shape (rows,)."""
+        odds = self._learned_log_odds(columns)
+        return expit(odds + self._lift_by_season(odds, columns))
+
+    def _learned_log_odds(self, columns: dict[str, np.ndarray]) -> np.ndarray:
+        """They are corrected for the sampling of negatives."""
         features = [columns[name] for name in self.learned.features]
         odds = self._stack.log_odds(self._network.log_odds([columns[name] for name in self._inputs]), columns)
-        return expit(odds + self._forest.scores(features) + np.log(self.learned.negative_share))
+        return odds + self._forest.scores(features) + np.log(self.learned.negative_share)
+
+    def _lift_by_season(self, log_odds: np.ndarray, columns: dict[str, np.ndarray]) -> np.ndarray | float:
+        """The prior's odds are added to the learned ones. It is for active users, and names without a year."""
+        if not self._returning or _LAST_YEAR not in columns:
+            return 0.0
+        activity = -np.expm1(-columns["recency/user_hashtags_112d"] / 10)
+        # A hashtag that was used all year round, or for months, has no season.
+        seasonal_share = np.nan_to_num(columns[_LAST_YEAR] * columns["season/part_of_year"])
+        prior = self._returning * seasonal_share * activity * (1 - columns["season/names_a_year"])
+        return np.log1p(prior * np.exp(-log_odds))
 
     def contributions(self, columns: dict[str, np.ndarray]) -> np.ndarray:
         """Return each group's contribution to the log odds. Shape (rows, groups)."""
@@ -141,4 +168,6 @@ class Predictor:
         found += self._stack.slope * self._network.contributions([columns[name] for name in self._inputs], self._groups)
         for term, group in zip(self._stack.terms, self._term_groups, strict=True):
             found[:, group] += term.log_odds(columns)
+        if self._returning:
+            found[:, self._season_group] += self._lift_by_season(self._learned_log_odds(columns), columns)
         return found

@@ -15,7 +15,11 @@ Columns = Mapping[str, np.ndarray]
 _FOLDS, _LIST_LENGTH, _PRECISION = 4, 10, 10
 # Features that enter as log(value + floor), with their floors. The first kind orders a user's hashtags.
 _RIVALS = {"neighbours/ease_lately_over_best": 0.02}
-_OF_USERS = {"recency/user_hashtags_28d": 1.0, "recency/user_hashtags_112d": 1.0, "recency/user_idle": 1.0}
+# The second kind only calibrates. With so low a floor, `uses` tells the user's own hashtags from new ones.
+_CALIBRATING = {
+    **dict.fromkeys(("recency/user_hashtags_28d", "recency/user_hashtags_112d", "recency/user_idle"), 1.0),
+    "recency/uses": 1e-9,
+}
 
 
 def folds(days_back: np.ndarray, window: int) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -59,13 +63,13 @@ class Stack(NamedTuple):
 
 def fit_stack(held_out: np.ndarray, columns: Columns, labels: np.ndarray, user_posted: np.ndarray) -> Stack:
     """All have shape (examples,). `user_posted` is how many hashtags each one's user went on to post."""
-    rivals, of_users = (_terms(floors, columns) for floors in (_RIVALS, _OF_USERS))
+    rivals, calibrating = (_terms(floors, columns) for floors in (_RIVALS, _CALIBRATING))
     scores = np.column_stack([held_out, *(term.log_odds(columns) for term in rivals)])
     shares = _blend(scores, labels, user_posted)
-    inputs = np.column_stack([scores @ shares, *(term.log_odds(columns) for term in of_users)])
+    inputs = np.column_stack([scores @ shares, *(term.log_odds(columns) for term in calibrating)])
     intercept, (slope, *weights) = _fit_logistic(inputs, labels, np.ones(len(labels)), signed=1)
     of_networks, *weights = np.round([*(slope * shares), *weights], 4).tolist()
-    terms = [term._replace(weight=weight) for term, weight in zip([*rivals, *of_users], weights, strict=True)]
+    terms = [term._replace(weight=weight) for term, weight in zip([*rivals, *calibrating], weights, strict=True)]
     return Stack(round(intercept, 4), of_networks, terms)
 
 
