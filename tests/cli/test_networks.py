@@ -15,6 +15,7 @@ from spark_hashtags.networks import communities
 from spark_hashtags.networks import stage as networks
 from spark_hashtags.trends import stage as trends
 from tests import tables
+from tests.ingest.test_cases import CASES
 
 HOSTILE = '=cmd|"<b>&\x01]]>'
 START = datetime.fromisoformat("2021-01-04")
@@ -213,3 +214,18 @@ def test_too_little_data_says_what_would_work(project, tmp_path):
     assert all(words in printed for words in ("Topics need two", "Communities need 10", "Give --within 86400s"))
     assert "too small to have any" in project.run("trends", "--group-by", "community", status=2)
     assert "cannot be tested" in project.run("networks", "--within", "1d")
+
+
+def test_one_link_with_different_trackers_is_one_item(project):
+    project.run("ingest", "--input", CASES / "links-with-trackers.csv")
+    project.run("networks")
+    pairs = project.rows("coordination", "user_id", "other_id", "q_value")
+    assert {user for *users, q_value in pairs if q_value <= 0.05 for user in users} == {f"utm{n}" for n in range(5)}
+
+
+def test_a_swarm_of_declared_bots_is_marked_and_leads_no_week(project):
+    project.run("ingest", "--input", CASES / "mastodon-bot-swarm.jsonl")
+    project.run("trends")
+    project.run("alerts")
+    assert max(project.rows("trending", "week", "rank", "hashtag"), key=lambda row: (row[0], -row[1]))[2] == "storm"
+    assert ("promo", True) in project.rows("surges", "hashtag", "staged")

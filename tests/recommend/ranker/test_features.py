@@ -4,7 +4,6 @@ import re
 from datetime import timedelta
 
 import numpy as np
-import orjson
 import pyarrow as pa
 import pytest
 import scipy.sparse as sp
@@ -156,13 +155,19 @@ def test_contributions_add_up_to_the_score(trained):
     assert np.ptp(odds) > 1 and np.ptp(odds - predictor.contributions(columns).sum(axis=1)) < 1e-3
 
 
-def test_a_feature_that_hardly_any_time_knows_is_left_to_the_trees(trained):
-    found = trained[1]
+def test_a_season_that_hardly_any_time_knows_is_not_learned_but_has_a_prior(trained):
+    found, season = trained[1], "season/share_year_1"
     features = found.features.copy()
-    features[found.names.index("season/share_year_1"), found.days_back > 28] = np.nan
+    features[found.names.index(season), found.days_back > 28] = np.nan
     learned = learn(found._replace(features=features), TrainingPlan(28, (28, 56, 84), 1, 0.5), seed=0)
-    inputs = {learned.features[k] for k in orjson.loads(learned.network)["features"]}
-    assert set(learned.features) - inputs == {"season/share_year_1"}
+    assert season not in learned.features
+
+    predictor, size = Predictor(learned, reason_group_of, len(REASON_GROUPS)), len(found.posted)
+    columns = dict(zip(found.names, found.features, strict=True)) | {season: np.full(size, 0.5)}
+    all_year, seasonal = (columns | {"season/part_of_year": np.full(size, part)} for part in (0, 1))
+    odds = logit(predictor.probabilities(seasonal))
+    assert np.median(odds - logit(predictor.probabilities(all_year))) > 0
+    assert np.ptp(odds - predictor.contributions(seasonal).sum(axis=1)) < 1e-3
 
 
 def test_a_score_does_not_depend_on_the_rows_beside_it(trained):
