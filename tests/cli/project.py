@@ -25,6 +25,10 @@ class Project:
     def ingest(self, *flags, status=0):
         return self.run("ingest", "--input", self.archive, *flags, status=status)
 
+    def prepare(self, *flags):
+        """An ingest that only sets the scene, and so takes the quicker engine even in a test of Spark."""
+        return self.ingest("--engine", "embedded", *flags)
+
     def pipeline(self, *flags, settings="", status=0):
         (config := self.warehouse.with_name("settings.toml")).write_text(settings)
         page = self.warehouse.with_name("report.html")

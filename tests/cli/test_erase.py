@@ -160,8 +160,8 @@ def test_no_file_keeps_the_handle_or_the_text(project, either_engine):
         ["di", "2021-03-01 13:00", "look at this #rain", "false", " ".join(links)],
     ]
     project.save("others.csv", table(["user", "date", "text", "is_retweet", "urls"], *others))
-    project.run("ingest", "--input", own, "--author", "Quillon")
-    project.ingest()
+    project.run("ingest", "--input", own, "--author", "Quillon", "--engine", "embedded")
+    project.prepare()
     warehouse = Warehouse(either_engine, str(project.warehouse))
     index = warehouse.read(POSTS).withColumns(
         {"as_of": F.current_timestamp(), "words": F.lit(None), "run_id": F.lit("")}

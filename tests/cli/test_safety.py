@@ -54,7 +54,7 @@ def test_no_warehouse_starts_where_it_would_take_over_files(project, name):
 def test_an_existing_warehouse_loses_only_what_we_wrote(project, either_engine):
     project.save("a.csv", POSTS_FILE)
     (project.warehouse / "notes").mkdir(parents=True)
-    project.ingest()
+    project.prepare()
     stray = shutil.copy(
         next((project.warehouse / "posts").rglob("part-*.parquet")), project.warehouse / "posts" / SPARK_LIKE
     )
@@ -92,11 +92,11 @@ def open_to_others(*folders):
 
 def test_what_is_made_is_no_more_readable_than_the_archive(project, either_engine, tmp_path):
     project.save("a.csv", POSTS_FILE).chmod(0o644)
-    project.ingest()
+    project.prepare()
     assert (project.warehouse / "posts").stat().st_mode & stat.S_IROTH
     project.save("b.csv", table(["user", "date", "text"], ["di", "2021-03-02 10:00", "private #t0"])).chmod(0o600)
     mask = os.umask(0o022)
-    project.ingest()
+    project.prepare()
     assert os.umask(mask) == 0o022
     project.run("build-core", "--k", 1)
     assert open_to_others(*project.warehouse.iterdir()) == []
