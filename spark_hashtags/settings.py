@@ -75,7 +75,9 @@ def parse_instant(value: object) -> datetime:
         moment = datetime.fromisoformat(text.replace("/", "-").removesuffix("UTC").strip())
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
-        raise ValueError("write the year first, as in 2022-03-28, 2022-03-28T14:00 or 2022-03-28T14:00-04:00") from None
+        raise ValueError(
+            "give a whole date with the year first, as in 2022-03-28, 2022-03-28T14:00 or 2022-03-28T14:00-04:00"
+        ) from None
 
 
 def show_time(moment: datetime) -> str:

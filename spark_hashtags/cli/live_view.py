@@ -12,6 +12,7 @@ import rich.table
 from rich.text import Text
 
 from spark_hashtags.alerts.tables import RISING
+from spark_hashtags.ingest.load.accounting import counted
 from spark_hashtags.live.watch.messages import headline
 from spark_hashtags.live.watch.watcher import Row, Tick
 from spark_hashtags.runtime.console import Console, printable
@@ -86,7 +87,7 @@ class LiveView:
     def _status(self, tick: Tick) -> str:
         if tick.until is None:
             return "Waiting for the first posts"
-        status = f"Up to {show_time(tick.until)} UTC; {tick.posts:,} posts in a tick of {tick.seconds:.1f} s"
+        status = f"Up to {show_time(tick.until)} UTC; {counted(tick.posts, 'post')} in a tick of {tick.seconds:.1f} s"
         lag = (datetime.now(UTC) - tick.until).total_seconds()
         return f"{status}; lag {max(0, lag):,.0f} s" if self._shows_lag or lag < 86_400 else status
 

@@ -20,7 +20,7 @@ from spark_hashtags.recommend.accuracy import WINDOW
 from spark_hashtags.recommend.model import Recommender, RecommenderConfig, require_engine
 from spark_hashtags.recommend.models.base import Model
 from spark_hashtags.recommend.models.own import OwnModel, Scoring, is_scoring
-from spark_hashtags.settings import Options, configure
+from spark_hashtags.settings import Options, configure, show_time
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,11 @@ def backtest(
     if not isinstance(data, Dataset) or not isinstance(models, Mapping):
         raise UserError('backtest takes a Dataset and models by name, as in backtest(data, {"ranker": sh.Ranker()}).')
     as_of = data.span.end - WINDOW if until is None else data.before(until).as_of
+    if as_of >= data.as_of:
+        raise UserError(
+            f"This dataset ends at {show_time(data.as_of)}, so nothing is left to test on. Give backtest the whole "
+            "dataset, and an `until` four weeks before its end; it cuts the training posts itself."
+        )
     settings, warnings = configure(EvaluateSettings, {"cutoffs": cutoffs, "sample": sample}), list[str]()
     entrants = {name: Recommender(name) for name in BASELINES} | dict(models)
     if any(not isinstance(entrants[name], Recommender) for name in BASELINES):
@@ -77,6 +82,8 @@ def backtest(
             archive = Archive.of(data, as_of, options.replacing(settings), warnings.append)
             require_window("ranking", archive)
             results |= ranking.backtest(archive, group)
+    for warning in dict.fromkeys(warnings):
+        data.console.warn(warning)
     rankers = [name for name, one in entrants.items() if isinstance(one, Recommender) and one.config.model == "ranker"]
     metrics = (metric for metric in ranking.measured(results, seed, rankers) if math.isfinite(metric.value))
     rows = METRICS.as_arrow([metric.as_row("ranking") | {"as_of": as_of} for metric in metrics])
@@ -96,7 +103,8 @@ def _by_settings(entrants: Mapping[str, Recommender | Scoring], data: Dataset) -
             options, model = RecommenderConfig().options, OwnModel(name, entrant)
         else:
             raise UserError(
-                f"The model {name} is no Ranker or Recommender, and no instance with fit(train) and score(users)."
+                f"The model {name} is no Ranker or Recommender, and no instance with fit(train) and score(users). "
+                "For a class, give an instance, as in Mine()."
             )
         groups.setdefault(repr(options.as_document()), (options, []))[1].append(model)
     return list(groups.values())

@@ -87,8 +87,8 @@ def _read(batches: Iterable[pa.RecordBatch], reading: Reading, terms: Terms | No
         yield from output.add(0, SOURCE, records, reading.report)
     except (NoTweetsError, UnreadableError) as error:
         raise UserError(
-            f"Cannot read the frame as posts: {error}. The least that will do is the columns user_id, created_at, "
-            "and text or hashtags."
+            f"Cannot read the frame as posts: {error}. A Dataset needs user_id, created_at, and text or hashtags, and "
+            'takes those flags as keywords: columns={"user_id": "who", "created_at": "when"}, date_order=, timezone=.'
         ) from None
     yield from output.flush()
 

@@ -33,4 +33,5 @@ def command_line(name: str, options: Options, query: str = "") -> str:
 def next_command(stage: "Stage", run_id: str, options: Options) -> str:
     if stage.query:
         return f"\nTry: {command_line('sql', options, stage.query.format(run_id=run_id))}"
-    return f"\nSee it all: {command_line('report', options)}"
+    table = f"SELECT * FROM latest_{stage.outputs[0].name} LIMIT 10"
+    return f"\nTry: {command_line('sql', options, table)}\nFor the pages, run: {command_line('report', options)}"

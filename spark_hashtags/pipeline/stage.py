@@ -56,7 +56,7 @@ class Stage:
     method: Callable[[Task], object]  # anything else that decides the results, such as a number to raise with the code
     help: str = ""  # what the command does, as in "find what is trending"
     findings: type[Findings] = Findings  # what its `Result` gives
-    query: str = ""  # to try next, with {run_id} in it and no double quote; without one the command offers the report
+    query: str = ""  # to try next, with {run_id} in it and no double quote; by default its first table's rows
     if_empty: str = ""  # why its own command fails if it stores no row at all; by default that is no failure
     check: Callable[[Options], object] = lambda _: None  # refuses bad settings before an engine starts
     spark_models: Callable[[Options], Sequence[str]] = lambda _: ()  # the wanted models that only Spark can fit

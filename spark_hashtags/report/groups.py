@@ -4,6 +4,13 @@ from spark_hashtags.report.stored import Stored
 from spark_hashtags.report.values import Record, grouped
 
 MOST_GROUPS, _HASHTAGS, _TRENDS = 12, 10, 5
+# A run of format 4 named only the users of hashtags, in `spread`.
+MEMBERS = """(
+    SELECT user_id, user_group FROM latest_user_groups
+    UNION ALL
+    SELECT DISTINCT user_id, user_group FROM latest_spread
+    WHERE user_group IS NOT NULL AND NOT EXISTS (FROM latest_user_groups)
+)"""
 SIZES = """
     SELECT user_group AS name, max(observed_users) AS users FROM latest_spread_weeks
     GROUP BY name ORDER BY users DESC, name NULLS FIRST"""

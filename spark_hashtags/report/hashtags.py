@@ -11,6 +11,7 @@ from spark_hashtags.errors import UserError, suggest
 from spark_hashtags.recommend.tables import AUDIENCES
 from spark_hashtags.report import forecasts
 from spark_hashtags.report.curves import HOUR, around_peak, chart_hours, cumulative
+from spark_hashtags.report.groups import MEMBERS
 from spark_hashtags.report.settings import MAX_PAGES
 from spark_hashtags.report.stored import USES, Stored
 from spark_hashtags.report.values import Record, grouped
@@ -27,8 +28,8 @@ _ADOPTIONS = f"""(
     SELECT hashtag, user_id, user_group, first[1] AS adopted_at, first[2] AS post_id, first[3] AS is_repost,
         coalesce(late_record, false) AS late_record
     FROM (SELECT hashtag, user_id, min((created_at, post_id, is_repost)) AS first FROM {_USES} GROUP BY ALL)
-    LEFT JOIN (SELECT hashtag, user_id, user_group, late_record FROM latest_spread WHERE hashtag IN $tags)
-    USING (hashtag, user_id)
+    LEFT JOIN (SELECT hashtag, user_id, late_record FROM latest_spread WHERE hashtag IN $tags) USING (hashtag, user_id)
+    LEFT JOIN {MEMBERS} USING (user_id)
 )"""
 ADOPTERS = f"FROM {_ADOPTIONS} ORDER BY adopted_at, user_id"
 _LISTS = {

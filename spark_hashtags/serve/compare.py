@@ -17,13 +17,15 @@ SAMPLE = 2_000  # posts of each side, for the words
 _LISTED = 15
 _FEWEST_POSTS = 3
 _LEAST_ODDS_RATIO = 2  # or "to" and "and" would lead wherever one side writes longer posts
-_PRIOR_POSTS = 20
+_LEAST_Z = 2
 _NOT_PROSE = r"https?://\S+|[#@][\pL\pN_]+|^RT\b"
 _IS_WORD = regex.compile(r"\p{L}.|[^\p{Latin}\P{L}]|\p{Extended_Pictographic}")
 
 
-def compare(sides: Sequence[Hits], own_hashtags: Sequence[str], origins: Sequence[int] = ()) -> Record:
-    """`own_hashtags` chose the sides, and so tell nothing about them. With `origins`, times count from those."""
+def compare(
+    sides: Sequence[Hits], own_hashtags: Sequence[str], own_words: Sequence[str], origins: Sequence[int] = ()
+) -> Record:
+    """The `own` terms chose the sides, and so tell nothing about them. With `origins`, times count from those."""
     if origins:
         step, starts, counts = timelines(*(side.times - at for side, at in zip(sides, origins, strict=True)), origin=0)
     else:
@@ -33,7 +35,10 @@ def compare(sides: Sequence[Hits], own_hashtags: Sequence[str], origins: Sequenc
         side.hashtags().to_pandas().set_index("value")["count"].drop(own_hashtags, errors="ignore") for side in sides
     ]
     words, sampled = zip(*map(_word_counts, sides), strict=True)
-    by_hashtag, by_word = distinctive(tags, [len(side) for side in sides]), distinctive(words, sampled)
+    by_hashtag, by_word = (
+        distinctive(tags, [len(side) for side in sides]),
+        distinctive([one.drop(own_words, errors="ignore") for one in words], sampled),
+    )
     return {
         "step": step,
         "starts": starts,
@@ -63,26 +68,26 @@ def _word_counts(side: Hits) -> tuple[pd.Series, int]:
 
 
 def distinctive(counts: Sequence[pd.Series], sizes: Sequence[int]) -> list[list[Record]]:
-    """Each side's terms by the z-score of their log odds ratio against the other sides.
+    """Each side's terms by the z-score of the test of two proportions, against the other sides.
 
-    As in Monroe, Colaresi and Quinn (2008), a prior from all sides together keeps rare terms from leading.
+    The z-score of the log odds ratio would rank a term that only one side uses too low, for its large standard error.
     """
     table = pd.concat(counts, axis=1, sort=True).fillna(0)
     everywhere, total = table.sum(axis=1), sum(sizes)
-    share = (everywhere + 0.5) / (total + 1)
     found = []
     for at, size in enumerate(sizes):
         inside = table.iloc[:, at]
         outside = everywhere - inside
-        cells = (
-            inside + _PRIOR_POSTS * share,
-            size - inside + _PRIOR_POSTS * (1 - share),
-            outside + _PRIOR_POSTS * share,
-            total - size - outside + _PRIOR_POSTS * (1 - share),
+        rest = total - size
+        cells = (inside, size - inside, outside, rest - outside)
+        prior = (size, size, rest, rest)  # half of a post in each cell, shared out by the sides' sizes
+        a, b, c, d = (cell + (weight + 1) / (total + 2) for cell, weight in zip(cells, prior, strict=True))
+        odds_ratio = a * d / (b * c)
+        pooled = (everywhere + 0.5) / (total + 1)
+        score = (inside / max(size, 1) - outside / max(rest, 1)) / np.sqrt(
+            pooled * (1 - pooled) * (1 / max(size, 1) + 1 / max(rest, 1))
         )
-        odds_ratio = cells[0] * cells[3] / (cells[1] * cells[2])
-        score = np.log(odds_ratio) / np.sqrt(sum(1 / cell for cell in cells))
-        best = score[(inside >= _FEWEST_POSTS) & (odds_ratio >= _LEAST_ODDS_RATIO)].nlargest(
+        best = score[(inside >= _FEWEST_POSTS) & (odds_ratio >= _LEAST_ODDS_RATIO) & (score >= _LEAST_Z)].nlargest(
             _LISTED if size < total else 0
         )
         rows = [

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from spark_hashtags.common.languages import language_code
 from spark_hashtags.common.text_rules import normalise_hashtag
 from spark_hashtags.errors import UserError
+from spark_hashtags.report.groups import MEMBERS, sizes
 from spark_hashtags.report.networks import ACCOUNTS
 from spark_hashtags.serve.answering import Context
 from spark_hashtags.serve.index import Hits
@@ -18,7 +19,7 @@ from spark_hashtags.settings import Instant
 
 Number = Annotated[int, Field(ge=0, lt=2**31)]
 _MEMBERS = {
-    "group": "SELECT DISTINCT user_id FROM latest_spread WHERE user_group = $value",
+    "group": f"SELECT user_id FROM {MEMBERS} WHERE user_group = $value",
     "community": "SELECT user_id FROM latest_communities WHERE community = $value",
     "account_group": f"SELECT user_id FROM {ACCOUNTS} WHERE account_group = $value",
 }
@@ -44,7 +45,7 @@ class PostFilters(Parameters):
     language: str | None = Field(None, description="an ISO 639 code, such as en")
     since: Instant | None = Field(None, description="from this time on; UTC unless it has an offset")
     until: Instant | None = Field(None, description="before this time")
-    group: str | None = Field(None, description="by the users of hashtags in this group of `trends --group-by`")
+    group: str | None = Field(None, description="by the members of this group of `trends --group-by`")
     community: Number | None = Field(None, description="by the members of this community")
     account_group: Number | None = Field(None, description="by the accounts of this coordinated group")
     topic: Number | None = Field(None, description="with a hashtag of this topic")
@@ -84,6 +85,10 @@ def found(context: Context, filters: PostFilters) -> Hits:
     for name, query in _MEMBERS.items():
         if (value := getattr(filters, name)) is not None:
             users.append(context.stored.arrow(query, value=value)[0].to_pylist())
+            if name == "group" and not users[-1]:
+                known = [group["name"] for group in sizes(context.stored) if group["name"]]
+                remedy = f"The largest are {', '.join(known)}." if known else "Run `trends` with --group-by first."
+                raise UserError(f"There is no such group. {remedy}")
     language = language_code(filters.language) if filters.language else None
     if filters.language and not language:
         raise UserError("The language is not known. Give its ISO 639 code, such as en or ja.")

@@ -20,6 +20,8 @@ MOST_ROWS = 1_000_000  # in one answer
 
 
 class ListFilters(Parameters):
+    q: str | None = Field(None, description="only the posts that match this search")
+    language: str | None = Field(None, description="only the posts in this language")
     hashtag: str | None = Field(None, description="only this hashtag")
     user: str | None = Field(None, description="only this user, by id or handle")
     week: Instant | None = Field(None, description="only the week that holds this day")
@@ -63,6 +65,9 @@ _TRENDS = Listing(_results("trending"), "week DESC, rank", ("week", "hashtag"))
 LISTS = {
     "alerts": Listing(_results("alerts"), "raised_at DESC, hashtag, kind", ("hashtag", "kind"), "raised_at"),
     "surges": Listing(_results("surges"), "raised_at DESC, hashtag", ("hashtag",), "raised_at"),
+    "staged": Listing(
+        f"{_results('surges')} WHERE staged", "posts DESC, raised_at DESC, hashtag", ("hashtag",), "raised_at"
+    ),
     "surge_users": Listing(
         _results("surge_users"), "raised_at DESC, hashtag, first_at, user_id", ("hashtag", "user"), "raised_at"
     ),

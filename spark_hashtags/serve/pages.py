@@ -18,6 +18,7 @@ from spark_hashtags.serve.api import Paging, csv_of_list
 from spark_hashtags.serve.compare import compare
 from spark_hashtags.serve.filters import Number, PostFilters, found, microseconds, user_ids
 from spark_hashtags.serve.segment import Criteria
+from spark_hashtags.serve.words import words_of
 from spark_hashtags.warehouse.store import Warehouse
 
 router = APIRouter(prefix="/data", include_in_schema=False)
@@ -143,6 +144,7 @@ def compared(request: Request, side: Sides, from_start: bool = False) -> Respons
     """Each side is the query string of a search of posts. With `from_start`, its curve begins at its `since`."""
     filters = [PostFilters.model_validate(dict(parse_qsl(one))) for one in side]
     own = [normalise_hashtag(one.hashtag) for one in filters if one.hashtag]
+    words = [word for one in filters for word in words_of(one.q)]
     starts = [microseconds(one.since) for one in filters if one.since]
     origins = starts if from_start and len(starts) == len(filters) else []
-    return json_of(request, lambda context: compare([found(context, one) for one in filters], own, origins))
+    return json_of(request, lambda context: compare([found(context, one) for one in filters], own, words, origins))

@@ -76,32 +76,39 @@ class Search(NamedTuple):
 
 
 def parse_search(text: str) -> Search:
-    """Words, "phrases", prefixes*, #hashtags, -exclusions, and OR between any two.
+    """Words, "phrases", prefixes*, #hashtags, -exclusions or NOT, and AND or OR between any two.
 
     >>> [[term.words for term in choice] for choice in parse_search('tea OR "iced coffee" now').required]
     [[('tea',), ('iced', 'coffee')], [('now',)]]
     """
-    search, joins = Search([], []), False
+    search = Search([], [])
+    joins = negates = False
     matches = _TERM.findall(text)
     if len(matches) > _MOST_TERMS:
         raise UserError(f"A search may have up to {_MOST_TERMS} terms. Split it into several.")
     for minus, phrase, word in matches:
         if word == "OR" and search.required and not minus:
             joins = True
+        elif word in ("AND", "NOT") and not minus and len(matches) > 1:
+            negates = word == "NOT"
         elif term := _term(phrase, word):
-            if minus:
+            if minus or negates:
                 search.excluded.append(term)
             elif joins:
                 search.required[-1].append(term)
             else:
                 search.required.append([term])
-            joins = False
+            joins = negates = False
     if matches and not (search.required or search.excluded):
         raise UserError("The search has only punctuation, which is not indexed. Give it a word.")
     return search
 
 
 def _term(phrase: str, word: str) -> Term | None:
+    if "(" in word or ")" in word:
+        raise UserError("A search cannot have brackets. OR joins the two terms beside it, as in: heat wave OR dome.")
+    if word.strip("*") and ("*" in word.rstrip("*") or (word.startswith(("#", "＃")) and word.endswith("*"))):
+        raise UserError("A star may only end a word, as in vaccin*. Without its #, that also finds such hashtags.")
     if word.startswith(("#", "＃")) and (hashtag := normalise_hashtag(word)):
         return Term(hashtag=hashtag)
     words = words_of(phrase or word)

@@ -25,6 +25,7 @@ from spark_hashtags.trends.tables import (
     SPREAD,
     SPREAD_WEEKS,
     TRENDING,
+    USER_GROUPS,
 )
 from spark_hashtags.trends.trending import trending
 from spark_hashtags.warehouse.schema import Table
@@ -78,6 +79,7 @@ def trend_rows(
         HASHTAG_CONCENTRATION: drivers.concentration(pairs, posters),
         GROUP_HASHTAGS: GROUP_HASHTAGS.rows(spark, []),
         GROUP_TRENDING: GROUP_TRENDING.rows(spark, []),
+        USER_GROUPS: USER_GROUPS.rows(spark, []) if groups is None else groups.where("user_group IS NOT NULL"),
     }
     if groups is not None:
         members = everyone.select("user_id", "user_group")

@@ -22,6 +22,7 @@ from spark_hashtags.trends.tables import (
     SPREAD,
     SPREAD_WEEKS,
     TRENDING,
+    USER_GROUPS,
 )
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
 from spark_hashtags.warehouse.tables.rollups import HOURLY_USES
@@ -81,6 +82,7 @@ STAGE = Stage(
         HASHTAG_CONCENTRATION,
         GROUP_HASHTAGS,
         GROUP_TRENDING,
+        USER_GROUPS,
     ),
     earlier=lambda options: (networks.STAGE,) if spread.means_community(options[TrendSettings].group_by) else (),
     build=_build,

@@ -148,3 +148,11 @@ HASHTAG_CONCENTRATION = Table(
     partition_by=("as_of",),
     cutoffs_from=("spread",),
 )
+
+USER_GROUPS = Table(
+    "user_groups",
+    "The group of each user who has one, by --group-by",
+    (AS_OF, Column("user_id", "string", "The user", Holds.USER), _GROUP, RUN_ID),
+    partition_by=("as_of",),
+    cutoffs_from=("spread",),
+)

@@ -136,3 +136,16 @@ def test_the_job_suggests_for_the_text_itself_what_the_model_does(data, posts, t
     text, user = "the garden in spring", posts.user_id[0]
     expected = sh.Suggester().fit(data).suggest(text, user)
     pd.testing.assert_frame_equal(warehouse.run("suggest", text=text, user=user)[list(expected)], expected)
+
+
+def test_a_model_that_scores_nothing_does_not_pass_for_its_fallback(data):
+    class Nothing:
+        def fit(self, train):
+            self.width = len(train.hashtags)
+
+        def score(self, users):
+            return np.full((len(users), self.width), np.nan)
+
+    result = sh.backtest(data, {"nothing": Nothing()})
+    shares = result.summary("users_on_fallback").groupby("model").value.max()
+    assert (shares["nothing"], len(result.warnings)) == (1, 1) and shares["bll"] < 0.5

@@ -119,6 +119,15 @@ def test_a_growing_file_gives_the_alerts_of_one_run(watch, tmp_path, in_one_run,
     assert forecasts["posters"][0].as_py() > 5
 
 
+def test_runs_from_cron_start_on_an_empty_folder_and_announce_an_alert_once(watch, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    watch("--input", folder, "--once")
+    write(
+        folder / "a.csv", [[n, f"u{n}", (START + timedelta(minutes=n // 2)).isoformat(), "#flood"] for n in range(20)]
+    )
+    assert ["surging" in watch("--input", folder, "--once") for _ in range(2)] == [True, False]
+
+
 def test_a_replay_gives_them_too_and_an_erased_person_leaves_its_state(watch, cli, tmp_path, in_one_run):
     write(tmp_path / "in" / "all.csv", archive())
     watch("--replay", tmp_path / "in", "--speed", 40 * 3_600, "--every", "1s")

@@ -72,6 +72,14 @@ def test_a_post_that_may_not_be_quoted_shows_its_words_nowhere(client):
     assert [(row["user_name"], row["text"]) for row in rows][:2] == [("rep2", ""), ("rep2", "'=black tea")]
 
 
+def test_the_authors_of_a_search_can_be_listed(client):
+    assert [row["user_id"] for row in client.get("/data/list", list="users", q="coffee")["rows"]] == ["1"]
+
+
+def test_an_unknown_group_is_refused(client):
+    assert client.answer("/api/posts", group="d").status_code == 400
+
+
 def test_near_matches(client):
     assert client.get("/data/user", name="Bernie Sanders")["accounts"] == ["1"]
     assert client.get("/data/user", name="lovelace, ada")["accounts"] == ["2"]

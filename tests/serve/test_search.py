@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spark_hashtags.errors import UserError
 from spark_hashtags.serve.index import SCHEMA, Hits
 from spark_hashtags.serve.segment import Criteria, Segment
 from spark_hashtags.serve.words import parse_search, word_sequence, words_of
@@ -46,6 +47,8 @@ def test_a_phrase_is_found_where_a_scan_finds_it(texts, phrase):
         ("TEA", [0, 1]),
         ("tea*", [0, 1, 2]),
         ("tea -iced", [1]),
+        ("tea NOT iced", [1]),
+        ("tea AND iced", [0]),
         ("iced OR teapot", [0, 2]),
         ("“tea green”", []),
         ("don't", [1]),
@@ -57,6 +60,12 @@ def test_a_phrase_is_found_where_a_scan_finds_it(texts, phrase):
 def test_searches(search, expected):
     texts = ["Iced tea", "green #tea, don’t", "a teapot", "東京でコーヒーを飲む", "関東、京都"]
     assert matching(texts, search) == expected
+
+
+@pytest.mark.parametrize("search", ["#tea*", "*pot", "(tea OR coffee) iced"])
+def test_a_search_that_would_answer_another_question_is_refused(search):
+    with pytest.raises(UserError):
+        parse_search(search)
 
 
 def test_pages_of_posts_with_one_time_neither_repeat_nor_skip():

@@ -55,10 +55,20 @@ def backtest(archive: Archive, models: Sequence[Model]) -> Results:
                     results[scope, model.name][cutoff] = _Result(
                         accuracy, len(accuracy.listed) / len(snapshot.vocabulary)
                     )
+                    if scope == "any" and (share := _on_fallback(accuracy)) > 0.5:
+                        archive.warn(
+                            f"{model.name} made no pick for {share:.0%} of the users at {show_time(cutoff)}. Their "
+                            f"lists are {REFERENCE}'s, so its figures say little about it."
+                        )
             if windows_back:
                 choices[model.name] = best(model, settings, found)
         report_notes(archive, snapshot)
     return results
+
+
+def _on_fallback(accuracy: Accuracy) -> float:
+    """The share of the users for whom the model made no pick of its own."""
+    return float(np.mean(accuracy.bands[:, 0].sum(axis=1) == 0))
 
 
 def _figures(
@@ -77,6 +87,7 @@ def _figures(
         yield figure(metric, *interval)
     yield figure(f"coverage@{NDCG_DEPTH}", float(np.mean([result.coverage for result in results])))
     yield figure("users", users, cases=None)
+    yield figure("users_on_fallback", float(np.mean([_on_fallback(result.accuracy) for result in results])), cases=None)
 
 
 def _reliability(model: str, scope: str, results: Iterable[_Result], seed: int) -> Iterator[Metric]:

@@ -48,7 +48,7 @@ class FolderFeed(Feed):
     def start(self, run: Run) -> None:
         for location in self._locations:
             folder = local_path(location)
-            if self._once or not (folder and folder.is_dir()):
+            if not (folder and folder.is_dir()):  # a folder may still be empty
                 self._listed(location, strictly=self._once or not any(sign in location for sign in "*?["))
 
     def _listed(self, location: str, *, strictly: bool = False) -> list[SourceFile]:
@@ -101,6 +101,8 @@ class FolderFeed(Feed):
         if tail is None:  # such as a gzip file, which is read whole once its writer seems to have finished
             return file if is_still else None, Seen(file.size, file.modified), False
         seen = Seen(file.size, file.modified, tail.stop, tail.checksum)
+        if self._once and tail.stop < file.size and not tail.has_more:
+            self._warn(f"{file.name} ends without a line end, so its last row waits until the file is a minute old.")
         if tail.stop == tail.start:
             return None, seen, False
         if tail.start == 0 and tail.stop == file.size:

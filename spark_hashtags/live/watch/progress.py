@@ -18,6 +18,7 @@ class Progress(BaseModel):
     positions: dict[str, Position] = {}  # by feed
     until: datetime | None = None  # the alerts before this are stored, and final
     history_until: datetime | None = None  # the end of the posts that were there first; their alerts are no news
+    announced: list[int] = []  # hashes of the alerts from `until` on that the end of a run has announced already
     cutoffs: list[datetime] = []  # the one under which our alerts are stored; two while they are being moved
     ticks: int = 0  # since the last housekeeping
     tidied_at: float = 0.0

@@ -12,6 +12,7 @@ from typing import Any
 from pyspark.sql import functions as F
 
 from spark_hashtags.alerts.tables import ALERTS
+from spark_hashtags.common.digest import digest
 from spark_hashtags.data.coverage import Gap
 from spark_hashtags.errors import UserError
 from spark_hashtags.forecast.tables import FORECAST_REACH
@@ -52,6 +53,10 @@ class Tick:
     alerts: list[Row] = field(default_factory=list)  # the new ones
     leaders: list[Row] = field(default_factory=list)  # the forecast hashtags, each with its latest alert of the day
     blocked_by: str | None = None  # why it had to wait for another writer
+
+
+def _key(alert: Row) -> int:
+    return digest((alert["hashtag"], alert["kind"], alert["raised_at"].timestamp()))
 
 
 class Watcher:
@@ -217,6 +222,7 @@ class Watcher:
                 raised = alerts.store(progress, until, end).to_pylist()
             self._remember(raised)
             self._announce(tick, raised)
+            progress.announced = list(map(_key, raised))
         self._leaders = [row | {"alert": self._latest_alerts.get(row["hashtag"])} for row in leaders.to_pylist()]
 
     def _remember(self, alerts: list[Row]) -> None:
@@ -224,8 +230,8 @@ class Watcher:
 
     def _announce(self, tick: Tick, alerts: list[Row]) -> None:
         """After their commit, and before the state is saved: a kill in between raises them again."""
-        history = self._progress.history_until
-        news = [alert for alert in alerts if not history or alert["raised_at"] >= history]
+        history, announced = self._progress.history_until, set(self._progress.announced)
+        news = [one for one in alerts if (not history or one["raised_at"] >= history) and _key(one) not in announced]
         tick.alerts += news
         if self._webhook and news:
             self._webhook.send(news, self._quotes(news))

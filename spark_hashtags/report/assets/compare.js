@@ -43,7 +43,7 @@ function comparePage(values, sent) {
     comparisonForm(values),
   ];
   if (sent.error) return [top, absent(sent.error)];
-  if (!sent.sides) return [top, note(by === "periods" ? "Give both ends of both periods." : "Name at least two.")];
+  if (!sent.sides) return [top, note(by === "periods" ? "Give both ends of both periods." : by === "groups" ? "Choose two groups, and press Compare." : "Name at least two.")];
   const sides = sent.sides.map((side, at) => ({ ...side, at, name: named[at][0], filters: named[at][1], users: sent.shared[at][at] }));
   if (!sides.some((side) => side.posts)) return [top, absent("No post is in any of them.")];
   return [top, cards(curvesCard(sides, sent, by), sharedCard(sides, sent.shared)), cards(sides.map((side) => apartCard(side, sent.sample)))];
@@ -54,11 +54,14 @@ function curvesCard(sides, { step, starts }, by) {
   // Periods are drawn from their own starts, one over the other.
   const [unit, unitName] = step >= DAY ? [DAY, "days"] : [HOUR, "hours"];
   const place = (at) => (by === "periods" ? Number((at / unit).toFixed(3)) : at);
-  const length = ({ filters }) => instantOf(filters.until) - instantOf(filters.since);
+  const length = ({ filters }) => Math.min(instantOf(filters.until), DATA.load.last + 1) - instantOf(filters.since);
+  const isCut = ({ filters }) => by === "periods" && (instantOf(filters.until) > DATA.load.last + DAY || instantOf(filters.since) < DATA.load.first - DAY);
   const series = sides.map((side) => ({ name: side.name, points: side.counts.map((posts, at) => [place(starts[at]), posts]).filter((_, at) => by !== "periods" || starts[at] < length(side)) }));
   return card(
-    ["Posts over time: ", listed(sides.map((side) => theirs(side.name)))],
+    ["Posts over time: ", listed(sides.map((side) => theirs(side.name))), sides[0].filters.q && [", matching ", code(sides[0].filters.q)]],
     lead(theirs(most.name), ` has the most posts, ${number(most.posts)}.`),
+    sides.filter(isCut).map((side) => absent("The archive covers only a part of ", theirs(side.name), ".")),
+    note("These are counts, so they also rise where the archive itself grows."),
     lineChart(series, by === "periods" ? { x: "number", xTitle: `${unitName} from the start`, yTitle } : { x: step >= DAY ? "date" : "time", yTitle }),
   );
 }
@@ -80,14 +83,14 @@ function sharedCard(sides, shared) {
       ["One", (pair) => theirs(pair.one.name), "text"],
       ["The other", (pair) => theirs(pair.other.name), "text"],
       ["Users of both", (pair) => number(pair.both), "number"],
-      ["Share of all theirs", (pair) => percent(pair.both / (pair.one.users + pair.other.users - pair.both || 1)), "number"],
+      ["Of the users of either", (pair) => percent(pair.both / (pair.one.users + pair.other.users - pair.both || 1)), "number"],
     ),
   );
 }
 
 function apartCard({ name, filters, posts, words: found, hashtags }, sample) {
   const title = ["What sets ", theirs(name), " apart"], searched = (term) => ({ ...filters, q: `${filters.q ?? ""} ${term}`.trim() });
-  if (!found.length && !hashtags.length) return card(title, lead(posts ? "No word or hashtag is more common here." : "It has no posts."));
+  if (!found.length && !hashtags.length) return card(title, lead(posts ? "Nothing stands out against the posts of the other sides." : "It has no posts."));
   const terms = (rows, what, sign) =>
     rows.length > 0 && table(
       rows,
@@ -102,7 +105,7 @@ function apartCard({ name, filters, posts, words: found, hashtags }, sample) {
     terms(found, "Word", ""),
     terms(hashtags, "Hashtag", "#"),
     note(
-      `These are the strongest of those with at least twice the odds here. z is the log odds ratio over its standard error, with every post taken as independent, so one busy account can raise it. `,
+      `These are the strongest of those with at least twice the odds here. z is the difference of the two shares over its standard error, with every post taken as independent, so one busy account can raise it. `,
       posts > sample && `The words are counted in a random ${number(sample)} of its ${counted(posts, "post")}.`,
     ),
   );

@@ -75,7 +75,7 @@ function spreadCard({ groups, influence: [test] }) {
     DATA.group_by ? ["Spread by ", theirs(DATA.group_by)] : "Spread",
     lead(
       `${percent(Math.min(1, users / DATA.load.users))} of all users have posted it. `,
-      widest && ["Of the groups named here, ", theirs(widest.name), ` has the most of them: ${number(reached(widest))}, or ${percent(widest.reach)} of its users.`],
+      widest && ["Of the groups named here, ", theirs(widest.name), ` has the most of them: ${number(reached(widest))}, or ${percent(widest.reach)} of its members.`],
     ),
     withMenus("spread", (menu) => {
       const [shares, element] = menu("Show", [[false, "users"], [true, "share of each group"]]);

@@ -1,6 +1,7 @@
 // Any list, to its end. The names are those of serve/lists.py, and the columns those of docs/tables.md.
 
 const LIST_TITLES = {
+  staged: "Surges that look staged",
   alerts: "Alerts", surges: "Surges", surge_users: "Who took part", trends: "Trending hashtags", influence: "Tests of influence",
   outlook: "Next week's hashtags, by size", risers: "Next week's hashtags, by their chance of a rise", forecasts: "Forecasts",
   posters: "Who will post it again", recommendations: "Recommendations", audiences: "Who will take it up next",

@@ -10,7 +10,8 @@ const METHOD_SENTENCES = {
     `A hashtag's weekly trend score was the signed root of the Poisson likelihood ratio between its share of the week's active users and its share in the eight weeks before, and ${DATA.trends.spike} or more counted as a spike. ${by ? `Users were grouped by ${by}. ` : ""}` +
     (DATA.trends.influence.tested ? `${counted(DATA.trends.influence.tested, "hashtag")} were tested for social influence by shuffling adoption times, at a false discovery rate of ${DATA.trends.level}.` : ""),
   alerts: ({ floor, factor }) =>
-    `A hashtag surged when its distinct users in 24 hours reached ${factor} times its daily mean in the week before, and at least ${floor ?? "20, or a fifth of the square root of the daily posts with a hashtag if that was more"}.`,
+    `A hashtag surged when its distinct users in 24 hours reached ${factor} times its daily mean in the week before, and at least ${floor ?? "20, or a fifth of the square root of the daily posts with a hashtag if that was more"}. ` +
+    "It was marked as staged if at least 10 accounts, and 60% of its accounts, began within 30 minutes, and they also posted very often, copied one text, declared themselves bots, had been opened in one week, or had been in an earlier such rush.",
   networks() {
     const { within, weeks, topics, communities, coordination } = DATA.networks;
     return `Leiden clustering${weeks ? ` of the last ${counted(weeks, "week")}` : ""} gave ${counted(topics.count, "topic")} of hashtags and ${number(communities.count)} communit${communities.count === 1 ? "y" : "ies"} of users. ` +

@@ -21,10 +21,12 @@ function nowPage(_, sent) {
 function risingCard({ rising, last }) {
   const title = "Rising and busy";
   if (!rising.length) return card(title, lead("No post of the last 24 hours has a hashtag."));
+  const isChecked = DATA.cutoffs.alerts != null && DATA.cutoffs.alerts >= last;
   const alerted = rising.filter((row) => row.kind), since = (seconds) => period(last + 1 - seconds, last + 1);
   return card(
     title,
-    lead(alerted.length ? [hashtagLinks(alerted.slice(0, 3)), alerted.length > 1 ? " have" : " has", " had an alert in the last 24 hours."] : [DATA.cutoffs.alerts != null && "Nothing has had an alert in the last 24 hours. ", "The busiest is ", hashtagLink(rising[0].hashtag), "."]),
+    lead(alerted.length ? [hashtagLinks(alerted.slice(0, 3)), alerted.length > 1 ? " have" : " has", " had an alert in the last 24 hours."] : [isChecked && "Nothing has had an alert in the last 24 hours. ", "The busiest of the last hour is ", hashtagLink(rising[0].hashtag), "."]),
+    DATA.cutoffs.alerts != null && !isChecked && absent(`Alerts are known only up to ${moment(DATA.cutoffs.alerts)}. ${RUN_THIS}`, command("alerts")),
     table(
       rising,
       ["Hashtag", (row) => [hashtagLink(row.hashtag), row.kind && [" ", alertBadge(row)]], "text", { Hashtag: (row) => `#${row.hashtag}`, Alert: (row) => row.kind, Chance: (row) => row.probability }],

@@ -39,6 +39,7 @@ function nextSentences() {
   const outruns = largest && forecast && forecast.hashtag !== largest.hashtag && outlookCaveat(forecast.hashtag, largest.median_users);
   return [
     largest && lead(link("outlook", "Next week"), "'s largest known hashtag should be ", hashtagLink(largest.hashtag), `, with ${outlookWords(largest)}.`, outlookCaveat(largest.hashtag, largest.median_users)),
+    largest && DATA.cutoffs.outlook < DATA.as_of - DAY && note(`That is the week from ${moment(DATA.cutoffs.outlook)}, when the outlook was last made.`),
     largest && DATA.outlook.warnings.map((line) => note(line)),
     forecast && lead("For ", hashtagLink(forecast.hashtag), `, expect ${forecastWords(forecast.forecast)}.`, outruns && " So it may well lead the week: the outlook can lag behind a burst."),
     DATA.cutoffs.recommend != null && lead("Each ", link("users", "user's page"), " lists the hashtags that they are likely to post."),

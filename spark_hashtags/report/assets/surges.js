@@ -54,7 +54,7 @@ function surgesPage() {
     lead(`Of ${counted(count, "surge")}, ${marked ? number(marked) : "none"} ${marked > 1 ? "look" : "looks"} staged.`),
     definition,
     cards(latestSurgesCard(latest, count), surgeWeeksCard(DATA.surges.weeks)),
-    marked > 0 && [el("h2", {}, "The staged surges with the most posts"), note(NOT_INTENT), cutNote(staged.length, marked, "surges", {}, "surges"), cards(staged.map(stagedCard))],
+    marked > 0 && [el("h2", {}, "The staged surges with the most posts"), note(NOT_INTENT), cutNote(staged.length, marked, "staged", {}, "surges"), cards(staged.map(stagedCard))],
   ];
 }
 
@@ -81,7 +81,7 @@ function surgeWeeksCard(weeks) {
   const line = (name, column, colour) => ({ name, colour, points: mondays.map((monday) => [monday, counts.get(monday)?.[column] ?? 0]) });
   return card(
     "By week",
-    lead(`The week of ${utcDate(peak)} had the most, ${number(most)}.`),
+    lead(`The week of ${utcDate(peak)} had the most, ${number(most)}.`, peak < DATA.load.first + WEEK && " The archive began then, so little was known of what is usual."),
     lineChart([line("all", 1, 0), ...(DATA.surges.staged_count ? [line("staged", 2, 1)] : [])], { x: "date", yTitle: "surges" }),
   );
 }
@@ -89,8 +89,8 @@ function surgeWeeksCard(weeks) {
 function stagedCard(surge) {
   return card(
     [hashtagLink(surge.hashtag), `, ${localDate(surge.raised_at)}`],
-    lead(`${counted(surge.users, "account")} wrote ${counted(surge.posts, "post")}. `, postsLink({ hashtag: surge.hashtag, ...surgePeriod(surge) }, "Read them.")),
-    el("p", {}, surge.evidence),
+    lead(`${counted(surge.users, "account")} wrote ${counted(surge.posts, "post")}. `, postsLink({ hashtag: surge.hashtag, ...surgePeriod(surge), order: "oldest" }, "Read them.")),
+    el("p", {}, "When it was marked: ", surge.evidence),
     surge.curve.length > 1 && lineChart([{ name: "accounts", points: surge.curve, colour: 1 }], { yTitle: "accounts so far", height: 120 }),
     surge.examples.map((text) => note("“", theirs(text), "”")),
     el("div", { class: "chips" }, surge.accounts.map(userLink)),
