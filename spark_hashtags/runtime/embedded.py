@@ -60,6 +60,7 @@ def _start() -> SparkSession:
         port = server.listening_address[1]
         # Not through the builder, which would make it the active session, as if it were the caller's own.
         spark = ConnectSession(DefaultChannelBuilder(f"sc://127.0.0.1:{port}/", _CHANNEL))
+        spark.client.disable_reattachable_execute()  # no connection is ever lost, and it triples the calls
 
         def stop() -> None:
             spark.stop()  # first, or the server waits for it for ever

@@ -22,7 +22,7 @@ from spark_hashtags.data.window import hashed
 from spark_hashtags.runtime.blocks import scatter
 from spark_hashtags.runtime.pool import python_parallelism
 from spark_hashtags.runtime.scratch import checkpoint
-from spark_hashtags.trends.shuffle import shuffle_test, strata
+from spark_hashtags.trends.shuffle import Outcome, shuffle_test, strata
 from spark_hashtags.trends.trending import HISTORY_WEEKS
 
 Row = dict[str, Any]
@@ -111,7 +111,7 @@ def _test_wave(hashtag: str, adopters: pd.DataFrame, ties: pd.DataFrame | None, 
     start = datetime.fromtimestamp(adopters["start"].iloc[0], UTC)
     row = {"hashtag": hashtag, "wave_start": start, "adopters": len(adopters), "edges": 0}
     if ties is None:
-        return row
+        return row | dict.fromkeys(Outcome._fields)
     users = pd.Index(adopters["user_id"])
     outcome = shuffle_test(
         adopters["time"].to_numpy(np.int64),

@@ -1,3 +1,4 @@
+import os
 from datetime import UTC, datetime
 
 import pytest
@@ -117,7 +118,10 @@ def test_erasure_is_true_where_the_platform_turns_deletion_vectors_on(project, c
             f"ALTER TABLE delta.`{warehouse.path(POSTS)}` SET TBLPROPERTIES (delta.enableDeletionVectors = true)"
         )
         assert "needs Spark" in project.run("erase", "--user", ANN, "--engine", "embedded", status=2)
+        (mine := project.warehouse / "posts" / "2021.csv").write_text("mine")
+        os.utime(mine, (0, 0))
         project.run("erase", "--user", ANN)
+    assert mine.read_text() == "mine"
     assert files_holding(project.warehouse, "secret", ANN) == {"tombstones", "_builds"}
     assert [row.text for row in warehouse.read(POSTS).collect()] == ["b"]
 

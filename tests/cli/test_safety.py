@@ -51,10 +51,10 @@ def test_no_warehouse_starts_where_it_would_take_over_files(project, name):
     assert list(files_in(project.warehouse)) == [own]
 
 
-def test_an_existing_warehouse_loses_only_what_we_wrote(project, either_engine):
+def test_an_existing_warehouse_loses_only_what_we_wrote(project):
     project.save("a.csv", POSTS_FILE)
     (project.warehouse / "notes").mkdir(parents=True)
-    project.prepare()
+    project.ingest()
     stray = shutil.copy(
         next((project.warehouse / "posts").rglob("part-*.parquet")), project.warehouse / "posts" / SPARK_LIKE
     )

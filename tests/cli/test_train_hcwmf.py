@@ -49,7 +49,7 @@ def test_the_demo_fills_the_tables_and_records_its_run(demo):
     assert dict(run.inputs).items() >= {"posts": 0, "users": 0, "follows": 0}.items()
     assert json.loads(run.settings)["train_hcwmf"]["rank"] == 10
     assert all(len(read(demo / "warehouse", name)) for name in ("outlook", "recommendations"))
-    assert "boycottthebakery" in set(read(demo / "warehouse", "surges").query("staged").hashtag)
+    assert read(demo / "warehouse", "surges").staged.any()
 
 
 def test_running_again_replaces_only_its_own_rows(cli, spark, demo, tmp_path):

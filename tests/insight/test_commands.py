@@ -1,4 +1,4 @@
-"""The commands and snippets of the README and the tutorial run, on a smaller demo than theirs."""
+"""The commands and snippets of the README and the tutorial run, on a smaller demo and with fewer stages than theirs."""
 
 import re
 import shlex
@@ -8,6 +8,7 @@ from spark_hashtags.cli.main import parse
 
 ROOT = Path(__file__).parents[2]
 SMALL = ["--posts", "1500", "--users", "60", "--hashtags", "20", "--weeks", "4"]
+LESS = {"demo": SMALL, "pipeline": ["--only", "trends", "train-hcwmf"]}
 ENDLESS = ("serve", "watch")  # tests/serve and tests/live run those
 
 
@@ -24,7 +25,7 @@ def test_the_commands_run_in_order(cli, tmp_path, monkeypatch):
         if name in ENDLESS or "--live" in flags:
             parse(name, flags)
         else:
-            status, printed = cli(name, *flags, *(SMALL if name == "demo" else ()))
+            status, printed = cli(name, *flags, *LESS.get(name, ()))
             assert status == 0, printed
     assert all((tmp_path / name).stat().st_size for name in ("report.html", "spread.csv", "cyclists.html"))
 

@@ -64,7 +64,7 @@ def test_findings_lead_to_their_posts(demo, open_served):
         assert "cannot be shown" not in press(page, page.get_by_role("navigation").get_by_text(tab, exact=True))
         if tab in ("Now", "Write", "API"):  # the file's test checks the pages that both have
             assert_accessible(page)
-    assert "share no user" in go(page, "#compare?by=groups&a=group:1&b=group:2")
+    assert "share no user" in go(page, "#compare?by=groups&a=group:cooks&b=group:cyclists")
     assert_accessible(page)
 
     go(page, "#hashtags/KiteDay")

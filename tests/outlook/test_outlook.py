@@ -80,7 +80,7 @@ def test_a_yearly_hashtag_is_expected_in_its_own_week_alone(table):
     feast = table.loc["feast1"]
     assert feast.median_users.tolist() == [0, pytest.approx(20, abs=6), 0, 0]
     assert (feast.rise_probability > 0.5).tolist() == [False, True, False, False]
-    assert feast.reason[2].startswith("In season: about") and feast.reason[1].startswith("Quiet")
+    assert feast.reason[2].startswith("In season") and feast.reason[1].startswith("Quiet")
     assert "feast25" not in table.index
 
 

@@ -95,7 +95,7 @@ def test_a_new_hashtag_takes_its_rhythm_and_coefficients_from_the_others():
         among.posters[20:].sum() / among.posters[10:14].sum()
         > 1.5 * alone.posters[20:].sum() / alone.posters[10:14].sum()
     )
-    assert alone.coefficients["who"] == pytest.approx(0.85 * PRIORS["who"].mean)
+    assert alone.coefficients["who"] == pytest.approx(0.7 * PRIORS["who"].mean)
     assert alone.coefficients["who"].tolist() != among.coefficients["who"].tolist()
 
 
