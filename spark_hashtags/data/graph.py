@@ -5,6 +5,7 @@ from datetime import datetime
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from spark_hashtags.common.columns import timed, untimed
 from spark_hashtags.common.weeks import before
 
 HANDLES_HINT = "If the posts name their authors by id only, give `ingest` their handles with --users."
@@ -22,10 +23,10 @@ def graph_at(posts: DataFrame, follows: DataFrame, users: DataFrame, as_of: date
 
 def handles(posts: DataFrame, users: DataFrame) -> DataFrame:
     """(handle, holder). The --users file decides, and then the handle's latest post."""
-    posted = posts.select(F.lower("user_name").alias("handle"), F.lit(0).alias("listed"), "created_at", "user_id")
-    listed = users.select(F.col("listed_name").alias("handle"), F.lit(1).alias("listed"), "user_id")
+    posted = posts.select(F.lower("user_name").alias("handle"), timed("created_at", F.col("user_id")).alias("posted"))
+    listed = users.select(F.col("listed_name").alias("handle"), F.col("user_id").alias("listed"))
     claims = posted.unionByName(listed, allowMissingColumns=True).where(F.col("handle").isNotNull())
-    return claims.groupBy("handle").agg(F.max(F.struct("listed", "created_at", "user_id"))["user_id"].alias("holder"))
+    return claims.groupBy("handle").agg(F.coalesce(F.max("listed"), untimed(F.max("posted"))).alias("holder"))
 
 
 def reposted() -> Column:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from spark_hashtags.common.columns import timed, untimed
 from spark_hashtags.common.weeks import week_at, week_date, week_number
 from spark_hashtags.data.dataset import Dataset
 from spark_hashtags.pipeline.weekly_store import rows_by_week
@@ -23,26 +24,42 @@ def _week() -> Column:
 
 
 def _flag(name: str) -> Column:
-    return F.coalesce(name, F.lit(False)).alias(name)
+    return F.coalesce(name, F.lit(False))
 
 
 def weekly_uses(posts: DataFrame) -> DataFrame:
-    """The rows of that table, with weeks by number. The same holds for the next two."""
-    columns = ("user_id", "created_at", "post_id", _flag("is_repost"), _flag("is_bot"))
-    rows = posts.select(F.explode("hashtags").alias("hashtag"), *columns).groupBy(_week(), "hashtag", "user_id")
-    counted = rows.agg(
-        F.count("*").alias("posts"),
-        F.count_if("is_repost").alias("reposts"),
-        F.min(F.struct("created_at", "post_id", "is_repost")).alias("first"),
+    """The rows of that table, with weeks by number. The other rollups number theirs too."""
+    uses = posts.select(
+        _week(),
+        F.explode("hashtags").alias("hashtag"),
+        "user_id",
+        F.lit(1).alias("posts"),
+        _flag("is_repost").cast("int").alias("reposts"),
+        F.col("created_at").alias("first_at"),
+        F.col("post_id").alias("first_post_id"),
+        _flag("is_repost").alias("first_is_repost"),
+        _flag("is_bot").alias("is_bot"),
+    )
+    return summed_uses(uses, "week", "hashtag", "user_id")
+
+
+def summed_uses(uses: DataFrame, *keys: str) -> DataFrame:
+    """Add up rows like those of `weekly_uses` by these keys. Of two first posts of one instant, the lower id counts."""
+    post = F.concat("first_post_id", F.when(F.col("first_is_repost"), " 1").otherwise(" 0"))
+    sums = uses.groupBy(*keys).agg(
+        *(F.sum(name).alias(name) for name in ("posts", "reposts")),
+        F.min("first_at").alias("first_at"),
+        F.min(timed("first_at", post)).alias("first"),
         F.bool_or("is_bot").alias("is_bot"),
     )
-    first = {"first_at": "created_at", "first_post_id": "post_id", "first_is_repost": "is_repost"}
-    return counted.withColumns({name: F.col("first")[field] for name, field in first.items()}).drop("first")
+    first = untimed(F.col("first"))
+    parts = {"first_post_id": F.substr(first, F.lit(1), F.length(first) - 2), "first_is_repost": first.endswith("1")}
+    return sums.withColumns(parts).drop("first")
 
 
 def weekly_activity(posts: DataFrame) -> DataFrame:
     return (
-        posts.select(_week(), "user_id", "created_at", _flag("is_bot"))
+        posts.select(_week(), "user_id", "created_at", _flag("is_bot").alias("is_bot"))
         .groupBy("week", "user_id")
         .agg(
             F.count("*").alias("posts"), F.min("created_at").alias("first_post_at"), F.bool_or("is_bot").alias("is_bot")
@@ -53,9 +70,9 @@ def weekly_activity(posts: DataFrame) -> DataFrame:
 def hourly_uses(posts: DataFrame) -> DataFrame:
     hour = F.timestamp_seconds(F.floor(F.unix_seconds("created_at") / _HOUR) * _HOUR).alias("hour")
     uses = posts.select(_week(), hour, F.explode("hashtags").alias("hashtag"), "user_id")
-    return uses.groupBy("week", "hour", "hashtag").agg(
-        F.count("*").alias("posts"), F.count_distinct("user_id").alias("users")
-    )
+    keys = ("week", "hour", "hashtag")
+    by_user = uses.groupBy(*keys, "user_id").count()  # a distinct count would keep a set for each group, in memory
+    return by_user.groupBy(*keys).agg(F.sum("count").alias("posts"), F.count("*").alias("users"))
 
 
 class Rollup(NamedTuple):

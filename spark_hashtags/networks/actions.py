@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.columns import key
@@ -42,8 +42,9 @@ def actions_of(posts: DataFrame, kinds: Collection[str] = KINDS) -> DataFrame:
     posts = posts.withColumns({"second": F.unix_seconds("created_at"), "user": key("user_id"), "post": key("post_id")})
     is_repost = F.coalesce("is_repost", F.lit(False))
     own = posts.where(~is_repost)
-    uses = own.select(F.explode("hashtags").alias("hashtag"), "user", F.struct("second", "post").alias("use"))
-    first_uses = uses.groupBy("hashtag", "user").agg(F.min("use").alias("use")).select("hashtag", "user", "use.*")
+    uses = own.select(F.explode("hashtags").alias("hashtag"), "user", "second", "post")
+    place = F.row_number().over(Window.partitionBy("hashtag", "user").orderBy("second", "post"))
+    first_uses = uses.withColumn("place", place).where("place = 1")
     sources = {
         "repost": (posts.where(is_repost), F.coalesce(reposted()["post_id"], F.col("text"))),
         "text": (own, F.regexp_replace(F.lower("text"), _IGNORED, "")),

@@ -5,9 +5,9 @@ none, and give partition times no zone, which Spark then reads in its session's 
 files for others that Sail has staged in the scratch folder.
 """
 
-import uuid
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +16,7 @@ from urllib.parse import unquote
 
 import deltalake
 import orjson
+import pyarrow as pa
 from deltalake.transaction import AddAction
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -23,8 +24,17 @@ from pyspark.sql.types import StructField, StructType, TimestampType
 
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime.delta import DeltaTable, cast_to, files_of, list_files
+from spark_hashtags.runtime.engines import CORES
 from spark_hashtags.runtime.scratch import current_scratch
-from spark_hashtags.runtime.time_files import ROWS_A_FILE, SPAN, File, files_holding, with_spans
+from spark_hashtags.runtime.time_files import (
+    ROWS_A_FILE,
+    SPAN,
+    File,
+    copy_without,
+    files_holding,
+    new_file_name,
+    with_spans,
+)
 
 Partition = tuple[object, ...]  # the values of the partition columns; () for a table that has none
 _SMALL_FILE_BYTES = 64 << 20
@@ -48,8 +58,17 @@ class EmbeddedDeltaTable(DeltaTable):
 
     def upsert(self, rows: DataFrame, removed: DataFrame, key: str) -> None:
         base = self._current(self._path)
-        files, stored = self._with_rows_of(base, removed, key)
-        self._swap(base, files, rows.unionByName(stored.join(removed.select(key), key, "anti")))
+        if not (time := self.layout.time):
+            files, stored = self._with_rows_of(base, removed, key)
+            self._swap(base, files, rows.unionByName(stored.join(removed.select(key), key, "anti")))
+            return
+        wanted = _keys_and_times(removed, key, time)
+        files = files_holding(self._path, files_of(base), wanted, key, time)
+        added = self._write_files(rows, True)
+        with ThreadPoolExecutor(CORES) as pool:
+            keys = wanted[key].combine_chunks().cast(pa.string())
+            added += filter(None, pool.map(lambda file: copy_without(self._path, file, key, keys), files))
+        self._commit_files(self._path, base, added, [file["path"] for file in files])
 
     def redact(self, context: DataFrame, touched: Column, gone: Column, changes: Mapping[str, Column]) -> None:
         base, found = self._current(self._path), self.read().crossJoin(context).where(touched)
@@ -124,8 +143,7 @@ class EmbeddedDeltaTable(DeltaTable):
     ) -> tuple[list[File], DataFrame]:
         """The files that hold these rows, and all that is in them. Unless laid out by time, a partition goes whole."""
         if time := self.layout.time:
-            wanted = rows.select(key, *([time] if time in rows.columns else [])).toArrow()
-            files = files_holding(self._path, files_of(base), wanted, key, time)
+            files = files_holding(self._path, files_of(base), _keys_and_times(rows, key, time), key, time)
             return files, self._rows_of(files)
         has_partitions = set(self.layout.partition_by) <= set(rows.columns)
         partitions = self._partitions(rows if has_partitions else self.read().join(rows.select(key), key, "semi"))
@@ -179,11 +197,15 @@ class EmbeddedDeltaTable(DeltaTable):
             values = {} if self.layout.time else _with_zones(file["partitionValues"], self.layout.schema)
             target = self._path.joinpath(*(_folder_name(name, values[name]) for name in self.layout.partition_by))
             target.mkdir(parents=True, exist_ok=True)
-            name = f"part-{len(added):05}-{uuid.uuid4()}-c000.snappy.parquet" if self.layout.time else source.name
+            name = new_file_name(len(added)) if self.layout.time else source.name
             path = source.rename(target / name).relative_to(self._path).as_posix()
             added.append(AddAction(path, file["size"], values, file["modificationTime"], data_change, file["stats"]))
         scratch.parent.delete(staging)
         return added
+
+
+def _keys_and_times(rows: DataFrame, key: str, time: str) -> pa.Table:
+    return rows.select(key, *([time] if time in rows.columns else [])).toArrow()
 
 
 def _with_zones(values: Mapping[str, str], schema: StructType) -> dict[str, str]:

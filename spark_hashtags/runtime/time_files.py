@@ -5,16 +5,21 @@ Delta's statistics then serve as partitions would, and unlike those they adapt t
 
 from __future__ import annotations
 
+import uuid
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
+from itertools import compress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from deltalake.transaction import AddAction
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -57,8 +62,39 @@ def files_holding(folder: Path, files: Sequence[File], wanted: pa.Table, key: st
         times = np.sort(wanted[time].cast(pa.timestamp("us", "UTC")).to_numpy())
         files = [file for file in files if _may_hold(file, str(time), times)]
     keys = pc.unique(wanted[key].cast(pa.string()))
-    stored = (pq.read_table(folder / unquote(file["path"]), columns=[key])[key].cast(pa.string()) for file in files)
-    return [file for file, own in zip(files, stored, strict=True) if pc.any(pc.is_in(own, keys)).as_py()]
+
+    def holds(file: File) -> bool:
+        own = pq.ParquetFile(folder / unquote(file["path"])).read([key], use_threads=False)[key]
+        return pc.any(pc.is_in(own.cast(pa.string()), keys)).as_py()
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(compress(files, pool.map(holds, files)))
+
+
+def copy_without(folder: Path, file: File, key: str, keys: pa.Array) -> AddAction | None:
+    """Write a file again without the rows that have these keys. None if no row is left.
+
+    An engine would shuffle the rows of all such files, and take three times as long.
+    """
+    rows = pq.ParquetFile(folder / unquote(file["path"]), coerce_int96_timestamp_unit="us").read(use_threads=False)
+    rows = rows.filter(pc.invert(pc.is_in(rows[key].cast(pa.string()), keys)))
+    if not len(rows):
+        return None
+    times = [field.name for field in rows.schema if pa.types.is_timestamp(field.type)]
+    for name in times:  # Spark's INT96 has no zone
+        rows = rows.set_column(rows.column_names.index(name), name, rows[name].cast(pa.timestamp("us", "UTC")))
+    path = folder / new_file_name()
+    pq.write_table(rows, path, store_schema=False, write_statistics=[key, *times])
+    bounds = {name: pc.min_max(rows[name]).as_py() for name in times if rows[name].null_count < len(rows)}
+    statistics = {f"{end}Values": {name: ends[end] for name, ends in bounds.items()} for end in ("min", "max")}
+    statistics["nullCount"] = {name: rows[name].null_count for name in times}
+    text = orjson.dumps({"numRecords": len(rows), **statistics}, option=orjson.OPT_UTC_Z).decode()
+    return AddAction(path.name, path.stat().st_size, {}, path.stat().st_mtime_ns // 10**6, True, text)
+
+
+def new_file_name(number: int = 0) -> str:
+    """In Spark's form, by which a later vacuum knows it for ours."""
+    return f"part-{number:05}-{uuid.uuid4()}-c000.snappy.parquet"
 
 
 def _may_hold(file: File, time: str, times: np.ndarray) -> bool:

@@ -5,6 +5,7 @@ from pyspark.sql import functions as F
 
 from spark_hashtags.common.weeks import WEEK, week_at, week_date
 from spark_hashtags.data.attributes import attribute_names
+from spark_hashtags.data.rollups import summed_uses
 from spark_hashtags.errors import UserError, suggest
 
 QUIET_WEEKS = 4  # a record must start this long before a hashtag does, to show that its user had not used it
@@ -62,20 +63,14 @@ def people(activity: DataFrame, groups: DataFrame | None) -> DataFrame:
 
 
 def hashtag_users(uses: DataFrame) -> DataFrame:
-    """(hashtag, user_id, posts, reposts, first), from `weekly_uses`."""
-    sums = (F.sum(name).alias(name) for name in ("posts", "reposts"))
-    first = F.struct(
-        F.col("first_at").alias("created_at"),
-        F.col("first_post_id").alias("post_id"),
-        F.col("first_is_repost").alias("is_repost"),
-    )
-    return uses.groupBy("hashtag", "user_id").agg(*sums, F.min(first).alias("first"))
+    """The rows of `weekly_uses`, added up over the weeks."""
+    return summed_uses(uses, "hashtag", "user_id")
 
 
 def first_uses(pairs: DataFrame, everyone: DataFrame) -> DataFrame:
     """The rows of `spread`, from `hashtag_users` and `people`."""
-    adopted_at = F.col("first.created_at").alias("adopted_at")
-    firsts = pairs.select("hashtag", "user_id", adopted_at, "first.post_id", "first.is_repost")
+    names = {"first_at": "adopted_at", "first_post_id": "post_id", "first_is_repost": "is_repost"}
+    firsts = pairs.select("hashtag", "user_id", *(F.col(name).alias(new) for name, new in names.items()))
     order = Window.partitionBy("hashtag").orderBy("adopted_at", "user_id")
     so_far = order.rowsBetween(Window.unboundedPreceding, Window.currentRow)
     lead = F.unix_seconds(F.first("adopted_at").over(so_far)) - F.unix_seconds("record_start")

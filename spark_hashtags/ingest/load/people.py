@@ -5,6 +5,7 @@ from __future__ import annotations
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from spark_hashtags.common.columns import timed, untimed
 from spark_hashtags.ingest.load.identities import sightings
 from spark_hashtags.warehouse.tables.ingest import POST_COPIES, POSTS
 
@@ -18,11 +19,16 @@ def authors(posts: DataFrame) -> DataFrame:
 
 def authors_among(names: DataFrame) -> DataFrame:
     """The same, from rows of `user_names`."""
-    named = F.col("user_name").isNotNull()
-    latest = F.max(F.struct(named, F.when(named, F.col("last_at")).alias("named_at"), "user_name"))
-    by_user = names.where(F.col("origin") != POST_COPIES.name).groupBy("user_id")
-    people = by_user.agg(latest.alias("last"), F.max(F.col("origin") == POSTS.name).alias("has_posts"))
-    return people.where("has_posts").select("user_id", "last.user_name", "last.named_at")
+    people = (
+        names.where(F.col("origin") != POST_COPIES.name)
+        .groupBy("user_id")
+        .agg(
+            F.max(timed("last_at", F.col("user_name"))).alias("latest"),
+            F.max(F.when(F.col("user_name").isNotNull(), F.col("last_at"))).alias("named_at"),
+            F.bool_or(F.col("origin") == POSTS.name).alias("has_posts"),
+        )
+    )
+    return people.where("has_posts").select("user_id", untimed(F.col("latest")).alias("user_name"), "named_at")
 
 
 def users(known: DataFrame, listed: DataFrame | None) -> DataFrame:
