@@ -2,16 +2,33 @@
 
     python benchmarks/engines.py -- pipeline --input ARCHIVE
 
-Each run is a whole process with a new warehouse. The job then runs again, with nothing new to do.
+Each run is a whole process with a new warehouse.
 """
 
 import argparse
+import subprocess
+import sys
 import tempfile
+import time
 
-from scale import OWN_PYTHON
-from small import seconds
+import psutil
+from scale import memory
 
 ENGINES = ("embedded", "spark")
+
+
+def measure(arguments: list[str], folder: str) -> tuple[float, float]:
+    """The seconds, and the peak of all its processes' memory in GB."""
+    started, peak = time.perf_counter(), 0
+    with psutil.Popen(
+        [sys.executable, "-m", "spark_hashtags", *arguments], cwd=folder, stdout=subprocess.DEVNULL
+    ) as job:
+        while job.poll() is None:
+            peak = max(peak, memory(job))
+            time.sleep(1)
+    if job.returncode:
+        sys.exit("The job failed.")
+    return time.perf_counter() - started, peak / 1e9
 
 
 def main() -> None:
@@ -21,8 +38,8 @@ def main() -> None:
     arguments = parser.parse_args()
     for engine in [arguments.engine] if arguments.engine else ENGINES:
         with tempfile.TemporaryDirectory() as folder:
-            first, second = (seconds(OWN_PYTHON, [*arguments.job, "--engine", engine], folder) for _ in range(2))
-        print(f"{engine:10}{first:7.1f} s; again {second:.1f} s, which is {second / first:.2f} of that", flush=True)
+            seconds, peak = measure([*arguments.job, "--engine", engine], folder)
+        print(f"{engine:10}{seconds:7.0f} s {peak:5.1f} GB", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@
     python benchmarks/ingest.py language
 
 The Spark contenders share one session and are each warmed up on a small input, unless --cold gives each a JVM
-of its own. Start-up is never timed. Ingest also writes its five other tables and its run, which the peers do not.
+of its own. Their start-up is never timed. Ingest also writes its five other tables and its run, which the peers do not.
 """
 
 import argparse
@@ -15,9 +15,12 @@ import gzip
 import io
 import itertools
 import multiprocessing
+import os
 import resource
 import shutil
 import statistics
+import subprocess
+import sys
 import tarfile
 import tempfile
 import time
@@ -126,7 +129,21 @@ def with_duckdb(source: Path, target: Path) -> None:
     write_deltalake(target / "posts", database.sql(query).to_arrow_reader())
 
 
-CONTENDERS = {"ingest": with_ingest, "spark.read.json": with_spark, "DuckDB": with_duckdb}
+def with_command(source: Path, target: Path) -> None:
+    """A whole process with its start, on the embedded engine, which is what the command picks at these sizes."""
+    flags = ["--input", source, "--warehouse", target, "--engine", "embedded"]
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("PYSPARK")}
+    subprocess.run(
+        [sys.executable, "-m", "spark_hashtags", "ingest", *flags], env=clean, check=True, capture_output=True
+    )
+
+
+CONTENDERS = {
+    "ingest": with_command,
+    "ingest on Spark": with_ingest,
+    "spark.read.json": with_spark,
+    "DuckDB": with_duckdb,
+}
 
 
 def fingerprint(target: Path) -> tuple:

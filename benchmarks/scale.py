@@ -38,12 +38,12 @@ STAGES = {
     "integrated": ["recommend", "--model", "integrated"],
     "ranker": ["recommend", "--model", "ranker"],
     "trends": ["trends"],
+    "alerts": ["alerts"],
     "outlook": ["outlook"],
     "networks": ["networks"],
     "report": ["report"],
     "labels": ["suggest", "--untagged", "--n", "3"],
 }
-NEW_STAGES = ("outlook", "networks", "labels")  # release 0.1 lacks them
 
 
 def world_of(gigabytes: float) -> World:
@@ -155,7 +155,7 @@ def main() -> None:
     for stage in arguments.stages:
         flags = ["--input", folder / "tweets"] if stage == "ingest" else ["--until", world.end.isoformat()]
         for side, python in sides.items():
-            if (name := side + stage) not in figures and not (side and stage in NEW_STAGES):
+            if (name := side + stage) not in figures:
                 place = ["--warehouse", folder / f"{side}warehouse"]
                 figures[name] = measure(python, folder / "events" / name, *STAGES[stage], *flags, *place)
                 record.write_text(json.dumps(figures))

@@ -78,7 +78,8 @@ class PostChanges:
             self._new = checkpoint(reposts.with_lent_hashtags(self._new, self._lent))
 
         self._contested = checkpoint(union(self._contested_ids()).select(file_id().alias("file_id")).distinct())
-        self._judged = None if self._contested.isEmpty() else checkpoint(self._judge())
+        contested = self._contested.count()
+        self._judged = checkpoint(self._judge(contested)) if contested else None
         counts = [] if self._judged is None else fates.tally(self._judged).collect()
         self.by_split: dict[int | None, Row] = {row.split: row for row in counts}
         self._added, self._removed = self._changes_to_posts()
@@ -223,14 +224,16 @@ class PostChanges:
         """The rows whose ids are contested, or with `anti` the others."""
         return rows.withColumn("file_id", file_id()).join(self._contested, "file_id", how).drop("file_id")
 
-    def _judge(self) -> DataFrame:
+    def _judge(self, ids: int) -> DataFrame:
         rows = [self._redacted(self._among(self._new))]
         if self._has_stored:
             days = self._among(self._stored.select("post_id", "created_at")).select(day()).distinct().collect()
             stored = fates.remembered(self._among(self._stored.where(during(row.day for row in days))))
             stored = self._identities.resolve(checkpoint(stored.drop("withdrawn")))
             rows.append(stored if self._lent is None else reposts.with_lent_hashtags(stored, self._lent))
-        return fates.decide(self._notices.judged(checkpoint(fates.together(*rows))))
+        judged = self._notices.judged(checkpoint(fates.together(*rows)))
+        # `decide` has nine windows. In one partition they need no shuffle.
+        return fates.decide(judged.repartition(1) if ids < _FEW_POSTS else judged)
 
     def _arriving_in(self, table: Table) -> DataFrame:
         assert self._judged is not None
