@@ -76,7 +76,7 @@ def hourly_uses(posts: DataFrame) -> DataFrame:
 
 
 class Rollup(NamedTuple):
-    count: Callable[[DataFrame], DataFrame]
+    compute: Callable[[DataFrame], DataFrame]
     rests_on: str  # the count of a day without which it has no row
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from spark_hashtags.common import anniversaries
 from spark_hashtags.outlook.features import Evidence, mean, median
 
-_CALENDARS = {
+_CALENDARS: dict[anniversaries.Rule, str] = {
     anniversaries.same_date: "on these dates",
     anniversaries.nth_weekday: "on these weekdays of the month",
     anniversaries.nth_last_weekday: "on these weekdays of the month",

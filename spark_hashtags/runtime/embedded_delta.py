@@ -190,7 +190,8 @@ class EmbeddedDeltaTable(DeltaTable):
         self._path.mkdir(parents=True, exist_ok=True)
         writer.save(scratch.parent.address(staging))
         assert scratch.parent.local
-        folder, added = scratch.parent.local / staging, []
+        folder = scratch.parent.local / staging
+        added: list[AddAction] = []
         lines = (line for log in folder.glob("_delta_log/*.json") for line in log.read_bytes().splitlines())
         for file in filter(None, (orjson.loads(line).get("add") for line in lines)):
             source = folder / unquote(file["path"])

@@ -19,12 +19,11 @@ from spark_hashtags.runtime.embedded import is_embedded
 from spark_hashtags.runtime.java import has_java
 
 AUTO, EMBEDDED, SPARK, REMOTE = "auto", "embedded", "spark", "remote"
-# Above this many posts a job is quicker on Spark, whose tasks do not share one interpreter. Spark's fixed costs are
-# repaid the sooner the more cores there are. See docs/engines.md.
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-CROSSOVER_POSTS = 1_000_000 + 2_000_000 // CORES
-# The embedded engine's peak over the whole pipeline, as `benchmarks/engines.py` measures it.
-_BASE_BYTES, _BYTES_A_POST, _ALWAYS_TRIED = 1.5e9, 2_000, 2e9
+# Above this many posts a job goes to Spark, whose fixed costs are repaid the sooner the more cores there are. The
+# embedded engine's peak memory over the whole pipeline is a base plus a cost for each post. See docs/performance.md.
+CROSSOVER_POSTS = 2_000_000 + 4_000_000 // CORES
+_BASE_BYTES, _BYTES_A_POST, _ALWAYS_TRIED = 2e9, 1_900, 2.5e9
 _CLUSTER_VARIABLES = ("HADOOP_CONF_DIR", "SPARK_CONF_DIR", "YARN_CONF_DIR")
 
 
@@ -53,19 +52,16 @@ def choose_engine(wanted: str, workload: Workload, remote: str | None = None) ->
             "On this system the embedded engine's port stays open to every local account, so jobs need Spark. Install "
             "Java 17 or later or, if nobody else uses this machine, give --engine embedded."
         )
+    needed = _BASE_BYTES + _BYTES_A_POST * workload.posts
     if wanted == AUTO and has_java():
+        # The number of posts is a rough estimate, so half of the memory is held back.
+        is_large = workload.posts > CROSSOVER_POSTS or needed > max(machine_memory() / 2, _ALWAYS_TRIED)
         configured = any(map(os.environ.get, _CLUSTER_VARIABLES))  # then even a bare path may mean HDFS
-        return (
-            SPARK
-            if configured or workload.prefers_spark or workload.needs_spark or workload.posts > CROSSOVER_POSTS
-            else EMBEDDED
-        )
+        return SPARK if configured or is_large or workload.prefers_spark or workload.needs_spark else EMBEDDED
     if workload.needs_spark:
         remedy = "Give --engine spark" if has_java() else "Install Java 17 or later, and run the command again"
         raise UserError(f"{workload.needs_spark}, so it needs Spark. {remedy}.")
-    if wanted == AUTO and (needed := _BASE_BYTES + _BYTES_A_POST * workload.posts) > max(
-        machine_memory(), _ALWAYS_TRIED
-    ):
+    if wanted == AUTO and needed > max(machine_memory(), _ALWAYS_TRIED):
         raise UserError(
             f"About {workload.posts:,} posts need {needed / 1e9:.0f} GB of memory on the embedded engine, which cannot "
             f"spill to disk, and this machine has {machine_memory() / 1e9:.0f} GB. Install Java 17 or later, so that "

@@ -35,6 +35,7 @@ LARGE, MLLIB = Workload(CROSSOVER_POSTS + 1), Workload(needs_spark="The model al
 )
 def test_the_choice_of_engine(spark, monkeypatch, wanted, workload, java, engine):
     monkeypatch.setattr(engines, "has_java", lambda: java)
+    monkeypatch.setattr(engines, "machine_memory", lambda: 64e9)
     assert choose_engine(wanted, workload) == engine
     monkeypatch.setenv("PYSPARK_GATEWAY_PORT", "1")  # as under spark-submit
     assert choose_engine(wanted, workload) == "spark"
@@ -56,9 +57,11 @@ def test_without_java_a_process_goes_from_the_demo_to_the_report_and_ends(tmp_pa
     assert (tmp_path / "report.html").exists() and "Traceback" not in done.stderr
 
 
-def test_without_java_an_archive_that_cannot_fit_is_refused(spark, monkeypatch):
-    monkeypatch.setattr(engines, "has_java", lambda: False)
+def test_an_archive_that_cannot_fit_goes_to_spark_or_is_refused(spark, monkeypatch):
     monkeypatch.setattr(engines, "machine_memory", lambda: 8e9)
+    monkeypatch.setattr(engines, "has_java", lambda: True)
+    assert choose_engine("auto", Workload(1_500_000)) == "spark"
+    monkeypatch.setattr(engines, "has_java", lambda: False)
     with pytest.raises(UserError, match="Install Java"):
         choose_engine("auto", Workload(50_000_000))
     assert choose_engine("embedded", Workload(50_000_000)) == choose_engine("auto", Workload(1_000_000)) == "embedded"

@@ -108,7 +108,7 @@ def _fitted(warehouse: str, until: datetime, gaps: Sequence[Gap]) -> ReachModel:
     """From the last days, as many as hold _LEARNED_POSTS."""
     reader = Reader(warehouse)
     days = sorted((day for day in reader.days if day * DAY < until.timestamp()), reverse=True)[:_MOST_DAYS]
-    enough = np.searchsorted(np.cumsum([reader.days[day].posts for day in days]), _LEARNED_POSTS)
+    enough = int(np.searchsorted(np.cumsum([reader.days[day].posts for day in days]), _LEARNED_POSTS))
     first = datetime.fromtimestamp(DAY * min(days[: max(enough, _FEWEST_DAYS) + 1], default=0), UTC)
     is_wanted = (ds.field("created_at") >= first) & (pc.list_value_length(ds.field("hashtags")) > 0)
     posts = reader.read(POSTS, ["hashtags", "user_id", "created_at"], is_wanted)

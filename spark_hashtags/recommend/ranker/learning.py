@@ -134,7 +134,8 @@ class Predictor:
         self.learned, self._forest = learned, Forest(learned.trees, group, groups)
         document = orjson.loads(learned.network)
         self._network = Network.from_document(document["layers"])
-        self._stack = Stack(*document["line"], terms=[Term(*term) for term in document.get("terms", ())])
+        intercept, slope = document["line"]
+        self._stack = Stack(intercept, slope, [Term(*term) for term in document.get("terms", ())])
         self._term_groups = [group_of(term.feature) for term in self._stack.terms]
         self._returning = document.get("returning", 0)
         self._season_group = group_of(_LAST_YEAR) if self._returning else 0
