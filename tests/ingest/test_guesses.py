@@ -1,7 +1,9 @@
 """Exports whose columns no list names, and the wrappers around records. All names and texts are invented."""
 
+import io
 import json
 import shlex
+import zipfile
 
 import pytest
 
@@ -190,3 +192,31 @@ def test_a_protected_tweet_stays_out(read_bytes):
     content = lines(V1[0] | {"user": V1[0]["user"] | {"protected": True}})
     assert read_bytes(content).records == [Notice()]
     assert not read_bytes(content, include_private=True).posts[0].quotable
+
+
+def workbook(*sheets):
+    """The least that makes an xlsx file, from sheets that are lists of rows."""
+    numbers = range(1, len(sheets) + 1)
+    entries = "".join(f'<sheet name="Sheet{n}" sheetId="{n}" r:id="r{n}"/>' for n in numbers)
+    relation = '<Relationship Id="r{}" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/{}" '
+    links = "".join(relation.format(n, "worksheet") + f'Target="worksheets/sheet{n}.xml"/>' for n in numbers)
+    root = relation.format(0, "officeDocument") + 'Target="xl/workbook.xml"/>'
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as file:
+        file.writestr("[Content_Types].xml", "<Types/>")
+        file.writestr("_rels/.rels", f"<Relationships>{root}</Relationships>")
+        file.writestr("xl/workbook.xml", f"<workbook><sheets>{entries}</sheets></workbook>")
+        file.writestr("xl/_rels/workbook.xml.rels", f"<Relationships>{links}</Relationships>")
+        for n, rows in zip(numbers, sheets, strict=True):
+            cells = ("".join(f'<c t="inlineStr"><is><t>{cell}</t></is></c>' for cell in row) for row in rows)
+            body = "".join(f"<row>{row}</row>" for row in cells)
+            file.writestr(f"xl/worksheets/sheet{n}.xml", f"<worksheet><sheetData>{body}</sheetData></worksheet>")
+    return content.getvalue()
+
+
+@pytest.mark.parametrize("header", [["user", "created_at", "text"], ["Poster handle", "Wann", "Inhalt"]])
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("by_columns", [False, True])
+def test_a_sheet_of_notes_is_left_out(read_bytes, header, order, by_columns):
+    sheets = [[["Exported on Monday"]], [header, *zip(NAMES, ISO, TEXTS, strict=True)]]
+    posts = read_bytes(workbook(*sheets[::order]), by_columns=by_columns).posts
+    assert [(post.user_id, post.text) for post in posts] == list(zip(NAMES, TEXTS, strict=True))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from spark_hashtags.ingest.files.stream import Stream
 from spark_hashtags.ingest.parse.tabular.header import HEADER_ROWS, Check, first_accepted
@@ -15,27 +15,31 @@ from spark_hashtags.ingest.records import NoTweetsError, Row, shown
 def sheets(
     stream: Stream, check: Check, report: Report, may_guess: bool
 ) -> Iterator[tuple[Sequence[str], Iterator[Row]]]:
-    """The header and the rows of each sheet that passes the check."""
-    refusals = {}
+    """The header and the rows of each sheet that passes the check, or else of the longest, if guesses are allowed."""
+    refusals, heights = {}, {}
     with stream.seekable_file() as file:
         try:
             book = CalamineWorkbook.from_filelike(file)
             for name in book.sheet_names:
                 if not (sheet := book.get_sheet_by_name(name)).height:
                     continue
+                heights[name] = sheet.height
                 try:
-                    yield _table(enumerate(sheet.iter_rows(), 1), check, may_guess and len(book.sheet_names) == 1)
+                    yield _table(sheet, check, may_guess=False)
                 except NoTweetsError as refusal:
                     refusals[name] = refusal
+            if refusals and len(refusals) == len(heights):
+                longest = max(heights, key=heights.__getitem__)
+                yield _table(book.get_sheet_by_name(longest), check, may_guess)
+                del refusals[longest]
         except CalamineError as error:
             raise NoTweetsError(f"it is a workbook that cannot be opened ({error}); save it as CSV UTF-8") from None
-    if not report.records and refusals:
-        raise next(iter(refusals.values()))
     for name in refusals:
         report.note(f"the sheet {shown(name)} was left out")
 
 
-def _table(rows: Iterator[Row], check: Check, may_guess: bool) -> tuple[Sequence[str], Iterator[Row]]:
+def _table(sheet: CalamineSheet, check: Check, may_guess: bool) -> tuple[Sequence[str], Iterator[Row]]:
+    rows = enumerate(sheet.iter_rows(), 1)
     top = list(islice(rows, HEADER_ROWS))
     number, names = first_accepted(
         ((number, [str(_plain(cell)) for cell in cells]) for number, cells in top), check, may_guess
