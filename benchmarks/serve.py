@@ -71,7 +71,8 @@ def client(origin: str, sample: list[dict], seed: int, seconds: float) -> list[t
 
 
 def check_totals(origin: str, database: duckdb.DuckDBPyConnection, sample: list[dict]) -> None:
-    edge, draw, agreed = r"[^\pL\pM\pN_]", random.Random(0), 0
+    edge = r"(?:[^\pL\pM\pN_]|[\x{FE0E}\x{FE0F}])"  # those two marks end an emoji, and belong to no word
+    draw, agreed = random.Random(0), 0
     searches = [call[2]["q"] for call, _ in zip(calls(sample, draw), range(100), strict=False) if [*call[2]] == ["q"]]
     for search in searches:
         pattern = f"(?i)(^|{edge}){f'{edge}+'.join(search.strip(chr(34)).split())}($|{edge})"

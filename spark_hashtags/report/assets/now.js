@@ -25,7 +25,7 @@ function risingCard({ rising, last }) {
   const alerted = rising.filter((row) => row.kind), since = (seconds) => period(last + 1 - seconds, last + 1);
   return card(
     title,
-    lead(alerted.length ? [hashtagLinks(alerted.slice(0, 3)), alerted.length > 1 ? " have" : " has", " had an alert in the last 24 hours."] : [isChecked && "Nothing has had an alert in the last 24 hours. ", "The busiest of the last hour is ", hashtagLink(rising[0].hashtag), "."]),
+    lead(alerted.length ? [hashtagLinks(alerted.slice(0, 3)), alerted.length > 1 ? " have" : " has", " had an alert in the last 24 hours."] : [isChecked && "Nothing has had an alert in the last 24 hours. ", `The busiest of the last ${rising[0].hour_users ? "hour" : "24 hours"} is `, hashtagLink(rising[0].hashtag), "."]),
     DATA.cutoffs.alerts != null && !isChecked && absent(`Alerts are known only up to ${moment(DATA.cutoffs.alerts)}. ${RUN_THIS}`, command("alerts")),
     table(
       rising,
