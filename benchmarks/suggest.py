@@ -14,7 +14,7 @@ import scipy.sparse as sp
 
 import spark_hashtags as sh
 
-WEEK, INDEXED_POSTS, NEIGHBOURS = pd.Timedelta(weeks=1), 100_000, 50
+WEEK, INDEXED_POSTS, NEIGHBOURS = pd.Timedelta(weeks=1), 200_000, 50
 PEERS = ("Recently popular", "The author's own, by recency", "TF-IDF neighbours")
 
 
@@ -35,7 +35,7 @@ def neighbour_weights(similarities: sp.csr_array) -> sp.csr_array:
         own = similarities.data[start:stop]
         own[np.argsort(own)[:-NEIGHBOURS]] = 0
     similarities.eliminate_zeros()
-    return similarities.power(2)
+    return similarities.power(4)
 
 
 def peers(posts: pd.DataFrame, cutoff: pd.Timestamp) -> tuple[pd.DataFrame, pd.Index, list[np.ndarray]]:
@@ -50,9 +50,10 @@ def peers(posts: pd.DataFrame, cutoff: pd.Timestamp) -> tuple[pd.DataFrame, pd.I
     used = old.explode().value_counts()
     used = used[used.between(2, len(past) / 10)]
     rarity = sp.diags_array(np.log(len(past) / used.to_numpy(np.float32)))
-    old, new = (unit(counts(words, used.index) @ rarity) for words in (old, new))
-    votes = neighbour_weights((new @ old.T).tocsr()) @ tags
-    scores = popular, (counts(week.user_id, authors) @ habits).toarray(), votes.toarray()
+    old, new = (unit(counts(words, used.index).log1p() @ rarity) for words in (old, new))
+    recency = sp.diags_array(0.6 + 0.4 * 0.5 ** (days / 60))
+    votes = neighbour_weights((new @ (recency @ old).T).tocsr()) @ tags
+    scores = popular, np.sqrt((counts(week.user_id, authors) @ habits).toarray()), np.sqrt(votes.toarray())
     return week, hashtags, [one / one.max(axis=1, keepdims=True).clip(1e-9) for one in scores]
 
 
@@ -79,7 +80,7 @@ def main() -> None:
     posts = posts[posts.hashtags.map(len) > 0].sort_values("created_at")
     posts["text"] = posts.text.fillna("").str.replace(r"[#＃]\w+|https?://\S+", " ", regex=True)
     before = peers(posts, cutoff - WEEK)
-    tuned = max(product((0, 0.1, 0.3), (0.3, 0.6, 1), (1,)), key=lambda weights: mrr_of_mix(*before, weights))
+    tuned = max(product((0, 0.15), (0.3, 0.5, 0.8), (1,)), key=lambda weights: mrr_of_mix(*before, weights))
     week, hashtags, scores = peers(posts, cutoff)
     for name, weights in zip((*PEERS, "A tuned mix of those"), (*np.eye(3, dtype=int).tolist(), tuned), strict=True):
         print(f"{name:30} {mrr_of_mix(week, hashtags, scores, weights):.3f}")
