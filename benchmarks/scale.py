@@ -4,7 +4,8 @@
 
 The archive, the warehouse and Spark's event logs stay in --folder. A stage that is recorded there is not run again, so
 a long run can resume. Seconds include Spark's start. Memory is the peak of all the job's processes together, with
-shared pages counted once. With --against, each stage also runs on the release in that virtual environment, in turn.
+shared pages counted once. Scratch is the peak of the warehouse's `_scratch` and Spark's local files together. With
+--against, each stage also runs on the release in that virtual environment, in turn.
 """
 
 import argparse
@@ -92,6 +93,15 @@ def largest_worker(process: psutil.Process) -> int:
     return max(peaks)
 
 
+def size_on_disk(*folders: Path) -> int:
+    total = 0
+    for parent, _, names in itertools.chain.from_iterable(map(os.walk, folders)):
+        for name in names:
+            with contextlib.suppress(FileNotFoundError):
+                total += Path(parent, name).stat().st_size
+    return total
+
+
 def shuffled_bytes(events: Path) -> int:
     total = 0
     for log in events.iterdir():
@@ -111,30 +121,36 @@ def environment(python: Path) -> dict[str, str]:
     return inherited | {"PYSPARK_PYTHON": str(python)}
 
 
-def measure(python: Path, events: Path, job: str, *flags: object) -> dict[str, float]:
+def measure(python: Path, events: Path, warehouse: Path, job: str, *flags: object) -> dict[str, float]:
     shutil.rmtree(events, ignore_errors=True)
     events.mkdir(parents=True)
+    local = events.resolve().with_name("local")
     logging = {"enabled": "true", "dir": events.resolve(), "compress": "false", "rolling.enabled": "false"}
     command = [
         python.with_name("spark-submit"),
         *SUBMIT[1:],
+        f"--conf=spark.local.dir={local}",
         *(f"--conf=spark.eventLog.{name}={value}" for name, value in logging.items()),
     ]
     # Not from the checkout, since Python workers import from their folder first.
-    started, peak, worker = time.perf_counter(), 0, 0
+    started, peak, worker, scratch = time.perf_counter(), 0, 0, 0
     with psutil.Popen(
-        [*command, ROOT / "jobs" / f"{job}.py", *map(str, flags)], env=environment(python), cwd=events
+        [*command, ROOT / "jobs" / f"{job}.py", *map(str, flags), "--warehouse", warehouse],
+        env=environment(python),
+        cwd=events,
     ) as process:
         for tick in itertools.takewhile(lambda _: process.poll() is None, itertools.count()):
             worker = max(worker, largest_worker(process))
             if tick % 4 == 0:  # counting shared pages is slow
                 peak = max(peak, memory(process))
+                scratch = max(scratch, size_on_disk(warehouse / "_scratch", local))
             with contextlib.suppress(subprocess.TimeoutExpired, psutil.TimeoutExpired):
                 process.wait(0.5)
     if process.returncode:
         raise SystemExit(f"{job} failed")
     seconds = time.perf_counter() - started
-    return {"seconds": seconds, "memory": peak / 1e9, "worker": worker / 1e9, "shuffle": shuffled_bytes(events) / 1e9}
+    sizes = {"memory": peak, "worker": worker, "scratch": scratch, "shuffle": shuffled_bytes(events)}
+    return {"seconds": seconds} | {name: size / 1e9 for name, size in sizes.items()}
 
 
 def main() -> None:
@@ -156,15 +172,13 @@ def main() -> None:
         flags = ["--input", folder / "tweets"] if stage == "ingest" else ["--until", world.end.isoformat()]
         for side, python in sides.items():
             if (name := side + stage) not in figures:
-                place = ["--warehouse", folder / f"{side}warehouse"]
-                figures[name] = measure(python, folder / "events" / name, *STAGES[stage], *flags, *place)
+                warehouse = folder / f"{side}warehouse"
+                figures[name] = measure(python, folder / "events" / name, warehouse, *STAGES[stage], *flags)
                 record.write_text(json.dumps(figures))
     print(f"\n{arguments.gigabytes:g} GB: {world.posts:,} synthetic tweets by {world.users:,} users")
     for stage in (stage for stage in STAGES if stage in figures):
-        line = "{:12} {seconds:6.0f} s {memory:5.1f} GB of memory {shuffle:6.2f} GB shuffled".format(
-            stage, **figures[stage]
-        )
-        line += f", largest worker {figures[stage]['worker']:.2f} GB"
+        line = "{:12} {seconds:6.0f} s; GB: {memory:.1f} of memory, {scratch:.1f} of scratch, {shuffle:.2f} shuffled, "
+        line = (line + "{worker:.2f} in the largest worker").format(stage, **figures[stage])
         if other := figures.get(f"other_{stage}"):
             line += f"; {figures[stage]['seconds'] / other['seconds']:.2f} of the other's {other['seconds']:.0f} s"
         print(line)

@@ -61,8 +61,7 @@ def main() -> None:
     for stage in arguments.stages:
         before = json.loads((usual / "figures.json").read_text())[stage]["seconds"]
         flags = files if stage == "ingest" else ["--until", world.end.isoformat()]
-        place = ["--warehouse", folder / "warehouse"]
-        found = measure(OWN_PYTHON, folder / "events" / stage, *STAGES[stage], *flags, *place)
+        found = measure(OWN_PYTHON, folder / "events" / stage, folder / "warehouse", *STAGES[stage], *flags)
         ratio = f"{found['seconds'] / before:.2f} of the usual {before:.0f} s"
         print(f"{stage:12} {found['seconds']:6.0f} s, {ratio}; largest worker {found['worker']:.2f} GB", flush=True)
 

@@ -1,6 +1,6 @@
 """Row-wise operations that SciPy's CSR matrices lack, such as each row's top k."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -123,6 +123,12 @@ def _first(row: np.ndarray, column: np.ndarray, value: np.ndarray, k: int) -> Pi
 def largest(matrix: sp.csr_array, k: int) -> Picks:
     """Return each row's k largest entries, leaving out -inf. Ties go to the lowest columns."""
     return _first(*largest_unsorted(matrix, k), k)
+
+
+def largest_of_all(matrices: Iterable[sp.csr_array], k: int) -> Picks:
+    """Return the same for the entries of several matrices together."""
+    rows, columns, values = zip(*(largest_unsorted(matrix, k) for matrix in matrices), strict=True)
+    return _first(np.concatenate(rows), np.concatenate(columns), np.concatenate(values), k)
 
 
 def largest_unsorted(matrix: sp.csr_array, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

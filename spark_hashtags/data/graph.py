@@ -1,29 +1,33 @@
 """Who follows whom at a cutoff."""
 
-from datetime import datetime
-
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.columns import timed, untimed
 from spark_hashtags.common.weeks import before
+from spark_hashtags.warehouse.census import Census
 
 HANDLES_HINT = "If the posts name their authors by id only, give `ingest` their handles with --users."
 
 
-def graph_at(posts: DataFrame, follows: DataFrame, users: DataFrame, as_of: datetime) -> DataFrame:
+def graph_at(posts: DataFrame, follows: DataFrame, users: DataFrame, census: Census) -> DataFrame:
     """(follower_id, followee_id, since, listed), each edge once, from the tables of those names.
 
     `since` is the first interaction. An edge of the follow list is `listed`; it has no date, and gets 1970-01-01.
     """
-    earlier = before(posts, as_of)
-    unresolved = earlier.agg(F.count_if(F.exists("interactions", lambda one: one["user_id"].isNull()))).collect()[0][0]
-    return follow_graph(links(earlier, handles(earlier, users) if unresolved else None), follows)
+    earlier = before(posts, census.as_of)
+    return follow_graph(links(earlier, needed_handles(earlier, users, census)), follows)
+
+
+def needed_handles(posts: DataFrame, users: DataFrame, census: Census) -> DataFrame | None:
+    """`handles`, unless every interaction has its account's id."""
+    return handles(posts, users) if census.total("unresolved") else None
 
 
 def handles(posts: DataFrame, users: DataFrame) -> DataFrame:
     """(handle, holder). The --users file decides, and then the handle's latest post."""
-    posted = posts.select(F.lower("user_name").alias("handle"), timed("created_at", F.col("user_id")).alias("posted"))
+    seen = posts.groupBy("user_name", "user_id").agg(F.max("created_at").alias("last"))  # far fewer rows to sort
+    posted = seen.select(F.lower("user_name").alias("handle"), timed("last", F.col("user_id")).alias("posted"))
     listed = users.select(F.col("listed_name").alias("handle"), F.col("user_id").alias("listed"))
     claims = posted.unionByName(listed, allowMissingColumns=True).where(F.col("handle").isNotNull())
     return claims.groupBy("handle").agg(F.coalesce(F.max("listed"), untimed(F.max("posted"))).alias("holder"))

@@ -10,6 +10,7 @@ from spark_hashtags.common.columns import timed, untimed
 from spark_hashtags.common.weeks import week_at, week_date, week_number
 from spark_hashtags.data.dataset import Dataset
 from spark_hashtags.pipeline.weekly_store import rows_by_week
+from spark_hashtags.runtime.engines import shuffled_first
 from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.tables.ingest import POSTS
@@ -46,11 +47,15 @@ def weekly_uses(posts: DataFrame) -> DataFrame:
 def summed_uses(uses: DataFrame, *keys: str) -> DataFrame:
     """Add up rows like those of `weekly_uses` by these keys. Of two first posts of one instant, the lower id counts."""
     post = F.concat("first_post_id", F.when(F.col("first_is_repost"), " 1").otherwise(" 0"))
-    sums = uses.groupBy(*keys).agg(
-        *(F.sum(name).alias(name) for name in ("posts", "reposts")),
-        F.min("first_at").alias("first_at"),
-        F.min(timed("first_at", post)).alias("first"),
-        F.bool_or("is_bot").alias("is_bot"),
+    sums = (
+        shuffled_first(uses, *keys)
+        .groupBy(*keys)
+        .agg(
+            *(F.sum(name).alias(name) for name in ("posts", "reposts")),
+            F.min("first_at").alias("first_at"),
+            F.min(timed("first_at", post)).alias("first"),
+            F.bool_or("is_bot").alias("is_bot"),
+        )
     )
     first = untimed(F.col("first"))
     parts = {"first_post_id": F.substr(first, F.lit(1), F.length(first) - 2), "first_is_repost": first.endswith("1")}
@@ -71,7 +76,8 @@ def hourly_uses(posts: DataFrame) -> DataFrame:
     hour = F.timestamp_seconds(F.floor(F.unix_seconds("created_at") / _HOUR) * _HOUR).alias("hour")
     uses = posts.select(_week(), hour, F.explode("hashtags").alias("hashtag"), "user_id")
     keys = ("week", "hour", "hashtag")
-    by_user = uses.groupBy(*keys, "user_id").count()  # a distinct count would keep a set for each group, in memory
+    # A distinct count would keep a set for each group, in memory.
+    by_user = uses.groupBy(*keys, "user_id").count()
     return by_user.groupBy(*keys).agg(F.sum("count").alias("posts"), F.count("*").alias("users"))
 
 
@@ -94,7 +100,7 @@ def rollup(data: Dataset, table: Table) -> DataFrame:
         return checkpoint(count(posts))
 
     def compute(changed: DataFrame) -> list[DataFrame]:
-        return [checkpoint(count(changed).withColumn("week", week_date(F.col("week"))))]
+        return [count(changed).withColumn("week", week_date(F.col("week")))]
 
     (rows,) = rows_by_week(data.task.run, posts, data.census(), METHOD, {table: rests_on}, compute)
     names = [name for name in table.column_names if name not in ("week", "fingerprint", "run_id")]

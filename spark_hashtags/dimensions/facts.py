@@ -1,10 +1,11 @@
 """What others' posts and the graph say of a user in a week, as narrow rows of whole numbers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from enum import IntEnum
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -30,13 +31,15 @@ def fixed(values: np.ndarray) -> np.ndarray:
     return np.rint(values * UNIT).astype(np.int64)
 
 
-def as_facts(rows: pd.DataFrame, columns: Mapping[Fact, str]) -> pd.DataFrame:
+def as_facts(rows: pd.DataFrame, columns: Mapping[Fact, str]) -> Iterator[pa.RecordBatch]:
     """A fact for each value that is not 0, from rows that have `user` and `week`."""
-    kinds = (
-        pd.DataFrame({"user": rows["user"], "week": rows["week"], "fact": np.int8(fact), "value": rows[name]})
-        for fact, name in columns.items()
-    )
-    return pd.concat(kind[kind["value"] != 0] for kind in kinds)
+    user, week = rows["user"].to_numpy(np.int64), rows["week"].to_numpy(np.int32)
+    for fact, name in columns.items():
+        value = rows[name].to_numpy(np.int64)
+        at = np.flatnonzero(value)
+        yield pa.record_batch(
+            {"user": user[at], "week": week[at], "fact": np.full(len(at), fact, np.int8), "value": value[at]}
+        )
 
 
 def fact_rows(rows: DataFrame, columns: Mapping[Fact, str]) -> DataFrame:

@@ -1,4 +1,4 @@
-"""Lay out one bucket's sparse weekly rows as dense (subjects, weeks) arrays, in plain NumPy and pandas."""
+"""Lay out one block's sparse weekly rows as dense (subjects, weeks) arrays, in plain NumPy and pandas."""
 
 from collections.abc import Collection
 from typing import NamedTuple

@@ -1,8 +1,10 @@
 """Weekly influence and passivity. A usual week converges in one task, and a huge one over the engine's joins."""
 
 from collections import Counter
+from collections.abc import Iterator
 
-import pandas as pd
+import numpy as np
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
@@ -11,16 +13,20 @@ from spark_hashtags.common.frames import union
 from spark_hashtags.common.weeks import week_at, week_number, week_of_day
 from spark_hashtags.dimensions import influence
 from spark_hashtags.dimensions.facts import FACTS, Fact, as_facts, fact_rows, fixed
+from spark_hashtags.runtime.blocks import scatter
+from spark_hashtags.runtime.placement import balance
+from spark_hashtags.runtime.pool import python_parallelism
 from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.warehouse.census import Census
 
 ONE_TASK_ROWS = 10_000_000  # a week's posts and reposts together
+_BLOCK_ROWS = 2_000_000
 _SCALE = 2**32  # scores average 1, and are summed as whole numbers of 1 / _SCALE so that order cannot matter
 _TOLERANCE = 1e-9  # of the mean change in a round
 _SCORES = {Fact.INFLUENCE: "influence", Fact.PASSIVITY: "passivity"}
 
 
-def influence_facts(interactions: DataFrame, user_parts: DataFrame, census: Census, first_week: int) -> DataFrame:
+def influence_facts(interactions: DataFrame, user_parts: DataFrame, census: Census, first_week: int) -> list[DataFrame]:
     reposts = interactions.where("passed_on").select(
         week_at(F.col("created_at")).alias("week"),
         F.col("user_id").alias("user"),
@@ -32,21 +38,32 @@ def influence_facts(interactions: DataFrame, user_parts: DataFrame, census: Cens
     for day, counts in census.days.items():
         sizes[week_of_day(day)] += counts.posts + counts.reposts
     huge = [week for week, size in sizes.items() if size > ONE_TASK_ROWS and week >= first_week]
+    usual = {week: size for week, size in sorted(sizes.items()) if size <= ONE_TASK_ROWS and week >= first_week}
     is_huge = F.col("week").isin(huge) if huge else F.lit(False)
-    usual = (rows.where((F.col("week") >= first_week) & ~is_huge) for rows in (reposts, authors))
-    facts = _in_tasks(*usual)
-    return facts.unionByName(_by_join(reposts.where(is_huge), authors.where(is_huge))) if huge else facts
+    facts = [_by_join(reposts.where(is_huge), authors.where(is_huge))] if huge else []
+    if usual:
+        is_usual = (F.col("week") >= first_week) & ~is_huge
+        facts.append(_in_tasks(reposts.where(is_usual), authors.where(is_usual), usual))
+    return facts
 
 
-def _in_tasks(reposts: DataFrame, authors: DataFrame) -> DataFrame:
-    def converge(week: tuple[int], reposts: pd.DataFrame, authors: pd.DataFrame) -> pd.DataFrame:
-        if reposts.empty:
-            return pd.DataFrame()
-        scores = influence.week_scores(reposts, authors).assign(week=week[0])
-        scores[["influence", "passivity"]] = fixed(scores[["influence", "passivity"]].to_numpy())
-        return as_facts(scores, _SCORES)
+def _in_tasks(reposts: DataFrame, authors: DataFrame, sizes: dict[int, int]) -> DataFrame:
+    """`sizes` has the rows of each week, in the weeks' order."""
+    count = max(python_parallelism(reposts.sparkSession), sum(sizes.values()) // _BLOCK_ROWS)
+    weeks, block = np.array(list(sizes)), np.array(balance(list(sizes.values()), count))
+    tables = [
+        scatter(rows, count, lambda part: block[weeks.searchsorted(part["week"].to_numpy())])
+        for rows in (reposts, authors)
+    ]
 
-    return reposts.groupBy("week").cogroup(authors.groupBy("week")).applyInPandas(converge, FACTS)
+    def converge(reposts: pa.Table, authors: pa.Table) -> Iterator[pa.RecordBatch]:
+        by_week = authors.to_pandas().groupby("week")
+        for week, own in reposts.to_pandas().groupby("week"):
+            scores = influence.week_scores(own, by_week.get_group(week)).assign(week=week)
+            scores[["influence", "passivity"]] = fixed(scores[["influence", "passivity"]].to_numpy())
+            yield from as_facts(scores, _SCORES)
+
+    return tables[0].map(converge, tables[1]).to_frame(iter, FACTS)
 
 
 def _arcs(reposts: DataFrame, authors: DataFrame) -> DataFrame:

@@ -5,17 +5,21 @@ from pyspark.sql import DataFrame
 from spark_hashtags.common.weeks import monday, window_start
 from spark_hashtags.data.dataset import Dataset
 from spark_hashtags.data.frames import Frame
+from spark_hashtags.data.rollups import rollup
 from spark_hashtags.dimensions import tables
 from spark_hashtags.dimensions.lexicon import Lexicons, load_lexicons
 from spark_hashtags.dimensions.parts import Parts, weekly_parts
 from spark_hashtags.dimensions.profiles import Profiles, profiles_at
 from spark_hashtags.dimensions.settings import DimensionSettings
+from spark_hashtags.dimensions.social import Archive
 from spark_hashtags.dimensions.stored_parts import parts_before
 from spark_hashtags.errors import TooLittleDataError
+from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.runtime.threads import together
 from spark_hashtags.settings import configure, show_time
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
+from spark_hashtags.warehouse.tables.rollups import WEEKLY_USES
 
 
 def find_dimensions(data: Dataset, **settings: object) -> dict[str, Frame]:
@@ -37,7 +41,10 @@ def find_dimensions(data: Dataset, **settings: object) -> dict[str, Frame]:
 def parts_of(data: Dataset, lexicons: Lexicons) -> Parts:
     """In a job, the weeks that have ended are stored, and every cutoff shares them."""
     posts = data.read(POSTS)
-    return parts_before(data.task.run, posts, data.census(), lexicons) if data.task else weekly_parts(posts, lexicons)
+    if data.task:
+        return parts_before(data.task.run, posts, data.census(), lexicons)
+    parts = weekly_parts(posts, lexicons)
+    return parts._replace(users=checkpoint(parts.users), hashtags=checkpoint(parts.hashtags))
 
 
 def profiles_of(data: Dataset, weeks: int, lexicons: Lexicons) -> Profiles:
@@ -50,7 +57,8 @@ def profiles_of(data: Dataset, weeks: int, lexicons: Lexicons) -> Profiles:
     with data.console.step("Scoring text and adding up the weeks"):
         parts = parts_of(data, lexicons)
     with data.console.step("Following the graph and profiling users and hashtags"):
-        return profiles_at(data.read(POSTS), data.read(FOLLOWS), data.read(USERS), parts, census, weeks, lexicons)
+        archive = Archive(data.read(POSTS), data.read(FOLLOWS), data.read(USERS), rollup(data, WEEKLY_USES))
+        return profiles_at(archive, parts, census, weeks, lexicons)
 
 
 def table_rows(data: Dataset, profiles: Profiles) -> dict[Table, DataFrame]:

@@ -14,6 +14,7 @@ from spark_hashtags.dimensions.by_language import ALL_COUNTS, MultilingualScorer
 from spark_hashtags.dimensions.consecutive import SUMS, hashtag_sums
 from spark_hashtags.dimensions.lexicon import Lexicons
 from spark_hashtags.runtime.pool import in_pool
+from spark_hashtags.runtime.python_rows import map_batches
 from spark_hashtags.runtime.scratch import checkpoint
 
 _SCORES = {"valence": "double", "dominance_sum": "double"} | dict.fromkeys(ALL_COUNTS, "int")
@@ -28,7 +29,7 @@ class Parts(NamedTuple):
 
 
 def weekly_parts(posts: DataFrame, lexicons: Lexicons, known: DataFrame | None = None) -> Parts:
-    """`known` are rows of `post_scores` that need not be computed again."""
+    """`known` are rows of `post_scores` that need not be computed again. The sums are computed at each use."""
     if known is None:
         scores = checkpoint(score_posts(posts, lexicons))
     else:
@@ -38,7 +39,7 @@ def weekly_parts(posts: DataFrame, lexicons: Lexicons, known: DataFrame | None =
             _to_score(posts).withColumn("text", F.when(F.size("hashtags") > 0, F.col("text"))).join(known, "post_id")
         )
         scores = checkpoint(score_posts(posts.join(known, "post_id", "anti"), lexicons).unionByName(reused))
-    return Parts(scores, checkpoint(_user_parts(scores)), checkpoint(_hashtag_parts(scores)))
+    return Parts(scores, _user_parts(scores), _hashtag_parts(scores))
 
 
 def _to_score(posts: DataFrame) -> DataFrame:
@@ -63,7 +64,7 @@ def score_posts(posts: DataFrame, lexicons: Lexicons) -> DataFrame:
 
     added = [f"{name} {kind}" for name, kind in _SCORES.items()]
     kept = [f"{name} {kind}" for name, kind in rows.dtypes]
-    return rows.mapInArrow(in_pool(rows.sparkSession, score), ", ".join(kept + added))
+    return map_batches(rows, in_pool(rows.sparkSession, score), ", ".join(kept + added))
 
 
 def _user_parts(scores: DataFrame) -> DataFrame:

@@ -3,26 +3,29 @@
 import math
 from typing import NamedTuple
 
-import pandas as pd
-from pyspark.sql import DataFrame, GroupedData
+import pyarrow as pa
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.columns import key
-from spark_hashtags.common.weeks import before, week_number
+from spark_hashtags.common.weeks import week_number
+from spark_hashtags.data.window import hashed
 from spark_hashtags.dimensions.by_language import ALL_COUNTS
 from spark_hashtags.dimensions.consecutive import SUMS
 from spark_hashtags.dimensions.formulas import hashtag_dimensions, user_dimensions
-from spark_hashtags.dimensions.grid import hashtag_grid, user_grid
+from spark_hashtags.dimensions.grid import Grid, hashtag_grid, user_grid
 from spark_hashtags.dimensions.lexicon import Lexicons
 from spark_hashtags.dimensions.lexicon_files import CATEGORIES
-from spark_hashtags.dimensions.panel import PACKED, WeeklyPanel, pack
+from spark_hashtags.dimensions.panel import WeeklyPanel
 from spark_hashtags.dimensions.parts import Parts
-from spark_hashtags.dimensions.social import Social, social_facts
-from spark_hashtags.runtime.engines import parallelism
+from spark_hashtags.dimensions.social import Archive, Social, social_facts
+from spark_hashtags.runtime.blocks import scatter
+from spark_hashtags.runtime.pool import python_parallelism
 from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.warehouse.census import Calendar, Census
 
-BUCKET_CELLS = 300_000  # subjects x weeks
+BLOCK_CELLS = 300_000  # subjects x weeks
+_BLOCK_EDGES = 1_000_000
 _USER_SUMS = ("posts", "scored_posts", "valence_sum", "dominance_sum", *ALL_COUNTS)
 _COUNTS_ON_POSTS = ("followers", "followees")
 
@@ -47,12 +50,10 @@ class Profiles(NamedTuple):
         return sorted(map(Coverage._make, rows), key=lambda one: (-one.posts, one.language or ""))
 
 
-def profiles_at(
-    posts: DataFrame, follows: DataFrame, users: DataFrame, parts: Parts, census: Census, weeks: int, lexicons: Lexicons
-) -> Profiles:
+def profiles_at(archive: Archive, parts: Parts, census: Census, weeks: int, lexicons: Lexicons) -> Profiles:
     """`parts` are those of all posts before the census's cutoff."""
     calendar = census.calendar(weeks)
-    social = social_facts(before(posts, census.as_of), follows, users, parts.users, census, calendar.first)
+    social = social_facts(archive, parts.users, census, calendar.first)
     user_parts = parts.users.withColumn("week", week_number(F.col("week")))
     records = checkpoint(_user_records(user_parts, calendar))
 
@@ -62,18 +63,19 @@ def profiles_at(
     earlier = records.where("has_past").select("user_id", F.lit(calendar.first - 1).alias("week"), *_COUNTS_ON_POSTS)
     recent = user_parts.where(F.col("week") >= calendar.first).select("user_id", "week", *_USER_SUMS, *_COUNTS_ON_POSTS)
     rows = recent.unionByName(earlier, allowMissingColumns=True).withColumn("user", key("user_id"))
-    # Sail's cogroup takes no nulls.
-    unknown = {name: F.coalesce(F.col(name).cast("double"), F.lit(math.nan)) for name in _COUNTS_ON_POSTS}
-    rows = rows.withColumns(unknown | {name: F.coalesce(name, F.lit(0)) for name in _USER_SUMS})
-    buckets = _buckets(rows, records.count(), calendar)
+    rows = rows.withColumns({name: F.coalesce(name, F.lit(0)) for name in _USER_SUMS})
+    # A follow list may name any number of accounts that never post, and each has its facts.
+    count = max(_blocks(rows, records.count(), calendar), social.edges // _BLOCK_EDGES)
+    own, *facts = (scatter(one, count, lambda part: part["user"].to_numpy() % count) for one in (rows, *social.facts))
 
-    def user_bucket(rows: pd.DataFrame, facts: pd.DataFrame) -> pd.DataFrame:
-        return pack(user_grid(rows, facts, calendar, unsupported)) if len(rows) else pd.DataFrame()
+    def grid(rows: pa.Table, *facts: pa.Table) -> Grid | None:
+        return (
+            user_grid(rows.to_pandas(), pa.concat_tables(facts).to_pandas(), calendar, unsupported)
+            if len(rows)
+            else None
+        )
 
-    # A follow list may name any number of accounts that never post.
-    facts = social.facts.join(records.select(key("user_id").alias("user")), "user", "semi")
-    packed = _bucketed(rows, buckets).cogroup(_bucketed(facts, buckets)).applyInPandas(user_bucket, PACKED)
-    user_panel = WeeklyPanel.of(packed, "user_id", user_dimensions, calendar)
+    user_panel = WeeklyPanel.of(own.map(grid, *facts), "user_id", user_dimensions, calendar)
     scores = parts.scores.where(week_number(F.col("week")) >= calendar.first)
     return Profiles(user_panel, hashtag_panel(parts.hashtags, calendar), records, social, scores)
 
@@ -81,13 +83,10 @@ def profiles_at(
 def hashtag_panel(parts: DataFrame, calendar: Calendar) -> WeeklyPanel:
     rows = parts.select("hashtag", week_number(F.col("week")).alias("week"), *SUMS)
     rows = rows.where(F.col("week") >= calendar.previous.number)
-    buckets = _buckets(rows, rows.agg(F.approx_count_distinct("hashtag")).collect()[0][0], calendar)
-
-    def hashtag_bucket(rows: pd.DataFrame) -> pd.DataFrame:
-        return pack(hashtag_grid(rows.drop(columns="bucket"), calendar))
-
-    packed = _bucketed(rows, buckets, "hashtag").applyInPandas(hashtag_bucket, PACKED)
-    return WeeklyPanel.of(packed, "hashtag", hashtag_dimensions, calendar)
+    count = _blocks(rows, rows.agg(F.approx_count_distinct("hashtag")).collect()[0][0], calendar)
+    tables = scatter(rows, count, lambda part: hashed(part["hashtag"]) % count)
+    grids = tables.map(lambda table: hashtag_grid(table.to_pandas(), calendar) if len(table) else None)
+    return WeeklyPanel.of(grids, "hashtag", hashtag_dimensions, calendar)
 
 
 def _user_records(parts: DataFrame, calendar: Calendar) -> DataFrame:
@@ -104,13 +103,7 @@ def _user_records(parts: DataFrame, calendar: Calendar) -> DataFrame:
     return records.where(F.col("active_weeks") > 0)
 
 
-def _buckets(rows: DataFrame, subjects: int, calendar: Calendar) -> int:
+def _blocks(rows: DataFrame, subjects: int, calendar: Calendar) -> int:
     # A subject's patterns take as much room as a few weeks, however few weeks there are.
     cells = subjects * (len(calendar.weeks) + 8)
-    return max(parallelism(rows.sparkSession), math.ceil(cells / BUCKET_CELLS))
-
-
-def _bucketed(rows: DataFrame, buckets: int, by: str = "user") -> GroupedData:
-    """One bucket to a partition, or nearly."""
-    bucket = F.pmod(F.xxhash64(by), F.lit(buckets)).cast("int")
-    return rows.withColumn("bucket", bucket).repartition(buckets, "bucket").groupBy("bucket")
+    return max(python_parallelism(rows.sparkSession), math.ceil(cells / BLOCK_CELLS))

@@ -6,8 +6,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.columns import key
-from spark_hashtags.common.weeks import week_at
-from spark_hashtags.data.graph import follow_graph, handles, links
+from spark_hashtags.common.weeks import before, week_at
+from spark_hashtags.data.graph import follow_graph, links, needed_handles
 from spark_hashtags.dimensions.facts import Fact
 from spark_hashtags.dimensions.influence import UNKNOWN_POST
 from spark_hashtags.dimensions.influence_facts import influence_facts
@@ -19,8 +19,17 @@ from spark_hashtags.warehouse.post_days import PASSED_ON
 MIN_REPOST_SHARE = 0.01  # below it, influence would describe a handful of accidents
 
 
+class Archive(NamedTuple):
+    """The tables of these names. `uses` are the rows of `weekly_uses` before the cutoff, with weeks by number."""
+
+    posts: DataFrame
+    follows: DataFrame
+    users: DataFrame
+    uses: DataFrame
+
+
 class Social(NamedTuple):
-    facts: DataFrame
+    facts: list[DataFrame]  # apart, since Spark passes the rows that Python has made along more quickly alone
     listed_edges: int
     inferred_edges: int
     has_reposts: bool
@@ -31,11 +40,10 @@ class Social(NamedTuple):
         return self.listed_edges + self.inferred_edges
 
 
-def social_facts(
-    posts: DataFrame, follows: DataFrame, users: DataFrame, user_parts: DataFrame, census: Census, first_week: int
-) -> Social:
-    """`posts` and `user_parts` hold everything before the cutoff; facts are made from `first_week` on."""
-    interactions = links(posts, handles(posts, users) if census.total("unresolved") else None).select(
+def social_facts(archive: Archive, user_parts: DataFrame, census: Census, first_week: int) -> Social:
+    """`user_parts` hold everything before the cutoff; facts are made from `first_week` on."""
+    posts, follows = before(archive.posts, census.as_of), archive.follows
+    interactions = links(posts, needed_handles(posts, archive.users, census)).select(
         *(key(name).alias(name) for name in ("user_id", "other_id")),
         F.col("kind").isin(*PASSED_ON).alias("passed_on"),
         F.when(F.col("post_id").isNull(), F.lit(UNKNOWN_POST).cast("long")).otherwise(key("post_id")).alias("post"),
@@ -46,12 +54,13 @@ def social_facts(
     graph = checkpoint(graph)
     listed, inferred = graph.agg(F.count_if("listed"), F.count_if(~F.col("listed"))).collect()[0]
 
-    facts = _edge_facts(graph, first_week).unionByName(
-        novelty_facts(posts, graph, listed + inferred, census.total("uses"), first_week)
-    )
+    facts = [
+        _edge_facts(graph, first_week),
+        *novelty_facts(archive.uses, graph, listed + inferred, census.total("uses"), first_week),
+    ]
     has_reposts = census.total("reposts", first_week) >= MIN_REPOST_SHARE * census.total("posts", first_week)
     if has_reposts:
-        facts = facts.unionByName(influence_facts(interactions, user_parts, census, first_week))
+        facts += influence_facts(interactions, user_parts, census, first_week)
     to_authors = graph.join(user_parts.select(key("user_id").alias("followee_id")), "followee_id", "semi")
     leads_away = bool(census.total("unresolved") and listed + inferred) and to_authors.isEmpty()
     return Social(facts, listed, inferred, has_reposts, leads_away)

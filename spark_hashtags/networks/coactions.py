@@ -7,7 +7,7 @@ pair is near without being close tells a shared interest from a shared clock.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -33,23 +33,43 @@ def _repeated(keys: np.ndarray) -> np.ndarray:
 
 
 class Coactions(NamedTuple):
-    """Near actions of two accounts, of which `user` has the lower key. Shape (pairs of actions,)."""
+    """Close actions of two accounts, of which `user` has the lower key. Shape (pairs of actions,)."""
 
     kind: np.ndarray
     user: np.ndarray
     other: np.ndarray
     second: np.ndarray  # of the earlier
-    close: np.ndarray
     chance: np.ndarray  # that two near actions on this item are close, in thousandths
     post: np.ndarray
     other_post: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Coactions":
-        return Coactions._make(column[rows] for column in self)
+    @property
+    def pair(self) -> np.ndarray:
+        return pair_keys(self.kind, self.user, self.other)
 
-    @classmethod
-    def joined(cls, parts: Sequence["Coactions"]) -> "Coactions":
-        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
+class NearMisses(NamedTuple):
+    """Near actions that are not close. They are most of the data, so they hold only what the timing test needs."""
+
+    pair: np.ndarray
+    moment: np.ndarray
+    chance: np.ndarray
+
+
+Columns = TypeVar("Columns", Coactions, NearMisses)
+
+
+def take(found: Columns, rows: np.ndarray | slice) -> Columns:
+    return type(found)._make(column[rows] for column in found)
+
+
+def joined(parts: Sequence[Columns]) -> Columns:
+    return type(parts[0])._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _moments(seconds: np.ndarray, window: int) -> np.ndarray:
+    """Number the spans of one window. The numbers are only compared, so they may wrap around."""
+    return (seconds // window).astype(np.int32)
 
 
 class Actions:
@@ -102,21 +122,23 @@ class Actions:
         in_crowd = np.minimum(self._later[0] / MOST_PARTNERS, 2 * unseen).clip(max=1)
         return np.maximum(chance, in_crowd).clip(_LEAST_CHANCE)
 
-    def coactions(self, lags: np.ndarray) -> Iterator[Coactions]:
-        chance = np.ceil(1_000 * self.chances(lags)).astype(np.int16)
+    def coactions(self, lags: np.ndarray) -> Iterator[tuple[Coactions, NearMisses]]:
+        chance, moment = np.ceil(1_000 * self.chances(lags)).astype(np.int16), _moments(self.second, self.window)
         for rows in batches_by_cost(self.partners, _PAIRS_AT_ONCE):
             early, late = np.repeat(rows, self.partners[rows]), ranges(rows + 1, self.partners[rows])
-            differ = self.user[early] != self.user[late]
-            early, late = early[differ], late[differ]
-            in_order = self.user[early] < self.user[late]
+            first, second = self.user[early], self.user[late]
+            is_close, differ = late - early <= self._later[0][early], first != second
+            pair = pair_keys(self.kind[early], np.minimum(first, second), np.maximum(first, second))
+            missed = early[differ & ~is_close]
+            misses = NearMisses(pair[differ & ~is_close], moment[missed], chance[missed])
+            early, late, in_order = (column[differ & is_close] for column in (early, late, first < second))
             one, other = np.where(in_order, early, late), np.where(in_order, late, early)
-            close = late - early <= self._later[0][early]
-            columns = self.kind[early], self.user[one], self.user[other], self.second[early], close, chance[early]
-            yield Coactions(*columns, self.post[one], self.post[other])
+            columns = self.kind[early], self.user[one], self.user[other], self.second[early], chance[early]
+            yield Coactions(*columns, self.post[one], self.post[other]), misses
 
 
 class AccountPairs(NamedTuple):
-    """What is known of two accounts in one kind. Shape (pairs,)."""
+    """What is known of two accounts in one kind. Of those that were never close, only the counts. Shape (pairs,)."""
 
     kind: np.ndarray
     user: np.ndarray
@@ -132,35 +154,51 @@ def pair_keys(kind: np.ndarray, user: np.ndarray, other: np.ndarray) -> np.ndarr
     return (user * 1_000_003 + other) * len(KINDS) + kind  # wraps around, and so is a hash
 
 
+def _in_order(found: Coactions) -> Coactions:
+    """By pair, and then by time."""
+    pair = found.pair
+    order = np.argsort(pair)
+    # Most pairs met once, so only the others need the slow sort by several keys.
+    again = _in_runs(pair[order])
+    rows = order[again]
+    order[again] = rows[np.lexsort((found.other_post[rows], found.post[rows], found.second[rows], pair[rows]))]
+    return take(found, order)
+
+
+def _in_runs(ordered: np.ndarray) -> np.ndarray:
+    """Mark the sorted values that equal a neighbour."""
+    same = np.append(ordered[1:] == ordered[:-1], False)[: len(ordered)]
+    return same | np.roll(same, 1)
+
+
 def latest_events(found: Coactions, pairs: np.ndarray, window: int) -> Coactions:
-    """One close coaction for each of the last EVENTS_KEPT events of the pairs with these keys."""
-    pair = pair_keys(found.kind, found.user, found.other)
-    kept = np.flatnonzero(found.close & np.isin(pair, pairs))
-    kept = kept[np.lexsort((found.other_post[kept], found.post[kept], found.second[kept], pair[kept]))]
-    is_last = np.ones(len(kept), bool)
-    is_last[:-1] = (np.diff(pair[kept]) != 0) | (np.diff(found.second[kept] // window) != 0)
-    kept = kept[is_last]
-    return found.take(kept[pair[kept].searchsorted(pair[kept], "right") - np.arange(len(kept)) <= EVENTS_KEPT])
+    """One coaction for each of the last EVENTS_KEPT events of the pairs with these keys."""
+    found = _in_order(take(found, np.isin(found.pair, pairs)))
+    is_last = np.ones(len(found.second), bool)
+    is_last[:-1] = (np.diff(found.pair) != 0) | (np.diff(found.second // window) != 0)
+    pair = (found := take(found, is_last)).pair
+    return take(found, pair.searchsorted(pair, "right") - np.arange(len(pair)) <= EVENTS_KEPT)
 
 
-def account_pairs(found: Coactions, window: int) -> AccountPairs:
+def account_pairs(found: Coactions, misses: NearMisses, window: int) -> AccountPairs:
     """Add up all coactions of some pairs. Those of one moment, as of a post with three links, are one occasion."""
-    pair = pair_keys(found.kind, found.user, found.other)
-    kept = np.flatnonzero(found.close | _repeated(pair))
-    order = kept[np.lexsort((found.other_post[kept], found.post[kept], found.second[kept], pair[kept]))]
-    found, pair = found.take(order), pair[order]
+    found = _in_order(found)
+    met = found.pair
+    near = joined([NearMisses(met, _moments(found.second, window), found.chance), misses])
+    kept = np.flatnonzero(_repeated(near.pair) | (np.arange(len(near.pair)) < len(met)))
+    order = kept[np.lexsort((near.moment[kept], near.pair[kept]))]
+    pair, moment, chance = take(near, order)
     new_pair = np.diff(pair, prepend=~pair[:1]) != 0
-    new_occasion = new_pair | (np.diff(found.second // window, prepend=0) != 0)
-    occasion, number = np.cumsum(new_occasion) - 1, np.cumsum(new_pair) - 1
-    of_pair, example = number[new_occasion], np.flatnonzero(new_pair)
-    np.maximum.at(example, number[found.close], np.flatnonzero(found.close))
-    return AccountPairs(
-        found.kind[new_pair],
-        found.user[new_pair],
-        found.other[new_pair],
-        np.bincount(of_pair),
-        np.bincount(of_pair, np.bincount(occasion, found.close) > 0).astype(np.int64),
-        np.bincount(of_pair, np.bincount(occasion, found.chance).clip(max=1_000)) / 1_000,
-        found.post[example],
-        found.other_post[example],
-    )
+    new_occasion = new_pair | (np.diff(moment, prepend=0) != 0)
+    occasion, of_pair = np.cumsum(new_occasion) - 1, (np.cumsum(new_pair) - 1)[new_occasion]
+    events = np.bincount(of_pair, np.bincount(occasion, order < len(met)) > 0).astype(np.int64)
+    last = take(found, np.flatnonzero(np.diff(met, append=~met[-1:])))  # in the pairs' order
+
+    def of_last(values: np.ndarray) -> np.ndarray:
+        column = np.zeros(len(events), values.dtype)
+        column[events > 0] = values
+        return column
+
+    by_chance = np.bincount(of_pair, np.bincount(occasion, chance).clip(max=1_000)) / 1_000
+    kind, user, other, post, other_post = map(of_last, (last.kind, last.user, last.other, last.post, last.other_post))
+    return AccountPairs(kind, user, other, np.bincount(of_pair), events, by_chance, post, other_post)

@@ -1,6 +1,8 @@
 """Pairs of accounts that act together more often than chance explains, and the groups that they form."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -20,13 +22,18 @@ from spark_hashtags.networks.coactions import (
     AccountPairs,
     Actions,
     Coactions,
+    Columns,
+    NearMisses,
     account_pairs,
+    joined,
     latest_events,
     pair_keys,
+    take,
 )
 from spark_hashtags.networks.tables import COORDINATION_POSTS
 from spark_hashtags.runtime.blocks import Blocks, scatter
 from spark_hashtags.runtime.engines import parallelism
+from spark_hashtags.runtime.python_rows import map_batches
 from spark_hashtags.runtime.scratch import Shared, checkpoint
 
 LEVEL = 0.05
@@ -59,26 +66,39 @@ def count_pairs(actions: DataFrame, posts: int, window: int) -> PairCounts:
 
     blocks, reports = tables.advance(prepare)
     lags, sizes, crowded, firsts, steps = zip(*reports, strict=True)
+    tables.release()
     if (step := int(np.gcd.reduce([*steps, *np.diff(np.concatenate(firsts))]))) > window:
         raise TooLittleDataError(
             f"The posts' times are all multiples of {step:,} s apart, so none can be told to be within {window:,} s. "
             f"Give --within {step}s or more."
         )
     all_lags, receivers = np.sum(lags, axis=0), max(count, -(-sum(sizes) // _COACTIONS_A_BLOCK))
-    nothing = Coactions(*(np.zeros(0, kind) for kind in ("i1", "i8", "i8", "i8", "?", "i2", "i8", "i8")))
+    nothing = (
+        Coactions(*(np.zeros(0, kind) for kind in ("i1", "i8", "i8", "i8", "i2", "i8", "i8"))),
+        NearMisses(*(np.zeros(0, kind) for kind in ("i8", "i4", "i2"))),
+    )
 
-    def send(block: tuple[Actions, pa.Table]) -> Iterator[tuple[int, Coactions]]:
-        for found in block[0].coactions(all_lags):
-            receiver = ((found.user ^ found.other) % receivers).astype(np.uint16)
-            order = np.argsort(receiver, kind="stable")
-            for rows in np.split(order, np.flatnonzero(np.diff(receiver[order])) + 1) if len(order) else ():
-                yield int(receiver[rows[0]]), found.take(rows)
+    def send(block: tuple[Actions, pa.Table]) -> Iterator[tuple[int, tuple[Coactions, NearMisses]]]:
+        for close, misses in block[0].coactions(all_lags):
+            yield from enumerate(zip(_dealt(close, receivers), _dealt(misses, receivers), strict=True))
 
-    received = blocks.map(send).shuffle(receivers).map(lambda parts: Coactions.joined([nothing, *parts]))
-    pairs = received.map(lambda found: account_pairs(found, window))
+    def gather(parts: list[tuple[Coactions, NearMisses]]) -> tuple[Coactions, NearMisses]:
+        close, misses = zip(nothing, *parts, strict=True)
+        return joined(close), joined(misses)
+
+    received = blocks.map(send).shuffle(receivers).map(gather)
+    pairs = received.map(lambda found: account_pairs(found[0], found[1], window))
     parts = blocks.to_frame(lambda block: block[1].to_batches(), "kind tinyint, user long, count_all long")
     activity = parts.groupBy("kind", "user").agg(F.sum("count_all").alias("actions"))
-    return PairCounts(pairs, received, activity, sum(crowded))
+    return PairCounts(pairs, received.map(itemgetter(0)), activity, sum(crowded))
+
+
+def _dealt(found: Columns, receivers: int) -> list[Columns]:
+    """Each receiver's rows. All rows of a pair go to the same one."""
+    receiver = ((found.pair >> 32) % receivers).astype(np.uint16)
+    found = take(found, np.argsort(receiver, kind="stable"))
+    bounds: list[int] = [0, *np.cumsum(np.bincount(receiver, minlength=receivers)).tolist()]
+    return [take(found, slice(start, end)) for start, end in pairwise(bounds)]
 
 
 class Coordination(NamedTuple):
@@ -164,8 +184,8 @@ def _test_activity(pairs: DataFrame, users: DataFrame) -> tuple[DataFrame, np.nd
             )
 
     pairs_columns = pairs.columns
-    joined = pairs.join(met, ["kind", "user"]).join(others, ["kind", "other"])
-    tested = checkpoint(joined.mapInArrow(test, f"{_PAIRS}, expected double, activity int"))
+    with_counts = pairs.join(met, ["kind", "user"]).join(others, ["kind", "other"])
+    tested = checkpoint(map_batches(with_counts, test, f"{_PAIRS}, expected double, activity int"))
     by_level = np.zeros(significance.LEVELS, int)
     for level, count in tested.groupBy("activity").count().collect():
         by_level[level] = count

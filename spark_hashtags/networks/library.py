@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from spark_hashtags.common.notes import Note, note
 from spark_hashtags.data.dataset import Dataset
 from spark_hashtags.data.frames import Frame
-from spark_hashtags.data.graph import handles, links
+from spark_hashtags.data.graph import links, needed_handles
 from spark_hashtags.data.rollups import rollup, weekly_uses
 from spark_hashtags.errors import TooLittleDataError
 from spark_hashtags.networks import communities, coordination, tables, topics
@@ -64,7 +64,7 @@ class _Networks:
 
     def communities(self) -> dict[Table, DataFrame]:
         posts, users = self._posts, self._data.read(USERS)
-        interactions = links(posts, handles(posts, users) if self._data.census().total("unresolved") else None)
+        interactions = links(posts, needed_handles(posts, users, self._data.census()))
         traits = communities.user_traits(self._hashtag_users, interactions, posts.select("user_id").distinct())
         try:
             members, edges = communities.find_communities(traits, self._settings.seed)

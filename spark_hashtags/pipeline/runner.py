@@ -9,7 +9,6 @@ from math import prod
 from typing import cast
 
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from spark_hashtags.common.digest import digest
 from spark_hashtags.common.notes import Findings, Summary
@@ -20,6 +19,7 @@ from spark_hashtags.pipeline.freshness import Freshness
 from spark_hashtags.pipeline.run import Run
 from spark_hashtags.pipeline.stage import Result, Stage
 from spark_hashtags.pipeline.stored_models import shelf_life
+from spark_hashtags.runtime.python_rows import with_constants
 from spark_hashtags.runtime.scratch import using_scratch
 from spark_hashtags.settings import CutoffSettings, show_time
 from spark_hashtags.warehouse import latest
@@ -204,7 +204,7 @@ class Runner:
             if keys := {name: values for name, values in result.keys.items() if name in table.column_names}:
                 choices = [key_predicate(keys), *([key_predicate({"run_id": outdated})] if outdated else [])]
                 predicate += f" AND ({' OR '.join(f'({choice})' for choice in choices)})"
-            stamped = rows.withColumns({"run_id": F.lit(build.run_id), "as_of": F.lit(as_of)})
+            stamped = with_constants(rows, run_id=build.run_id, as_of=as_of)
             with warehouse.writing(table):  # so that the commit is this one's, though studies share their table
                 warehouse.replace_where(table, stamped, predicate)
                 log = warehouse.log(table)

@@ -8,12 +8,15 @@ stored, so a new week only appends, and an earlier cutoff sees nothing later.
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 
-from pyspark.sql import Column, DataFrame
+import pyarrow as pa
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.frames import union
-from spark_hashtags.common.weeks import before, monday, start_of, week_at, week_number, week_of
+from spark_hashtags.common.weeks import before, first_day, monday, start_of, week_at, week_number, week_of
 from spark_hashtags.pipeline.run import Run
+from spark_hashtags.runtime.python_rows import also_by, with_constants
+from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.warehouse.census import Census
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.store import Warehouse
@@ -30,46 +33,54 @@ def rows_by_week(
     """Each table's rows for the posts before the census's cutoff: stored ones where they hold, and the rest made now.
 
     `tables` gives for each the count of a day, such as `uses`, without which a week has no row in it. `compute` turns
-    the posts of some weeks into the rows of each table. They are read twice, so it should checkpoint them.
+    the posts of some weeks into the rows of each table, which are then read once.
     """
     warehouse, current, wanted = run.warehouse, week_of(census.as_of), census.fingerprints(method)
+    ended = {week for week in wanted if week < current}
+
+    def compute_for(weeks: Collection[int]) -> Sequence[DataFrame]:
+        first, last = min(weeks, default=current), max(weeks, default=current - 1)
+        rows = before(posts, min(start_of(last + 1), census.as_of)).where(F.col("created_at") >= F.lit(start_of(first)))
+        if any(first < week < last and week not in weeks for week in ended):
+            rows = rows.where(week_at(F.col("created_at")).isin(sorted(weeks)))
+        return compute(rows)
+
     with warehouse.writing(next(iter(tables))):
         stored = _stored_weeks(warehouse, list(tables), current)
         outdated = set()
         for table, count in tables.items():
-            needed = {week: {wanted[week]} for week in census.weeks_with(count)}
+            needed = {week: {wanted[week]} for week in census.weeks_with(count) & ended}
             outdated |= {week for week in needed | stored[table] if stored[table].get(week) != needed.get(week)}
-        reused = wanted.keys() - outdated
-        if reused and not outdated:
-            return [warehouse.read(table).where(_among(reused)) for table in tables]
-        changed = sorted(outdated & wanted.keys())
-        recent = before(posts, census.as_of).where(
-            F.col("created_at") >= F.lit(start_of(min(changed, default=current)))
-        )
-        if reused and max(reused) > min(changed, default=current):
-            recent = recent.where(week_at(F.col("created_at")).isin(changed))
-        fresh = list(compute(recent))
-
-        if ended := outdated - {current}:
-            fingerprints = F.array(*(F.lit(wanted.get(week, 0)).cast("long") for week in range(min(ended), current)))
-            fingerprint = F.get(fingerprints, week_number(F.col("week")) - min(ended))
-            stamps = {"fingerprint": fingerprint, "run_id": F.lit(run.run_id)}
-            is_ended = F.col("week") < F.lit(monday(current))
+        if outdated:
+            fingerprints = [wanted.get(week, 0) for week in range(min(outdated), current)]
+            stamped = (
+                with_constants(_fingerprinted(rows, min(outdated), fingerprints), run_id=run.run_id)
+                for rows in compute_for(outdated & ended)
+            )
             writes = (
-                partial(_store, warehouse, table, rows.where(is_ended).withColumns(stamps), ended, stored[table].keys())
-                for table, rows in zip(tables, fresh, strict=True)
+                partial(_store, warehouse, table, rows, outdated, stored[table].keys())
+                for table, rows in zip(tables, stamped, strict=True)
             )
             warehouse.together(*writes)
-    if not reused:
-        return fresh
+    found = [warehouse.read(table).where(F.col("week") < F.lit(monday(current))) for table in tables]
+    if current not in wanted:
+        return found
+    fresh = warehouse.together(*(partial(checkpoint, rows) for rows in compute_for([current])))
     return [
-        warehouse.read(table).where(_among(reused)).unionByName(rows, allowMissingColumns=True)
-        for table, rows in zip(tables, fresh, strict=True)
+        rows.unionByName(table.conform(more.withColumns(dict.fromkeys(("fingerprint", "run_id"), F.lit(None)))))
+        for table, rows, more in zip(tables, found, fresh, strict=True)
     ]
 
 
-def _among(weeks: Collection[int]) -> Column:
-    return F.expr(_predicate(weeks))
+def _fingerprinted(rows: DataFrame, first: int, fingerprints: list[int]) -> DataFrame:
+    """`fingerprints` are those of the weeks from `first` on."""
+
+    def add(batch: pa.RecordBatch) -> pa.RecordBatch:
+        weeks = (batch["week"].cast(pa.int32()).to_numpy() - first_day(first)) // 7
+        return batch.append_column("fingerprint", pa.array(fingerprints, pa.int64()).take(weeks))
+
+    values = F.array(*(F.lit(fingerprint).cast("long") for fingerprint in fingerprints))
+    return also_by(rows.withColumn("fingerprint", F.get(values, week_number(F.col("week")) - first)), rows, add)
 
 
 def _predicate(weeks: Collection[int]) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from spark_hashtags.common.frames import union
 from spark_hashtags.data.dataset import Dataset
@@ -17,6 +16,7 @@ from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.sources import Sources
 from spark_hashtags.recommend.tables import RECOMMENDATIONS, RECOMMENDER_FITS
 from spark_hashtags.recommend.tuning import Choices, can_fit, list_builders, tune
+from spark_hashtags.runtime.python_rows import with_constants
 from spark_hashtags.settings import Options, show_time
 from spark_hashtags.warehouse.schema import Table
 
@@ -80,7 +80,7 @@ def result_rows(
             own[RECOMMENDATIONS] = recommendations(snapshot, model, choices[model.name], request.n)
         for table, rows in own.items():
             if "model" in table.column_names:
-                frames[table].append(rows.withColumn("model", F.lit(model.name)))
+                frames[table].append(with_constants(rows, model=model.name))
             else:  # models that share such a table give the same rows
                 frames[table] = [rows]
     fits = [

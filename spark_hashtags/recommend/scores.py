@@ -13,11 +13,12 @@ from spark_hashtags.common.sparse import (
     DIGITS,
     Picks,
     batches_by_cost,
-    largest,
+    binarise,
     largest_dense,
+    largest_of_all,
     lengths,
-    row_of_entries,
     scale_rows,
+    values_along,
     with_values,
 )
 
@@ -72,7 +73,7 @@ class SparseScores:
         return cls(personal, prior, np.ones(personal.shape[0]), np.zeros(personal.shape[0]), explain)
 
     def top(self, n: int, without: sp.csr_array) -> Picks:
-        return largest(self._candidates(n, without), n)
+        return largest_of_all(self._candidates(n, without), n)
 
     def dense(self) -> np.ndarray:
         personal = self.personal.toarray()
@@ -95,28 +96,43 @@ class SparseScores:
         return replace(self, personal=personal, scale=self.scale * factors, offset=self.offset * factors)
 
     def _highest(self) -> np.ndarray:
-        candidates = self._candidates(1, sp.csr_array(self.personal.shape))
-        return np.maximum.reduceat(candidates.data, candidates.indptr[:-1])
+        highest = np.full(len(self.scale), -np.inf)
+        for part in self._candidates(1, sp.csr_array(self.personal.shape)):
+            filled = np.flatnonzero(lengths(part))
+            highest[filled] = np.maximum(highest[filled], np.maximum.reduceat(part.data, part.indptr[filled]))
+        return highest
 
-    def _candidates(self, n: int, without: sp.csr_array) -> sp.csr_array:
-        """Score a sparse set of hashtags that must contain each user's top n.
+    def _candidates(self, n: int, without: sp.csr_array) -> tuple[sp.csr_array, sp.csr_array]:
+        """Score two sparse sets of hashtags that between them contain each user's top n, each hashtag once.
 
-        It has the personal entries, and enough of the prior's best that n of them are neither lowered nor left out.
+        The first is enough of the prior's best that n of them are neither lowered nor left out. The second has the
+        personal entries, with -inf for those that are in the first or are left out.
         """
         personal, prior, users = self.personal, self.prior, self.personal.shape[0]
         reach = n + lengths(personal) + lengths(without)
-        depth = np.full(users, n)
-        for matrix, harmful in ((personal, personal.data < 0), (without, True)):
-            near = harmful & (prior.position[matrix.indices] < np.repeat(reach, lengths(matrix)))
-            depth += np.diff(np.concatenate([[0], np.cumsum(near)])[matrix.indptr])
-        depth = np.minimum(depth, len(prior.order))
-        columns = prior.order[ranges(np.zeros(users, int), depth)]
-        best = sp.csr_array((np.ones(len(columns)), columns, np.concatenate([[0], np.cumsum(depth)])), personal.shape)
-        # One sparse sum does the union: the real part is the personal score, and the imaginary part a mark.
-        union = personal + 1j * (best + with_values(without, np.full(without.nnz, 2.0)))
-        row = row_of_entries(union)
-        values = self.offset[row] + self.scale[row] * prior.values[union.indices] + union.data.real
-        return with_values(union, np.where(union.data.imag >= 2, -np.inf, values))
+
+        def near_the_top(matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            """The entries that the prior's best may include, with their rows and their places in its order."""
+            position = prior.position.take(matrix.indices)
+            entry = np.flatnonzero((position < np.repeat(reach, lengths(matrix))) & (position >= 0))
+            return entry, np.repeat(np.arange(users), np.diff(entry.searchsorted(matrix.indptr))), position[entry]
+
+        (entry, row, position), (_, left_row, left_position) = near_the_top(personal), near_the_top(without)
+        harmed = np.concatenate([row[personal.data[entry] < 0], left_row])
+        depth = np.minimum(n + np.bincount(harmed, minlength=users), len(prior.order))
+        starts, columns = np.concatenate([[0], np.cumsum(depth)]), prior.order[ranges(np.zeros(users, int), depth)]
+
+        def shared_part(columns: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+            return np.repeat(self.offset, sizes) + np.repeat(self.scale, sizes) * prior.values.take(columns)
+
+        best, own = shared_part(columns, depth), shared_part(personal.indices, lengths(personal)) + personal.data
+        inside = position < depth[row]
+        best[(starts[row] + position)[inside]] = own[entry[inside]]
+        best[(starts[left_row] + left_position)[left_position < depth[left_row]]] = -np.inf
+        own[entry[inside]] = own[personal.data == 0] = -np.inf
+        if without.nnz:
+            own[values_along(binarise(without).astype(bool), personal.indptr, personal.indices)] = -np.inf
+        return sp.csr_array((best, columns, starts), personal.shape), with_values(personal, own)
 
 
 @dataclass(frozen=True)

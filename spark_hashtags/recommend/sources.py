@@ -49,7 +49,7 @@ class Sources:
         return self._table(core_stage.STAGE, CORE, cutoff, lambda data: core_stage.core_of(data, self._core))
 
     def graph(self, cutoff: datetime) -> DataFrame:
-        return graph_at(self.posts, self.data.read(FOLLOWS), self.data.read(USERS), cutoff)
+        return graph_at(self.posts, self.data.read(FOLLOWS), self.data.read(USERS), self.data.before(cutoff).census())
 
     @cached_property
     def listed_edges(self) -> int:

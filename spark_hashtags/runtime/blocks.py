@@ -13,6 +13,7 @@ import functools
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
@@ -32,6 +33,7 @@ from spark_hashtags.runtime.exchange import (
     run_tasks,
     send,
 )
+from spark_hashtags.runtime.python_rows import in_groups, recipe_of
 from spark_hashtags.runtime.scratch import Shared, current_scratch
 
 T = TypeVar("T")
@@ -166,21 +168,20 @@ def scatter(rows: DataFrame, count: int, route: Callable[[pa.Table], np.ndarray]
     def slices(batches: list[pa.RecordBatch]) -> Iterator[Message]:
         table = pa.Table.from_batches(batches).cast(schema)
         block = route(table)
-        table, sizes = table.take(np.argsort(block)), np.bincount(block)
+        # NumPy sorts small whole numbers by radix, in linear time.
+        order = np.argsort(block.astype(np.min_scalar_type(count)), kind="stable")
+        table, sizes = table.take(order), np.bincount(block)
         for number, (size, end) in enumerate(zip(sizes, np.cumsum(sizes), strict=True)):
             if size:
                 yield Message(number, 0, encode(table.slice(end - size, size)))
 
-    def messages(batches: Batches) -> Iterator[Message]:
-        held, size = [], 0
-        for batch in (batch for batch in batches if batch.num_rows):
-            held.append(batch)
-            if (size := size + batch.nbytes) > _BUFFER_BYTES:
-                yield from slices(held)
-                held, size = [], 0
-        if held:
-            yield from slices(held)
+    # Rows that Python makes are routed in the same task.
+    recipe = recipe_of(rows)
+    source, made = (recipe.source, recipe.giving(schema)) if recipe else (rows, iter)
 
-    exchange.run(rows.mapInArrow(lambda batches: exchange.encode(messages(batches)), exchange.SCHEMA))
+    def send_on(batches: Batches) -> Batches:
+        return exchange.encode(chain.from_iterable(map(slices, in_groups(made(batches), _BUFFER_BYTES))))
+
+    exchange.run(source.mapInArrow(send_on, exchange.SCHEMA))
     received = _received(rows.sparkSession, count, exchange)
     return received.map(lambda parts: pa.concat_tables([schema.empty_table(), *map(decode, parts)]))

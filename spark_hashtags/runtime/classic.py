@@ -6,7 +6,7 @@ import shlex
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
@@ -51,6 +51,9 @@ def start_session(
     defaults["spark.sql.catalog.spark_catalog"] = CATALOG
     # Or every column expression walks the Python stack, and makes several more calls to the JVM.
     defaults["spark.python.sql.dataFrameDebugging.enabled"] = "false"
+    # Arrow's Java library checks every offset of every value, which halves the speed of lists on their way to Python.
+    defaults["spark.executorEnv.ARROW_ENABLE_UNSAFE_MEMORY_ACCESS"] = "true"
+    cast(Any, SparkContext._jvm).System.setProperty("arrow.enable_unsafe_memory_access", "true")
     master = conf.get("spark.master") or "local[*]"
     if master.startswith("local"):
         defaults |= _LOCAL_DEFAULTS

@@ -1,4 +1,7 @@
-"""Changes to one Delta table. Each is a single commit. This is the form for Spark; `embedded_delta` has the other."""
+"""Changes to one Delta table. Each is a single commit.
+
+This form needs only Spark and Delta. `local_delta` and `embedded_delta` have those for a file path.
+"""
 
 import math
 import time
@@ -18,14 +21,18 @@ from pyspark.sql import Column, DataFrame, DataFrameWriter, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructField, StructType
 
+from spark_hashtags.common.frames import union
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime.delta_log import DeltaLog, suits_deltalake
 from spark_hashtags.runtime.files import Folder
 from spark_hashtags.runtime.own_files import data_files, delete_table, delete_unused, file_name, logged_files
+from spark_hashtags.runtime.parquet_files import File
+from spark_hashtags.runtime.python_rows import cast_to
 from spark_hashtags.runtime.sessions import configured
 from spark_hashtags.runtime.sql import ENGINE_ERRORS
 from spark_hashtags.runtime.time_files import ROWS_A_FILE
 
+Partition = tuple[object, ...]  # the values of the partition columns; () for a table that has none
 # Each property's default in Delta, and the least that we set.
 _RETENTION_DAYS = {"delta.deletedFileRetentionDuration": (7, 1), "delta.logRetentionDuration": (30, 30)}
 
@@ -93,8 +100,8 @@ class DeltaTable:
         )
         self._commit_files(path, base, [added], holding)
 
-    def append(self, rows: DataFrame) -> None:
-        self._writer(rows).mode("append").save(self.folder.address(self.name))
+    def append(self, *parts: DataFrame) -> None:
+        self._writer(union(parts)).mode("append").save(self.folder.address(self.name))
 
     def overwrite(self, rows: DataFrame) -> None:
         self._writer(rows).mode("overwrite").save(self.folder.address(self.name))
@@ -164,11 +171,7 @@ class DeltaTable:
 
     def foreign_columns(self) -> list[str]:
         """The stored table's columns that no release has written."""
-        path = self._direct_path()
-        stored = (
-            [field.name for field in deltalake.DeltaTable(path).schema().fields] if path else self._stored_columns()
-        )
-        return [name for name in stored if name not in self.layout.schema.names]
+        return [name for name in self._stored_columns() if name not in self.layout.schema.names]
 
     def _is_own_write(self, file: str) -> bool:
         """Whether a Parquet file has the table's columns, or the first few as in older formats, or was cut short."""
@@ -199,6 +202,8 @@ class DeltaTable:
         return self.spark.read.format("delta").options(**options).load(self.folder.address(self.name))
 
     def _stored_columns(self) -> list[str]:
+        if path := self._direct_path():
+            return [field.name for field in deltalake.DeltaTable(path).schema().fields]
         return self.spark.read.format("delta").load(self.folder.address(self.name)).columns
 
     def _retain(self, days: int) -> None:
@@ -224,6 +229,9 @@ class DeltaTable:
         path = self.folder.local and self.folder.local / self.name
         return path if path and suits_deltalake(path) else None
 
+    def _partition_of(self, file: File) -> Partition:
+        return tuple(file["partition"][name] for name in self.layout.partition_by)
+
     def _current(self, path: Path) -> deltalake.DeltaTable | None:
         """The table as it is now, or None before its first commit."""
         return None if self.log.version() is None else deltalake.DeltaTable(path)
@@ -242,6 +250,7 @@ class DeltaTable:
         change may rest on rows that are gone, so it fails.
         """
         self._before_commit()
+        path.mkdir(parents=True, exist_ok=True)
         partition_by, now = list(self.layout.partition_by), round(time.time() * 1000)
         try:
             if base is None:
@@ -273,12 +282,13 @@ class DeltaTable:
     def _bounded_files(self) -> AbstractContextManager[None]:
         return configured(self.spark, _BOUNDED_FILES if self.layout.time else {})
 
+    def _in_order(self, rows: DataFrame) -> DataFrame:
+        """Large archives come in the order of time, so sorting each task's rows is enough, and spares a shuffle."""
+        return rows.sortWithinPartitions(self.layout.time) if self.layout.time else rows
+
     def _writer(self, rows: DataFrame) -> DataFrameWriter:
         commented = (F.col(field.name).alias(field.name, metadata=field.metadata) for field in self.layout.schema)
-        if self.layout.time:
-            # Large archives come in the order of time, so sorting each task's rows is enough, and spares a shuffle.
-            rows = rows.sortWithinPartitions(self.layout.time)
-        writer = rows.select(*commented).write.format("delta").partitionBy(*self.layout.partition_by)
+        writer = self._in_order(rows).select(*commented).write.format("delta").partitionBy(*self.layout.partition_by)
         writer = writer.option("maxRecordsPerFile", ROWS_A_FILE) if self.layout.time else writer
         return writer.options(**self.layout.properties) if self.log.version() is None else writer
 
@@ -290,11 +300,6 @@ def list_files(path: Path) -> list[dict[str, Any]]:
 
 def files_of(table: deltalake.DeltaTable | None) -> list[dict[str, Any]]:
     return [] if table is None else pa.table(table.get_add_actions()).to_pylist()
-
-
-def cast_to(rows: DataFrame, schema: StructType) -> DataFrame:
-    """Types go by name. Spark Connect gives a string type that is sent as an object a collation, which Delta stores."""
-    return rows.select(*(F.col(field.name).cast(field.dataType.simpleString()).alias(field.name) for field in schema))
 
 
 def read_directly(path: Path, schema: StructType) -> list[dict[str, Any]]:

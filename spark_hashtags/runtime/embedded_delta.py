@@ -8,10 +8,8 @@ files for others that Sail has staged in the scratch folder.
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
 import deltalake
@@ -20,29 +18,23 @@ import pyarrow as pa
 from deltalake.transaction import AddAction
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import StructField, StructType, TimestampType
+from pyspark.sql.types import StructField, StructType
 
+from spark_hashtags.common.frames import union
 from spark_hashtags.errors import UserError
-from spark_hashtags.runtime.delta import DeltaTable, cast_to, files_of, list_files
+from spark_hashtags.runtime.delta import DeltaTable, Partition, files_of, list_files
 from spark_hashtags.runtime.engines import CORES
+from spark_hashtags.runtime.parquet_files import File, new_file_name, partition_folder, with_zones
+from spark_hashtags.runtime.python_rows import cast_to
 from spark_hashtags.runtime.scratch import current_scratch
-from spark_hashtags.runtime.time_files import (
-    ROWS_A_FILE,
-    SPAN,
-    File,
-    copy_without,
-    files_holding,
-    new_file_name,
-    with_spans,
-)
+from spark_hashtags.runtime.time_files import ROWS_A_FILE, SPAN, copy_without, files_holding, with_spans
 
-Partition = tuple[object, ...]  # the values of the partition columns; () for a table that has none
 _SMALL_FILE_BYTES = 64 << 20
 
 
 class EmbeddedDeltaTable(DeltaTable):
-    def append(self, rows: DataFrame) -> None:
-        self._commit(rows, lambda _: False)
+    def append(self, *parts: DataFrame) -> None:
+        self._commit(union(parts), lambda _: False)
 
     def overwrite(self, rows: DataFrame) -> None:
         self._commit(rows, lambda _: True)
@@ -120,9 +112,6 @@ class EmbeddedDeltaTable(DeltaTable):
             return path
         raise UserError(f"The embedded engine cannot change the table {self.name} here. Give --engine spark.")
 
-    def _partition_of(self, file: Mapping[str, Any]) -> Partition:
-        return tuple(file["partition"][name] for name in self.layout.partition_by)
-
     def _partitions(self, rows: DataFrame) -> set[Partition]:
         if not self.layout.partition_by:
             return set() if rows.isEmpty() else {()}
@@ -195,9 +184,8 @@ class EmbeddedDeltaTable(DeltaTable):
         lines = (line for log in folder.glob("_delta_log/*.json") for line in log.read_bytes().splitlines())
         for file in filter(None, (orjson.loads(line).get("add") for line in lines)):
             source = folder / unquote(file["path"])
-            values = {} if self.layout.time else _with_zones(file["partitionValues"], self.layout.schema)
-            target = self._path.joinpath(*(_folder_name(name, values[name]) for name in self.layout.partition_by))
-            target.mkdir(parents=True, exist_ok=True)
+            values = {} if self.layout.time else with_zones(file["partitionValues"], self.layout.schema)
+            target = partition_folder(self._path, {name: values[name] for name in self.layout.partition_by})
             name = new_file_name(len(added)) if self.layout.time else source.name
             path = source.rename(target / name).relative_to(self._path).as_posix()
             added.append(AddAction(path, file["size"], values, file["modificationTime"], data_change, file["stats"]))
@@ -207,17 +195,3 @@ class EmbeddedDeltaTable(DeltaTable):
 
 def _keys_and_times(rows: DataFrame, key: str, time: str) -> pa.Table:
     return rows.select(key, *([time] if time in rows.columns else [])).toArrow()
-
-
-def _with_zones(values: Mapping[str, str], schema: StructType) -> dict[str, str]:
-    """Partition values with each time spelt as Spark spells it."""
-
-    def in_utc(text: str) -> str:
-        return datetime.fromisoformat(text).isoformat(timespec="microseconds") + "Z"
-
-    return {k: in_utc(text) if schema[k].dataType == TimestampType() else text for k, text in values.items()}
-
-
-def _folder_name(column: str, value: str) -> str:
-    """Only the log says which partition a file is in, so the name can avoid characters that need escaping."""
-    return f"{column}={value.replace(':', '')}"

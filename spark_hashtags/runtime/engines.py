@@ -107,6 +107,14 @@ def numbered_tasks(spark: SparkSession, count: int) -> DataFrame:
     return spark.range(0, count, 1, max(1, min(count, parallelism(spark)) if is_embedded(spark) else count))
 
 
+def shuffled_first(rows: DataFrame, *keys: str) -> DataFrame:
+    """The rows, for a `groupBy` into many small groups. Spark's usual pass before its shuffle would merge hardly any.
+
+    It matters most for an aggregate of text, for which Spark would sort the rows on both sides of the shuffle.
+    """
+    return rows if is_embedded(rows.sparkSession) else rows.repartition(*keys)
+
+
 def in_thread(spark: SparkSession) -> None:
     """Make the session the active one of the calling thread, which Delta's writer needs."""
     if is_classic(spark):

@@ -24,6 +24,7 @@ from spark_hashtags.runtime.embedded import is_embedded
 from spark_hashtags.runtime.engines import numbered_tasks
 from spark_hashtags.runtime.placement import partition_labels
 from spark_hashtags.runtime.pool import in_pool, map_tasks
+from spark_hashtags.runtime.python_rows import map_batches
 from spark_hashtags.runtime.scratch import current_scratch, current_workers
 
 DRIVER = -1
@@ -55,9 +56,12 @@ class FileExchange:
         name, places = uuid.uuid4().hex, []
         self._folder.mkdir(parents=True, exist_ok=True)
         with (self._folder / name).open("wb") as file:
+            last, start = object(), 0
             for receiver, sender, value in messages:
-                places.append((receiver, sender, name, file.tell()))
-                pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
+                if value is not last:  # one value for several receivers is stored once
+                    last, start = value, file.tell()
+                    pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
+                places.append((receiver, sender, name, start))
         if places:
             yield _batch(places, receiver="int32", sender="int32", file="string", start="int64")
 
@@ -123,7 +127,7 @@ def run_tasks(spark: SparkSession, count: int, inputs: Mapping[str, Exchange], t
         for number in (number for batch in batches for number in batch["id"].to_pylist()):
             yield from with_inputs(number)
 
-    return numbered_tasks(spark, count).mapInArrow(in_pool(spark, run, each_row=True), schema)
+    return map_batches(numbered_tasks(spark, count), in_pool(spark, run, each_row=True), schema)
 
 
 def send(spark: SparkSession, count: int, inputs: Mapping[str, Exchange], task: Task, exchange: Exchange) -> None:

@@ -27,12 +27,12 @@ from spark_hashtags.runtime.embedded import is_embedded
 from spark_hashtags.runtime.engines import CORES, parallelism
 from spark_hashtags.runtime.garbage import spare_loaded_modules
 from spark_hashtags.runtime.permissions import current_umask
+from spark_hashtags.runtime.python_rows import Kernel, in_groups
 from spark_hashtags.runtime.scratch import current_workers
 from spark_hashtags.runtime.sessions import ONE_THREAD
 
 T = TypeVar("T")
 R = TypeVar("R")
-Kernel = Callable[[Iterator[pa.RecordBatch]], Iterator[pa.RecordBatch]]
 
 POOL_POSTS = 100_000  # a job with fewer ends before the workers have repaid their start
 _IDLE_SECONDS = 120  # after which a worker exits
@@ -84,7 +84,7 @@ def in_pool(spark: SparkSession, kernel: Kernel, *, each_row: bool = False) -> K
         return kernel
 
     def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        groups = _rows(batches) if each_row else _groups(batches)
+        groups = _rows(batches) if each_row else in_groups(batches, _TASK_BYTES)
         for found in map_tasks(partial(_listed, kernel), groups, workers):
             yield from found
 
@@ -104,17 +104,6 @@ def _listed(kernel: Kernel, batches: list[pa.RecordBatch]) -> list[pa.RecordBatc
 
 def _rows(batches: Iterator[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
     return ([batch.take([row])] for batch in batches for row in range(len(batch)))
-
-
-def _groups(batches: Iterator[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
-    held, size = [], 0
-    for batch in batches:
-        held.append(batch)
-        if (size := size + batch.nbytes) >= _TASK_BYTES:
-            yield held
-            held, size = [], 0
-    if held:
-        yield held
 
 
 def _executor() -> Executor:

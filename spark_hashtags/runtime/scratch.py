@@ -22,6 +22,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from spark_hashtags.runtime.engines import is_classic
 from spark_hashtags.runtime.files import Folder
+from spark_hashtags.runtime.python_rows import read_from, recipe_of, write_parquet
 
 T = TypeVar("T")
 SCRATCH = "_scratch"
@@ -63,10 +64,15 @@ class Scratch:
 
     def store(self, rows: DataFrame, name: str) -> DataFrame:
         """Write the rows as Parquet, and return a frame that reads them back."""
-        # Dictionaries and statistics pay only in files that are kept.
-        options = {"parquet.enable.dictionary": "false", "parquet.column.statistics.enabled": "false"}
-        rows.write.options(compression="snappy", **options).parquet(self.parent.address(name))
-        return rows.sparkSession.read.schema(rows.schema.toNullable()).parquet(self.parent.pattern(name))
+        folder, recipe = self.local_path(name), recipe_of(rows)
+        if folder and recipe:
+            write_parquet(recipe, rows.schema, folder)
+        else:
+            # Dictionaries and statistics pay only in files that are kept.
+            options = {"parquet.enable.dictionary": "false", "parquet.column.statistics.enabled": "false"}
+            rows.write.options(compression="snappy", **options).parquet(self.parent.address(name))
+        stored = rows.sparkSession.read.schema(rows.schema.toNullable()).parquet(self.parent.pattern(name))
+        return read_from(stored, folder) if folder else stored
 
     def clear(self) -> None:
         """Delete what any job has left."""
@@ -130,11 +136,13 @@ def as_frame(spark: SparkSession, table: pa.Table) -> DataFrame:
 def cache(rows: DataFrame) -> DataFrame:
     """Like `checkpoint`, for rows that come from outside the warehouse and can be computed again.
 
-    Classic Spark keeps them on the executors' disks, which beats Parquet, and repeats a lost executor's tasks.
+    Classic Spark keeps them on the executors' disks, and repeats a lost executor's tasks. That is quicker than its
+    Parquet, though not than PyArrow's.
     """
-    if not is_classic(rows.sparkSession):
+    scratch = current_scratch()
+    if not is_classic(rows.sparkSession) or (recipe_of(rows) and scratch.local_path(SCRATCH)):
         return checkpoint(rows)
-    current_scratch().cached.append(rows.persist(StorageLevel.DISK_ONLY))
+    scratch.cached.append(rows.persist(StorageLevel.DISK_ONLY))
     return rows
 
 

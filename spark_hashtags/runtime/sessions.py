@@ -25,6 +25,17 @@ _JOB_SETTINGS = {
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.ansi.enabled": "true",
     "spark.sql.sources.partitionOverwriteMode": "STATIC",
+    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",  # the default, INT96, has no statistics
+}
+LISTED_FILES = 128  # that the driver looks up itself, where Spark would start a job for more than 32
+# These only change the speed, so a value of the user's stands.
+_TUNING = {
+    "spark.sql.sources.parallelPartitionDiscovery.threshold": str(LISTED_FILES),
+    # Or Spark sorts a run's rows by `as_of`, which they all share.
+    "spark.sql.maxConcurrentOutputFileWriters": "16",
+    # At any other value Spark measures a batch after each row, which is a third of the cost of passing it to Python.
+    # Batches still end at 10,000 rows.
+    "spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1),
 }
 
 _prepared: WeakSet[SparkSession] = WeakSet()
@@ -44,7 +55,8 @@ def prepared(spark: SparkSession, *, delta: bool = True) -> Iterator[None]:
     if delta and spark not in _with_delta:
         _require_delta(spark)
         _with_delta.add(spark)
-    with configured(spark, _JOB_SETTINGS), _worker_environment(spark):
+    tuning = {key: value for key, value in _TUNING.items() if spark.conf.get(key, None) is None}
+    with configured(spark, tuning | _JOB_SETTINGS), _worker_environment(spark):
         yield
 
 

@@ -5,17 +5,14 @@ Delta's statistics then serve as partitions would, and unlike those they adapt t
 
 from __future__ import annotations
 
-import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from itertools import compress
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
-import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -23,11 +20,11 @@ from deltalake.transaction import AddAction
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from spark_hashtags.runtime.parquet_files import File, described, new_file_name
+
 ROWS_A_FILE = 50_000
 SPAN = "_span"
 _STEPS = 20_000  # into which the rows' range of time is cut, to find the spans
-
-File = Mapping[str, Any]  # as `delta.files_of` gives it
 
 
 def with_spans(rows: DataFrame, time: str, key: str) -> DataFrame:
@@ -52,6 +49,12 @@ def with_spans(rows: DataFrame, time: str, key: str) -> DataFrame:
     span = F.col("start") + F.when(F.col("width") > 1, F.pmod(F.hash(key), F.col("width"))).otherwise(0)
     spanned = rows.withColumn("step", step).join(F.broadcast(spans), "step").select(*rows.columns, span.alias(SPAN))
     return spanned.repartition(SPAN)  # or every task would write its own file for every span
+
+
+def in_spans(rows: pa.Table, time: str) -> Iterator[pa.Table]:
+    """One task's rows in the order of time, cut into files of equal size."""
+    order = pc.sort_indices(rows[time]).to_numpy()
+    return map(rows.combine_chunks().take, np.array_split(order, -(-len(rows) // ROWS_A_FILE)))
 
 
 def files_holding(folder: Path, files: Sequence[File], wanted: pa.Table, key: str, time: str | None) -> list[File]:
@@ -85,16 +88,7 @@ def copy_without(folder: Path, file: File, key: str, keys: pa.Array) -> AddActio
         rows = rows.set_column(rows.column_names.index(name), name, rows[name].cast(pa.timestamp("us", "UTC")))
     path = folder / new_file_name()
     pq.write_table(rows, path, store_schema=False, write_statistics=[key, *times])
-    bounds = {name: pc.min_max(rows[name]).as_py() for name in times if rows[name].null_count < len(rows)}
-    statistics = {f"{end}Values": {name: ends[end] for name, ends in bounds.items()} for end in ("min", "max")}
-    statistics["nullCount"] = {name: rows[name].null_count for name in times}
-    text = orjson.dumps({"numRecords": len(rows), **statistics}, option=orjson.OPT_UTC_Z).decode()
-    return AddAction(path.name, path.stat().st_size, {}, path.stat().st_mtime_ns // 10**6, True, text)
-
-
-def new_file_name(number: int = 0) -> str:
-    """In Spark's form, by which a later vacuum knows it for ours."""
-    return f"part-{number:05}-{uuid.uuid4()}-c000.snappy.parquet"
+    return described(path, folder, {})
 
 
 def _may_hold(file: File, time: str, times: np.ndarray) -> bool:

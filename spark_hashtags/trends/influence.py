@@ -17,7 +17,7 @@ from pyspark.sql import functions as F
 from scipy.stats import false_discovery_control
 
 from spark_hashtags.common.weeks import week_at
-from spark_hashtags.data.graph import handles, links
+from spark_hashtags.data.graph import links
 from spark_hashtags.data.window import hashed
 from spark_hashtags.runtime.blocks import scatter
 from spark_hashtags.runtime.pool import python_parallelism
@@ -37,9 +37,11 @@ _MAX_FOLLOWEES = 100  # of one adopter within one wave
 _ADOPTERS_A_BLOCK = 100_000
 
 
-def dated_edges(posts: DataFrame, users: DataFrame, follows: DataFrame, follows_date: datetime | None) -> DataFrame:
+def dated_edges(
+    posts: DataFrame, holders: DataFrame | None, follows: DataFrame, follows_date: datetime | None
+) -> DataFrame:
     """(user_id, other_id, since): first interactions, and the follow list if we know when it was taken."""
-    edges = links(posts, handles(posts, users)).select("user_id", "other_id", "created_at")
+    edges = links(posts, holders).select("user_id", "other_id", "created_at")
     if follows_date:
         edges = edges.union(follows.select("follower_id", "followee_id", F.lit(follows_date)))
     return edges.groupBy("user_id", "other_id").agg(F.min(F.unix_seconds("created_at")).alias("since"))

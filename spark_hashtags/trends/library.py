@@ -6,6 +6,7 @@ from pyspark.sql import DataFrame
 
 from spark_hashtags.data.dataset import Dataset
 from spark_hashtags.data.frames import Frame
+from spark_hashtags.data.graph import needed_handles
 from spark_hashtags.data.rollups import rollup
 from spark_hashtags.networks.groups import distinctive_hashtags
 from spark_hashtags.networks.library import network_rows
@@ -59,6 +60,7 @@ def trend_rows(
     posts, users, follows = data.read(POSTS), data.read(USERS), data.read(FOLLOWS)
     console, spark = data.console, posts.sparkSession
     groups = spread.user_groups(users, communities, settings.group_by) if settings.group_by else None
+    holders = needed_handles(posts, users, data.census())
     with console.step("Counting each week's hashtags and first uses"):
         partial = [week.number for week in data.census().calendar().weeks if week.partial]
         uses, activity = rollup(data, WEEKLY_USES), rollup(data, WEEKLY_ACTIVITY)
@@ -66,10 +68,10 @@ def trend_rows(
         pairs = checkpoint(spread.hashtag_users(uses))
         firsts = checkpoint(spread.first_uses(pairs, everyone))
     with console.step("Testing for influence"):
-        tests = influence_tests(firsts, activity, dated_edges(posts, users, follows, settings.follows_date))
+        tests = influence_tests(firsts, activity, dated_edges(posts, holders, follows, settings.follows_date))
     with console.step("Finding who drives each hashtag"):
         posters = checkpoint(drivers.leaders(pairs, "poster"))
-        reposted = drivers.leaders(checkpoint(drivers.reposted_authors(posts, users)), "reposted")
+        reposted = drivers.leaders(checkpoint(drivers.reposted_authors(posts, holders)), "reposted")
     rows = {
         SPREAD: firsts,
         TRENDING: trending(uses, activity, partial),

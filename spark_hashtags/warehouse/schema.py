@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from spark_hashtags.runtime.arrow import arrow_schema
-from spark_hashtags.runtime.delta import cast_to
+from spark_hashtags.runtime.python_rows import cast_to
 
 _STAMPS = ("as_of", "run_id")
 

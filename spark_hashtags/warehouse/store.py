@@ -14,6 +14,7 @@ from spark_hashtags.runtime.delta_log import DeltaLog
 from spark_hashtags.runtime.embedded import is_embedded
 from spark_hashtags.runtime.embedded_delta import EmbeddedDeltaTable
 from spark_hashtags.runtime.files import Folder, open_folder
+from spark_hashtags.runtime.local_delta import LocalDeltaTable
 from spark_hashtags.runtime.scratch import Scratch
 from spark_hashtags.runtime.threads import together
 from spark_hashtags.warehouse.lock import Lock
@@ -77,8 +78,8 @@ class Warehouse:
         """The table; one that was never written has no rows."""
         return self.delta(table).read() if self.exists(table) else self.empty(table)
 
-    def append(self, table: Table, rows: DataFrame) -> None:
-        self.changing(table).append(table.conform(rows))
+    def append(self, table: Table, *parts: DataFrame) -> None:
+        self.changing(table).append(*map(table.conform, parts))
 
     def overwrite(self, table: Table, rows: DataFrame) -> None:
         self.changing(table).overwrite(table.conform(rows))
@@ -137,7 +138,8 @@ class Warehouse:
         layout = Layout(
             table.schema, table.partition_by, _properties(table), self.format < FORMAT_VERSION, table.laid_out_by
         )
-        return (EmbeddedDeltaTable if is_embedded(self.spark) else DeltaTable)(
+        kind = LocalDeltaTable if self.folder.local and self.scratch.direct else DeltaTable
+        return (EmbeddedDeltaTable if is_embedded(self.spark) else kind)(
             self.spark, self.folder, table.name, layout, self.require_lock
         )
 

@@ -3,18 +3,21 @@ from datetime import timedelta
 import pytest
 from pyspark.sql import functions as F
 
-from spark_hashtags.common.weeks import before
+from spark_hashtags.common.weeks import before, week_date
 from spark_hashtags.data.dataset import Dataset
+from spark_hashtags.data.rollups import weekly_uses
 from spark_hashtags.dimensions import stored_parts as weekly_parts
 from spark_hashtags.dimensions.lexicon import load_lexicons
 from spark_hashtags.dimensions.library import profiles_of
 from spark_hashtags.dimensions.tables import HASHTAG_PATTERNS, USER_PATTERNS, USER_WEEKS, WEEK_COVERAGE
 from spark_hashtags.pipeline.freshness import Freshness
 from spark_hashtags.pipeline.run import Run
+from spark_hashtags.pipeline.weekly_store import rows_by_week
 from spark_hashtags.runtime.console import Console
 from spark_hashtags.settings import Options
 from spark_hashtags.warehouse.census import take_census
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS
+from spark_hashtags.warehouse.tables.rollups import WEEKLY_USES
 from tests.dimensions.archives import MONDAY, keyed, post, random_posts
 
 
@@ -78,7 +81,7 @@ def test_only_changed_weeks_are_scored_and_the_parts_are_as_from_scratch(warehou
         row for row in posts if (row["created_at"] - MONDAY).days // 7 != 1
     ]
     found, visible = add_up(posts, 35)
-    assert scored == [{0, 1, 2, 3, 4}, {0, 4}]
+    assert scored == [{0, 1, 2, 3}, {4}, {0, 4}]
     keys = (["post_id"], ["week", "user_id"], ["week", "hashtag"])
     for table, rows, fresh, key in zip(weekly_parts.TABLES, found, from_scratch(visible, lexicon), keys, strict=True):
         columns = [name for name in table.column_names if name in fresh.columns]
@@ -98,3 +101,18 @@ def test_other_word_lists_outdate_the_stored_weeks(tmp_path):
 def test_a_bad_word_list_is_refused_before_any_work(cli, tmp_path):
     status, printed = cli("dimensions", "--warehouse", tmp_path / "new", "--liwc", tmp_path / "missing.dic")
     assert status == 2 and "Cannot read" in printed and "Starting" not in printed
+
+
+def test_a_week_that_the_cutoff_splits_before_its_first_hashtag_shows_none_of_its_later_ones(warehouse, run):
+    posts = warehouse.rows(POSTS, [post(1, "ann", 0, "", ["old"]), post(2, "ann", 7), post(3, "ann", 9, "", ["later"])])
+
+    def compute(rows):
+        return [weekly_uses(rows).withColumn("week", week_date(F.col("week")))]
+
+    def hashtags(day):
+        census = take_census(posts, MONDAY + timedelta(days=day))
+        (rows,) = rows_by_week(run, posts, census, "", {WEEKLY_USES: "uses"}, compute)
+        return {row.hashtag for row in rows.collect()}
+
+    assert hashtags(14) == {"old", "later"}
+    assert hashtags(8) == {"old"}

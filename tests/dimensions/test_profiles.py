@@ -8,10 +8,12 @@ import pytest
 
 from spark_hashtags.common.weeks import before
 from spark_hashtags.data.graph import graph_at
+from spark_hashtags.data.rollups import weekly_uses
 from spark_hashtags.dimensions import influence, influence_facts, novelty, profiles
 from spark_hashtags.dimensions.findings import ProfileFindings
 from spark_hashtags.dimensions.lexicon import Lexicon, load_lexicons
 from spark_hashtags.dimensions.parts import weekly_parts
+from spark_hashtags.dimensions.social import Archive
 from spark_hashtags.dimensions.tables import HASHTAG_WEEKS, USER_WEEKS
 from spark_hashtags.warehouse.census import take_census
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
@@ -29,7 +31,8 @@ def tables(warehouse, posts, follows=(), users=()):
 def profile(posts, follows, users, day, weeks, lexicon):
     census = take_census(posts, MONDAY + timedelta(days=day))
     parts = weekly_parts(before(posts, census.as_of), lexicon)
-    found = profiles.profiles_at(posts, follows, users, parts, census, weeks, lexicon)
+    archive = Archive(posts, follows, users, weekly_uses(before(posts, census.as_of)))
+    found = profiles.profiles_at(archive, parts, census, weeks, lexicon)
     return {
         "users": keyed(found.users.weeks(USER_WEEKS), "user_id", "week"),
         "hashtags": keyed(found.hashtags.weeks(HASHTAG_WEEKS), "hashtag", "week"),
@@ -103,7 +106,7 @@ def test_matches_the_reference_whatever_the_partitions_zone_or_later_posts(spark
     )
 
     monkeypatch.setattr(novelty, "BLOCK_ROWS", 70)
-    monkeypatch.setattr(profiles, "BUCKET_CELLS", 60)
+    monkeypatch.setattr(profiles, "BLOCK_CELLS", 60)
     other = {
         "spark.sql.session.timeZone": "America/New_York",
         "spark.sql.ansi.enabled": "false",
@@ -164,7 +167,8 @@ def test_handles_are_resolved_from_before_the_cutoff(warehouse):
         post(6, "5", 7, links=[("mention", "1")], user_name="cy"),
     ]
     users = [{"user_id": "9", "listed_name": "bob"}, {"user_id": "5", "user_name": "cy"}]
-    graph = graph_at(*tables(warehouse, posts, [("4", "3")], users), MONDAY + timedelta(days=7))
+    stored = tables(warehouse, posts, [("4", "3")], users)
+    graph = graph_at(*stored, take_census(stored[0], MONDAY + timedelta(days=7)))
     found = {
         edge: (row["since"].date(), row["listed"]) for edge, row in keyed(graph, "follower_id", "followee_id").items()
     }

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from spark_hashtags.common.weeks import week_of
+from spark_hashtags.data.graph import handles
 from spark_hashtags.data.rollups import weekly_activity, weekly_uses
 from spark_hashtags.errors import UserError
 from spark_hashtags.trends import influence, spread
@@ -141,7 +142,7 @@ def test_influence_is_tested_on_earlier_edges_only(warehouse, monkeypatch):
         firsts = spread.first_uses(
             spread.hashtag_users(weekly_uses(rows)), spread.people(activity, spread.user_groups(users, None, "Party"))
         )
-        tests = influence_tests(firsts, activity, dated_edges(rows, users, follows, follows_date))
+        tests = influence_tests(firsts, activity, dated_edges(rows, handles(rows, users), follows, follows_date))
         return {row["hashtag"]: row for row in tests}
 
     # 19 shuffles cannot single out one hashtag of two, so the one that beats them all gets 80.

@@ -14,7 +14,7 @@ from scipy.stats import false_discovery_control
 from spark_hashtags.common.near_copies import NO_TEXT, sketches
 from spark_hashtags.networks import significance
 from spark_hashtags.networks.actions import plain_link
-from spark_hashtags.networks.coactions import MOST_PARTNERS, Actions, Coactions, account_pairs
+from spark_hashtags.networks.coactions import MOST_PARTNERS, Actions, account_pairs, joined
 from spark_hashtags.networks.coordination import LEVEL, find_coordination
 from spark_hashtags.runtime.scratch import checkpoint
 from spark_hashtags.synthetic.cascades import Cascades
@@ -35,7 +35,7 @@ def test_pairs_match_a_plain_count(rows):
                 if abs(second - then) <= reach:
                     moments[min(user, other), max(user, other)].add(min(second, then) // 10)
     actions = actions_of(rows, 10)
-    found = account_pairs(Coactions.joined(list(actions.coactions(actions.lags()))), 10)
+    found = account_pairs(*map(joined, zip(*actions.coactions(actions.lags()), strict=True)), 10)
     counted = {
         (u, o): (e, n) for u, o, e, n in zip(found.user, found.other, found.events, found.occasions, strict=True) if e
     }

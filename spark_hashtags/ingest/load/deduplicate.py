@@ -8,6 +8,8 @@ The rows have the columns of `posts`. A new one also has `split` and `position`,
 
 from __future__ import annotations
 
+import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
@@ -21,6 +23,11 @@ QUARTER_HOUR = 900  # every zone's offset is a multiple of it
 def file_id() -> Column:
     """The id that the file gave."""
     return F.substring_index("post_id", SUFFIX, 1)
+
+
+def file_ids(post_ids: pa.Array) -> pa.Array:
+    """The same, in Arrow."""
+    return pc.list_element(pc.split_pattern(post_ids, SUFFIX, max_splits=1), 0)
 
 
 def is_derived() -> Column:

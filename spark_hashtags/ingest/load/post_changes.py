@@ -12,19 +12,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
 from spark_hashtags.common.frames import union
 from spark_hashtags.common.weeks import DAY
 from spark_hashtags.ingest.load import fates, identities, reposts
-from spark_hashtags.ingest.load.deduplicate import file_id, is_derived, minute
+from spark_hashtags.ingest.load.deduplicate import file_id, file_ids, is_derived, minute
 from spark_hashtags.ingest.load.extent import Extent, day, during
 from spark_hashtags.ingest.load.identities import Identities
 from spark_hashtags.ingest.load.notices import Notices, concerned
 from spark_hashtags.ingest.load.withdrawals import Withdrawals
-from spark_hashtags.runtime.embedded import is_embedded
-from spark_hashtags.runtime.scratch import checkpoint
+from spark_hashtags.runtime.python_rows import also_by, recipe_of
+from spark_hashtags.runtime.scratch import Shared, checkpoint
 from spark_hashtags.warehouse.erased import Erased
 from spark_hashtags.warehouse.schema import Table
 from spark_hashtags.warehouse.store import Warehouse
@@ -32,6 +34,7 @@ from spark_hashtags.warehouse.tables.ingest import NOTICES, POST_COPIES, POSTS, 
 
 _TABLES = (POSTS, POST_COPIES)
 _FEW_POSTS = 50_000
+_MOST_IDS_A_TASK = 200_000
 
 
 class Arrivals(NamedTuple):
@@ -53,12 +56,6 @@ class PostChanges:
         self._withdraws = any(withdrawals) and self._has_stored
         tables = [table for table in _TABLES if table is POSTS or warehouse.exists(table)]
         rows = union(POSTS.conform(warehouse.read(table)).withColumn("table", F.lit(table.name)) for table in tables)
-        if (
-            self._has_stored
-            and not is_embedded(warehouse.spark)
-            and sum(warehouse.read(t).count() for t in tables) < _FEW_POSTS
-        ):
-            rows = checkpoint(rows)  # Spark runs a job to plan each read of a Delta table, and there are a dozen
         self._marked = withdrawals.marked(rows, arrivals.posts)
         self._stored = self._marked.where("NOT withdrawn")
         # Without the table, as after a migration, or where posts are withdrawn, it is made from all stored posts.
@@ -78,8 +75,8 @@ class PostChanges:
             self._new = checkpoint(reposts.with_lent_hashtags(self._new, self._lent))
 
         self._contested = checkpoint(union(self._contested_ids()).select(file_id().alias("file_id")).distinct())
-        contested = self._contested.count()
-        self._judged = checkpoint(self._judge(contested)) if contested else None
+        self._contested_count = self._contested.count()
+        self._judged = checkpoint(self._judge()) if self._contested_count else None
         counts = [] if self._judged is None else fates.tally(self._judged).collect()
         self.by_split: dict[int | None, Row] = {row.split: row for row in counts}
         self._added, self._removed = self._changes_to_posts()
@@ -101,7 +98,7 @@ class PostChanges:
             added = checkpoint(self._added) if self._withdraws else self._added  # it then reads the table itself
             warehouse.changing(POSTS).upsert(added, self._removed, "post_id")
         elif self._arrivals.post_count > self.total("new") or self.total("to_posts"):
-            warehouse.append(POSTS, self._added)
+            warehouse.append(POSTS, *self._added_in_parts())
         if self._judged is None:
             return
         if self.total("from_copies") or (self._withdraws and warehouse.exists(POST_COPIES)):
@@ -224,7 +221,7 @@ class PostChanges:
         """The rows whose ids are contested, or with `anti` the others."""
         return rows.withColumn("file_id", file_id()).join(self._contested, "file_id", how).drop("file_id")
 
-    def _judge(self, ids: int) -> DataFrame:
+    def _judge(self) -> DataFrame:
         rows = [self._redacted(self._among(self._new))]
         if self._has_stored:
             days = self._among(self._stored.select("post_id", "created_at")).select(day()).distinct().collect()
@@ -233,11 +230,26 @@ class PostChanges:
             rows.append(stored if self._lent is None else reposts.with_lent_hashtags(stored, self._lent))
         judged = self._notices.judged(checkpoint(fates.together(*rows)))
         # `decide` has nine windows. In one partition they need no shuffle.
-        return fates.decide(judged.repartition(1) if ids < _FEW_POSTS else judged)
+        return fates.decide(judged.repartition(1) if self._contested_count < _FEW_POSTS else judged)
 
     def _arriving_in(self, table: Table) -> DataFrame:
         assert self._judged is not None
         return POSTS.conform(self._judged.where(F.col("moves") & (F.col("fate") == table.name)))
+
+    def _added_in_parts(self) -> list[DataFrame]:
+        """Where the new posts go in just as they were read, tasks can copy the uncontested ones without the JVM."""
+        arrived = self._arrivals.posts
+        is_as_read = not self._erased and self._identities.claims is None and self._lent is None
+        if not (is_as_read and recipe_of(arrived)) or self._contested_count > _MOST_IDS_A_TASK:
+            return [self._added]
+        if self._judged is None:
+            return [arrived]
+        ids = Shared(self._contested.toArrow()["file_id"].combine_chunks())
+
+        def uncontested(batch: pa.RecordBatch) -> pa.RecordBatch:
+            return batch.filter(pc.invert(pc.is_in(file_ids(batch["post_id"]), ids.value)))
+
+        return [also_by(self._among(arrived, "anti"), arrived, uncontested), self._arriving_in(POSTS)]
 
     def _changes_to_posts(self) -> tuple[DataFrame, DataFrame | None]:
         """The rows that `posts` gains, and the ids and times of those that it loses, if any."""

@@ -40,6 +40,7 @@ from spark_hashtags.runtime.embedded import is_embedded
 from spark_hashtags.runtime.engines import numbered_tasks
 from spark_hashtags.runtime.files import readable
 from spark_hashtags.runtime.pool import map_tasks
+from spark_hashtags.runtime.python_rows import also_by, map_batches
 from spark_hashtags.runtime.scratch import Shared, cache, current_scratch
 
 POST, NOTICE, REJECT, FOLLOW, USER, REPORT = range(6)
@@ -82,7 +83,7 @@ class Scan:
             deque(map_tasks(partial(_write_task, folder, terms), enumerate(work), min(len(work), scratch.workers)), 0)
             self._rows = union([spark.read.schema(schema).parquet(scratch.parent.pattern(name)), *map(cache, frames)])
         else:
-            files = numbered_tasks(spark, len(work)).mapInArrow(partial(_read_tasks, Shared(work), terms), schema)
+            files = map_batches(numbered_tasks(spark, len(work)), partial(_read_tasks, Shared(work), terms), schema)
             self._rows = cache(union([files, *frames]))
 
     def reports(self) -> list[tuple[int, Report]]:
@@ -137,7 +138,18 @@ def posts_among(rows: DataFrame) -> DataFrame:
         "links": F.when(F.col("links") == "", F.array().cast("array<string>")).otherwise(F.split("links", "\n")),
         "extra": F.when(F.col("extra").isNotNull(), F.from_json("extra", "map<string,string>")),
     }
-    return rows.where(F.col("kind") == POST).drop("kind").withColumns(derived)
+    return also_by(rows.where(F.col("kind") == POST).drop("kind").withColumns(derived), rows, _posts_in)
+
+
+def _posts_in(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """`posts_among`, for one batch."""
+    posts = batch.filter(pc.equal(batch["kind"], POST))
+    lines, extra = posts["links"], posts["extra"]
+    derived = {
+        "links": pc.if_else(pc.equal(lines, ""), pa.scalar([], pa.list_(TEXT)), pc.split_pattern(lines, "\n")),
+        "extra": pa.array([text and orjson.loads(text) for text in extra.to_pylist()], pa.map_(TEXT, TEXT)),
+    }
+    return pa.record_batch(dict(zip(posts.column_names, posts.columns, strict=True)) | derived)
 
 
 def _read_tasks(

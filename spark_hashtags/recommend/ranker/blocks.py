@@ -23,6 +23,7 @@ from spark_hashtags.recommend.snapshot import Snapshot
 from spark_hashtags.recommend.users import Users
 from spark_hashtags.runtime.blocks import Blocks
 from spark_hashtags.runtime.pool import in_pool
+from spark_hashtags.runtime.python_rows import map_batches
 
 _NO_WEEKS = pa.schema({"key": pa.int64(), "age": pa.float64(), "dimensions": pa.list_(pa.float32())}).empty_table()
 
@@ -70,7 +71,9 @@ def records(snapshot: Snapshot, text_days: float, *, dimensions: bool) -> Blocks
         "hashtags",
         F.when(recent, F.col("text")).alias("text"),
     )
-    posts = posts.mapInArrow(in_pool(snapshot.spark, read), "key long, age double, items array<int>, words array<int>")
+    posts = map_batches(
+        posts, in_pool(snapshot.spark, read), "key long, age double, items array<int>, words array<int>"
+    )
     if dimensions:
         profiled = snapshot.sources.user_weeks(snapshot.as_of).withColumn("key", key("user_id"))
         weeks = scatter_by_key(_active_weeks(snapshot, profiled, USER_DIMENSIONS), snapshot.blocks)

@@ -119,7 +119,9 @@ class FeatureBuilder:
 
         by_taste = most_similar((self._tastes[rows] @ context.reference_tastes).toarray(), MANY)
         near, by_words = nearest(by_taste), nearest(most_similar(self._topics[rows] @ context.reference_topics.T))
-        by_profile = nearest(most_similar(_profile_similarity(self._profiles[rows], context.reference_profiles)))
+        by_profile = sp.csr_array(near.shape, dtype=np.float32)
+        if not np.isnan(self._profiles[rows]).all():  # without the dimensions nobody has a profile
+            by_profile = nearest(most_similar(_profile_similarity(self._profiles[rows], context.reference_profiles)))
         names = self._names[rows] @ context.spellings
         scores = {
             **{f"neighbours/{name}": near @ use[name] for name in ("week", "lately", "ever")},

@@ -145,7 +145,9 @@ class Predictor:
     def probabilities(self, columns: dict[str, np.ndarray]) -> np.ndarray:
         """Predict each row's probability. Shape (rows,)."""
         odds = self._learned_log_odds(columns)
-        return expit(odds + self._lift_by_season(odds, columns))
+        rows, prior = self._seasonal_prior(columns)
+        odds[rows] += np.log1p(prior * np.exp(-odds[rows]))
+        return expit(odds)
 
     def _learned_log_odds(self, columns: dict[str, np.ndarray]) -> np.ndarray:
         """They are corrected for the sampling of negatives."""
@@ -153,15 +155,18 @@ class Predictor:
         odds = self._stack.log_odds(self._network.log_odds([columns[name] for name in self._inputs]), columns)
         return odds + self._forest.scores(features) + np.log(self.learned.negative_share)
 
-    def _lift_by_season(self, log_odds: np.ndarray, columns: dict[str, np.ndarray]) -> np.ndarray | float:
-        """The prior's odds are added to the learned ones. It is for active users, and names without a year."""
+    def _seasonal_prior(self, columns: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows that have a prior, and its odds, which are added to the learned ones.
+
+        It is for active users, and names without a year.
+        """
         if not self._returning or _LAST_YEAR not in columns:
-            return 0.0
+            return np.zeros(0, int), np.zeros(0)
         activity = -np.expm1(-columns["recency/user_hashtags_112d"] / 10)
         # A hashtag that was used all year round, or for months, has no season.
         seasonal_share = np.nan_to_num(columns[_LAST_YEAR] * columns["season/part_of_year"])
         prior = self._returning * seasonal_share * activity * (1 - columns["season/names_a_year"])
-        return np.log1p(prior * np.exp(-log_odds))
+        return np.flatnonzero(prior), prior[prior != 0]
 
     def contributions(self, columns: dict[str, np.ndarray]) -> np.ndarray:
         """Return each group's contribution to the log odds. Shape (rows, groups)."""
@@ -169,6 +174,8 @@ class Predictor:
         found += self._stack.slope * self._network.contributions([columns[name] for name in self._inputs], self._groups)
         for term, group in zip(self._stack.terms, self._term_groups, strict=True):
             found[:, group] += term.log_odds(columns)
-        if self._returning:
-            found[:, self._season_group] += self._lift_by_season(self._learned_log_odds(columns), columns)
+        rows, prior = self._seasonal_prior(columns)
+        if len(rows):
+            odds = self._learned_log_odds({name: values[rows] for name, values in columns.items()})
+            found[rows, self._season_group] += np.log1p(prior * np.exp(-odds))
         return found

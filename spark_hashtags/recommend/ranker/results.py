@@ -59,7 +59,7 @@ def lists_and_audiences(snapshot: Snapshot, n: int, named: Sequence[int]) -> tup
         def batches(block: list[tuple[bool, bytes]]) -> Iterator[pa.RecordBatch]:
             return (b for kind, stream in block if kind == of_audiences for b in decode(stream).to_batches())
 
-        return scored.to_frame(batches, lists.COLUMNS).withColumn("model", F.lit("ranker"))
+        return scored.to_frame(batches, lists.COLUMNS)
 
     rank = F.row_number().over(Window.partitionBy("hashtag").orderBy(F.desc("score"), key("user_id")))
     audiences = frame(True).withColumn("rank", rank).where(F.col("rank") <= n)
