@@ -95,7 +95,7 @@ def count_pairs(actions: DataFrame, posts: int, window: int) -> PairCounts:
 
 def _dealt(found: Columns, receivers: int) -> list[Columns]:
     """Each receiver's rows. All rows of a pair go to the same one."""
-    receiver = ((found.pair >> 32) % receivers).astype(np.uint16)
+    receiver: np.ndarray = ((found.pair >> 32) % receivers).astype(np.uint16)
     found = take(found, np.argsort(receiver, kind="stable"))
     bounds: list[int] = [0, *np.cumsum(np.bincount(receiver, minlength=receivers)).tolist()]
     return [take(found, slice(start, end)) for start, end in pairwise(bounds)]

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 import deltalake
 from deltalake.transaction import AddAction
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructField, StructType
 
@@ -74,23 +74,32 @@ class LocalDeltaTable(DeltaTable):
 
     def _rows_of(self, files: Sequence[File], columns: Collection[str], *, named: bool = False) -> DataFrame:
         """These of the table's columns, and if `named` each row's `_file`."""
-        fields = [StructField(field.name, field.dataType) for field in self.layout.schema if field.name in columns]
-        stored = StructType([field for field in fields if field.name not in self.layout.partition_by])
+        fields = [field for field in self.layout.schema if field.name in columns]
+        stored = [StructField(one.name, one.dataType) for one in fields if one.name not in self.layout.partition_by]
+
+        def selected(rows: DataFrame, values: Mapping[str, object], file: Column) -> DataFrame:
+            constants = {
+                one.name: F.lit(values[one.name]).cast(one.dataType.simpleString())
+                for one in fields
+                if one.name in values
+            }
+            commented = (
+                constants.get(one.name, F.col(one.name)).alias(one.name, metadata=one.metadata) for one in fields
+            )
+            return rows.select(*commented, *([file.alias("_file")] if named else []))
+
         by_partition = defaultdict(list)
         for file in files:
             by_partition[self._partition_of(file)].append(self.folder.pattern(f"{self.name}/{unquote(file['path'])}"))
-
-        def partition(key: tuple[object, ...], paths: list[str]) -> DataFrame:
-            values = dict(zip(self.layout.partition_by, key, strict=True))
-            chosen = [F.lit(values[one.name]).cast(one.dataType.simpleString()).alias(one.name)
-                      if one.name in values else F.col(one.name) for one in fields]  # fmt: skip
-            name = [F.col("_metadata.file_name").alias("_file")] if named else []
-            return self.spark.read.schema(stored).parquet(*paths).select(*chosen, *name)
-
-        if not files:
-            nulls = [F.lit(None).cast(one.dataType.simpleString()).alias(one.name) for one in fields]
-            return self.spark.range(0).select(*nulls, *([F.lit("").alias("_file")] if named else []))
-        return union(partition(key, paths) for key, paths in by_partition.items())
+        parts = [
+            selected(
+                self.spark.read.schema(StructType(stored)).parquet(*paths),
+                dict(zip(self.layout.partition_by, key, strict=True)),
+                F.col("_metadata.file_name"),
+            )
+            for key, paths in by_partition.items()
+        ]
+        return union(parts) if parts else selected(self.spark.range(0), dict.fromkeys(columns), F.lit(""))
 
     def _write_files(self, path: Path, rows: DataFrame) -> list[AddAction]:
         """Write the rows in the scratch folder, and move the files into the table's."""

@@ -4,17 +4,22 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from spark_hashtags.data.graph import reposted, with_other_id
+from spark_hashtags.runtime.scratch import checkpoint
 
 LEADERS = 10
 
 
 def reposted_authors(posts: DataFrame, holders: DataFrame | None) -> DataFrame:
     """(hashtag, user_id, posts): the reposts with the hashtag of each author's posts. A handle may stand for an id."""
-    reposts = posts.where(F.col("is_repost") & (F.size("hashtags") > 0)).select("hashtags", reposted().alias("to"))
-    authors = with_other_id(reposts, holders).select(
-        F.explode("hashtags").alias("hashtag"), F.col("other_id").alias("user_id")
+    author = [reposted()[name].alias(name) for name in ("user_id", "user_name")]
+    reposts = posts.where("is_repost").select(F.explode("hashtags").alias("hashtag"), *author)
+    counted = checkpoint(reposts.groupBy("hashtag", "user_id", "user_name").count())
+    return (
+        with_other_id(counted.select("hashtag", "count", F.struct("user_id", "user_name").alias("to")), holders)
+        .where("other_id IS NOT NULL")
+        .groupBy("hashtag", F.col("other_id").alias("user_id"))
+        .agg(F.sum("count").alias("posts"))
     )
-    return authors.groupBy("hashtag", "user_id").agg(F.count("*").alias("posts")).where("user_id IS NOT NULL")
 
 
 def leaders(counts: DataFrame, role: str) -> DataFrame:

@@ -200,7 +200,7 @@ def test_a_heap_that_is_too_small_gets_one_message(project, on_spark):
     small = {"PYSPARK_SUBMIT_ARGS": f"{heap} pyspark-shell"}
     done = command("ingest", "--input", project.archive, "--warehouse", project.warehouse, "--engine", "spark", **small)
     assert done.returncode == 2 and "SPARK_DRIVER_MEMORY" in done.stderr, done.stderr[-3000:]
-    assert 'File "' not in done.stderr
+    assert 'File "' not in done.stderr, done.stderr[-6000:]
 
 
 def test_the_pipeline_runs_only_what_is_asked_for(project):

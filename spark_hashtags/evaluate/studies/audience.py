@@ -68,7 +68,7 @@ def _outcomes(archive: Archive, snapshot: Snapshot) -> pd.DataFrame | None:
     columns = ("model", "hashtag", "user_id", "score")
     rows = (
         scored[1]
-        .withColumnRenamed("probability", "score")
+        .withColumns({"model": F.lit("ranker"), "score": F.col("probability")})
         .select(*columns)
         .union(baseline_audiences(snapshot, leading).select(*columns))
     )
