@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+from py4j.protocol import Py4JError
 from pyspark import SparkContext
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -126,8 +127,11 @@ def task_counts() -> tuple[int, int] | None:
     context = SparkContext._active_spark_context
     if not context or not getattr(context, "_jsc", None):  # a context that is still starting has no Java side yet
         return None
-    tracker = context.statusTracker()
-    stages = [stage for stage in map(tracker.getStageInfo, tracker.getActiveStageIds()) if stage]
+    try:
+        tracker = context.statusTracker()
+        stages = [stage for stage in map(tracker.getStageInfo, tracker.getActiveStageIds()) if stage]
+    except (Py4JError, ConnectionError):  # the JVM has ended, which the job's own thread reports
+        return None
     return (sum(s.numCompletedTasks for s in stages), sum(s.numTasks for s in stages)) if stages else None
 
 

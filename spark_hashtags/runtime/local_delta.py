@@ -114,7 +114,8 @@ class LocalDeltaTable(DeltaTable):
         else:
             writer = self._in_order(rows).write.partitionBy(*layout.partition_by)
             writer.option("maxRecordsPerFile", ROWS_A_FILE if layout.time else 0).parquet(scratch.parent.address(name))
-            files = [(file, _values_in(file.relative_to(staging))) for file in sorted(staging.rglob("part-*.parquet"))]
+            found = sorted(staging.glob("*=*/" * len(layout.partition_by) + "part-*.parquet"))  # and none in _temporary
+            files = [(file, _values_in(file.relative_to(staging))) for file in found]
         added = [adopt(file, path, layout.schema, values, number) for number, (file, values) in enumerate(files)]
         scratch.parent.delete(name)
         return [action for action in added if action]

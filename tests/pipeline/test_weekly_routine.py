@@ -1,4 +1,4 @@
-"""The routine of docs/maintenance.md, with the default models and studies."""
+"""The routine of docs/maintenance.md, with the default models. Only with --refit does it equal a fresh run."""
 
 from collections import Counter
 from datetime import datetime, timedelta
@@ -12,7 +12,7 @@ from tests.cli.project import Project
 from tests.tables import assert_same_tables, table_names
 
 START = 6
-STAGES = 10  # seven jobs and three studies
+STAGES = 11  # eight jobs and three studies
 
 
 def late_on_sunday(week):
@@ -37,12 +37,12 @@ def test_twelve_weeks_keep_what_the_docs_say_and_run_nothing_twice(project, cli,
     project.save("first.jsonl", b"".join(files[:START]))
     for week in range(START, last):
         project.save(f"week {week}.jsonl", files[week])
-        printed = project.pipeline("--until", monday(week + 1))
+        printed = project.pipeline("--until", monday(week + 1), "--refit")
         assert "stale" not in printed and " is left out. " not in printed, printed
         assert "Reading 1 file," in printed or week == START
         project.run("maintain", "--keep", keep)
     commits = project.commits()
-    project.pipeline("--until", monday(last))
+    project.pipeline("--until", monday(last), "--refit")
     assert set(built.values()) == {1} and len(built) == STAGES * weeks and project.commits() == commits
     assert len(set(project.rows("post_scores", "week", "run_id"))) == last  # each week was scored by one run
 
@@ -58,6 +58,6 @@ def test_twelve_weeks_keep_what_the_docs_say_and_run_nothing_twice(project, cli,
 
     whole = Project(cli, tmp_path / "whole")
     whole.save("all.jsonl", b"".join(files))
-    whole.pipeline("--until", monday(last))
+    whole.pipeline("--until", monday(last), "--refit")
     project.run("maintain", "--keep", 1)
     assert_same_tables(project.warehouse, whole.warehouse, table_names(whole.warehouse))

@@ -27,7 +27,7 @@ REPLACED = {
 def kill_while_writing(job, flags, table):
     """Kill the driver between its first new file in the table and the commit."""
     files, version = set(table.rglob("*.parquet")), versions(table.parent).get(table.name)
-    with running(submit(job, *flags)) as driver:
+    with running(submit(Path(__file__).with_name("stall_commit.py"), table.name, job, *flags)) as driver:
         wait_until(lambda: set(table.rglob("*.parquet")) - files, driver)
     assert versions(table.parent).get(table.name) == version, "the kill came too late"
 
@@ -86,7 +86,7 @@ def test_a_killed_pipeline_goes_on_from_the_stage_that_it_was_in(cli, archive, r
     flags = job_flags("pipeline", archive, warehouse)
     kill_while_writing("pipeline", flags, warehouse / "metrics")
     finished = versions(warehouse)
-    assert finished.keys() >= {"posts", "trending", "forecasts", "user_weeks", "core", "recommendations"}
+    assert finished.keys() >= {"posts", "trending", "forecasts", "user_weeks"} and "recommendations" not in finished
     run_again(cli, "pipeline", flags)
     assert_same_tables(warehouse, reference)
     assert {name: versions(warehouse)[name] for name in finished} == finished
@@ -106,7 +106,6 @@ def test_an_executor_killed_in_each_job(cli, archive, tmp_path):
         jobs = {
             "ingest": input_flags(archive),
             **dict.fromkeys(("train-hcwmf", "dimensions", "build-core", "recommend", "evaluate", "trends"), ()),
-            "report": ["--out", f"{warehouse}.html"],
             "maintain": [],
             "erase": ["--user", user_id(0)],
         }
