@@ -52,7 +52,7 @@ def k_core(pairs: DataFrame, k: int, one_task_pairs: int = ONE_TASK_PAIRS) -> Da
         return rows.take(peel(user, hashtag, k)).to_batches(50_000)
 
     in_one_task = scatter(pairs, 1, lambda rows: np.zeros(len(rows), int))
-    return checkpoint(in_one_task.to_frame(finish, pairs.schema.toNullable().simpleString()).repartition("user_id"))
+    return checkpoint(in_one_task.to_frame(finish, pairs.schema.toNullable().simpleString()))
 
 
 def shares_kept(core: DataFrame, train: DataFrame, test: DataFrame) -> dict[str, Kept]:

@@ -12,10 +12,11 @@ from spark_hashtags.common.frames import union
 from spark_hashtags.common.near_copies import NO_TEXT, sketches
 from spark_hashtags.data.graph import reposted
 from spark_hashtags.networks.coactions import KINDS, NO_ITEM
+from spark_hashtags.runtime.engines import shuffled_first
 
 # These patterns mean the same in Java and in Rust.
-_SPACE = r"\s\x{85}\p{Z}"
-_IGNORED = f"@[^{_SPACE}]*|[{_SPACE}]+"
+_RARE_SPACE = r"\t-\r\x{85}\x{a0}\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}"
+_IGNORED = f"@[^ {_RARE_SPACE}]*|[{_RARE_SPACE}]+"  # plain spaces are too many for a pattern, and go afterwards
 _TRACKERS = (
     "utm_[a-z_]*|[a-z]{1,4}clid|[gw]braid|mc_[ce]id|igsh(?:id)?|si|ref|ref_src|ref_url|_ga|_gl|_hs[a-z]+|mkt_tok"
     "|mibextid|smid|smtyp|cmpid|ocid|ncid|xtor|at_[a-z_]+|feature|share_id|__twitter_impression"
@@ -44,10 +45,10 @@ def actions_of(posts: DataFrame, kinds: Collection[str] = KINDS) -> DataFrame:
     own = posts.where(~is_repost)
     uses = own.select(F.explode("hashtags").alias("hashtag"), "user", "second", "post")
     place = F.row_number().over(Window.partitionBy("hashtag", "user").orderBy("second", "post"))
-    first_uses = uses.withColumn("place", place).where("place = 1")
+    first_uses = shuffled_first(uses, "hashtag", "user").withColumn("place", place).where("place = 1")
     sources = {
         "repost": (posts.where(is_repost), F.coalesce(reposted()["post_id"], F.col("text"))),
-        "text": (own, F.regexp_replace(F.lower("text"), _IGNORED, "")),
+        "text": (own, F.replace(F.regexp_replace(F.lower("text"), _IGNORED, ""), F.lit(" "), F.lit(""))),
         "link": (own.withColumn("link", F.explode("links")), plain_link(F.col("link"))),
         "hashtag": (first_uses, F.col("hashtag")),
     }

@@ -109,9 +109,9 @@ def numbered_tasks(spark: SparkSession, count: int) -> DataFrame:
 
 
 def shuffled_first(rows: DataFrame, *keys: str) -> DataFrame:
-    """The rows, for a `groupBy` into many small groups. Spark's usual pass before its shuffle would merge hardly any.
+    """The rows, for many small groups. Spark's usual pass over them before its shuffle would merge hardly any.
 
-    It matters most for an aggregate of text, for which Spark would sort the rows on both sides of the shuffle.
+    It matters most where Spark would sort twice: for an aggregate of text, or for each group's first row.
     """
     return rows if is_embedded(rows.sparkSession) else rows.repartition(*keys)
 

@@ -75,7 +75,7 @@ def trend_rows(
     rows = {
         SPREAD: firsts,
         TRENDING: trending(uses, activity, partial),
-        SPREAD_WEEKS: spread.spread_weeks(uses, everyone),
+        SPREAD_WEEKS: spread.spread_weeks(uses, firsts, everyone),
         INFLUENCE_TESTS: INFLUENCE_TESTS.rows(spark, tests),
         HASHTAG_DRIVERS: posters.unionByName(reposted),
         HASHTAG_CONCENTRATION: drivers.concentration(pairs, posters),

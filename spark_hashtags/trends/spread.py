@@ -78,13 +78,14 @@ def first_uses(pairs: DataFrame, everyone: DataFrame) -> DataFrame:
     return firsts.join(everyone, "user_id").withColumns(marks)
 
 
-def spread_weeks(uses: DataFrame, everyone: DataFrame) -> DataFrame:
-    """The rows of `spread_weeks`, from `weekly_uses` and `people`."""
-    is_first = F.col("week") == F.min("week").over(Window.partitionBy("user_id", "hashtag"))
-    rows = uses.join(everyone, "user_id").withColumn("is_first", is_first)
-    rows = rows.groupBy("hashtag", "user_group", "week").agg(
-        F.sum("posts").alias("posts"), F.count("*").alias("users"), F.count_if("is_first").alias("new_users")
-    )
+def spread_weeks(uses: DataFrame, firsts: DataFrame, everyone: DataFrame) -> DataFrame:
+    """The rows of `spread_weeks`, from `weekly_uses`, `first_uses` and `people`."""
+    keys, zero, one = ("hashtag", "user_group", "week"), F.lit(0), F.lit(1)
+    posted = uses.join(everyone, "user_id").select(*keys, "posts", one.alias("users"), zero.alias("new_users"))
+    began = firsts.withColumn("week", week_at(F.col("adopted_at")))
+    began = began.select(*keys, zero.cast("long").alias("posts"), zero.alias("users"), one.alias("new_users"))
+    sums = (F.sum(name).alias(name) for name in ("posts", "users", "new_users"))
+    rows = posted.unionByName(began).groupBy(*keys).agg(*sums)
     adopters = F.sum("new_users").over(Window.partitionBy("hashtag", "user_group").orderBy("week"))
 
     # Each group's count of records changes only in some weeks, so it is first kept as spans.

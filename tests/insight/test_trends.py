@@ -109,7 +109,9 @@ def test_first_adopters_and_adoption_by_group(warehouse):
         *[("bob", "D", "5", False), ("cy", "R", "7", True), ("ann", "D", "8", False), ("dee", None, "10", False)]
     ]
     counts = ("posts", "users", "new_users", "adopters", "observed_users")
-    weeks = keyed(spread.spread_weeks(weekly_uses(rows), everyone), "user_group", "week")
+    uses = weekly_uses(rows)
+    began = spread.first_uses(spread.hashtag_users(uses), everyone)
+    weeks = keyed(spread.spread_weeks(uses, began, everyone), "user_group", "week")
     assert {key: [row[name] for name in counts] for key, row in weeks.items()} == {
         ("D", week(5)): [2, 1, 1, 1, 2],
         ("R", week(5)): [1, 1, 1, 1, 1],
