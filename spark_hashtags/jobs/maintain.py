@@ -86,6 +86,9 @@ def _forget_pruned(run: Run, dropped: Collection[datetime]) -> None:
     for stage in all_stages(warehouse.note_names()):
         cutoffs = builds.recorded_cutoffs(warehouse, stage)
         left = {as_of for as_of, _ in freshness.rows_by_run(stage)} if cutoffs else set()
+        if cutoffs and stage.outputs[0].cutoffs_from:  # its main table may be empty at every cutoff
+            sources = warehouse.cutoff_sources(stage.outputs[0])
+            left |= {one.as_of for table in sources for one in upkeep.stored_runs(warehouse, table)}
         for as_of in (cutoff for cutoff in cutoffs if cutoff not in left):
             had_rows = any(
                 stage.outputs[0].name in b.commits or not b.run_id for b in builds.load(warehouse, stage, as_of)

@@ -198,7 +198,7 @@ class Snapshot:
             scatter_by_key(rows, self.blocks) for rows in (self._authors.drop("uses"), uses, core)
         )
         build = partial(Users.of, hashtags=len(self.vocabulary), weeks=self.sources.weeks, share=self.share)
-        return authors.map(build, uses_blocks, core_blocks).checkpoint()
+        return authors.map(build, uses_blocks, core_blocks).checkpoint(release=True)
 
     def total(self, part: Callable[[Users], np.ndarray]) -> np.ndarray:
         """Sum an array over all blocks."""

@@ -81,9 +81,15 @@ class Blocks(Generic[T_co]):
         """Each block's number, from 0."""
         return block_numbers(self.spark, self.count)
 
-    def checkpoint(self) -> "Blocks[T_co]":
-        """Compute the blocks, and store them for later jobs. They must be plain data, which can be pickled."""
-        return _received(self.spark, self.count, self._send(lambda n, block: [(n, block)])).map(itemgetter(0))
+    def checkpoint(self, *, release: bool = False) -> "Blocks[T_co]":
+        """Compute the blocks, and store them for later jobs. They must be plain data, which can be pickled.
+
+        With `release`, what they are computed from is then deleted.
+        """
+        exchange = self._send(lambda n, block: [(n, block)])
+        if release:
+            self.release()
+        return _received(self.spark, self.count, exchange).map(itemgetter(0))
 
     def advance(self, function: Callable[[T_co], tuple[T, R]]) -> tuple["Blocks[T]", Iterator[R]]:
         """One step of an iteration, in one job. `function` gives a block's next state, and a result for the driver."""

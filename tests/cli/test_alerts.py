@@ -45,3 +45,13 @@ def test_opening_dates_are_read_from_the_posts_own_files(project):
     project.ingest()
     found = [date and f"{date:%F}" for _, date in project.rows("posts", "user_name", "account_created_at")]
     assert found == ["2015-03-04", "2015-03-04", None, None]
+
+
+def test_pruning_forgets_runs_that_raised_nothing(project):
+    project.save("posts.csv", archive(steady(4, a_day=2)))
+    project.ingest()
+    for day in (2, 3):
+        project.run("alerts", "--until", at(day * DAY).isoformat())
+    project.run("maintain", "--keep", 1)
+    assert project.rows("alerts", "hashtag") == []
+    assert project.states() == {("alerts", f"{at(3 * DAY):%Y-%m-%dT%H:%M}"): "current"}

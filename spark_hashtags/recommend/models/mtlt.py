@@ -84,11 +84,8 @@ def followees_of(
         return users.keys, ages
 
     links = groups.map(link).checkpoint()
-    return (
-        links.map(itemgetter(1))
-        .map(Followees, fetch(links.map(itemgetter(0)), snapshot.users.map(first_uses)))
-        .checkpoint()
-    )
+    fetched = fetch(links.map(itemgetter(0)), snapshot.users.map(first_uses))
+    return links.map(itemgetter(1)).map(Followees, fetched).checkpoint(release=True)
 
 
 def mtlt_score(state: MtltState) -> Callable[[np.ndarray], SparseScores]:

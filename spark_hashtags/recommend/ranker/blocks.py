@@ -79,8 +79,10 @@ def records(snapshot: Snapshot, text_days: float, *, dimensions: bool) -> Blocks
         weeks = scatter_by_key(_active_weeks(snapshot, profiled, USER_DIMENSIONS), snapshot.blocks)
     else:
         weeks = snapshot.in_every_block(_NO_WEEKS)
-    tables = scatter_by_key(posts, snapshot.blocks), snapshot.edges, weeks
-    return snapshot.users.map(lambda users: users.keys).map(Records, *tables).checkpoint()
+    scattered = scatter_by_key(posts, snapshot.blocks)
+    found = snapshot.users.map(lambda users: users.keys).map(Records, scattered, snapshot.edges, weeks).checkpoint()
+    scattered.release()
+    return found
 
 
 def _active_weeks(snapshot: Snapshot, weeks: DataFrame, dimensions: tuple[str, ...]) -> DataFrame:

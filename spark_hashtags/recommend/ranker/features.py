@@ -72,6 +72,8 @@ class FeatureBuilder:
         self.knows = np.diff(self.used.indptr) > 0  # (users,): who had posted any hashtag by then
         self._profiles, self._used_ever = counts.profiles, counts.used_in_two_years[:, context.ease_ever.items]
         self._used_lately = history.uses.matrix(np.tanh(counts.latest))[:, context.ease_lately.items]
+        rising, seasonal = context.leading(context.rising, _RISING), context.leading(context.seasonal, _SEASONAL)
+        self.common_candidates = np.concatenate([rising, seasonal])
         self._prepare_hashtag_vectors(counts)
         self._prepare_words()
         self._prepare_graph(counts)
@@ -195,15 +197,14 @@ class FeatureChunk(NamedTuple):
 
     def candidates(self, for_all: np.ndarray | None = None) -> Candidates:
         """Take the union of each source's top hashtags. Those in `for_all` are candidates for every user."""
-        context, width = self.builder.context, self.own.shape[1]
+        width = self.own.shape[1]
         used = self.builder.used[self.rows].astype(bool)
         picks = [largest_unsorted(self.own, _OWN)]
         for name, count in _FROM_SOURCE.items():
             scores = self.scores[name]
             unused = np.where(values_along(used, scores.indptr, scores.indices), -np.inf, scores.data)
             picks.append(largest_unsorted(sp.csr_array((unused, scores.indices, scores.indptr), scores.shape), count))
-        common = [context.leading(context.rising, _RISING), context.leading(context.seasonal, _SEASONAL)]
-        shared = np.concatenate([*common, *([] if for_all is None else [for_all])])
+        shared = np.concatenate([self.builder.common_candidates, *([] if for_all is None else [for_all])])
         cells = [row * width + column for row, column, _ in picks] + [
             (np.arange(len(self.rows))[:, None] * width + shared).ravel()
         ]
