@@ -61,6 +61,7 @@ def count_pairs(actions: DataFrame, posts: int, window: int) -> PairCounts:
     def prepare(rows: pa.Table) -> tuple[tuple[Actions, pa.Table], tuple]:
         found, seconds = Actions(rows, window), rows["second"].to_numpy()
         activity = rows.group_by(["kind", "user"], use_threads=False).aggregate([([], "count_all")])
+        activity = activity.combine_chunks()  # its chunks are slices of one buffer, and each would pickle all of it
         clock = seconds[:1], np.gcd.reduce(np.diff(seconds))
         return (found, activity), (found.lags(), int(found.partners.sum()), found.crowded, *clock)
 

@@ -99,7 +99,8 @@ def interrupt(spark: SparkSession) -> None:
 
 
 def _listed(kernel: Kernel, batches: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
-    return list(kernel(iter(batches)))
+    """Each is copied, since a slice would pickle all of the buffers that it is cut from."""
+    return [pa.concat_batches([batch]) for batch in kernel(iter(batches))]
 
 
 def _rows(batches: Iterator[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:

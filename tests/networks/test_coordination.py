@@ -15,8 +15,9 @@ from spark_hashtags.common.near_copies import NO_TEXT, sketches
 from spark_hashtags.networks import significance
 from spark_hashtags.networks.actions import plain_link
 from spark_hashtags.networks.coactions import MOST_PARTNERS, Actions, account_pairs, joined
-from spark_hashtags.networks.coordination import LEVEL, find_coordination
-from spark_hashtags.runtime.scratch import checkpoint
+from spark_hashtags.networks.coordination import LEVEL, count_pairs, find_coordination
+from spark_hashtags.runtime.files import open_folder
+from spark_hashtags.runtime.scratch import Scratch, checkpoint, using_scratch
 from spark_hashtags.synthetic.cascades import Cascades
 
 
@@ -128,3 +129,12 @@ def test_organic_bursts_give_pairs_but_no_finding_in_any_number_of_blocks(spark)
     rows = rows_of(spark, world := Cascades(users=300, posts=15_000, seed=100))
     assert rows.events.max() > 5 and rows.q_value.min() > LEVEL and rows.account_group.isna().all()
     assert rows.equals(rows_of(spark, world, blocks_for=1))
+
+
+def test_scratch_space_grows_with_the_actions_and_not_with_their_square(spark, tmp_path):
+    """Arrow gives the counts of this many accounts as many slices, each of which would pickle them all."""
+    size = 300_000
+    columns = ("CAST(0 AS tinyint) AS kind", "id + 1 AS item", "id AS second", "id AS user", "id AS post")
+    with using_scratch(Scratch(open_folder(spark, str(tmp_path)))):
+        count_pairs(spark.range(size).selectExpr(*columns), 1, 60)
+    assert sum(file.stat().st_size for file in tmp_path.rglob("*") if file.is_file()) < 40 * size
