@@ -159,16 +159,10 @@ def _in_order(found: Coactions) -> Coactions:
     pair = found.pair
     order = np.argsort(pair)
     # Most pairs met once, so only the others need the slow sort by several keys.
-    again = _in_runs(pair[order])
+    again = _repeated(pair)[order]
     rows = order[again]
     order[again] = rows[np.lexsort((found.other_post[rows], found.post[rows], found.second[rows], pair[rows]))]
     return take(found, order)
-
-
-def _in_runs(ordered: np.ndarray) -> np.ndarray:
-    """Mark the sorted values that equal a neighbour."""
-    same = np.append(ordered[1:] == ordered[:-1], False)[: len(ordered)]
-    return same | np.roll(same, 1)
 
 
 def latest_events(found: Coactions, pairs: np.ndarray, window: int) -> Coactions:

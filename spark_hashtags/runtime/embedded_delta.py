@@ -90,9 +90,9 @@ class EmbeddedDeltaTable(DeltaTable):
         deltalake.DeltaTable(self._path).restore(version)
 
     def add_missing_columns(self) -> None:
-        table = deltalake.DeltaTable(self._path)
-        if missing := self._missing_from([field.name for field in table.schema().fields]):
-            table.alter.add_columns([deltalake.Field.from_json(field.json()) for field in missing])
+        if missing := self._missing_from(self._stored_columns()):
+            fields = [deltalake.Field.from_json(field.json()) for field in missing]
+            deltalake.DeltaTable(self._path).alter.add_columns(fields)
 
     def _load(self, columns: Collection[str], options: Mapping[str, str]) -> DataFrame:
         # Without the columns' comments, on which Sail's planner fails after a union.
@@ -176,7 +176,6 @@ class EmbeddedDeltaTable(DeltaTable):
             rows = with_spans(rows, self.layout.time, rows.columns[0])
             partition_by = [SPAN] if SPAN in rows.columns else []
         writer = rows.write.format("delta").partitionBy(*partition_by).options(**self.layout.properties)
-        self._path.mkdir(parents=True, exist_ok=True)
         writer.save(scratch.parent.address(staging))
         assert scratch.parent.local
         folder = scratch.parent.local / staging

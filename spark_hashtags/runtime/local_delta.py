@@ -31,20 +31,19 @@ _PLAIN_WRITER = 2  # the protocol's version without change feeds, generated colu
 
 class LocalDeltaTable(DeltaTable):
     def append(self, *parts: DataFrame) -> None:
-        if not (path := self._writable_path()):
+        path, base = self._writable()
+        if not path:
             return super().append(*parts)
-        base = self._current(path)
         return self._commit_files(path, base, [file for rows in parts for file in self._write_files(path, rows)], [])
 
     def overwrite(self, rows: DataFrame) -> None:
-        if not (path := self._writable_path()):
+        path, base = self._writable()
+        if not path:
             return super().overwrite(rows)
-        base = self._current(path)
         return self._commit_files(path, base, self._write_files(path, rows), [file["path"] for file in files_of(base)])
 
     def replace_where(self, rows: DataFrame, predicate: str) -> None:
-        path = self._writable_path()
-        base = self._current(path) if path else None
+        path, base = self._writable()
         if not path or not self._are_few(files := files_of(base)):
             return super().replace_where(rows, predicate)
         matches = F.coalesce(F.expr(predicate), F.lit(False))
@@ -63,10 +62,11 @@ class LocalDeltaTable(DeltaTable):
                 return self._rows_of(files, columns)
         return super()._load(columns, options)
 
-    def _writable_path(self) -> Path | None:
+    def _writable(self) -> tuple[Path | None, deltalake.DeltaTable | None]:
+        """The table's path, or None if Delta must write it; and the table as it is now."""
         path = self._direct_path()
         base = self._current(path) if path else None
-        return None if base and base.protocol().min_writer_version > _PLAIN_WRITER else path
+        return (None, None) if base and base.protocol().min_writer_version > _PLAIN_WRITER else (path, base)
 
     def _are_few(self, files: Sequence[File]) -> bool:
         """Among many files Delta's statistics repay its jobs, by sparing most files from being opened."""

@@ -60,7 +60,6 @@ def trend_rows(
     posts, users, follows = data.read(POSTS), data.read(USERS), data.read(FOLLOWS)
     console, spark = data.console, posts.sparkSession
     groups = spread.user_groups(users, communities, settings.group_by) if settings.group_by else None
-    holders = needed_handles(posts, users, data.census())
     with console.step("Counting each week's hashtags and first uses"):
         partial = [week.number for week in data.census().calendar().weeks if week.partial]
         uses, activity = rollup(data, WEEKLY_USES), rollup(data, WEEKLY_ACTIVITY)
@@ -68,6 +67,8 @@ def trend_rows(
         pairs = checkpoint(spread.hashtag_users(uses))
         firsts = checkpoint(spread.first_uses(pairs, everyone))
     with console.step("Testing for influence"):
+        holders = needed_handles(posts, users, data.census())
+        holders = None if holders is None else checkpoint(holders)  # the drivers need them too
         tests = influence_tests(firsts, activity, dated_edges(posts, holders, follows, settings.follows_date))
     with console.step("Finding who drives each hashtag"):
         posters = checkpoint(drivers.leaders(pairs, "poster"))
