@@ -53,13 +53,17 @@ def _start() -> SparkSession:
     from pyspark.sql.connect.client import DefaultChannelBuilder
     from pyspark.sql.connect.session import SparkSession as ConnectSession
 
+    from spark_hashtags.runtime.interrupts import FailInterrupted
+
     with _own_interrupts():
         server = SparkConnectServer()
         server.start()
         assert server.listening_address
         port = server.listening_address[1]
+        channel = DefaultChannelBuilder(f"sc://127.0.0.1:{port}/", _CHANNEL)
+        channel.add_interceptor(FailInterrupted())
         # Not through the builder, which would make it the active session, as if it were the caller's own.
-        spark = ConnectSession(DefaultChannelBuilder(f"sc://127.0.0.1:{port}/", _CHANNEL))
+        spark = ConnectSession(channel)
         spark.client.disable_reattachable_execute()  # no connection is ever lost, and it triples the calls
 
         def stop() -> None:

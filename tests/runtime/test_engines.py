@@ -1,6 +1,8 @@
 """Which engine runs, and that the two agree."""
 
 import shutil
+import time
+from datetime import UTC, datetime
 
 import pytest
 
@@ -122,3 +124,24 @@ def test_spark_submit_runs_the_main_job_on_spark(project, on_spark, tmp_path):
     assert "Starting Spark" in finish(submit("train_hcwmf", *flags, "--warehouse", tmp_path / "submitted"))
     project.run("train-hcwmf", *flags)
     assert_same_tables(tmp_path / "submitted", project.warehouse)
+
+
+def test_ctrl_c_loses_no_rows_of_a_table_that_another_thread_is_replacing(spark, warehouse):
+    row = {"as_of": datetime(2021, 1, 4, tzinfo=UTC), "user_id": "ann", "hashtag": "tea"}
+    warehouse.append(CORE, warehouse.rows(CORE, [row]))
+    signal = warehouse.folder.local / "started"
+
+    def stalled(batches):
+        signal.touch()
+        time.sleep(1)
+        yield from batches
+
+    def press_ctrl_c():
+        while not signal.exists():
+            time.sleep(0.01)
+        raise KeyboardInterrupt
+
+    rows = warehouse.rows(CORE, [row | {"user_id": "bob"}])
+    with pytest.raises(KeyboardInterrupt):
+        warehouse.together(press_ctrl_c, lambda: warehouse.overwrite(CORE, rows.mapInArrow(stalled, rows.schema)))
+    assert [one.user_id for one in warehouse.read(CORE).collect()] == ["ann"]
