@@ -12,6 +12,7 @@ from weakref import WeakSet
 
 from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import SparkSession
+from threadpoolctl import threadpool_limits
 
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime.delta_jars import CATALOG, EXTENSION, delta_jar
@@ -31,6 +32,8 @@ LISTED_FILES = 128  # that the driver looks up itself, where Spark would start a
 # These only change the speed, so a value of the user's stands.
 _TUNING = {
     "spark.sql.sources.parallelPartitionDiscovery.threshold": str(LISTED_FILES),
+    # Or each shuffle stays on disk until both Python and Java have collected their garbage. Spark 4.1 added it.
+    "spark.sql.classic.shuffleDependency.fileCleanup.enabled": "true",
     # Or Spark sorts a run's rows by `as_of`, which they all share.
     "spark.sql.maxConcurrentOutputFileWriters": "16",
     # At any other value Spark measures a batch after each row, which is a third of the cost of passing it to Python.
@@ -56,7 +59,8 @@ def prepared(spark: SparkSession, *, delta: bool = True) -> Iterator[None]:
         _require_delta(spark)
         _with_delta.add(spark)
     tuning = {key: value for key, value in _TUNING.items() if spark.conf.get(key, None) is None}
-    with configured(spark, tuning | _JOB_SETTINGS), _worker_environment(spark):
+    # The driver trains models too, and BLAS rounds a product differently for each number of threads.
+    with configured(spark, tuning | _JOB_SETTINGS), _worker_environment(spark), threadpool_limits(1, "blas"):
         yield
 
 

@@ -3,6 +3,7 @@ import os
 import pyspark
 import pytest
 from pyspark.sql import functions as F
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime import checks
@@ -97,12 +98,16 @@ def test_a_callers_session_without_delta_is_refused(classic):
         pass
 
 
-def test_tasks_get_one_thread_and_the_caller_gets_the_settings_back(classic):
-    with configured(classic, {"spark.sql.ansi.enabled": "false"}):
+def test_driver_and_tasks_get_one_thread_and_the_caller_gets_the_settings_back(classic):
+    def threads():
+        return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+    with configured(classic, {"spark.sql.ansi.enabled": "false"}), threadpool_limits(2, "blas"):
         with prepared(classic):
+            assert threads() == {1}
             assert classic.conf.get("spark.sql.ansi.enabled") == "true"
             assert in_a_task(classic, lambda: os.environ["OPENBLAS_NUM_THREADS"]) == "1"
-        assert classic.conf.get("spark.sql.ansi.enabled") == "false"
+        assert classic.conf.get("spark.sql.ansi.enabled") == "false" and threads() == {2}
 
 
 def test_a_token_in_the_servers_address_is_not_recorded():
