@@ -3,14 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
+from spark_hashtags.common.columns import key
 from spark_hashtags.runtime.blocks import scatter
 from spark_hashtags.runtime.scratch import checkpoint
 
-ONE_TASK_PAIRS = 3_000_000
+ONE_TASK_PAIRS = 20_000_000  # as two keys each; the task then needs about 1.5 GB
 _SIDES = ("user_id", "hashtag")
 
 
@@ -47,12 +49,20 @@ def k_core(pairs: DataFrame, k: int, one_task_pairs: int = ONE_TASK_PAIRS) -> Da
         if size == previous:
             return pairs
 
-    def finish(rows: pa.Table) -> list[pa.RecordBatch]:
-        user, hashtag = (rows[side].combine_chunks().dictionary_encode().indices.to_numpy() for side in _SIDES)
-        return rows.take(peel(user, hashtag, k)).to_batches(50_000)
+    def members(rows: pa.Table) -> list[pa.RecordBatch]:
+        """The keys of the core's users and hashtags. Every pair of the two is in it."""
+        coded = [pd.factorize(rows[side].to_numpy()) for side in _SIDES]
+        alive = peel(coded[0][0].astype(np.int32), coded[1][0].astype(np.int32), k)
+        kept = (keys[np.bincount(codes[alive], minlength=len(keys)) > 0] for codes, keys in coded)
+        return [pa.record_batch({"side": np.full(len(keys), n), "member": keys}) for n, keys in enumerate(kept)]
 
-    in_one_task = scatter(pairs, 1, lambda rows: np.zeros(len(rows), int))
-    return checkpoint(in_one_task.to_frame(finish, pairs.schema.toNullable().simpleString()))
+    in_one_task = scatter(
+        pairs.select(*(key(side).alias(side) for side in _SIDES)), 1, lambda rows: np.zeros(len(rows), int)
+    )
+    core = checkpoint(in_one_task.to_frame(members, "side long, member long"))
+    for number, side in enumerate(_SIDES):
+        pairs = pairs.join(core.where(F.col("side") == number), key(side) == F.col("member"), "semi")
+    return checkpoint(pairs)
 
 
 def shares_kept(core: DataFrame, train: DataFrame, test: DataFrame) -> dict[str, Kept]:

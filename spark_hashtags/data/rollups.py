@@ -77,7 +77,7 @@ def hourly_uses(posts: DataFrame) -> DataFrame:
     uses = posts.select(_week(), hour, F.explode("hashtags").alias("hashtag"), "user_id")
     keys = ("week", "hour", "hashtag")
     # A distinct count would keep a set for each group, in memory.
-    by_user = uses.groupBy(*keys, "user_id").count()
+    by_user = shuffled_first(uses, *keys).groupBy(*keys, "user_id").count()
     return by_user.groupBy(*keys).agg(F.sum("count").alias("posts"), F.count("*").alias("users"))
 
 

@@ -56,7 +56,15 @@ class NearMisses(NamedTuple):
     chance: np.ndarray
 
 
-Columns = TypeVar("Columns", Coactions, NearMisses)
+class AccountCounts(NamedTuple):
+    """Numbers that add up for each account and kind."""
+
+    kind: np.ndarray
+    user: np.ndarray
+    number: np.ndarray
+
+
+Columns = TypeVar("Columns", Coactions, NearMisses, AccountCounts)
 
 
 def take(found: Columns, rows: np.ndarray | slice) -> Columns:
@@ -83,16 +91,22 @@ class Actions:
         self.kind, item, self.second, self.user, self.post = (
             rows[name].to_numpy() for name in ("kind", "item", "second", "user", "post")
         )
-        self._item = np.cumsum(np.diff(item, prepend=item[:1]) != 0)
-        clock, place = (self._item << 40) + self.second - self.second.min(initial=0), np.arange(len(item))
+        self._item = np.cumsum(np.diff(item, prepend=item[:1]) != 0, dtype=np.int32)
+        clock = (self._item.astype(np.int64) << 40) + self.second - self.second.min(initial=0)
+        place = np.arange(len(item))
         # How many later actions lie within 1, 2, 3 and NEAR_WINDOWS windows. Shape (4, actions).
         self._later = np.array(
             [
                 np.searchsorted(clock, clock + windows * window, "right") - place - 1
                 for windows in (1, 2, 3, NEAR_WINDOWS)
-            ]
+            ],
+            np.int32,
         )
-        self.partners = self._later[3].clip(max=MOST_PARTNERS)
+
+    @property
+    def partners(self) -> np.ndarray:
+        """How many later actions each is paired with."""
+        return self._later[3].clip(max=MOST_PARTNERS).astype(np.int64)
 
     @property
     def crowded(self) -> int:
@@ -124,8 +138,9 @@ class Actions:
 
     def coactions(self, lags: np.ndarray) -> Iterator[tuple[Coactions, NearMisses]]:
         chance, moment = np.ceil(1_000 * self.chances(lags)).astype(np.int16), _moments(self.second, self.window)
-        for rows in batches_by_cost(self.partners, _PAIRS_AT_ONCE):
-            early, late = np.repeat(rows, self.partners[rows]), ranges(rows + 1, self.partners[rows])
+        partners = self.partners
+        for rows in batches_by_cost(partners, _PAIRS_AT_ONCE):
+            early, late = np.repeat(rows, partners[rows]), ranges(rows + 1, partners[rows])
             first, second = self.user[early], self.user[late]
             is_close, differ = late - early <= self._later[0][early], first != second
             pair = pair_keys(self.kind[early], np.minimum(first, second), np.maximum(first, second))

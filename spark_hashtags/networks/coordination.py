@@ -1,12 +1,13 @@
 """Pairs of accounts that act together more often than chance explains, and the groups that they form."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -19,6 +20,7 @@ from spark_hashtags.networks.actions import actions_of
 from spark_hashtags.networks.clustering import by_size
 from spark_hashtags.networks.coactions import (
     KINDS,
+    AccountCounts,
     AccountPairs,
     Actions,
     Coactions,
@@ -41,6 +43,7 @@ MOST_PAIRS = 1_000_000  # with more, those that met once are not stored; and onl
 ENOUGH_ACTIONS = 6  # of one kind. Of planted pairs that share so many items, five in six are found
 _PAIRS_WITH_POSTS = 100_000
 _EVENTS = "kind int, second long, post long, other_post long"
+_ACCOUNTS = pa.schema({"kind": pa.int32(), **dict.fromkeys(("user", "actions", "meetings"), pa.int64())})
 _POSTS_A_BLOCK, _COACTIONS_A_BLOCK = 1_000_000, 3_000_000
 _PAIRS = "kind int, user long, other long, events long, by_chance double, timing int, post long, other_post long"
 
@@ -48,20 +51,21 @@ _PAIRS = "kind int, user long, other long, events long, by_chance double, timing
 class PairCounts(NamedTuple):
     pairs: Blocks[AccountPairs]
     coactions: Blocks[Coactions]  # with all of a pair's in one block
-    activity: DataFrame  # (kind, user, actions)
+    activity: Blocks[pa.Table]  # (kind, user, actions), with all of an account's in one block
     crowded: int  # actions whose close partners were not all counted
 
 
-def count_pairs(actions: DataFrame, posts: int, window: int) -> PairCounts:
+def count_pairs(actions: Sequence[DataFrame], posts: int, window: int) -> PairCounts:
     """Join the actions with themselves on the item, and add up by pair. Raises TooLittleDataError for coarse times."""
-    cores = parallelism(actions.sparkSession)
+    cores = parallelism(actions[0].sparkSession)
     count = min(cores * -(-posts // (cores * _POSTS_A_BLOCK)), posts // 10_000 + 1)
-    tables = scatter(actions, count, lambda rows: rows["item"].to_numpy() % count)
+    first, *others = (scatter(frame, count, lambda rows: rows["item"].to_numpy() % count) for frame in actions)
+    tables = first.map(lambda *parts: pa.concat_tables(parts), *others)
 
-    def prepare(rows: pa.Table) -> tuple[tuple[Actions, pa.Table], tuple]:
+    def prepare(rows: pa.Table) -> tuple[tuple[Actions, AccountCounts], tuple]:
         found, seconds = Actions(rows, window), rows["second"].to_numpy()
-        activity = rows.group_by(["kind", "user"], use_threads=False).aggregate([([], "count_all")])
-        activity = activity.combine_chunks()  # its chunks are slices of one buffer, and each would pickle all of it
+        counts = rows.group_by(["kind", "user"], use_threads=False).aggregate([([], "count_all")])
+        activity = AccountCounts(*(counts[name].to_numpy() for name in ("kind", "user", "count_all")))
         clock = seconds[:1], np.gcd.reduce(np.diff(seconds))
         return (found, activity), (found.lags(), int(found.partners.sum()), found.crowded, *clock)
 
@@ -79,9 +83,10 @@ def count_pairs(actions: DataFrame, posts: int, window: int) -> PairCounts:
         NearMisses(*(np.zeros(0, kind) for kind in ("i8", "i4", "i2"))),
     )
 
-    def send(block: tuple[Actions, pa.Table]) -> Iterator[tuple[int, tuple[Coactions, NearMisses]]]:
+    def send(block: tuple[Actions, AccountCounts]) -> Iterator[tuple[int, tuple[Coactions, NearMisses]]]:
         for close, misses in block[0].coactions(all_lags):
-            yield from enumerate(zip(_dealt(close, receivers), _dealt(misses, receivers), strict=True))
+            parts = _dealt(close, close.pair, receivers), _dealt(misses, misses.pair, receivers)
+            yield from enumerate(zip(*parts, strict=True))
 
     def gather(parts: list[tuple[Coactions, NearMisses]]) -> tuple[Coactions, NearMisses]:
         close, misses = zip(nothing, *parts, strict=True)
@@ -89,14 +94,24 @@ def count_pairs(actions: DataFrame, posts: int, window: int) -> PairCounts:
 
     received = blocks.map(send).shuffle(receivers).map(gather)
     pairs = received.map(lambda found: account_pairs(found[0], found[1], window))
-    parts = blocks.to_frame(lambda block: block[1].to_batches(), "kind tinyint, user long, count_all long")
-    activity = parts.groupBy("kind", "user").agg(F.sum("count_all").alias("actions"))
+    activity = _summed(blocks.map(itemgetter(1)), count, "actions")
+    blocks.release()
     return PairCounts(pairs, received.map(itemgetter(0)), activity, sum(crowded))
 
 
-def _dealt(found: Columns, receivers: int) -> list[Columns]:
-    """Each receiver's rows. All rows of a pair go to the same one."""
-    receiver: np.ndarray = ((found.pair >> 32) % receivers).astype(np.uint16)
+def _summed(counts: Blocks[AccountCounts], receivers: int, name: str) -> Blocks[pa.Table]:
+    """Rows (kind, user, `name`), each account's in one of so many blocks."""
+
+    def add_up(parts: list[AccountCounts]) -> pa.Table:
+        sums = pa.table(joined(parts)._asdict()).group_by(["kind", "user"], use_threads=False)
+        return sums.aggregate([("number", "sum")]).rename_columns({"number_sum": name})
+
+    return counts.map(lambda found: enumerate(_dealt(found, found.user, receivers))).shuffle(receivers).map(add_up)
+
+
+def _dealt(found: Columns, keys: np.ndarray, receivers: int) -> list[Columns]:
+    """Each receiver's rows. All rows of one key go to the same one."""
+    receiver: np.ndarray = ((keys >> 32) % receivers).astype(np.uint16)
     found = take(found, np.argsort(receiver, kind="stable"))
     bounds: list[int] = [0, *np.cumsum(np.bincount(receiver, minlength=receivers)).tolist()]
     return [take(found, slice(start, end)) for start, end in pairwise(bounds)]
@@ -116,10 +131,9 @@ def find_coordination(posts: DataFrame, post_count: int, window: int) -> Coordin
     counted = count_pairs(actions_of(posts), post_count, window)
     blocks, reports = counted.pairs.advance(_test_timing)
     reached, reachable = np.sum(list(reports), axis=0)
-    pairs = blocks.to_frame(lambda batch: [batch], _PAIRS)
-    users = _meetings(pairs, counted.activity)
-    if (total := int(reached.sum())) > MOST_PAIRS:
-        pairs = pairs.where("events > 1")
+    users, total = _meetings(blocks, counted.activity), int(reached.sum())
+    fewest = 2 if total > MOST_PAIRS else 1
+    pairs = blocks.to_frame(lambda batch: [batch.filter(pc.greater_equal(batch["events"], fewest))], _PAIRS)
     tested, by_activity = _test_activity(pairs, users)
     by_timing = significance.q_values(reached, significance.at_or_above(reachable))
 
@@ -154,11 +168,21 @@ def _test_timing(pairs: AccountPairs) -> tuple[pa.RecordBatch, np.ndarray]:
     return pa.record_batch(columns, [field.split()[0] for field in _PAIRS.split(", ")]), counts
 
 
-def _meetings(pairs: DataFrame, activity: DataFrame) -> DataFrame:
+def _meetings(pairs: Blocks[pa.RecordBatch], activity: Blocks[pa.Table]) -> DataFrame:
     """(kind, user, actions, meetings) for every account that acted; `meetings` are its events with anyone."""
-    ends = pairs.select("kind", F.explode(F.array("user", "other")).alias("user"), "events")
-    meetings = ends.groupBy("kind", "user").agg(F.sum("events").alias("meetings"))
-    return checkpoint(activity.withColumn("kind", F.col("kind").cast("int")).join(meetings, ["kind", "user"], "left"))
+
+    def ends(batch: pa.RecordBatch) -> AccountCounts:
+        kind, user, other, events = (batch[name].to_numpy() for name in ("kind", "user", "other", "events"))
+        return joined([AccountCounts(kind.astype(np.int8), end, events.astype(np.int32)) for end in (user, other)])
+
+    def rows(actions: pa.Table, met: pa.Table) -> list[pa.RecordBatch]:
+        both = actions.join(met, ["kind", "user"], join_type="left outer", use_threads=False)
+        return both.select(_ACCOUNTS.names).cast(_ACCOUNTS).to_batches()
+
+    found = activity.map(rows, _summed(pairs.map(ends), activity.count, "meetings"))
+    users = checkpoint(found.to_frame(iter, "kind int, user long, actions long, meetings long"))
+    found.release()
+    return users
 
 
 def _test_activity(pairs: DataFrame, users: DataFrame) -> tuple[DataFrame, np.ndarray]:

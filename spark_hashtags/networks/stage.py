@@ -11,7 +11,7 @@ from spark_hashtags.networks.settings import NetworkSettings
 from spark_hashtags.pipeline.stage import Result, Stage, Task
 from spark_hashtags.warehouse.tables.ingest import POSTS, USERS
 
-METHOD = 3  # raise it when the same posts would give other results
+METHOD = 4  # raise it when the same posts would give other results
 _SHOWN = 8
 
 

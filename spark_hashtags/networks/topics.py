@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 from spark_hashtags.common.columns import key
 from spark_hashtags.common.weeks import week_at, week_date
 from spark_hashtags.networks.clustering import leiden
+from spark_hashtags.runtime.engines import shuffled_first
 
 FEWEST_USERS = 2  # of an edge, so that one account's habit makes no topic
 MAX_EDGES = 200_000
@@ -58,8 +59,8 @@ def topic_weeks(posts: DataFrame, topics: DataFrame) -> DataFrame:
     uses = posts.select(
         key("post_id").alias("post"), key("user_id").alias("user"), week, F.explode("hashtags").alias("hashtag")
     )
-    uses = uses.join(F.broadcast(topics.select("hashtag", "topic")), "hashtag").drop("hashtag").distinct()
-    by_user = uses.groupBy("topic", "week", "user").count()
+    uses = uses.join(F.broadcast(topics.select("hashtag", "topic")), "hashtag").drop("hashtag")
+    by_user = shuffled_first(uses, "topic", "week", "user").distinct().groupBy("topic", "week", "user").count()
     weeks = by_user.groupBy("topic", "week").agg(F.sum("count").alias("posts"), F.count("*").alias("users"))
     names = topics.select("topic", "topic_name").distinct()
     return weeks.join(F.broadcast(names), "topic").withColumn("week", week_date(F.col("week")))

@@ -34,6 +34,8 @@ _TUNING = {
     "spark.sql.sources.parallelPartitionDiscovery.threshold": str(LISTED_FILES),
     # Or each shuffle stays on disk until both Python and Java have collected their garbage. Spark 4.1 added it.
     "spark.sql.classic.shuffleDependency.fileCleanup.enabled": "true",
+    # A join then needs no sort if each partition of one side is small.
+    "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "64m",
     # Or Spark sorts a run's rows by `as_of`, which they all share.
     "spark.sql.maxConcurrentOutputFileWriters": "16",
     # At any other value Spark measures a batch after each row, which is a third of the cost of passing it to Python.

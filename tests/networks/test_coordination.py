@@ -136,5 +136,5 @@ def test_scratch_space_grows_with_the_actions_and_not_with_their_square(spark, t
     size = 300_000
     columns = ("CAST(0 AS tinyint) AS kind", "id + 1 AS item", "id AS second", "id AS user", "id AS post")
     with using_scratch(Scratch(open_folder(spark, str(tmp_path)))):
-        count_pairs(spark.range(size).selectExpr(*columns), 1, 60)
+        count_pairs([spark.range(size).selectExpr(*columns)], 1, 60)
     assert sum(file.stat().st_size for file in tmp_path.rglob("*") if file.is_file()) < 40 * size

@@ -39,6 +39,6 @@ def test_lists_follow_the_community_and_the_language(snapshot):
 
 
 def test_the_examples_panel_is_chosen_without_the_label_windows(snapshot):
-    (now, then), _ = RankerTraining.of(snapshot)._groups
+    _, now, then, _ = RankerTraining.of(snapshot)._users
     latecomer = snapshot.authors.where("user_id = 'latecomer'").first().key
     assert np.isin(latecomer, now.keys) and not np.isin(latecomer, then.keys)

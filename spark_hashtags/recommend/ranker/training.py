@@ -62,32 +62,24 @@ class RankerTraining:
         self.snapshot.sources.progress(f"ranker: {work} (part {part} of 5)")
 
     @cached_property
-    def _records(self) -> Blocks[blocks.Records]:
+    def _users(self) -> "_Histories":
         self._say("reading each user's posts and words", 1)
-        return blocks.records(
-            self.snapshot, max(self.plan.days_before_cutoff, default=0) + WORD_DAYS, dimensions=self._dimensions
-        )
-
-    @cached_property
-    def _histories(self) -> Blocks[History]:
-        return blocks.histories(self.snapshot, self._records).checkpoint()
+        snapshot, earliest = self.snapshot, max(self.plan.days_before_cutoff, default=0)
+        records = blocks.records(snapshot, earliest + WORD_DAYS, dimensions=self._dimensions)
+        # The reference users of the examples are chosen before the first label window, and so not by any label.
+        (present, earlier), sample = blocks.group_histories(snapshot, records, (0, earliest), self.plan.user_share)
+        return _Histories(blocks.histories(snapshot, records).checkpoint(release=True), present, earlier, sample)
 
     @cached_property
     def _statistics(self) -> "_HashtagStatistics":
         snapshot, days_before_cutoff = self.snapshot, (0, *self.plan.days_before_cutoff)
-        metadata, histories = blocks.hashtag_metadata(snapshot, dimensions=self._dimensions), self._histories
+        metadata, histories = blocks.hashtag_metadata(snapshot, dimensions=self._dimensions), self._users.everyone
         words = metadata.words
         self._say("counting how popular each hashtag was", 2)
         counts = histories.map(lambda history: count_popularity(history, days_before_cutoff, words)).reduce(
             PopularityCounts.plus
         )
         return _HashtagStatistics(round(snapshot.as_of.timestamp() / DAY), days_before_cutoff, counts, metadata)
-
-    @cached_property
-    def _groups(self) -> tuple[list[History], History]:
-        """The reference users of the examples are chosen before the first label window, and so not by any label."""
-        times = (0, max(self.plan.days_before_cutoff, default=0))
-        return blocks.group_histories(self.snapshot, self._records, times, self.plan.user_share)
 
     @cached_property
     def _examples(self) -> Examples | None:
@@ -99,7 +91,7 @@ class RankerTraining:
             builders = (FeatureBuilder(users, statistics.context(reference, days_back)) for days_back in days.tolist())
             return [part for builder in builders for part in examples(builder, plan, seed)]
 
-        statistics, ((_, reference), users) = self._statistics, self._groups
+        statistics, reference, users = self._statistics, self._users.earlier_reference, self._users.sample
         found = distribute(spark, times).map(at, replicate(spark, (statistics, reference, users), len(times)))
         self._say(f"making examples at {len(plan.days_before_cutoff)} earlier times", 3)
         parts = list(chain.from_iterable(found.stream()))
@@ -107,7 +99,7 @@ class RankerTraining:
 
     @cached_property
     def context(self) -> FeatureContext:
-        return self._statistics.context(self._groups[0][0], 0)
+        return self._statistics.context(self._users.reference, 0)
 
     @cached_property
     def _keywords(self) -> pa.Array:
@@ -119,7 +111,14 @@ class RankerTraining:
         if not models:
             return None
         common = self.snapshot.in_every_block((self.context, models, np.array(named, int), self._keywords))
-        return self._histories.map(lambda history, rest: RankerState(history, *rest), common)
+        return self._users.everyone.map(lambda history, rest: RankerState(history, *rest), common)
+
+
+class _Histories(NamedTuple):
+    everyone: Blocks[History]
+    reference: History  # the users among whom neighbours are sought at the cutoff
+    earlier_reference: History  # those for the examples
+    sample: History  # the users who give examples
 
 
 class _HashtagStatistics(NamedTuple):
