@@ -58,7 +58,11 @@ def on_spark(tmp_path_factory):
     if not has_java():
         pytest.skip("Spark needs Java, and there is none on PATH or under JAVA_HOME")
     # On a few rows, compiling and replanning each query take far longer than running it. `spark-submit` keeps both on.
-    quick = {"spark.sql.codegen.wholeStage": "false", "spark.sql.adaptive.enabled": "false"}
+    quick = {
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+        "spark.sql.adaptive.enabled": "false",
+    }
     properties = {"spark.master": "local[2]", **SMALL_DATA, **quick}
     folder, sessions = tmp_path_factory.mktemp("scratch"), []
 
