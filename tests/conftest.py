@@ -26,7 +26,7 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a costly fixture go to one process. Those on Spark take longest, so they start first."""
+    """Tests that share a costly fixture go to one process. The longest start first, so that none ends alone."""
 
     def group(item):
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
@@ -34,7 +34,7 @@ def pytest_collection_modifyitems(items):
             return "spark"
         return "insight" if item.path.parent.name == "insight" else f"{item.path.parent.name}-{item.path.stem}"
 
-    items.sort(key=lambda item: (group(item) != "spark", item.path.parent.name != "stages"))
+    items.sort(key=lambda item: (group(item) != "spark", item.path.parent.name not in ("pipeline", "runtime")))
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group(item)))
 

@@ -24,6 +24,7 @@ from tests.tables import versions
 
 WEEKS = weekly_files(11)
 UNTIL, AT = ("--until", monday(10)), f"{monday(10)}T00:00"
+NO_REPORT = ("--skip", "report")
 LATE = "user,date,text\nlate,{},#late\n"
 
 
@@ -68,9 +69,9 @@ def test_only_settings_that_the_user_gave_change_a_default(project, monkeypatch)
     project.ingest()
     project.run("build-core", "--k", 3)
     project.save("late.csv", LATE.format(monday(2)))
-    project.pipeline(*UNTIL, settings=QUICK)
+    project.pipeline(*UNTIL, *NO_REPORT, settings=QUICK)
     project.save("next week.jsonl", WEEKS[10])
-    assert "keeps the settings last given: k = 3" in project.pipeline("--until", monday(11), settings=QUICK)
+    assert "keeps the settings last given: k = 3" in project.pipeline("--until", monday(11), *NO_REPORT, settings=QUICK)
     assert set(used) == {3} and len(used) > 4
     assert [one["k"] for one in settings_of(project, "pipeline", "build_core")] == [3, 3]
 
@@ -84,7 +85,7 @@ def test_a_word_list_that_has_moved_fails_the_pipeline_until_it_is_cleared(proje
     assert ("pipeline", "failed") in project.rows("runs", "job", "status")
     assert "cannot be checked" in project.run("status")
     project.run("dimensions", "--liwc", "none", *UNTIL)
-    project.pipeline(*UNTIL, settings=QUICK)
+    project.pipeline(*UNTIL, *NO_REPORT, settings=QUICK)
 
 
 def test_lists_are_made_again_if_the_core_changed_while_a_pipeline_lay_killed(project, monkeypatch):
@@ -100,7 +101,7 @@ def test_lists_are_made_again_if_the_core_changed_while_a_pipeline_lay_killed(pr
 
     assert f"results of recommend at {AT} are now stale" in project.run("build-core", "--k", 2, *UNTIL)
     assert (killed, "killed") in project.rows("runs", "run_id", "status")
-    project.pipeline(*UNTIL, settings=QUICK)
+    project.pipeline(*UNTIL, *NO_REPORT, settings=QUICK)
     assert (killed,) not in project.rows("recommendations", "run_id")
     assert versions(project.warehouse)["forecasts"] == before["forecasts"]
 

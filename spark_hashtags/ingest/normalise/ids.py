@@ -10,6 +10,7 @@ from decimal import Decimal
 
 from spark_hashtags.ingest.limits import MAX_NAME_CHARS
 from spark_hashtags.ingest.normalise import permalinks
+from spark_hashtags.ingest.reading import Report
 from spark_hashtags.ingest.records import BadRecordError, Fields, shown
 
 # What R, pandas, databases and spreadsheets write for a missing value.
@@ -64,6 +65,17 @@ def exact_id(value: object) -> str | None:
     if match := _AT_URI.fullmatch(text):
         return f"{BLUESKY}{match[1]}/{match[2]}"
     return BLUESKY + text.lower() if is_did(text) else text
+
+
+def account_id(value: object, name: str | None, report: Report, people: str) -> str | None:
+    """`exact_id`, except that a rounded one is given up if the account has a name. `people` is for the report."""
+    try:
+        return exact_id(value)
+    except RoundedIdError:
+        if name is None:
+            raise
+        report.note(f"{people} with rounded ids are known by their names")
+        return None
 
 
 def is_did(value: object) -> bool:

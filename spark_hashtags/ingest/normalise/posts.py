@@ -170,13 +170,7 @@ def _extra(values: dict[str, object] | None) -> str | None:
 def author_of(raw_id: object, raw_name: object, report: Report) -> tuple[str, str | None, bool]:
     """The author's id and handle, and whether the handle stands in for the id."""
     name = ids.handle(raw_name)
-    try:
-        user_id = ids.exact_id(raw_id)
-    except ids.RoundedIdError:
-        if name is None:
-            raise
-        user_id = None
-        report.note("authors with rounded ids are known by their names")
+    user_id = ids.account_id(raw_id, name, report, "authors")
     if user_id and not name and _HANDLE.fullmatch(user_id):  # a column of ids holds handles
         return user_id.removeprefix("@"), user_id.removeprefix("@"), True
     if user_id:

@@ -90,13 +90,7 @@ def read_users(names: Sequence[str], rows: Iterable[Row | Reject], report: Repor
             raw_name = raw_name or either
         name = ids.handle(raw_name)
         raw_id = ids.without_filled_zeros(raw_id) if rounded else raw_id
-        try:
-            user_id = ids.exact_id(raw_id)
-        except ids.RoundedIdError:
-            if name is None:
-                raise
-            user_id = None
-            report.note("users with rounded ids are known by their names")
+        user_id = ids.account_id(raw_id, name, report, "users")
         if user_id is None and name is None:
             raise BadRecordError("the user has neither id nor name")
         values = {label: cells[place] for label, place in labels.items()}
