@@ -75,6 +75,15 @@ def joined(parts: Sequence[Columns]) -> Columns:
     return type(parts[0])._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
+def added_up(parts: Sequence[AccountCounts]) -> AccountCounts:
+    """With each account and kind once."""
+    groups = pa.table(joined(parts)._asdict()).group_by(["kind", "user"], use_threads=False)
+    sums = groups.aggregate([("number", "sum")])
+    return AccountCounts(
+        sums["kind"].to_numpy(), sums["user"].to_numpy(), sums["number_sum"].cast(pa.int32()).to_numpy()
+    )
+
+
 def _moments(seconds: np.ndarray, window: int) -> np.ndarray:
     """Number the spans of one window. The numbers are only compared, so they may wrap around."""
     return (seconds // window).astype(np.int32)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import scipy.sparse as sp
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -27,6 +26,7 @@ from spark_hashtags.networks.coactions import (
     Columns,
     NearMisses,
     account_pairs,
+    added_up,
     joined,
     latest_events,
     pair_keys,
@@ -64,8 +64,7 @@ def count_pairs(actions: Sequence[DataFrame], posts: int, window: int) -> PairCo
 
     def prepare(rows: pa.Table) -> tuple[tuple[Actions, AccountCounts], tuple]:
         found, seconds = Actions(rows, window), rows["second"].to_numpy()
-        counts = rows.group_by(["kind", "user"], use_threads=False).aggregate([([], "count_all")])
-        activity = AccountCounts(*(counts[name].to_numpy() for name in ("kind", "user", "count_all")))
+        activity = added_up([AccountCounts(rows["kind"].to_numpy(), rows["user"].to_numpy(), np.ones(len(rows), int))])
         clock = seconds[:1], np.gcd.reduce(np.diff(seconds))
         return (found, activity), (found.lags(), int(found.partners.sum()), found.crowded, *clock)
 
@@ -101,12 +100,8 @@ def count_pairs(actions: Sequence[DataFrame], posts: int, window: int) -> PairCo
 
 def _summed(counts: Blocks[AccountCounts], receivers: int, name: str) -> Blocks[pa.Table]:
     """Rows (kind, user, `name`), each account's in one of so many blocks."""
-
-    def add_up(parts: list[AccountCounts]) -> pa.Table:
-        sums = pa.table(joined(parts)._asdict()).group_by(["kind", "user"], use_threads=False)
-        return sums.aggregate([("number", "sum")]).rename_columns({"number_sum": name})
-
-    return counts.map(lambda found: enumerate(_dealt(found, found.user, receivers))).shuffle(receivers).map(add_up)
+    dealt = counts.map(lambda found: enumerate(_dealt(found, found.user, receivers))).shuffle(receivers)
+    return dealt.map(lambda parts: pa.table(list(added_up(parts)), ["kind", "user", name]))
 
 
 def _dealt(found: Columns, keys: np.ndarray, receivers: int) -> list[Columns]:
@@ -129,11 +124,12 @@ class Coordination(NamedTuple):
 
 def find_coordination(posts: DataFrame, post_count: int, window: int) -> Coordination:
     counted = count_pairs(actions_of(posts), post_count, window)
-    blocks, reports = counted.pairs.advance(_test_timing)
+    blocks, reports = counted.pairs.advance(_summarise)
     reached, reachable = np.sum(list(reports), axis=0)
-    users, total = _meetings(blocks, counted.activity), int(reached.sum())
-    fewest = 2 if total > MOST_PAIRS else 1
-    pairs = blocks.to_frame(lambda batch: [batch.filter(pc.greater_equal(batch["events"], fewest))], _PAIRS)
+    users, total = _meetings(blocks.map(itemgetter(1)), counted.activity), int(reached.sum())
+    # Nearly all pairs met once. They would fill the scratch folder, so if they are wanted they are found again.
+    kept = blocks.map(itemgetter(0)) if total > MOST_PAIRS else counted.pairs.map(_met).map(_test_timing)
+    pairs = kept.to_frame(lambda batch: [batch], _PAIRS)
     tested, by_activity = _test_activity(pairs, users)
     by_timing = significance.q_values(reached, significance.at_or_above(reachable))
 
@@ -149,10 +145,22 @@ def find_coordination(posts: DataFrame, post_count: int, window: int) -> Coordin
     return Coordination(_grouped(tested, findings, posts), events, _tests(users, tested), total, counted.crowded)
 
 
-def _test_timing(pairs: AccountPairs) -> tuple[pa.RecordBatch, np.ndarray]:
-    """Return the pairs that were ever close; and how many pairs reached each level, and could have."""
-    best = significance.timing_level(pairs.occasions, pairs.occasions, pairs.by_chance)
-    met = AccountPairs._make(column[pairs.events > 0] for column in pairs)
+def _met(pairs: AccountPairs) -> AccountPairs:
+    return AccountPairs._make(column[pairs.events > 0] for column in pairs)
+
+
+def _summarise(pairs: AccountPairs) -> tuple[tuple[pa.RecordBatch, AccountCounts], np.ndarray]:
+    """Return the pairs that met again, and each account's events; and how many reached each level, and could have."""
+    tested, best = (
+        _test_timing(met := _met(pairs)),
+        significance.timing_level(pairs.occasions, pairs.occasions, pairs.by_chance),
+    )
+    events = added_up([AccountCounts(met.kind, end, met.events) for end in (met.user, met.other)])
+    counts = np.array([significance.count_levels(tested["timing"].to_numpy()), significance.count_levels(best)])
+    return (tested.filter(pa.array(met.events > 1)), events), counts
+
+
+def _test_timing(met: AccountPairs) -> pa.RecordBatch:
     levels = significance.timing_level(met.events, met.occasions, met.by_chance)
     columns = [
         met.kind.astype(np.int32),
@@ -164,22 +172,17 @@ def _test_timing(pairs: AccountPairs) -> tuple[pa.RecordBatch, np.ndarray]:
         met.post,
         met.other_post,
     ]
-    counts = np.array([significance.count_levels(levels), significance.count_levels(best)])
-    return pa.record_batch(columns, [field.split()[0] for field in _PAIRS.split(", ")]), counts
+    return pa.record_batch(columns, [field.split()[0] for field in _PAIRS.split(", ")])
 
 
-def _meetings(pairs: Blocks[pa.RecordBatch], activity: Blocks[pa.Table]) -> DataFrame:
+def _meetings(events: Blocks[AccountCounts], activity: Blocks[pa.Table]) -> DataFrame:
     """(kind, user, actions, meetings) for every account that acted; `meetings` are its events with anyone."""
-
-    def ends(batch: pa.RecordBatch) -> AccountCounts:
-        kind, user, other, events = (batch[name].to_numpy() for name in ("kind", "user", "other", "events"))
-        return joined([AccountCounts(kind.astype(np.int8), end, events.astype(np.int32)) for end in (user, other)])
 
     def rows(actions: pa.Table, met: pa.Table) -> list[pa.RecordBatch]:
         both = actions.join(met, ["kind", "user"], join_type="left outer", use_threads=False)
         return both.select(_ACCOUNTS.names).cast(_ACCOUNTS).to_batches()
 
-    found = activity.map(rows, _summed(pairs.map(ends), activity.count, "meetings"))
+    found = activity.map(rows, _summed(events, activity.count, "meetings"))
     users = checkpoint(found.to_frame(iter, "kind int, user long, actions long, meetings long"))
     found.release()
     return users

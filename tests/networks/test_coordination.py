@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 from scipy.stats import false_discovery_control
 
 from spark_hashtags.common.near_copies import NO_TEXT, sketches
-from spark_hashtags.networks import significance
+from spark_hashtags.networks import coordination, significance
 from spark_hashtags.networks.actions import plain_link
 from spark_hashtags.networks.coactions import MOST_PARTNERS, Actions, account_pairs, joined
 from spark_hashtags.networks.coordination import LEVEL, count_pairs, find_coordination
@@ -129,6 +129,14 @@ def test_organic_bursts_give_pairs_but_no_finding_in_any_number_of_blocks(spark)
     rows = rows_of(spark, world := Cascades(users=300, posts=15_000, seed=100))
     assert rows.events.max() > 5 and rows.q_value.min() > LEVEL and rows.account_group.isna().all()
     assert rows.equals(rows_of(spark, world, blocks_for=1))
+
+
+def test_among_too_many_pairs_only_those_that_met_once_are_left_out(spark, monkeypatch):
+    every = rows_of(spark, world := Cascades(posts=5_000, groups=1))
+    monkeypatch.setattr(coordination, "MOST_PAIRS", len(every) - 1)
+    columns, again = ["kind", "user_id", "other_id", "events", "expected"], every[every.events > 1]
+    assert 0 < len(again) < len(every)
+    assert rows_of(spark, world)[columns].equals(again[columns].reset_index(drop=True))
 
 
 def test_scratch_space_grows_with_the_actions_and_not_with_their_square(spark, tmp_path):
