@@ -59,5 +59,6 @@ def test_twelve_weeks_keep_what_the_docs_say_and_run_nothing_twice(project, cli,
     whole = Project(cli, tmp_path / "whole")
     whole.save("all.jsonl", b"".join(files))
     whole.pipeline("--until", monday(last), "--refit")
-    project.run("maintain", "--keep", 1)
+    for one in (project, whole):  # a fresh run also stores its backtest's ranker, at an earlier cutoff
+        one.run("maintain", "--keep", 1)
     assert_same_tables(project.warehouse, whole.warehouse, table_names(whole.warehouse))
