@@ -127,7 +127,10 @@ def as_frame(spark: SparkSession, table: pa.Table) -> DataFrame:
     scratch = _current.get(None)
     name = scratch.new_name() if scratch else ""
     if not scratch or table.nbytes < _INLINE_BYTES or not (path := scratch.local_path(name)):
-        return spark.createDataFrame(table, from_arrow_schema(table.schema))
+        # PySpark fails on a column of lists that has no chunks, as one may after a filter.
+        return spark.createDataFrame(
+            table if len(table) else table.schema.empty_table(), from_arrow_schema(table.schema)
+        )
     path.mkdir(parents=True)
     pq.write_table(table, path / "rows.parquet", row_group_size=_ROW_GROUP)
     return spark.read.schema(from_arrow_schema(table.schema)).parquet(scratch.parent.pattern(name))

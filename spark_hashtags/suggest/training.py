@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 
 from spark_hashtags.common.weeks import DAY
+from spark_hashtags.runtime.scratch import as_frame
 from spark_hashtags.suggest.features import Features
 from spark_hashtags.suggest.frames import DRAFTS, with_habits
 from spark_hashtags.suggest.index import PostIndex, days_of
@@ -23,7 +24,7 @@ _ANONYMOUS_SHARE = 0.15  # of the examples lose their author, so that a bare tex
 def drafts_with_habits(drafts: pa.Table, posts: DataFrame, as_of: datetime) -> pa.Table:
     """Run `with_habits` on a table of the driver's, and keep its order."""
     numbered = drafts.select(DRAFTS.names).cast(DRAFTS).append_column("number", pa.array(np.arange(len(drafts))))
-    return with_habits(posts.sparkSession.createDataFrame(numbered), posts, as_of).toArrow().sort_by("number")
+    return with_habits(as_frame(posts.sparkSession, numbered), posts, as_of).toArrow().sort_by("number")
 
 
 def examples(indexed: pa.Table, posts: DataFrame) -> Iterator[tuple[Features, np.ndarray]]:

@@ -9,7 +9,7 @@ import pytest
 
 from spark_hashtags.runtime import exchange
 from spark_hashtags.runtime.blocks import distribute, scatter
-from spark_hashtags.runtime.scratch import SCRATCH, current_scratch, using_scratch
+from spark_hashtags.runtime.scratch import SCRATCH, as_frame, current_scratch, using_scratch
 from tests.processes import ROOT, environment, finish
 
 
@@ -65,3 +65,8 @@ def test_blocks_in_the_pool_from_a_script_without_a_guard(tmp_path):
     (script := tmp_path / "script.py").write_text(_UNGUARDED_SCRIPT)
     printed = finish([sys.executable, script, tmp_path], env=environment() | {"PYTHONPATH": str(ROOT)})
     assert printed.count("started") == 1
+
+
+def test_a_table_without_chunks_becomes_an_empty_frame(either_engine):
+    rows = as_frame(either_engine, pa.Table.from_batches([], pa.schema({"hashtags": pa.list_(pa.string())})))
+    assert rows.dtypes == [("hashtags", "array<string>")] and rows.collect() == []
