@@ -41,6 +41,12 @@ def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
     return np.divide(numerator, denominator, out=np.full(numerator.shape, np.nan), where=denominator > 0)
 
 
+def _coarse(scores: np.ndarray) -> np.ndarray:
+    """Keep 32 bits of each, so that the order of a sum cannot break a tie."""
+    fraction, exponent = np.frexp(scores.astype(float))
+    return np.ldexp(np.rint(fraction * 2**32), exponent - 32)
+
+
 class CellPredictions(NamedTuple):
     """Predictions and outcomes, with shape (cells,). Each metric has shape (1 + resamples,)."""
 
@@ -69,14 +75,15 @@ class CellPredictions(NamedTuple):
 
     def average_precision(self) -> np.ndarray:
         """Return the average precision, with tied cells taken together."""
-        level = np.searchsorted(np.unique(-self.score[self.truth > 0]), -self.score)
+        score = _coarse(self.score)
+        level = np.searchsorted(np.unique(-score[self.truth > 0]), -score)
         hits, ranked = self._by_level(level, self.truth), self._by_level(level, np.ones(len(level)))
         precision = np.cumsum(hits, axis=1) / np.maximum(np.cumsum(ranked, axis=1), 1)
         return _ratio((hits * precision).sum(1), hits.sum(1))
 
     def auc(self) -> np.ndarray:
         """Return the probability that a one scores above a zero; a tie counts half."""
-        level = np.unique(self.score, return_inverse=True)[1]
+        level = np.unique(_coarse(self.score), return_inverse=True)[1]
         ones, zeros = self._by_level(level, self.truth), self._by_level(level, 1 - self.truth)
         return _ratio((ones * (np.cumsum(zeros, axis=1) - zeros / 2)).sum(1), ones.sum(1) * zeros.sum(1))
 

@@ -17,7 +17,7 @@ from spark_hashtags.recommend.settings import ModelSettings
 from spark_hashtags.warehouse.span import ArchiveSpan
 from spark_hashtags.warehouse.tables.ingest import FOLLOWS, POSTS, USERS
 
-METHOD = 4  # raise it when the same inputs would give other figures
+METHOD = 5  # raise it when the same inputs would give other figures
 
 
 def archive_of(task: Task, warnings: list[str]) -> Archive:

@@ -37,3 +37,10 @@ def test_a_figure_from_under_five_cases_has_no_interval():
 def test_a_score_without_posts_is_left_out_of_the_mean():
     silent, one = (CellPredictions(np.zeros(2, int), np.array([truth, 0.0]), np.array([0.1, 0.2])) for truth in (0, 1))
     assert mean_of([silent.average_precision(), one.average_precision()])[0] == 0.5
+
+
+def test_rounding_noise_breaks_no_tie():
+    group, truth = np.arange(3), np.array([1, 0, 0])
+    tied, noisy = (CellPredictions(group, truth, np.array([score, 0.3, 0.1])) for score in (0.3, 0.1 + 0.2))
+    assert noisy.average_precision()[0] == tied.average_precision()[0] == 0.5
+    assert noisy.auc()[0] == tied.auc()[0] == 0.75
