@@ -32,8 +32,6 @@ LISTED_FILES = 128  # that the driver looks up itself, where Spark would start a
 # These only change the speed, so a value of the user's stands.
 _TUNING = {
     "spark.sql.sources.parallelPartitionDiscovery.threshold": str(LISTED_FILES),
-    # Or each shuffle stays on disk until both Python and Java have collected their garbage. Spark 4.1 added it.
-    "spark.sql.classic.shuffleDependency.fileCleanup.enabled": "true",
     # A join then needs no sort if each partition of one side is small.
     "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "64m",
     # Or Spark sorts a run's rows by `as_of`, which they all share.
