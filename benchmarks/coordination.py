@@ -32,6 +32,7 @@ from spark_hashtags.networks.coactions import KINDS, MOST_PARTNERS, AccountPairs
 from spark_hashtags.networks.coordination import LEVEL, count_pairs, find_coordination
 from spark_hashtags.runtime.files import open_folder
 from spark_hashtags.runtime.scratch import Scratch, checkpoint, using_scratch
+from spark_hashtags.runtime.sessions import prepared
 from spark_hashtags.runtime.starting import running
 from spark_hashtags.synthetic.cascades import Cascades
 from spark_hashtags.warehouse.store import Warehouse
@@ -137,6 +138,7 @@ def main() -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         running(arguments.engine, "benchmark") as spark,
+        prepared(spark, delta=False),
         using_scratch(Scratch(open_folder(spark, folder))),
     ):
         planted(spark) if arguments.check == "planted" else peer(

@@ -45,6 +45,7 @@ def spark(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scratch")
     with (
         running(EMBEDDED, "tests") as session,
+        prepared(session),
         using_scratch(Scratch(open_folder(session, str(folder)))),
         pytest.MonkeyPatch.context() as patch,
     ):

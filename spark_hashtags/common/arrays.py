@@ -19,3 +19,9 @@ def find(held: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         return np.full(wanted.shape, -1)
     position = np.searchsorted(held, wanted).clip(max=len(held) - 1)
     return np.where(held[position] == wanted, position, -1)
+
+
+def to_bits(values: np.ndarray, bits: int) -> np.ndarray:
+    """Round to so many significant bits, so that the rounding noise of a sum seldom changes a value."""
+    fraction, exponent = np.frexp(values.astype(float))
+    return np.ldexp(np.rint(fraction * 2**bits), exponent - bits)

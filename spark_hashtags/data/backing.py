@@ -137,12 +137,9 @@ class FrameBacking(_OwnEngine):
 
     @contextmanager
     def _session(self) -> Iterator[SparkSession]:
-        if self._own is None or is_embedded(self._own):
-            with running(EMBEDDED, "library") as spark:
-                yield spark
-        else:
-            with prepared(self._own, delta=False):
-                yield self._own
+        own = None if self._own is None or is_embedded(self._own) else self._own
+        with nullcontext(own) if own else running(EMBEDDED, "library") as spark, prepared(spark, delta=False):
+            yield spark
 
     def read(self, table: Table) -> DataFrame:
         return self.tables[table] if table in self.tables else table.rows(self.spark, [])

@@ -12,7 +12,7 @@ from spark_hashtags.common.columns import key
 from spark_hashtags.runtime.blocks import scatter
 from spark_hashtags.runtime.scratch import checkpoint
 
-ONE_TASK_PAIRS = 20_000_000  # as two keys each; the task then needs about 1.5 GB
+ONE_TASK_PAIRS = 20_000_000  # as two keys each; the task needs about 90 bytes a pair
 _SIDES = ("user_id", "hashtag")
 
 

@@ -14,10 +14,12 @@ import scipy.sparse as sp
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
+from spark_hashtags.common.arrays import ratio, to_bits
 from spark_hashtags.evaluate.study import Metric
 
 _GROUPS, _RESAMPLES = 1_000, 200
 _LEAST_PROBABILITY = 1e-6
+_SCORE_BITS = 32  # that are compared, so that the order of a sum cannot break a tie
 
 
 def in_sample(share: float | Column, seed: int) -> Column:
@@ -37,16 +39,6 @@ def _weights() -> np.ndarray:
     return np.vstack([np.ones(_GROUPS), draws])
 
 
-def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
-    return np.divide(numerator, denominator, out=np.full(numerator.shape, np.nan), where=denominator > 0)
-
-
-def _coarse(scores: np.ndarray) -> np.ndarray:
-    """Keep 32 bits of each, so that the order of a sum cannot break a tie."""
-    fraction, exponent = np.frexp(scores.astype(float))
-    return np.ldexp(np.rint(fraction * 2**32), exponent - 32)
-
-
 class CellPredictions(NamedTuple):
     """Predictions and outcomes, with shape (cells,). Each metric has shape (1 + resamples,)."""
 
@@ -61,7 +53,7 @@ class CellPredictions(NamedTuple):
         return _weights() @ np.bincount(self.group, values, _GROUPS)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
-        return _ratio(self.total(values), self.total(np.ones(len(values))))
+        return ratio(self.total(values), self.total(np.ones(len(values))))
 
     def rmse(self) -> np.ndarray:
         return np.sqrt(self.mean((self.truth - self.score) ** 2))
@@ -75,22 +67,22 @@ class CellPredictions(NamedTuple):
 
     def average_precision(self) -> np.ndarray:
         """Return the average precision, with tied cells taken together."""
-        score = _coarse(self.score)
+        score = to_bits(self.score, _SCORE_BITS)
         level = np.searchsorted(np.unique(-score[self.truth > 0]), -score)
         hits, ranked = self._by_level(level, self.truth), self._by_level(level, np.ones(len(level)))
         precision = np.cumsum(hits, axis=1) / np.maximum(np.cumsum(ranked, axis=1), 1)
-        return _ratio((hits * precision).sum(1), hits.sum(1))
+        return ratio((hits * precision).sum(1), hits.sum(1))
 
     def auc(self) -> np.ndarray:
         """Return the probability that a one scores above a zero; a tie counts half."""
-        level = np.unique(_coarse(self.score), return_inverse=True)[1]
+        level = np.unique(to_bits(self.score, _SCORE_BITS), return_inverse=True)[1]
         ones, zeros = self._by_level(level, self.truth), self._by_level(level, 1 - self.truth)
-        return _ratio((ones * (np.cumsum(zeros, axis=1) - zeros / 2)).sum(1), ones.sum(1) * zeros.sum(1))
+        return ratio((ones * (np.cumsum(zeros, axis=1) - zeros / 2)).sum(1), ones.sum(1) * zeros.sum(1))
 
 
 def mean_of(scores: list[np.ndarray]) -> np.ndarray:
     """Average the scores that are defined, resample by resample."""
-    return _ratio(np.nansum(scores, axis=0), np.isfinite(scores).sum(0))
+    return ratio(np.nansum(scores, axis=0), np.isfinite(scores).sum(0))
 
 
 def figure(

@@ -71,7 +71,9 @@ def plain_link(link: Column) -> Column:
 
 def _exact_copies(texts: pa.Array) -> np.ndarray:
     """Hash each text without its case, spaces and @names. Shape (texts,); it is NO_ITEM if nothing is left."""
-    plain = pc.replace_substring(pc.replace_substring_regex(pc.utf8_lower(texts.fill_null("")), _IGNORED, ""), " ", "")
+    # Arrow gives a capital sigma one lower case, and Greek has another for the end of a word.
+    lower = pc.replace_substring(pc.utf8_lower(texts.fill_null("")), "ς", "σ")
+    plain = pc.replace_substring(pc.replace_substring_regex(lower, _IGNORED, ""), " ", "")
     return np.where(pc.binary_length(plain).to_numpy() > 0, hashed(plain), NO_ITEM)
 
 

@@ -183,7 +183,8 @@ def _in_order(found: Coactions) -> Coactions:
     pair = found.pair
     order = np.argsort(pair)
     # Most pairs met once, so only the others need the slow sort by several keys.
-    again = _repeated(pair)[order]
+    same = np.diff(pair[order]) == 0
+    again = np.flatnonzero(np.append(same, False) | np.append(False, same))
     rows = order[again]
     order[again] = rows[np.lexsort((found.other_post[rows], found.post[rows], found.second[rows], pair[rows]))]
     return take(found, order)

@@ -10,6 +10,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
 from scipy.sparse.csgraph import connected_components
 
 from spark_hashtags.common.columns import key
@@ -151,10 +152,8 @@ def _met(pairs: AccountPairs) -> AccountPairs:
 
 def _summarise(pairs: AccountPairs) -> tuple[tuple[pa.RecordBatch, AccountCounts], np.ndarray]:
     """Return the pairs that met again, and each account's events; and how many reached each level, and could have."""
-    tested, best = (
-        _test_timing(met := _met(pairs)),
-        significance.timing_level(pairs.occasions, pairs.occasions, pairs.by_chance),
-    )
+    met = _met(pairs)
+    tested, best = _test_timing(met), significance.timing_level(pairs.occasions, pairs.occasions, pairs.by_chance)
     events = added_up([AccountCounts(met.kind, end, met.events) for end in (met.user, met.other)])
     counts = np.array([significance.count_levels(tested["timing"].to_numpy()), significance.count_levels(best)])
     return (tested.filter(pa.array(met.events > 1)), events), counts
@@ -183,7 +182,7 @@ def _meetings(events: Blocks[AccountCounts], activity: Blocks[pa.Table]) -> Data
         return both.select(_ACCOUNTS.names).cast(_ACCOUNTS).to_batches()
 
     found = activity.map(rows, _summed(events, activity.count, "meetings"))
-    users = checkpoint(found.to_frame(iter, "kind int, user long, actions long, meetings long"))
+    users = checkpoint(found.to_frame(iter, from_arrow_schema(_ACCOUNTS).simpleString()))
     found.release()
     return users
 

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from weakref import WeakSet
@@ -48,9 +48,13 @@ _with_delta: WeakSet[SparkSession] = WeakSet()
 @contextmanager
 def prepared(spark: SparkSession, *, delta: bool = True) -> Iterator[None]:
     """The session, fit for a job. Its settings are the caller's again afterwards."""
-    if is_embedded(spark):
+    # BLAS rounds a product differently for each number of threads, and the driver trains models too.
+    with nullcontext() if is_embedded(spark) else _prepared_spark(spark, delta), threadpool_limits(1, "blas"):
         yield
-        return
+
+
+@contextmanager
+def _prepared_spark(spark: SparkSession, delta: bool) -> Iterator[None]:
     if spark not in _prepared:
         require_supported_spark(spark.version)
         _ship_package(spark)
@@ -59,8 +63,7 @@ def prepared(spark: SparkSession, *, delta: bool = True) -> Iterator[None]:
         _require_delta(spark)
         _with_delta.add(spark)
     tuning = {key: value for key, value in _TUNING.items() if spark.conf.get(key, None) is None}
-    # The driver trains models too, and BLAS rounds a product differently for each number of threads.
-    with configured(spark, tuning | _JOB_SETTINGS), _worker_environment(spark), threadpool_limits(1, "blas"):
+    with configured(spark, tuning | _JOB_SETTINGS), _worker_environment(spark):
         yield
 
 

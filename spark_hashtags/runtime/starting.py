@@ -9,7 +9,6 @@ from typing import cast
 
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
-from threadpoolctl import threadpool_limits
 
 from spark_hashtags.errors import UserError
 from spark_hashtags.runtime.embedded import start_embedded
@@ -35,8 +34,7 @@ def running(
     try:
         if engine == EMBEDDED:
             os.environ[_CONNECT_MODE] = "1"
-            with threadpool_limits(1, "blas"):  # its tasks are threads of this process, one a core
-                yield start_embedded()
+            yield start_embedded()
         elif engine == REMOTE:
             os.environ[_CONNECT_MODE] = "1"
             yield _connect(remote or os.environ["SPARK_REMOTE"])

@@ -13,7 +13,7 @@ from scipy.stats import false_discovery_control
 
 from spark_hashtags.common.near_copies import NO_TEXT, sketches
 from spark_hashtags.networks import coordination, significance
-from spark_hashtags.networks.actions import plain_link
+from spark_hashtags.networks.actions import _exact_copies, plain_link
 from spark_hashtags.networks.coactions import MOST_PARTNERS, Actions, account_pairs, joined
 from spark_hashtags.networks.coordination import LEVEL, count_pairs, find_coordination
 from spark_hashtags.runtime.files import open_folder
@@ -70,6 +70,11 @@ def test_a_pasted_text_is_found_although_each_copy_has_its_own_short_link(spark)
     assert {*zip(pasted.user_id, pasted.other_id, pasted.events, strict=True)} == {
         *zip(plain.user_id, plain.other_id, plain.events, strict=True)
     }
+
+
+def test_copies_are_the_same_in_any_case_and_spacing_and_with_any_names():
+    same = _exact_copies(pa.array(["ο δρόμος μας", "Ο ΔΡΌΜΟΣ\u00a0ΜΑΣ", "@ann ο  δρόμος\nμας", "ο δρόμος σας"]))
+    assert same[0] == same[1] == same[2] != same[3]
 
 
 def test_a_group_that_varies_its_words_is_found_with_the_posts_of_each_event(spark):

@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from spark_hashtags.common.arrays import to_bits
+
 _HIDDEN, _BATCH = 32, 512
 _EPOCHS, _FEWEST_STEPS = 4, 400
 _LEARNING_RATE, _WEIGHT_DECAY = 0.005, 0.5
-_SCALE_SAMPLE = 20_000
+_SCALE_SAMPLE, _SCALE_BITS = 20_000, 8
 _LIMIT = 6  # standard deviations
 _TILE_ROWS = 2_048  # a tile's inputs then stay in the processor's cache
 # Inputs and trained weights are multiples of these. Their sums of products are then exact, so a row's score does not
@@ -75,9 +77,7 @@ class InputScaling(NamedTuple):
 
 
 def _coarse(values: np.ndarray) -> np.ndarray:
-    """Keep 8 bits of each number, so that rounding noise in the features seldom changes it."""
-    fraction, exponent = np.frexp(values)
-    return np.ldexp(np.rint(256 * fraction) / 256, exponent).astype(np.float32)
+    return to_bits(values, _SCALE_BITS).astype(np.float32)
 
 
 def _tiles(columns: Sequence[np.ndarray]) -> Iterator[list[np.ndarray]]:

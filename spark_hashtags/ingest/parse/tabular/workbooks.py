@@ -21,7 +21,7 @@ def sheets(
         try:
             book = CalamineWorkbook.from_filelike(file)
             for name in book.sheet_names:
-                if not (sheet := book.get_sheet_by_name(name)).height:
+                if not (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).height:
                     continue
                 heights[name] = sheet.height
                 try:
@@ -30,7 +30,7 @@ def sheets(
                     refusals[name] = refusal
             if refusals and len(refusals) == len(heights):
                 longest = max(heights, key=heights.__getitem__)
-                yield _table(book.get_sheet_by_name(longest), check, may_guess)
+                yield _table(book.get_sheet_by_name(longest, load_merged_cells=False), check, may_guess)
                 del refusals[longest]
         except CalamineError as error:
             raise NoTweetsError(f"it is a workbook that cannot be opened ({error}); save it as CSV UTF-8") from None
