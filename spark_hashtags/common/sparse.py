@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.lib.stride_tricks import sliding_window_view
 
 from spark_hashtags.common.arrays import ranges, ratio
 
 DIGITS = 12  # values are ranked at this precision, so that the order of a sum cannot break a tie
-_PADDED_CELLS = 1_000_000
+_DENSE_CELLS = 1_000_000
+_SELECTED_CELLS = 100_000  # at a time, which then stay in the processor's cache
 
 
 class Picks(NamedTuple):
@@ -96,7 +98,7 @@ def values_along(matrix: sp.csr_array, starts: np.ndarray, columns: np.ndarray) 
     (height, width), found = matrix.shape, np.zeros(len(columns), matrix.dtype)
     if not matrix.nnz:
         return found
-    step = min(height, max(1, _PADDED_CELLS // width))
+    step = min(height, max(1, _DENSE_CELLS // width))
     dense, offsets = np.zeros(step * width, matrix.dtype), np.arange(height) % step * width
     sizes, wanted_sizes = lengths(matrix), np.diff(starts)
     for first in range(0, height, step):
@@ -131,19 +133,29 @@ def largest_of_all(matrices: Iterable[sp.csr_array], k: int) -> Picks:
     return _first(np.concatenate(rows), np.concatenate(columns), np.concatenate(values), k)
 
 
+def _kth_largest(values: np.ndarray, starts: np.ndarray, k: int) -> np.ndarray:
+    """Return each row's k-th largest value, or the lowest finite number if it has no more than k. Shape (rows,).
+
+    Selecting is linear where sorting is not. Rows of like length are padded into one array and selected together.
+    """
+    sizes, kind = np.diff(starts), np.result_type(values, np.float32)
+    lowest = np.finfo(kind).min
+    found, long = np.full(len(sizes), lowest), np.flatnonzero(sizes > k)
+    values = np.concatenate([values, np.zeros(sizes.max(initial=0), kind)])  # so that every window fits
+    octave = np.log2(sizes[long]).astype(int)
+    for group in (long[octave == one] for one in np.unique(octave)):
+        for rows in (group[span] for span in batches_by_cost(sizes[group], _SELECTED_CELLS)):
+            padded = sliding_window_view(values, sizes[rows].max())[starts[rows]]
+            np.copyto(padded, lowest, where=np.arange(padded.shape[1]) >= sizes[rows, None])
+            padded.partition(-k, axis=1)
+            found[rows] = np.maximum(lowest, padded[:, -k])
+    return found
+
+
 def largest_unsorted(matrix: sp.csr_array, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the rows, columns and values of the same entries, in the matrix's own order."""
     values, sizes = matrix.data.round(DIGITS), lengths(matrix)
-    threshold = np.full(len(sizes), -np.finfo(float).max)
-    # Selecting is linear where sorting is not. Rows of like length are padded into one array and selected together.
-    long = np.flatnonzero(sizes > k)
-    octave = np.log2(sizes[long]).astype(int)
-    for group in (long[octave == one] for one in np.unique(octave)):
-        for rows in (group[span] for span in batches_by_cost(sizes[group], _PADDED_CELLS)):
-            padded = np.full((len(rows), sizes[rows].max()), threshold[rows[0]])
-            padded[np.arange(padded.shape[1]) < sizes[rows, None]] = values[ranges(matrix.indptr[rows], sizes[rows])]
-            padded.partition(-k, axis=1)
-            threshold[rows] = np.maximum(threshold[rows], padded[:, -k])
+    threshold = _kth_largest(values, matrix.indptr, k)
     kept = np.flatnonzero(values >= np.repeat(threshold, sizes))
     row = np.repeat(np.arange(len(sizes)), np.diff(np.searchsorted(kept, matrix.indptr)))
     excess = np.bincount(row, minlength=len(sizes)) - k
