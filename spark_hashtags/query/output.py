@@ -17,7 +17,9 @@ TABLE_ROWS = 200
 def print_table(answer: Answer, console: Console) -> None:
     rows = [["NULL" if cell is None else cell for cell in row] for row in answer.rows]
     console.table(answer.schema.names, rows[:TABLE_ROWS])
-    if len(rows) > TABLE_ROWS:
+    if not rows:
+        print("The answer has no rows.", file=sys.stderr)
+    elif len(rows) > TABLE_ROWS:
         print(f"Only the first {TABLE_ROWS} rows are shown; --output csv gives them all.", file=sys.stderr)
 
 

@@ -120,6 +120,12 @@ def test_show_tables(ask, edges):
     assert ask("show tables", edges, "--output", "csv") == (0, "namespace,tableName,isTemporary\r\n,t,true\r\n", "")
 
 
+def test_an_empty_table_says_so_and_an_empty_csv_is_its_header(ask, edges):
+    query = "SELECT id FROM t WHERE id IS NULL AND id IS NOT NULL"
+    assert "no rows" in ask(query, edges)[2]
+    assert ask(query, edges, "--output", "csv") == (0, "id\r\n", "")
+
+
 def test_a_table_is_cut_and_csv_is_not(ask, edges):
     query = "SELECT t.id FROM t, t u, t v, t w, t x, t y"
     _, printed, notes = ask(query, edges)
