@@ -15,7 +15,8 @@ import pyspark
 
 HOST = "127.0.0.1"
 SPARK_HOME = Path(pyspark.__file__).parent
-LIGHT_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+# Without its optimising compiler, Java keeps only 48 MB for compiled code, and Spark fails once that is full.
+LIGHT_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
 _START_SECONDS = 180
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 import pyspark
 
+from scripts.daemons import LIGHT_JVM
 from spark_hashtags.synthetic.world import World
 
 ROOT = Path(__file__).parents[1]
@@ -69,10 +70,7 @@ def submit(job, *flags, master="local[2]", properties=None, home=SPARK_HOME):
         "spark.pyspark.python": sys.executable,
         **SMALL_DATA,
         # These JVMs do not live long enough to repay the optimising compiler.
-        **{
-            f"spark.{role}.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
-            for role in ("driver", "executor")
-        },
+        **{f"spark.{role}.extraJavaOptions": LIGHT_JVM for role in ("driver", "executor")},
         **(properties or {}),
     }
     options = [word for key, value in properties.items() for word in ("--conf", f"{key}={value}")]
