@@ -63,6 +63,9 @@ def test_yarn_in_cluster_mode_gives_the_tables_of_local_mode(archive, local_mode
     fs.copy_files(str(archive), "/archive", destination_filesystem=store)
     fs.copy_files(str(MODELS), "/settings.toml", destination_filesystem=store)
 
+    # Containers inherit few variables, and one that chooses BLAS's kernels changes how the ranker's training rounds.
+    variables = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
+    variables["SPARK_LOCAL_IP"] = "127.0.0.1"
     properties = {
         "spark.submit.deployMode": "cluster",
         "spark.yarn.dist.archives": f"{packed_environment(tmp_path / 'environment')}#environment",
@@ -70,7 +73,8 @@ def test_yarn_in_cluster_mode_gives_the_tables_of_local_mode(archive, local_mode
         "spark.jars.packages": delta_coordinate(pyspark.__version__),
         "spark.yarn.jars": f"local:{SPARK_HOME}/jars/*",
         "spark.yarn.maxAppAttempts": 1,
-        **{f"spark.{role}.SPARK_LOCAL_IP": "127.0.0.1" for role in ("yarn.appMasterEnv", "executorEnv")},
+        **{f"spark.yarn.appMasterEnv.{name}": value for name, value in variables.items()},
+        **{f"spark.executorEnv.{name}": value for name, value in variables.items()},
         "spark.executor.instances": 2,
         "spark.driver.memory": "2g",
         **{f"spark.{role}.memoryOverhead": "3g" for role in ("driver", "executor")},
