@@ -51,15 +51,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--gigabytes", type=float, required=True, help="of the archive, before compression")
     parser.add_argument("--folder", type=Path, required=True)
-    parser.add_argument("--stages", nargs="*", choices=STAGES, default=list(STAGES))
+    parser.add_argument("--stages", nargs="*", choices=STAGES, help="by default those that scale.py has timed")
     arguments = parser.parse_args()
     world, usual = world_of(arguments.gigabytes), arguments.folder.absolute() / f"{arguments.gigabytes:g}"
     folder = usual / "skewed"
     if not (folder / "follows.csv").exists():
         write_skewed(world, folder)
     files = ["--input", folder / "tweets", "--follows", folder / "follows.csv"]
-    for stage in arguments.stages:
-        before = json.loads((usual / "figures.json").read_text())[stage]["seconds"]
+    figures = json.loads((usual / "figures.json").read_text())
+    for stage in arguments.stages or [name for name in STAGES if name in figures]:
+        before = figures[stage]["seconds"]
         flags = files if stage == "ingest" else ["--until", world.end.isoformat()]
         found = measure(OWN_PYTHON, folder / "events" / stage, folder / "warehouse", *STAGES[stage], *flags)
         ratio = f"{found['seconds'] / before:.2f} of the usual {before:.0f} s"
